@@ -1,0 +1,1 @@
+"""Pairing, tables and tests."""

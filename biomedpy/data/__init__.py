@@ -1,0 +1,1 @@
+"""Tables, bundled sets, simulation, splits and preparation."""

@@ -1,0 +1,1 @@
+"""Dask: clusters, batching, and what a worker runs."""

@@ -1,0 +1,1 @@
+"""The exploration file: its schema, its readers and its expansion into trials."""

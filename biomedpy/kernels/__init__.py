@@ -1,0 +1,1 @@
+"""Compiled code over bare arrays. It knows nothing else of biomedpy."""

@@ -1,0 +1,1 @@
+"""Ensembles, the saved model, scikit-learn estimators and export."""
