@@ -1,0 +1,79 @@
+"""The look that all figures share. Build a figure inside `styled()`, and write it with `save` or `render`."""
+
+import io
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from cycler import cycler
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.legend import Legend
+
+from biomedpy.files import replacing
+from biomedpy.text import printable
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart, less the yellow that is faint on white.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+GREY = "#8A8A8A"
+
+_SETTINGS: dict[Any, Any] = {
+    "text.parse_math": False,  # A column called $x^$ is not a formula. Log axes need a plain tick formatter too.
+    "text.usetex": False,
+    "axes.formatter.use_mathtext": False,
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "axes.prop_cycle": cycler(color=PALETTE),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#EBEBEB",
+    "lines.linewidth": 1.6,
+    "savefig.dpi": 200,
+    "svg.hashsalt": "biomedpy",  # The same figure gives the same file.
+    "pdf.fonttype": 42,  # TrueType, as journals ask.
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Applies the look for the length of a `with` block or, as `@styled()`, of a function."""
+    with matplotlib.rc_context(_SETTINGS):
+        yield
+
+
+def plain(text: str, limit: int = 60) -> str:
+    """Users' text on one line, cut in the middle if it would crowd out the plot."""
+    text = printable(" ".join(text.split()))
+    return text if len(text) <= limit else f"{text[: limit // 2]}…{text[len(text) - (limit - 1) // 2 :]}"
+
+
+def legend(axes: Axes, handles: Sequence[Artist] | None = None, **options: Any) -> Legend:
+    """A legend of the handles, or of all that was given a label. Matplotlib's own would drop one like `_name`."""
+    if handles is None:
+        drawn = [*axes.lines, *axes.collections, *axes.patches, *axes.containers]
+        unnamed = ("_child", "_container", "_nolegend_")
+        handles = [item for item in drawn if item.get_label() and not str(item.get_label()).startswith(unnamed)]
+    return axes.legend(handles, [str(handle.get_label()) for handle in handles], **options)
+
+
+def render(figure: Figure, kind: str) -> bytes:
+    """The figure as the bytes of a png, svg or pdf file, without a date."""
+    undated: dict[str, Any] = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}}
+    buffer = io.BytesIO()
+    with styled():
+        figure.savefig(buffer, format=kind, metadata=undated.get(kind))
+    return buffer.getvalue()
+
+
+def save(figure: Figure, path: Path) -> None:
+    """Writes the figure in the format of the path's ending."""
+    content = render(figure, path.suffix[1:].lower())
+    with replacing(path) as partial:
+        partial.write_bytes(content)

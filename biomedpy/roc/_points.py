@@ -1,0 +1,116 @@
+"""Operating points, and the accuracy of yes/no predictions."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from biomedpy.roc._curve import Curve, ranked
+from biomedpy.roc._estimates import Estimate, critical_value, jackknife_deviations
+from biomedpy.roc._inputs import as_flags, as_groups, as_labels, as_scores, check_limit
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """How yes/no predictions fared. A figure is None when it has no case, such as `ppv` when none was called positive.
+
+    The predictive values hold at these cases' prevalence only.
+    """
+
+    sensitivity: Estimate | None
+    specificity: Estimate | None
+    ppv: Estimate | None
+    npv: Estimate | None
+    true_positives: int
+    false_positives: int
+    true_negatives: int
+    false_negatives: int
+
+
+@dataclass(frozen=True)
+class OperatingPoint(Accuracy):
+    """The accuracy of calling a case positive when its score is at least `threshold`, which may be infinity."""
+
+    sensitivity: Estimate
+    specificity: Estimate
+    threshold: float
+
+
+def accuracy(labels: ArrayLike, predictions: ArrayLike, *, groups: ArrayLike | None = None) -> Accuracy:
+    """Sensitivity, specificity and predictive values of predictions (1 or 0), with Wilson's 95% intervals."""
+    positive = as_flags(labels, "labels")
+    called = as_flags(predictions, "predictions", len(positive))
+    codes = None if groups is None else as_groups(groups, len(positive))
+    right = called == positive
+    return Accuracy(
+        sensitivity=_proportion(right, positive, codes),
+        specificity=_proportion(right, ~positive, codes),
+        ppv=_proportion(right, called, codes),
+        npv=_proportion(right, ~called, codes),
+        true_positives=int(np.sum(called & right)),
+        false_positives=int(np.sum(called & ~right)),
+        true_negatives=int(np.sum(~called & right)),
+        false_negatives=int(np.sum(~called & ~right)),
+    )
+
+
+def operating_point(
+    labels: ArrayLike,
+    scores: ArrayLike,
+    *,
+    sensitivity: float | None = None,
+    specificity: float | None = None,
+    groups: ArrayLike | None = None,
+) -> OperatingPoint:
+    """The best point with at least the given sensitivity or specificity; with neither, Youden's.
+
+    It is always a point that a threshold achieves, never an interpolated one. Of several Youden points it is the
+    most sensitive. The intervals take the threshold as fixed, though it was chosen on these same cases.
+    """
+    check_limit(sensitivity, specificity)
+    positive = as_labels(labels)
+    values = as_scores(scores, len(positive))
+    points = ranked(positive, values)[0]
+    threshold = float(points.thresholds[_choose(points, sensitivity, specificity)])
+    return OperatingPoint(**vars(accuracy(positive, values >= threshold, groups=groups)), threshold=threshold)
+
+
+def _choose(points: Curve, sensitivity: float | None, specificity: float | None) -> int:
+    hits, alarms = points.true_positives, points.false_positives
+    slack = 1e-12  # A limit such as 0.1 * 7 is a hair above 7 in 10.
+    if sensitivity is not None:
+        fewest_alarms = alarms[points.sensitivity >= sensitivity - slack][0]
+        return int(np.searchsorted(alarms, fewest_alarms, side="right")) - 1
+    if specificity is not None:
+        most_hits = hits[points.specificity >= specificity - slack][-1]
+        return int(np.searchsorted(hits, most_hits))
+    return int(points.youden_indices[0])
+
+
+def _proportion(right: np.ndarray, among: np.ndarray, groups: np.ndarray | None) -> Estimate | None:
+    if not among.any():
+        return None
+    share, size, degrees = float(right[among].mean()), float(among.sum()), math.inf
+    if groups is not None:
+        totals, successes = np.bincount(groups[among]), np.bincount(groups[among], right[among])
+        totals, successes = totals[totals > 0], successes[totals > 0]
+        degrees = len(totals) - 1
+        if degrees < 1:
+            return Estimate(share)
+        size = _effective_size(share, successes, totals)
+    # Wilson's score interval.
+    pull = critical_value(degrees) ** 2 / size
+    centre, margin = share + pull / 2, math.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    low = 0.0 if share == 0 else (centre - margin) / (1 + pull)
+    high = 1.0 if share == 1 else (centre + margin) / (1 + pull)
+    return Estimate(share, low, high, share * (1 - share) / size)
+
+
+def _effective_size(share: float, successes: np.ndarray, totals: np.ndarray) -> float:
+    """How many independent rows would give the variance that leaving out each group in turn does."""
+    rows = float(totals.sum())
+    if share in (0, 1):  # Nothing shows how alike a group's rows are, so take them to be copies.
+        return rows**2 / float(totals @ totals)
+    deviations = jackknife_deviations((successes.sum() - successes) / (rows - totals))
+    return 1 / max(float(deviations @ deviations) / (share * (1 - share)), 1 / rows)
