@@ -1,0 +1,323 @@
+"""A table's cells under their column names, from any format, and the ways to read a column."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from biomedpy.data.categories import assign_classes, fold, merge_spellings, missing_words
+from biomedpy.data.formats.arff import is_arff, read_arff
+from biomedpy.data.formats.delimited import read_delimited
+from biomedpy.data.formats.grid import MAX_BYTES, Grid, check_size, trimmed
+from biomedpy.data.layout import check_header, excerpt, find_table, name_lines
+from biomedpy.data.numbers import matches, read_both_ways, read_plain
+from biomedpy.errors import InputError, suggest
+from biomedpy.files import read_text
+
+_LARGEST = 1e30  # the networks compute in float32, which ends at 3e38
+_FORMATS = "Give a CSV, TSV, Excel, ARFF or Parquet file."
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str  # as the file has it: it may be empty, or another column's too
+    text: Callable[[], pa.Array]  # made on demand, since a DataFrame's numbers seldom need it
+    stored: NDArray[np.float64] | None = None  # the cells that the source holds as numbers, else NaN
+    kind: str | None = None  # "numeric" or "categorical", where the format says so
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """A column read as numbers."""
+
+    values: NDArray[np.float64]  # NaN for what is missing or a word
+    words: NDArray[np.bool_]  # neither a number nor missing
+    bounded: NDArray[np.bool_]  # such as <0.5
+    doubt: str = ""  # why the numbers cannot be trusted, with the place: an error if the column is used
+    remark: str = ""  # how a form with two meanings was read
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Columns are addressed by their index from 0, which `find` gives."""
+
+    source: str
+    names: tuple[str, ...]  # unique
+    columns: tuple[Column, ...]
+    lines: NDArray[np.int64]  # (row,) where an editor or a spreadsheet shows each row
+    separator: str | None = None
+    notes: list[str] = field(default_factory=list)  # what was skipped or renamed
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def name_rows(self, rows: Sequence[int] | NDArray[np.int64]) -> str:
+        return name_lines("line" if self.separator else "row", self.lines[np.asarray(rows)])
+
+    def place(self, row: int, column: int) -> str:
+        return f'{self.source}, {self.name_rows([row])}, column "{self.names[column]}"'
+
+    def cell(self, row: int, column: int) -> str:
+        return self.columns[column].text()[row].as_py()
+
+    def select(self, rows: NDArray[np.int64]) -> "Cells":
+        def of(column: Column) -> Column:
+            stored = None if column.stored is None else column.stored[rows]
+            return replace(column, text=lambda: column.text().take(rows), stored=stored)
+
+        return replace(self, columns=tuple(map(of, self.columns)), lines=self.lines[rows])
+
+    def named(self, name: str) -> int | None:
+        """The column with this name, in any case if only one fits."""
+        exact, folded = self._by_name
+        if name in exact:
+            return exact[name]
+        fits = folded.get(fold(name), [])
+        if len(fits) > 1:
+            numbers = " and ".join(str(column + 1) for column in fits)
+            raise InputError(f'{self.source}: columns {numbers} are all called "{name}". Give each a name of its own.')
+        return fits[0] if fits else None
+
+    def find(self, column: str, role: str = "") -> int:
+        """By name, or by number from 1 where no column has that name. `role`, such as "label", is for the message."""
+        if (found := self.named(column)) is not None:
+            return found
+        if re.fullmatch("[0-9]{1,9}", column.strip()) and 1 <= int(column) <= len(self.names):
+            return int(column) - 1
+        if column.strip().isdecimal() or not any(each.heading for each in self.columns):
+            remedy = f"Give a number from 1 to {len(self.names)}."
+        else:
+            remedy = suggest(column, self.names)
+        raise InputError(f'{self.source}: there is no {f"{role} column".strip()} "{column}". {remedy}')
+
+    def text(self, column: int) -> list[str]:
+        """As the file spells it, without the blanks around it."""
+        return self.columns[column].text().to_pylist()
+
+    def spellings(self, column: int) -> tuple[NDArray[np.int32], dict[str, int]]:
+        """Each row's index among the column's different texts, and those texts with their counts."""
+        encoded = self.columns[column].text().dictionary_encode()
+        codes = encoded.indices.to_numpy()
+        return codes, dict(zip(encoded.dictionary.to_pylist(), np.bincount(codes).tolist(), strict=True))
+
+    def categories(self, column: int, missing: Sequence[str] = ()) -> list[str | None]:
+        """Each row's value in its commonest spelling, or None where it is missing."""
+        codes, counts = self.spellings(column)
+        merged = merge_spellings(counts, missing)
+        return np.array([merged.get(spelling) for spelling in counts], dtype=object)[codes].tolist()
+
+    def classes(
+        self, column: int, positive: Sequence[str] = (), missing: Sequence[str] = ()
+    ) -> tuple[NDArray[np.int32], tuple[str, ...]]:
+        """Each row's class, or -1 where it has no label, and the classes' names. Of two, the second is positive."""
+        labels = self.categories(column, missing)
+        counts = Counter(label for label in labels if label is not None)
+        names, codes = assign_classes(f'{self.source}: label column "{self.names[column]}"', counts, positive)
+        return np.array([-1 if label is None else codes[label] for label in labels], dtype=np.int32), names
+
+    def numbers(self, column: int, missing: Sequence[str] = ()) -> NDArray[np.float64]:
+        """NaN where a value is missing. A word is an error, and <0.5 counts as 0.5."""
+        parsed = self.parse(column, missing)
+        if parsed.words.any():
+            row = int(parsed.words.argmax())
+            raise InputError(
+                f"{self.place(row, column)}: {excerpt(self.cell(row, column))} is not a number. "
+                "Correct it, or leave the cell empty if the value is missing."
+            )
+        if parsed.doubt:
+            raise InputError(parsed.doubt)
+        return parsed.values
+
+    def parse(self, column: int, missing: Sequence[str] = ()) -> Parsed:
+        """Reads what it can as numbers, and refuses nothing, since the column may turn out to be text."""
+        source, nowhere = self.columns[column], np.zeros(len(self), dtype=bool)
+        if source.kind == "numeric" and source.stored is not None:
+            parsed = Parsed(source.stored.copy(), nowhere, nowhere)
+        else:
+            parsed = self._parse_text(column, missing)
+        if missing:
+            parsed.values[np.isin(parsed.values, read_plain(trimmed([fold(word) for word in missing])))] = np.nan
+        if (huge := np.abs(parsed.values) > _LARGEST).any():
+            row = int(huge.argmax())
+            what = "infinite" if np.isinf(parsed.values[row]) else f"beyond the limit of {_LARGEST:g}"
+            doubt = f"{self.place(row, column)}: {excerpt(self.cell(row, column))} is {what}."
+            return replace(parsed, doubt=f"{doubt} Correct it, or leave the cell empty if the value is missing.")
+        return parsed
+
+    def _parse_text(self, column: int, missing: Sequence[str]) -> Parsed:
+        text, stored = self.columns[column].text(), self.columns[column].stored
+        values = read_plain(text)
+        words = np.isnan(values)
+        if words.any():
+            encoded = text.filter(words).dictionary_encode()
+            # Only short texts can mean "missing", unless the user says so: this spares folding every decimal comma.
+            some = ~matches(encoded.dictionary, r"\d") | bool(missing)
+            keys = [fold(word) for word in encoded.dictionary.filter(some).to_pylist()]
+            absent = missing_words(set(keys), missing)
+            some[some] = [key in absent for key in keys]
+            words[words] = ~some[encoded.indices.to_numpy()]
+        points_are_decimal = self.separator not in (";", "\t", "|") or (
+            self.separator != ";" and "," not in self._decimal_marks
+        )
+        if not words.any() and (points_are_decimal or not matches(text, r"^[+-]?[1-9]\d{0,2}\.\d{3}$").any()):
+            return Parsed(values, words, words)
+
+        both = read_both_ways(text)
+        if stored is not None:
+            both.comma[~np.isnan(stored)] = stored[~np.isnan(stored)]
+        present = words | ~np.isnan(values)
+        values = np.where(present, np.where(np.isnan(both.point), both.comma, both.point), np.nan)
+        doubt = remark = ""
+        if (ambiguous := both.ambiguous & present).any():
+            row = int(ambiguous.argmax())
+            marks = both.marks or self._decimal_marks
+            with_comma = ambiguous & matches(text, ",")
+            if not with_comma.any() and not both.marks and points_are_decimal:
+                marks = {"."}
+            if marks == {","}:
+                values[ambiguous] = both.comma[ambiguous]
+            if len(marks) != 1:
+                doubt = (
+                    f"{self.place(row, column)}: {excerpt(text[row].as_py())} could be {both.point[row]:g} or "
+                    f"{both.comma[row]:g}, and the other numbers do not settle it. Save the table as a workbook, "
+                    "or as comma-separated text with decimal points and no thousands separators."
+                )
+            elif not both.marks and abs(values[row]) == max(abs(both.point[row]), abs(both.comma[row])):
+                remark = (
+                    f"{excerpt(text[row].as_py())} is read as {values[row]:g}, going by the other columns' decimals"
+                )
+        if both.percent.any():
+            row, bare = int(both.percent.argmax()), ~both.percent & (np.abs(values) > 0)
+            remark = f"{excerpt(text[row].as_py())} is read as {values[row]:g}"
+            if bare.any():
+                doubt = (
+                    f"{self.place(int(bare.argmax()), column)}: this number has no % sign, unlike "
+                    f"{excerpt(text[row].as_py())} on {self.name_rows([row])}. Write them all one way."
+                )
+        return Parsed(values, words & np.isnan(values), both.bounded & present, doubt, remark)
+
+    @cached_property
+    def _decimal_marks(self) -> set[str]:
+        """The marks that the first rows of the numeric columns prove."""
+        marks: set[str] = set()
+        for column in self.columns[:200]:
+            if column.kind is None and matches(text := column.text()[:2000], r"\d[.,]\d").any():
+                both = read_both_ways(text)
+                if 2 * (np.isnan(both.point) & np.isnan(both.comma) & matches(text, r"\d")).sum() < len(text):
+                    marks |= both.marks if column.stored is None else both.marks - {"."}
+        return marks
+
+    @cached_property
+    def _by_name(self) -> tuple[dict[str, int], dict[str, list[int]]]:
+        folded: dict[str, list[int]] = {}
+        for index, column in enumerate(self.columns):
+            folded.setdefault(fold(column.heading or self.names[index]), []).append(index)
+        return {name: index for index, name in enumerate(self.names)}, folded
+
+
+def read_cells(
+    source: Path | pd.DataFrame, header: bool = True, sheet: str | None = None, expect: Sequence[str] = ()
+) -> Cells:
+    """The content decides the format, not the suffix. Column names in `expect` help to find the sheet and header."""
+    if isinstance(source, pd.DataFrame):
+        return _from_frame("DataFrame", source)
+    path = Path(source)
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path}: this is a folder or a device, not a table. {_FORMATS}")
+        with path.open("rb") as file:
+            signature = file.read(4)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from None
+    if signature == b"PAR1" and path.read_bytes()[-4:] == b"PAR1":
+        from biomedpy.data.formats.parquet import read_parquet
+
+        return _from_frame(str(path), read_parquet(path))
+    if signature in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        from biomedpy.data.formats.workbook import read_workbook
+
+        return _from_grid(read_workbook(path, sheet, expect), header, expect)
+
+    lines = _text_lines(path)
+    if is_arff(lines):
+        grid, nominal = read_arff(str(path), lines)
+        cells = _from_grid(grid, True, (), declared=True)
+        columns = (replace(c, kind="categorical") if i in nominal else c for i, c in enumerate(cells.columns))
+        return replace(cells, columns=tuple(columns))
+    return _from_grid(read_delimited(str(path), lines), header, expect)
+
+
+def _text_lines(path: Path) -> list[str]:
+    text = read_text(path, MAX_BYTES)
+    if re.search(r"[\x00-\x08\x0e-\x19]", text[:10_000]) or "\0" in text:
+        raise InputError(
+            f"{path}: this is not a table: it holds binary data, or UTF-16 without a byte-order mark. {_FORMATS}"
+        )
+    if re.match(r"""\s*(%PDF|<\?xml|<!doctype|<html|<table|\{\\rtf|\[?\s*\{\s*")""", text[:200], re.IGNORECASE):
+        raise InputError(f"{path}: this is not a table, but a PDF, RTF, HTML, XML or JSON document. {_FORMATS}")
+    text = re.sub(r"\r\r?\n|\r", "\n", text)
+    check_size(str(path), text.count("\n") - 1, 1)
+    return text.split("\n")
+
+
+def _from_grid(grid: Grid, header: bool, expect: Sequence[str], declared: bool = False) -> Cells:
+    headings, rows = find_table(grid, header, expect)
+    if not declared:
+        check_header(grid, headings, rows, header)
+    index = np.asfortranarray(grid.index[rows, : len(headings)])
+    columns = [
+        Column(
+            heading, partial(grid.text.take, index[:, at]), None if grid.stored is None else grid.stored[index[:, at]]
+        )
+        for at, heading in enumerate(headings)
+    ]
+    return _named(grid.source, columns, grid.lines[rows], grid.separator, grid.notes)
+
+
+def _from_frame(source: str, frame: pd.DataFrame) -> Cells:
+    """A named index follows the columns, so that it can be the group."""
+    check_size(source, *frame.shape)
+    if frame.empty:
+        raise InputError(f"{source}: the table is empty. It needs a row per patient.")
+    series = [values for _, values in frame.items()]
+    series += [
+        pd.Series(frame.index.get_level_values(level), name=name)
+        for level, name in enumerate(frame.index.names)
+        if name is not None and name not in frame.columns
+    ]
+    return _named(source, [_from_series(values) for values in series], np.arange(1, len(frame) + 1), None, [])
+
+
+def _from_series(values: pd.Series) -> Column:
+    def text() -> pa.Array:
+        if values.dtype.kind in "iuf":
+            return trimmed(pc.cast(pa.array(values, from_pandas=True), pa.large_string()).fill_null("").to_pylist())
+        spelled = (repr(float(v)).removesuffix(".0") if isinstance(v, float) else str(v) for v in values.tolist())
+        return trimmed(["" if absent else cell for cell, absent in zip(spelled, values.isna().tolist(), strict=True)])
+
+    heading = str(values.name)
+    if values.dtype.kind in "iuf":
+        return Column(heading, text, values.to_numpy(np.float64, na_value=np.nan), "numeric")
+    cells = text()
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return Column(heading, lambda: cells, kind="categorical")
+    stored = np.array([value if isinstance(value, float) else np.nan for value in values.tolist()])
+    return Column(heading, lambda: cells, stored)
+
+
+def _named(
+    source: str, columns: list[Column], lines: NDArray[np.int64], separator: str | None, notes: list[str]
+) -> Cells:
+    names = [" ".join(column.heading.split()) or f"column {at}" for at, column in enumerate(columns, 1)]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        names = [f"{name} (column {at})" if name in set(repeated) else name for at, name in enumerate(names, 1)]
+        notes.append(f'Several columns are called "{repeated[0]}". Repeated names have their column\'s number added.')
+    return Cells(source, tuple(names), tuple(columns), lines, separator, notes)

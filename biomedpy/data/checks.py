@@ -1,0 +1,65 @@
+"""Warnings about what ruins studies: tiny classes, and columns that give the label away."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from biomedpy.data.table import Table
+
+_FEW_ROWS = 10
+
+
+def study_warnings(table: Table) -> list[str]:
+    """Judged without a test file's rows."""
+    rows = len(table.labels) - table.test_rows
+    labels = table.labels[:rows]
+    sizes = np.bincount(labels, minlength=len(table.classes))
+    warnings = [
+        f'Class "{name}" has only {size} row{"s" * (size != 1)}. With under {_FEW_ROWS}, its AUC is mostly chance.'
+        for name, size in zip(table.classes, sizes.tolist(), strict=True)
+        if size < _FEW_ROWS
+    ]
+    for feature, values in zip(table.features, table.values[:rows].T, strict=True):
+        absent = np.isnan(values)
+        if _gives_label_away(values[~absent], labels[~absent], feature.levels is None):
+            warnings.append(
+                f'Column "{feature.name}" all but equals the label. If it was recorded after the diagnosis or derived '
+                "from it, it leaks the answer: ignore it."
+            )
+        gaps = np.bincount(labels[absent], minlength=len(sizes))
+        if (odd := _class_with_odd_gaps(gaps, sizes)) is not None:
+            warnings.append(
+                f'Column "{feature.name}" is missing in {gaps[odd] / sizes[odd]:.0%} of class "{table.classes[odd]}" '
+                f"and {(gaps.sum() - gaps[odd]) / (rows - sizes[odd]):.0%} of the other rows. A model can learn who "
+                "was measured instead of who is ill."
+            )
+    return warnings
+
+
+def _gives_label_away(values: NDArray[np.float64], labels: NDArray[np.int32], ordered: bool) -> bool:
+    """Whether a rule on this column alone makes under a tenth of the errors of always naming the largest class."""
+    sizes = np.bincount(labels, minlength=1)
+    baseline = len(labels) - sizes.max()
+    if baseline < 5:
+        return False
+    distinct, codes = np.unique(values, return_inverse=True)
+    if len(distinct) <= min(100, max(len(sizes), len(labels) / 10)):  # each value names its commonest class
+        counts = np.bincount(codes * len(sizes) + labels, minlength=len(distinct) * len(sizes))
+        return 10 * (len(labels) - counts.reshape(-1, len(sizes)).max(axis=1).sum()) <= baseline
+    if not ordered:
+        return False
+    # Each class takes a stretch of the sorted values, as long as the class is large. Tied values go together.
+    order = np.argsort(np.bincount(labels, weights=codes) / np.maximum(sizes, 1))
+    ties = np.bincount(codes)
+    stretch = np.searchsorted(sizes[order].cumsum(), ties.cumsum() - ties / 2)
+    return 10 * (order[stretch][codes] != labels).sum() <= baseline
+
+
+def _class_with_odd_gaps(gaps: NDArray[np.int64], sizes: NDArray[np.int64]) -> int | None:
+    """A class whose missing share is 10 points from the others', with p < 0.001 in a test of two proportions."""
+    rows, overall = sizes.sum(), gaps.sum() / sizes.sum()
+    if gaps.sum() < 5 or sizes.min() == 0:
+        return None
+    difference = gaps / sizes - (gaps.sum() - gaps) / (rows - sizes)
+    error = np.sqrt(overall * (1 - overall) * (1 / sizes + 1 / (rows - sizes)))
+    odd = (np.abs(difference) >= 0.1) & (np.abs(difference) > 3.29 * error)
+    return int(np.where(odd, difference, -np.inf).argmax()) if odd.any() else None

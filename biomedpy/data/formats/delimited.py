@@ -1,0 +1,67 @@
+"""CSV and its relatives: cells split by commas, semicolons, tabs, bars or spaces."""
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from biomedpy.data.formats.grid import Grid, check_size, collect
+from biomedpy.errors import InputError
+
+_SEPARATORS = "\t;,|"
+_DECLARATION = re.compile(r'"?sep=(.)"?[,;\t ]*', re.IGNORECASE)  # Excel's first line
+_WHOLE_CELL = re.compile(r"[^\t;,|]*|[+-]?[\d. ]*,\d[\d,.]*([eE][+-]?\d+)?%?")
+
+
+def read_delimited(source: str, lines: list[str]) -> Grid:
+    if declared := _DECLARATION.fullmatch(lines[0]):
+        separator, lines = declared[1], ["", *lines[1:]]
+    else:
+        separator = _find_separator(lines)
+    if separator == " ":
+        lines = [line.strip().replace("\t", " ") for line in lines]
+    else:
+        check_size(source, len(lines) - 2, sum(line.count(separator) for line in lines) // len(lines) + 1)
+    grid = collect(source, _records(source, lines, separator))
+    grid.separator = separator
+    return grid
+
+
+def _find_separator(lines: list[str]) -> str:
+    """The one that splits most lines, into cells free of the others. csv.Sniffer is fooled by decimal commas."""
+    sample = [line[:5000] for line in islice(filter(str.strip, lines), 200)]
+
+    def merit(separator: str) -> tuple[float, int]:
+        rows = [next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in sample]
+        cells = [cell.strip() for row in rows if len(row) > 1 for cell in row]
+        whole = sum(bool(_WHOLE_CELL.fullmatch(cell)) for cell in cells)
+        return sum(len(row) > 1 for row in rows) / max(len(rows), 1) * (whole + 1) / (len(cells) + 1), len(cells)
+
+    best = max(_SEPARATORS, key=merit)
+    if 2 * sum(best in line for line in sample) > len(sample):
+        return best
+    spaced = sum(bool(re.search(r"\d\s+\S|\S\s+[-+.]?\d", line)) for line in sample)
+    return " " if 2 * spaced > len(sample) else best
+
+
+def _records(source: str, lines: list[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    if separator not in "\t ":  # csv skips spaces before an opening quote, but not tabs
+        padded = re.compile(rf'(^|{re.escape(separator)}) *\t[ \t]*"')
+        lines = [padded.sub(r'\1"', line) if "\t" in line else line for line in lines]
+    reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
+    start = 0
+    try:
+        for cells in reader:
+            # Lenient quoting allows spaces after a quote, but would let a stray quote swallow the rows below it.
+            if reader.line_num > start + 1 or (cells and cells[-1].endswith("\n")):
+                record = "\n".join(lines[start : reader.line_num])
+                record = re.sub(rf'(?<=[^"]")[ ]+(?={re.escape(separator)}|$)', "", record)
+                next(csv.reader([record], delimiter=separator, skipinitialspace=True, strict=True))
+            if cells:
+                yield start + 1, cells
+            start = reader.line_num
+    except csv.Error:
+        raise InputError(
+            f'{source}, line {start + 1}: a quote (") is never closed, or a cell is longer than '
+            f"{csv.field_size_limit():,} characters. Close the quote or remove it."
+        ) from None

@@ -1,0 +1,25 @@
+"""Parquet, as a DataFrame."""
+
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from biomedpy.data.formats.grid import MAX_BYTES, check_size
+from biomedpy.errors import InputError
+
+
+def read_parquet(path: Path) -> pd.DataFrame:
+    try:
+        with pq.ParquetFile(path) as file:
+            about = file.metadata
+            check_size(str(path), about.num_rows, about.num_columns)
+            if sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups)) > MAX_BYTES:
+                raise InputError(f"{path}: unpacked, the file is larger than the limit of {MAX_BYTES / 1e6:,.0f} MB.")
+            for column in file.schema_arrow:
+                if pa.types.is_nested(column.type):
+                    raise InputError(f'{path}: column "{column.name}" holds lists or records. Give each part a column.')
+            return file.read().to_pandas(integer_object_nulls=True)
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{path}: the Parquet file is damaged ({error}). Export it again.") from None

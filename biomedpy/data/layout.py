@@ -1,0 +1,179 @@
+"""Finds the table in a grid: below its titles, above its totals, and with every row as wide as its header."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from biomedpy.data.categories import fold, missing_words
+from biomedpy.data.formats.grid import HEADER_WINDOW, Grid
+from biomedpy.errors import InputError
+from biomedpy.text import printable
+
+_NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?")
+_SUMMARY = re.compile(
+    r"((grand |sub)?totals?|sum|mean|average|avg|median|sd|std|stdev|min|max|minimum|maximum|count)\b[ :.]*(\(.*\))?",
+    re.IGNORECASE,
+)
+_ABSENT = missing_words(())
+
+
+def name_lines(unit: str, lines: Sequence[int] | NDArray[np.int64]) -> str:
+    """Such as "line 4" or "lines 4, 9, 11, 12, 20 and 31 more"."""
+    more = f" and {len(lines) - 5:,} more" if len(lines) > 5 else ""
+    return f"{unit}{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:5]))}{more}"
+
+
+def excerpt(cell: str) -> str:
+    return '"' + printable(" ".join(cell.split())[:40]) + ('..."' if len(cell) > 40 else '"')
+
+
+def find_table(grid: Grid, header: bool, expect: Sequence[str]) -> tuple[list[str], NDArray[np.int64]]:
+    """The header's cells (empty ones without a header) and the data's rows. Whatever is left out goes in the notes."""
+    if not len(grid.lines):
+        raise InputError(f"{grid.source}: the file is empty. It needs a row per patient.")
+    counts = grid.filled.sum(axis=1)
+    top = _first_row(grid, counts, header, expect)
+    names = grid.row(top) if header else [""] * grid.index.shape[1]
+    rows = np.arange(top + header, len(counts))
+    footers = _footers(grid, rows, counts)
+    rows = rows[: len(rows) - len(footers)]
+    repeats = _repeats_of(grid, top, rows) if header else rows[:0]
+    rows = np.setdiff1d(rows, repeats)
+    if not len(rows):
+        raise InputError(f"{grid.place(top)}: there is no row of data below this line, so this is not a table.")
+
+    for left_out, what in (
+        (np.arange(top), "above the table"),
+        (repeats, "which repeats the header"),
+        (footers, "a footer or summary below the table"),
+    ):
+        if len(left_out):
+            lines = name_lines("line" if grid.separator else "row", grid.lines[left_out])
+            grid.notes.append(f"Skipped {lines}, {what}: {excerpt(' '.join(grid.row(left_out[0])).strip())}.")
+    width = _check_widths(grid, top if header else None, rows)
+    return names[:width], rows
+
+
+def _numbers_in(cells: list[str]) -> list[bool]:
+    return [bool(_NUMBER.fullmatch(cell)) for cell in cells]
+
+
+def _first_row(grid: Grid, counts: NDArray[np.int64], header: bool, expect: Sequence[str]) -> int:
+    """Titles fill few cells. A header fills most, and holds the names that the caller expects."""
+    window = range(min(HEADER_WINDOW, len(counts)))
+    usual = np.median(counts[: 4 * HEADER_WINDOW][len(window) // 2 :])
+    full = [row for row in window if 2 * counts[row] > usual] or [0]
+    if not header:
+        worded = (row for row in window if row >= full[0] or any(_numbers_in(grid.row(row))))
+        return next(worded)
+    wanted = {fold(name) for name in expect if not _NUMBER.fullmatch(name)}
+    top = full[0]
+    # A longer title, or headings over groups of columns, has a fuller row of words below it.
+    for row in range(top + 1, len(window) - 1):
+        if wanted and wanted <= set(map(fold, grid.row(top))):
+            break
+        cells = grid.row(row)
+        if counts[row] > counts[top] and not any(_numbers_in(cells)) and any(_numbers_in(grid.row(row + 1))):
+            top = row
+        elif counts[row] > counts[top] and wanted and wanted <= set(map(fold, cells)):
+            return row
+        elif counts[row] >= usual:
+            break
+    return top
+
+
+def _footers(grid: Grid, rows: NDArray[np.int64], counts: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The closing rows that hold one remark, or start with a word such as Total that their column has nowhere else."""
+    end = len(rows)
+    wide = len(rows) > 1 and np.median(counts[rows]) >= 2
+    while end > max(1, len(rows) - HEADER_WINDOW):
+        row = rows[end - 1]
+        column = int(grid.filled[row].argmax())
+        cell = grid.row(row)[column]
+        above = grid.text.take(grid.index[rows[: end - 1], column])
+        is_remark = wide and counts[row] == 1 and " " in cell and len(cell.split()) > _most_words(above[:100])
+        if not (is_remark or _SUMMARY.fullmatch(cell)) or pc.any(pc.equal(above, cell)).as_py():
+            break
+        end -= 1
+    return rows[end:]
+
+
+def _most_words(cells: Sequence[object]) -> float:
+    return float(np.median([len(str(cell).split()) for cell in cells]))
+
+
+def _repeats_of(grid: Grid, top: int, rows: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Joined files leave their headers among the data."""
+    names = grid.row(top)
+    if all(_numbers_in([name for name in names if name])):
+        return rows[:0]
+    for column, name in enumerate(names):
+        if len(rows):
+            rows = rows[pc.equal(grid.text.take(grid.index[rows, column]), name).to_numpy(zero_copy_only=False)]
+    return rows
+
+
+def _check_widths(grid: Grid, top: int | None, rows: NDArray[np.int64]) -> int:
+    """How many columns there are. A row with a cell too many or too few would put values under the wrong names."""
+    ends = grid.filled.shape[1] - grid.filled[:, ::-1].argmax(axis=1)  # past each row's last filled cell
+    if grid.separator is None:
+        return int(max(ends[rows].max(), 0 if top is None else ends[top]))
+    if top is None:
+        width = int(min(ends[rows].max(), np.quantile(grid.widths[rows], 0.5, method="lower")))
+        if 20 * (ends[rows] >= width).sum() <= len(rows):  # a closing separator, and one row that spills past it
+            width -= 1
+    else:
+        width = int(max(ends[top], min(grid.widths[top], np.quantile(ends[rows], 0.5, method="lower"))))
+    model = "most rows have" if top is None else f"the header on line {grid.lines[top]} has"
+    if len(long := rows[ends[rows] > width]):
+        remedy = f"Put quotes around any value that holds {grid.separator!r}, or name every column."
+        if top is not None and len(long) == len(rows):
+            remedy += " If each row starts with a row name, as R writes them, add a first name to the header."
+        raise InputError(f"{grid.place(long[0])}: the row has {ends[long[0]]} cells, but {model} {width}. {remedy}")
+    if len(short := rows[grid.widths[rows] < width]):
+        raise InputError(
+            f"{grid.place(short[0])}: the row has {grid.widths[short[0]]} of the {width} cells that {model}. "
+            "Leave an empty cell for each missing value, or remove the line."
+        )
+    return width
+
+
+def check_header(grid: Grid, names: list[str], rows: NDArray[np.int64], header: bool) -> None:
+    """Refuses a first patient taken for the header, and a header taken for a patient."""
+    first, below = (names, rows[:20]) if header else (grid.row(rows[0])[: len(names)], rows[1:21])
+    if not len(below):
+        return
+    sample = np.array([_numbers_in(grid.row(row)[: len(names)]) for row in below])
+    numeric = np.flatnonzero(2 * sample.sum(axis=0) > len(below))
+    is_number = _numbers_in(first)
+    words = [column for column, cell in enumerate(first) if not is_number[column] and fold(cell) not in _ABSENT]
+    if not header:
+        if len(numeric) > 1 and set(numeric) <= set(words):
+            raise InputError(
+                f"{grid.place(rows[0])}: the first row holds names such as {excerpt(first[numeric[0]])}. "
+                "Leave out header: false (--no-header)."
+            )
+        return
+
+    def recurs(column: int) -> bool:
+        return pc.any(pc.equal(grid.text.take(grid.index[rows, column]), first[column])).as_py()
+
+    if set(numeric) & set(words):
+        return
+    # Wavelengths, years and pandas's 0, 1, 2 are numbers that name columns. They rise, and they are seldom data.
+    steps = [float(cell) for cell in first if re.fullmatch(r"\d+(\.\d+)?", cell)]
+    counts_up = len(steps) > 2 and len(steps) == sum(is_number) and all(a < b for a, b in pairwise(steps))
+    if counts_up and (steps == list(range(int(steps[0]), int(steps[0]) + len(steps))) or len(steps) > 8):
+        return
+    repeated = [recurs(column) for column in words[:50]]
+    if (any(is_number) and (2 * sum(is_number) >= len(first) > 1) and (not words or any(repeated))) or (
+        len(repeated) > 1 and 2 * sum(repeated) > len(repeated)
+    ):
+        raise InputError(
+            f"{grid.source}: the first row looks like data, not names: {excerpt(', '.join(first))}. If the file has no "
+            "header, set header: false (--no-header) and give columns by number. Otherwise name the columns in words."
+        )
