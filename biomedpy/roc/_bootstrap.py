@@ -6,13 +6,14 @@ are capped, so the resampling takes no more time or memory for a million rows th
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from biomedpy.errors import InputError
 from biomedpy.roc._curve import area_index, corners, orient, ranked, thin
-from biomedpy.roc._estimates import Comparison, Estimate, compare, critical_value, group_degrees
+from biomedpy.roc._estimates import Comparison, Estimate, compare, group_counts
 from biomedpy.roc._inputs import as_groups, as_labels, as_scores
 
 _MAX_UNITS = 1000  # In one stratum.
@@ -30,16 +31,26 @@ def partial_auc_interval(
     resamples: int = 2000,
     seed: int = 0,
 ) -> Estimate:
-    """The `index` of `partial_auc`, with a 95% percentile interval."""
-    from scipy.special import ndtr
+    """The `index` of `partial_auc`, with a 95% percentile interval.
 
-    (index,), draws, degrees = _resample(labels, [scores], sensitivity, specificity, groups, resamples, seed)
-    if draws is None:
-        return Estimate(index)
-    # Plain percentiles are too narrow for few units, so they move out to where Student's t would put them.
-    tail = ndtr(-critical_value(degrees) * math.sqrt(1 + 1 / degrees))
-    low, high = np.quantile(draws[0], [tail, 1 - tail])
-    return Estimate(index, min(float(low), index), max(float(high), index), float(draws[0].var(ddof=1)))
+    A resample never holds a case worse than the worst one seen, and the range rests on the few worst. So the lower
+    limit is drawn with half a unit more that is as bad as can be, and the upper with half a unit as good as can be.
+    That is how Jeffreys' interval treats a proportion. Without it, ten positives give a coverage of about 50%.
+    """
+    bootstrap = _Bootstrap(labels, [scores], sensitivity, specificity, groups, resamples, seed)
+    (table,) = bootstrap.tables
+    if bootstrap.degrees < 1:
+        return Estimate(table.index)
+    draws = []
+    for weights in bootstrap.batches():
+        hits, alarms = table.counts(weights)
+        extra = bootstrap.rng.gamma(0.5, size=(len(weights), 1))
+        worse = alarms + extra * alarms[:, -1:] / table.negative_groups
+        better = hits + extra * hits[:, -1:] / table.positive_groups
+        draws.append([table.area(hits, alarms), table.area(hits, worse), table.area(better, alarms)])
+    plain, lower, upper = np.hstack(draws)
+    low, high = float(np.quantile(lower, 0.025)), float(np.quantile(upper, 0.975))
+    return Estimate(table.index, min(low, table.index), max(high, table.index), float(plain.var(ddof=1)))
 
 
 def compare_partial_auc(
@@ -54,41 +65,45 @@ def compare_partial_auc(
     seed: int = 0,
 ) -> Comparison:
     """The paired test of two scores' partial area indices, with the bootstrap's standard error."""
-    (a, b), draws, degrees = _resample(labels, [scores_a, scores_b], sensitivity, specificity, groups, resamples, seed)
-    if draws is None:
-        return Comparison(a - b)
-    first, second = (draws - draws.mean(axis=1, keepdims=True)) * math.sqrt((1 + 1 / degrees) / (resamples - 1))
-    return compare(a - b, first, second, degrees)
+    bootstrap = _Bootstrap(labels, [scores_a, scores_b], sensitivity, specificity, groups, resamples, seed)
+    a, b = bootstrap.tables
+    if bootstrap.degrees < 1:
+        return Comparison(a.index - b.index)
+    draws = np.hstack([[table.area(*table.counts(weights)) for table in (a, b)] for weights in bootstrap.batches()])
+    first, second = (draws - draws.mean(axis=1, keepdims=True)) / math.sqrt(resamples - 1)
+    # Only the units in and near the range inform the standard error. The factor of 2 was set by simulation.
+    degrees = min(bootstrap.degrees, max(1, 2 * a.width * a.negative_groups))
+    return compare(a.index - b.index, first, second, degrees)
 
 
-def _resample(
-    labels: ArrayLike,
-    score_sets: list[ArrayLike],
-    sensitivity: float | None,
-    specificity: float | None,
-    groups: ArrayLike | None,
-    resamples: int,
-    seed: int,
-) -> tuple[list[float], np.ndarray | None, int]:
-    """Each score's index, its draws [scores, resamples] unless units are too few, and the degrees of freedom."""
-    if resamples < 100 or seed < 0:
-        raise InputError(f"The bootstrap needs at least 100 resamples and a seed from 0, not {resamples} and {seed}.")
-    positive = as_labels(labels)
-    codes = np.arange(len(positive)) if groups is None else as_groups(groups, len(positive))
-    rng = np.random.default_rng(seed)
-    units, strata = _units(positive, codes, rng)
-    tables = [
-        _Table(*orient(positive, as_scores(scores, len(positive)), sensitivity, specificity), units)
-        for scores in score_sets
-    ]
-    indices, degrees = [table.index for table in tables], group_degrees(positive, codes)
-    if degrees < 1:
-        return indices, None, degrees
-    draws = []
-    for done in range(0, resamples, _BATCH):
-        weights = np.hstack([_weights(size, min(_BATCH, resamples - done), rng) for size in strata])
-        draws.append([table.draws(weights) for table in tables])
-    return indices, np.hstack(draws), degrees
+class _Bootstrap:
+    """A table for each score, and weights that resample them alike."""
+
+    def __init__(
+        self,
+        labels: ArrayLike,
+        score_sets: list[ArrayLike],
+        sensitivity: float | None,
+        specificity: float | None,
+        groups: ArrayLike | None,
+        resamples: int,
+        seed: int,
+    ) -> None:
+        if resamples < 100 or seed < 0:
+            raise InputError(f"A bootstrap needs 100 resamples or more and a seed from 0, not {resamples} and {seed}.")
+        positive = as_labels(labels)
+        codes = np.arange(len(positive)) if groups is None else as_groups(groups, len(positive))
+        self.resamples, self.rng = resamples, np.random.default_rng(seed)
+        self.degrees = min(group_counts(positive, codes)) - 1
+        units, self.strata = _units(positive, codes, self.rng)
+        self.tables = [
+            _Table(*orient(positive, as_scores(scores, len(positive)), sensitivity, specificity), codes, units)
+            for scores in score_sets
+        ]
+
+    def batches(self) -> Iterator[np.ndarray]:
+        for done in range(0, self.resamples, _BATCH):
+            yield np.hstack([_weights(size, min(_BATCH, self.resamples - done), self.rng) for size in self.strata])
 
 
 def _units(positive: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, list[int]]:
@@ -115,11 +130,14 @@ def _weights(units: int, resamples: int, rng: np.random.Generator) -> np.ndarray
 
 
 class _Table:
-    """One score's cumulative counts, by unit and by point of the curve."""
+    """One score's cumulative counts, by unit and by point of the curve, with the classes as `orient` left them."""
 
-    def __init__(self, positive: np.ndarray, scores: np.ndarray, width: float, units: np.ndarray) -> None:
+    def __init__(
+        self, positive: np.ndarray, scores: np.ndarray, width: float, groups: np.ndarray, units: np.ndarray
+    ) -> None:
         points, levels = ranked(positive, scores)
         self.width = width
+        self.positive_groups, self.negative_groups = group_counts(positive, groups)
         self.index = float(area_index(points.true_positives, points.false_positives, width))
 
         kept = corners(points)
@@ -134,5 +152,8 @@ class _Table:
         # Thinning moves the area a little, and every resample's with it.
         self.shift = self.index - area_index(self.hits.sum(axis=0), self.alarms.sum(axis=0), width)
 
-    def draws(self, weights: np.ndarray) -> np.ndarray:
-        return np.clip(area_index(weights @ self.hits, weights @ self.alarms, self.width) + self.shift, 0, 1)
+    def counts(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return weights @ self.hits, weights @ self.alarms
+
+    def area(self, hits: np.ndarray, alarms: np.ndarray) -> np.ndarray:
+        return np.clip(area_index(hits, alarms, self.width) + self.shift, 0, 1)

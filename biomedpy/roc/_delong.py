@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from biomedpy.roc._curve import Curve, ranked
-from biomedpy.roc._estimates import Comparison, Estimate, compare, critical_value, group_degrees, jackknife_deviations
+from biomedpy.roc._estimates import Comparison, Estimate, compare, critical_value, group_counts, jackknife_deviations
 from biomedpy.roc._inputs import as_groups, as_labels, as_scores
 
 
@@ -44,7 +44,8 @@ def compare_auc(
 
 
 def _degrees(positive: np.ndarray, groups: np.ndarray | None) -> float:
-    return math.inf if groups is None else group_degrees(positive, groups)
+    """Degrees of freedom, set by the class that fewer groups have, as that class dominates the variance."""
+    return math.inf if groups is None else min(group_counts(positive, groups)) - 1
 
 
 def _deviations(positive: np.ndarray, scores: np.ndarray, groups: np.ndarray | None) -> tuple[float, np.ndarray | None]:

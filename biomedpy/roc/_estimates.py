@@ -38,9 +38,9 @@ def critical_value(degrees: float) -> float:
     return float(ndtri(0.975) if math.isinf(degrees) else stdtrit(degrees, 0.975))
 
 
-def group_degrees(positive: np.ndarray, groups: np.ndarray) -> int:
-    """Degrees of freedom, set by the class that fewer groups have, as that class dominates the variance."""
-    return int(min(np.count_nonzero(np.bincount(groups[rows])) for rows in (positive, ~positive))) - 1
+def group_counts(positive: np.ndarray, groups: np.ndarray) -> list[int]:
+    """How many groups have a positive row, and how many a negative one."""
+    return [int(np.count_nonzero(np.bincount(groups[rows]))) for rows in (positive, ~positive)]
 
 
 def jackknife_deviations(left_out: np.ndarray) -> np.ndarray:
