@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from biomedpy import roc
+from biomedpy.cli.roc_cases import Cases
 
 Summary = dict[str, Any]
 
@@ -22,6 +23,19 @@ class Settings:
     specificity: float = 0.9
     resamples: int = 2000
     seed: int = 0
+
+
+def summarise_cases(cases: Cases, settings: Settings) -> Summary:
+    overall = summarise(cases.positive, cases.scores, cases.groups, settings)
+    return {
+        "positive": cases.classes[1],
+        "negative": cases.classes[0],
+        "n_dropped": cases.dropped,
+        **overall,
+        "by": cases.by,
+        "subgroups": {name: _subgroup(cases, rows, settings, overall) for name, rows in cases.subgroups.items()},
+        "settings": asdict(settings),
+    }
 
 
 def summarise(
@@ -53,17 +67,10 @@ def summarise(
     return summary
 
 
-def summarise_subgroup(
-    rows: np.ndarray,
-    positive: np.ndarray,
-    scores: dict[str, np.ndarray],
-    groups: np.ndarray | None,
-    settings: Settings,
-    overall: Summary,
-) -> Summary:
+def _subgroup(cases: Cases, rows: np.ndarray, settings: Settings, overall: Summary) -> Summary:
     """The same for some of the rows, and how the thresholds chosen on all rows fare there."""
-    positive, groups = positive[rows], None if groups is None else groups[rows]
-    scores = {name: values[rows] for name, values in scores.items()}
+    positive, groups = cases.positive[rows], None if cases.groups is None else cases.groups[rows]
+    scores = {name: values[rows] for name, values in cases.scores.items()}
     return summarise(positive, scores, groups, settings) | {
         "at_overall_thresholds": {
             name: {

@@ -1,4 +1,4 @@
-"""Dorfman and Alf's (1969) maximum-likelihood binormal curve, by the method of scoring."""
+"""Dorfman and Alf's (1969) maximum-likelihood binormal curve, by Newton's method."""
 
 import math
 from dataclasses import dataclass
@@ -55,7 +55,7 @@ def _fit(counts: np.ndarray) -> Binormal | None:
     likelihood = _log_likelihood(parameters, counts)
     for _ in range(_MAX_STEPS):
         try:
-            step, gain = _scoring_step(parameters, counts)
+            step, gain = _newton_step(parameters, counts)
         except np.linalg.LinAlgError:
             return None
         if gain < 1e-13 * max(1, abs(likelihood) / 100):
@@ -101,7 +101,7 @@ def _log_likelihood(parameters: np.ndarray, counts: np.ndarray) -> float:
     return float(np.sum(counts * np.log(_probabilities(parameters)[1])))
 
 
-def _scoring_step(parameters: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, float]:
+def _newton_step(parameters: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, float]:
     """The step, and twice the rise in log-likelihood that it promises."""
     z, probabilities = _probabilities(parameters)
     b, cuts = math.exp(parameters[1]), parameters[2:]
@@ -109,9 +109,24 @@ def _scoring_step(parameters: np.ndarray, counts: np.ndarray) -> tuple[np.ndarra
     slopes[0, :, 2:] = np.eye(len(cuts))
     slopes[1] = np.column_stack([np.full(len(cuts), -1), b * cuts, b * np.eye(len(cuts))])
     density = np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)
-    jacobian = np.diff(density[:, :, None] * slopes, axis=1, prepend=0, append=0).reshape(counts.size, -1)
-    relative = jacobian / probabilities.reshape(-1, 1)
-    gradient = counts.ravel() @ relative
-    information = relative.T @ (jacobian * np.repeat(counts.sum(axis=1), counts.shape[1])[:, None])
+    # Of each category's log-probability, by parameter.
+    scores = np.diff(density[:, :, None] * slopes, axis=1, prepend=0, append=0) / probabilities[:, :, None]
+    gradient = np.tensordot(counts, scores)
+
+    pull = -np.diff(counts / probabilities) * density  # The log-likelihood's slope in each z.
+    information = _weighted_square(scores, counts) + _weighted_square(slopes, pull * z)
+    information[1, 1:] -= (pull[1] @ slopes[1])[1:]  # The second derivatives of z all involve log b.
+    information[2:, 1] = information[1, 2:]
+    try:
+        np.linalg.cholesky(information)
+    except np.linalg.LinAlgError:
+        # Far from the peak, Newton's step may lead downhill. Fisher's never does, but near the peak it can circle.
+        information = _weighted_square(scores, probabilities * counts.sum(axis=1, keepdims=True))
     step = np.linalg.solve(information, gradient)
     return step, float(step @ gradient)
+
+
+def _weighted_square(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weighted sum of each vector's outer product with itself."""
+    rows = vectors.reshape(weights.size, -1)
+    return rows.T @ (rows * weights.reshape(-1, 1))

@@ -1,0 +1,53 @@
+"""The picture of `biomedpy roc --plot`: a panel for all cases, and one for each subgroup."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from biomedpy import roc
+from biomedpy.cli.roc_cases import Cases
+from biomedpy.cli.roc_summary import Summary
+from biomedpy.cli.roc_text import area_text
+from biomedpy.errors import InputError
+from biomedpy.report import style
+from biomedpy.report.roc_plot import draw_curve, prepare_axes
+
+_PANEL_INCHES = 4.6
+
+
+def write_figure(cases: Cases, summary: Summary, path: Path) -> None:
+    panels = [(f"Detecting {style.plain(cases.classes[1], 40)}", np.arange(len(cases.positive)), summary)]
+    panels += [
+        (f"{style.plain(cases.by or '', 20)}: {style.plain(name, 30)}", rows, summary["subgroups"][name])
+        for name, rows in cases.subgroups.items()
+    ]
+    down = math.isqrt(len(panels))
+    across = math.ceil(len(panels) / down)
+    with style.styled():
+        figure = Figure((across * _PANEL_INCHES, down * (_PANEL_INCHES + 0.3)), layout="constrained")
+        for at, (title, rows, figures) in enumerate(panels, 1):
+            title += f"\n{figures['n_positive']:,} positive, {figures['n_negative']:,} negative"
+            _draw_panel(figure.add_subplot(down, across, at, title=title), cases, rows, figures)
+    try:
+        style.save(figure, path)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Choose another place for --plot.") from None
+
+
+def _draw_panel(axes: Axes, cases: Cases, rows: np.ndarray, figures: Summary) -> None:
+    prepare_axes(axes)
+    if not (figures["n_positive"] and figures["n_negative"]):
+        axes.text(0.5, 0.7, "One class only: no curve", horizontalalignment="center")
+        return
+    lines = []
+    for (name, score), color in zip(figures["scores"].items(), style.PALETTE, strict=False):
+        curve = roc.curve(cases.positive[rows], cases.scores[name][rows])
+        fit = score["binormal"] and roc.Binormal(**score["binormal"])
+        lines.append(draw_curve(axes, curve, fit, label=f"{style.plain(name, 30)}: {area_text(score)}", color=color))
+    if any(score["binormal"] for score in figures["scores"].values()):
+        lines.append(Line2D([], [], color=style.GREY, linewidth=1, linestyle="--", label="Binormal fit"))
+    style.legend(axes, lines, loc="lower right", title="AUC (95% interval)", alignment="left", frameon=True)
