@@ -1,5 +1,6 @@
 """Reading users' text files, writing ours safely, and finding the bundled ones."""
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +9,8 @@ from pathlib import Path
 from biomedpy.errors import InputError
 
 _PACKAGE = Path(__file__).parent
+
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it warns about an empty file, which has our own message
 
 
 def bundled_folder(name: str) -> Path:
@@ -22,11 +25,11 @@ def read_text(path: Path, max_bytes: int) -> str:
 
     try:
         if path.stat().st_size > max_bytes:
-            raise InputError(f"{path}: the file is larger than the limit of {max_bytes / 1e6:,.0f} MB.")
+            raise InputError(f"{path}: the file is larger than the limit of {max_bytes / 1e6:g} MB.")
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from None
-    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
 
 
 @contextmanager

@@ -159,9 +159,8 @@ def _text_flaw(name: str, levels: Sequence[str], values: Values) -> str:
     if len(levels) > _MANY_LEVELS or (len(levels) >= 10 and 2 * len(levels) > present):
         if _have_units(sample):
             return f"its values, such as {excerpt(levels[0])}, are not plain numbers. To use it, remove the units."
-        return (
-            f"with {len(levels):,} values in {present:,} rows, it looks like an identifier (ID) or free text. "
-            + (_TO_KEEP if len(levels) == present else f"If it names the patient, make it the group. {_TO_KEEP}")
+        return f"with {len(levels):,} values in {present:,} rows, it looks like an identifier (ID) or free text. " + (
+            _TO_KEEP if len(levels) == present else f"If it names the patient, make it the group. {_TO_KEEP}"
         )
     return ""
 

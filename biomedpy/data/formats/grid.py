@@ -60,7 +60,8 @@ class Grid:
 
 def collect(source: str, rows: Iterable[tuple[int, Sequence[str]]]) -> Grid:
     """From each row's line number and cells."""
-    chunks, pending, numbers, counts, widest = [], [], [], [], 1
+    chunks, numbers, counts, widest = [], [], [], 1
+    pending: list[str] = []
     for line, cells in rows:
         pending.extend(cells)
         numbers.append(line)
