@@ -1,0 +1,105 @@
+"""Ranks configurations by their held-out results, and takes the winner's luck out of its figure."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from biomedpy.analysis.grid import METRICS, SPLIT, Grid, cells, sign, summarise
+from biomedpy.analysis.resample import DRAWS, Bootstrap
+from biomedpy.errors import InputError
+
+CORRECTION = ("corrected", "corrected_low", "corrected_high")
+_TRIAL_COST = 100  # the fixed cost of resampling a trial, in test rows
+
+
+def contest_keys(grid: Grid, by: Sequence[str] | None) -> list[str]:
+    """Configurations compete on one dataset and, by default, on the same splits."""
+    chosen = grid.keys(by, [axis for axis in grid.study if axis in SPLIT])
+    return list(dict.fromkeys([*grid.data_axes, *chosen]))
+
+
+def setting_columns(grid: Grid, keys: Sequence[str]) -> list[str]:
+    """What tells one contest's configurations apart."""
+    return [axis for axis in ["engine", *grid.study, *grid.settings] if axis not in keys]
+
+
+def leaderboard(grid: Grid, by: Sequence[str] | None, metric: str) -> pd.DataFrame:
+    """Every configuration, best first within its contest."""
+    if not metric.startswith("test_"):
+        raise InputError(
+            f"--metric {metric}: those rows shaped the classifiers, so they cannot rank them. Use test_auc."
+        )
+    keys = contest_keys(grid, by)
+    columns = [*keys, *setting_columns(grid, keys)]
+    figures = {f"{metric}_mean": (metric, "mean"), f"{metric}_sd": (metric, "std")}
+    figures |= {f"{name}_mean": (name, "mean") for name in ("test_auc", "test_pauc", "test_brier")}
+    rows = summarise(grid.trials, ["configuration", *columns], trials=("trial", "size"), **figures)
+    # A mean over fewer splits is not comparable, so it ranks below the complete ones.
+    same_splits = cells(rows, [axis for axis in columns if axis in (*grid.data_axes, *SPLIT)])
+    partial = (rows["trials"] < rows["trials"].groupby(same_splits).transform("max")).to_numpy()
+    contest = cells(rows, keys)
+    order = np.lexsort((-sign(metric) * rows[f"{metric}_mean"], partial, contest))
+    rows = rows.iloc[order]
+    rows["rank"] = rows.groupby(contest[order]).cumcount() + 1
+    notes = [f"Configurations are ranked by their mean {METRICS[metric]}."]
+    if partial.any():
+        notes.append("A configuration that lacks some of its trials ranks below those that have them all.")
+    return grid.noted(rows[[*keys, "rank", *columns[len(keys) :], "trials", *figures, "configuration"]], notes)
+
+
+def best(grid: Grid, by: Sequence[str] | None, metric: str, budget: float = np.inf) -> pd.DataFrame:
+    """The leaderboard, with a corrected estimate beside each winner that was cross-validated.
+
+    The correction is left out if it would resample more than `budget` test rows.
+    """
+    board = leaderboard(grid, by, metric)
+    notes, trials = board.attrs["notes"], grid.trials
+    board.attrs = {}  # pandas copies them at every step
+    contest = (board["rank"] == 1).cumsum().to_numpy() - 1
+    folded = trials[trials["fold"].notna()]
+    affordable = (folded["test_rows"] + _TRIAL_COST).sum() <= budget
+    ids = folded["trial"].to_numpy()
+    members = folded.groupby("configuration").indices if affordable else {}
+    estimates = np.full((len(board), 3), np.nan)
+    for positions in pd.Series(contest).groupby(contest).indices.values() if members else ():
+        entrants = [ids[members[name]] for name in board["configuration"].iloc[positions] if name in members]
+        complete = [list(entrant) for entrant in entrants if len(entrant) >= len(entrants[0])]
+        if complete:
+            estimates[positions[0]] = bias_corrected(grid, complete, metric)
+
+    corrected = ~np.isnan(estimates[:, 0])
+    if corrected.any():
+        for name, values in zip(CORRECTION, estimates.T, strict=True):
+            board.insert(board.columns.get_loc("configuration"), name, values)
+        notes.append(
+            f"The best of many is optimistic. `corrected` is the {METRICS[metric]} to expect from picking the winner, "
+            "with its 95% interval: the bootstrap bias correction of Tsamardinos et al. (2018), over every "
+            "configuration that competed."
+        )
+    contested = np.bincount(contest)[contest] > 1
+    if ((board["rank"] == 1) & contested & ~corrected).any():
+        remedy = "With split.folds, it gets a corrected estimate." if affordable else "--table best corrects it."
+        notes.append(f"A winner's own figure is biased upwards, as the same test rows chose it. {remedy}")
+    board.attrs["notes"] = notes
+    return board
+
+
+def bias_corrected(grid: Grid, entrants: list[list[str]], metric: str) -> tuple[float, float, float]:
+    """BBC-CV: in each draw, the winner on the drawn rows is scored on the rows left out."""
+    missing = (np.nan, np.nan, np.nan)
+    bootstrap = None
+    leading, scored = np.full(DRAWS, -np.inf), np.full(DRAWS, np.nan)
+    # In a fixed order that ignores the ranking, which has seen the rows left out and must not settle ties.
+    for trials in sorted(entrants):
+        if (tested := grid.held_out(trials)) is None:
+            return missing
+        bootstrap = bootstrap or Bootstrap(tested)
+        inside = sign(metric) * bootstrap.inside(tested, metric)
+        if (ahead := inside > leading).any():
+            leading[ahead], scored[ahead] = inside[ahead], bootstrap.outside(tested, metric, ahead)
+    scored = scored[~np.isnan(scored)]
+    if len(scored) < DRAWS / 2:
+        return missing
+    low, high = np.quantile(scored, [0.025, 0.975])
+    return scored.mean(), low, high

@@ -1,0 +1,46 @@
+"""A configuration's ROC and calibration curves, over all of its splits."""
+
+import numpy as np
+
+from biomedpy import roc
+from biomedpy.store.records import HeldOut
+
+_ROWS_PER_BIN = 20
+_MAX_BINS = 10
+
+
+def positives(held: HeldOut, column: int) -> np.ndarray:
+    """Which rows belong to the class of a column of scores."""
+    return held.labels == (column if held.scores.shape[1] > 1 else 1)
+
+
+def usable(held: HeldOut, column: int) -> bool:
+    return 0 < positives(held, column).sum() < len(held.rows)
+
+
+def finite_scores(held: HeldOut, column: int) -> np.ndarray:
+    return np.nan_to_num(held.scores[:, column], nan=float(np.finfo(np.float32).min))
+
+
+def mean_roc(tested: list[HeldOut], column: int) -> tuple[np.ndarray, np.ndarray, float] | None:
+    """1 - specificity, the splits' mean sensitivity there, and their mean AUC. Raw scores do not pool; curves do."""
+    curves = [
+        roc.curve(positives(held, column), finite_scores(held, column)) for held in tested if usable(held, column)
+    ]
+    if not curves:
+        return None
+    steps = np.linspace(0, 1, 401)
+    sensitivity = np.mean([np.interp(steps, 1 - curve.specificity, curve.sensitivity) for curve in curves], axis=0)
+    return np.r_[0, steps], np.r_[0, sensitivity], float(np.mean([curve.auc for curve in curves]))
+
+
+def calibration(tested: list[HeldOut], column: int, calibrated: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The mean predicted and the observed frequency, in bins of about equal size that keep ties together."""
+    predicted = np.concatenate([(held.calibrated if calibrated else held.probabilities)[:, column] for held in tested])
+    observed = np.concatenate([positives(held, column) for held in tested])
+    distinct = len(np.unique(np.concatenate([held.rows for held in tested])))
+    count = int(np.clip(distinct // _ROWS_PER_BIN, 1, _MAX_BINS))
+    edges = np.quantile(predicted, np.arange(1, count) / count)
+    bins = np.unique(np.searchsorted(edges, predicted), return_inverse=True)[1]
+    sizes = np.bincount(bins)
+    return np.bincount(bins, predicted) / sizes, np.bincount(bins, observed) / sizes

@@ -1,0 +1,118 @@
+"""A run's finished trials, and the names by which users choose its axes and metrics."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from biomedpy.errors import InputError, suggest
+
+if TYPE_CHECKING:
+    from biomedpy.store.reader import StoredRun
+    from biomedpy.store.records import DatasetRecord, HeldOut
+
+DATA = ("dataset", "features", "correlated")
+SPLIT = ("test_fraction", "folds", "train_size", "prevalence", "test_size", "validation_fraction")
+METRICS = {
+    "test_auc": "test AUC",
+    "test_pauc": "test partial AUC",
+    "test_specificity": "test specificity",
+    "test_brier": "test Brier score",
+    "validation_auc": "validation AUC",
+    "train_auc": "training AUC",
+}
+
+
+class Grid:
+    """The trials that succeeded, with the axes along which they vary."""
+
+    def __init__(self, run: StoredRun) -> None:
+        self.run = run
+        results = run.results
+        self.trials = results[results["status"] == "ok"].reset_index(drop=True) if len(results) else results
+        if self.trials.empty:
+            raise InputError(f"{run.folder}: no trial has succeeded yet. `biomedpy status` shows how far the run is.")
+        self.study = list(run.axes.study)
+        self.engines = {label: list(axes) for label, axes in run.axes.engines.items()}
+        self.settings = list(dict.fromkeys(axis for axes in self.engines.values() for axis in axes))
+        self.data_axes = [axis for axis in self.study if axis in DATA]
+
+    def axis(self, name: str, option: str) -> str:
+        """`name`, if it is an axis. A study's setting that has one value is allowed too: it makes a single row."""
+        axes = [*self.study, "engine", *self.settings]
+        if name in axes or (name in (*SPLIT, "scale", "balance") and name in self.trials):
+            return name
+        raise InputError(f"{option} {name}: this run does not vary {name}. {suggest(name, axes)}")
+
+    def keys(self, by: Sequence[str] | None, default: Sequence[str]) -> list[str]:
+        return list(dict.fromkeys(self.axis(name, "--by") for name in by)) if by else list(default)
+
+    def metric(self, name: str | None) -> str:
+        """The column that `--metric` means. `pauc` is short for `test_pauc`."""
+        name = name or "test_auc"
+        column = name if name in METRICS else f"test_{name}"
+        if column not in METRICS:
+            raise InputError(f"--metric {name}: there is no such metric. {suggest(name, METRICS)}")
+        if self.trials[column].isna().all():
+            raise InputError(f"--metric {name}: no trial of this run has a {METRICS[column]}. Use test_auc.")
+        return column
+
+    def dataset(self, trial: Mapping[Any, Any] | pd.Series) -> DatasetRecord:
+        return next(
+            record
+            for record in self.run.provenance.datasets
+            if record.name == trial["dataset"] and all(trial[key] == value for key, value in record.settings.items())
+        )
+
+    def held_out(self, trials: Sequence[str]) -> list[HeldOut] | None:
+        """The trials' test rows, or None unless all of them are there."""
+        found = [held for held in self.run.held_out(list(trials)) if held is not None]
+        return found if len(found) == len(trials) else None
+
+    def noted(self, frame: pd.DataFrame, notes: Sequence[str]) -> pd.DataFrame:
+        """A finished table, with its caveats."""
+        counts = self.run.counts
+        if len(self.trials) < counts["trials"]:
+            notes = [f"Based on {len(self.trials):,} of {counts['trials']:,} trials.", *notes]
+        frame = frame.reset_index(drop=True)
+        frame.attrs["notes"] = list(dict.fromkeys(notes))
+        return frame
+
+
+def cells(frame: pd.DataFrame, columns: Sequence[str]) -> NDArray[np.int64]:
+    """A number per row, shared by the rows that agree on `columns`, in order of first appearance."""
+    if not columns:
+        return np.zeros(len(frame), np.int64)
+    return frame.groupby(list(columns), dropna=False, sort=False).ngroup().to_numpy()
+
+
+def summarise(frame: pd.DataFrame, keys: Sequence[str], **figures: tuple[str, str]) -> pd.DataFrame:
+    """One row per combination of `keys`, missing values included, in order of first appearance."""
+    codes = cells(frame, keys)
+    first = np.unique(codes, return_index=True)[1]
+    rows = frame.iloc[first][list(keys)].reset_index(drop=True)
+    return pd.concat([rows, frame.groupby(codes).agg(**figures).reset_index(drop=True)], axis=1)
+
+
+def sign(metric: str) -> int:
+    """1 where more is better, -1 where less is."""
+    return -1 if metric == "test_brier" else 1
+
+
+def spell(value: Any) -> str:
+    """A setting's value as an exploration file would give it; empty when it is missing."""
+    if pd.isna(value):
+        return ""
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def describe(row: Mapping[Any, Any] | pd.Series, columns: Sequence[str]) -> str:
+    """Such as `haber, test_fraction=0.3`."""
+    given = ((column, spell(row[column])) for column in columns)
+    return ", ".join(text if column in ("dataset", "engine") else f"{column}={text}" for column, text in given if text)

@@ -1,0 +1,112 @@
+"""Whether a candidate differs from the baseline by more than the luck of the splits."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from biomedpy.analysis.grid import METRICS, Grid, cells, summarise
+from biomedpy.analysis.pairs import Pairs
+from biomedpy.analysis.resample import DRAWS, Bootstrap
+from biomedpy.analysis.significance import holm, t_test
+from biomedpy.errors import InputError
+
+CORRECTED, PLAIN, SHARED, UNTESTED = "corrected t", "paired t", "t + bootstrap", "none"
+_EXPLAINED = {
+    CORRECTED: "corrected t: Nadeau and Bengio's test, which allows for the rows that the splits have in common.",
+    PLAIN: "paired t: simulated training sets are independent. The result is for the one simulated test set.",
+    SHARED: "t + bootstrap: every repeat has the same test rows, so their sampling error, from a bootstrap, is added "
+    "to that of the repeats. The result is for classifiers trained from this table's other rows.",
+    UNTESTED: "With one split there is no p-value: its pairs share their test rows, so they are not independent "
+    "evidence. Set split.repeats (10 or more) or split.folds.",
+}
+
+
+def paired(pairs: Pairs, by: Sequence[str] | None, metric: str) -> pd.DataFrame:
+    grid = pairs.grid
+    if not metric.startswith("test_"):
+        raise InputError(f"--metric {metric}: only test rows give a sound test. Use a metric such as test_auc.")
+    # Splits of different datasets, or into different numbers of folds, are no sample of one thing.
+    keys = pairs.keys(by)
+    keys = list(dict.fromkeys(["dataset", *keys, *(["folds"] if "folds" in grid.study else [])]))
+    frame = pairs.labelled(list(dict.fromkeys([*keys, "repeat", "fold"])))
+    frame = frame.assign(
+        level=pairs.ours(metric),
+        base=pairs.theirs(metric),
+        ratio=pairs.ours("test_rows") / np.minimum(pairs.ours("train_rows"), pairs.theirs("train_rows")),
+        row=cells(frame, [*keys, "candidate"]),
+    )
+    frame["difference"] = frame["level"] - frame["base"]
+    frame = frame.dropna(subset="difference")
+    means = {name: (name, "mean") for name in ("level", "base", "difference")}
+    splits = summarise(
+        frame,
+        ["row", *keys, "candidate", "repeat", "fold"],
+        **means,
+        ratio=("ratio", "max"),
+        pairs=("ours", "size"),
+        example=("ours", "first"),
+    )
+    rows = summarise(
+        splits,
+        ["row", *keys, "candidate"],
+        splits=("pairs", "size"),
+        pairs=("pairs", "sum"),
+        **means,
+        variance=("difference", "var"),
+        ratio=("ratio", "mean"),
+        example=("example", "first"),
+    )
+    test = np.where(rows["splits"] > 1, _designs(grid)[rows["example"]], UNTESTED)
+    variance = rows["variance"] * (1 / rows["splits"] + np.where(test == CORRECTED, rows["ratio"], 0))
+    shared = np.zeros(len(rows)), np.ones(len(rows))
+    members = frame.groupby("row").indices
+    for position in np.flatnonzero(test == SHARED):
+        links = frame.iloc[members[rows["row"].iloc[position]]]
+        shared[0][position], shared[1][position] = _test_set_variance(grid, links, metric)
+    p_value, margin = t_test(rows["difference"], (variance, rows["splits"] - 1), shared)
+
+    table = rows[[*keys, "candidate", "splits", "pairs", "level", "base", "difference"]].assign(
+        ci_low=rows["difference"] - margin,
+        ci_high=rows["difference"] + margin,
+        p_value=holm(p_value),
+        p_unadjusted=p_value,
+        test=test,
+    )
+    notes = [
+        *pairs.caveats(keys),
+        f"The difference is the candidate's {METRICS[metric]} less the baseline's, averaged within each split and "
+        "then across splits. It compares averages over the grid, not tuned methods.",
+        *(text for name, text in _EXPLAINED.items() if name in test),
+    ]
+    if (tests := np.count_nonzero(~np.isnan(p_value))) > 1:
+        notes.append(f"p_value has Holm's correction for these {tests:,} tests. The 95% intervals are not adjusted.")
+    if np.isnan(p_value[test != UNTESTED]).any():
+        notes.append("A difference that is the same on every split has no variance to test it by. Add repeats.")
+    return grid.noted(table.rename(columns={"level": f"candidate_{metric}", "base": f"baseline_{metric}"}), notes)
+
+
+def _designs(grid: Grid) -> np.ndarray:
+    """The test that each trial's way of splitting calls for."""
+    trials = grid.trials
+    simulated = trials["dataset"].isin([record.name for record in grid.run.provenance.datasets if record.simulated])
+    resplit = trials.reindex(columns=["test_fraction", "folds"]).notna().any(axis=1)
+    return np.select([resplit, simulated], [CORRECTED, PLAIN], SHARED)
+
+
+def _test_set_variance(grid: Grid, links: pd.DataFrame, metric: str) -> tuple[float, float]:
+    """The variance of the mean difference over resampled test rows, and its degrees of freedom."""
+    share = 1 / links.groupby("repeat")["ours"].transform("size") / links["repeat"].nunique()
+    weight = pd.concat([share.groupby(links["ours"]).sum(), -share.groupby(links["theirs"]).sum()])
+    trials = grid.trials.iloc[weight.index]
+    examples = grid.held_out(list(trials.groupby(cells(trials, grid.study))["trial"].first()))
+    if examples is None:
+        return np.nan, 1
+    bootstrap, difference = Bootstrap(examples), np.zeros(DRAWS)
+    for trial, factor in zip(trials["trial"], weight, strict=True):
+        tested = grid.held_out([trial])
+        difference += factor * (bootstrap.inside(tested, metric) if tested else np.nan)
+    usable = difference[~np.isnan(difference)]
+    if len(usable) < 2 or bootstrap.units < 2:
+        return np.nan, 1
+    return usable.var(ddof=1) * bootstrap.units / (bootstrap.units - 1), bootstrap.units - 1

@@ -1,0 +1,185 @@
+"""A run's answer in plain words: what did best, by how much, and how sure that is."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from biomedpy import roc
+from biomedpy.analysis.best import setting_columns
+from biomedpy.analysis.claims import FAILS, HOLDS, MIXED, UNTESTABLE
+from biomedpy.analysis.curves import finite_scores, positives
+from biomedpy.analysis.grid import cells, describe, spell, summarise
+from biomedpy.analysis.imbalance import on_own_objective
+from biomedpy.analysis.imbalance import setting_columns as imbalance_columns
+from biomedpy.analysis.significance import ALPHA
+from biomedpy.report.findings import METRIC, Findings, findings
+from biomedpy.report.formats import p_text
+
+if TYPE_CHECKING:
+    from biomedpy.store.reader import StoredRun
+
+_MAX_SENTENCES = 6
+_OPTIMISTIC = "optimistic, as the same test rows chose it"
+
+
+def answer(run: StoredRun) -> list[str]:
+    """Paragraphs, the most important first."""
+    found = findings(run)
+    if found is None:
+        return ["No trial has succeeded yet, so there is nothing to compare."]
+    parts = [_engines(found), _prevalence(found)]
+    if found.imbalance is not None and not found.annealing:
+        parts.reverse()
+    return [paragraph for part in [*parts, _winners(found)] for paragraph in part]
+
+
+def cautions(run: StoredRun) -> list[str]:
+    """What a reader must know before trusting the answer."""
+    total, failed = run.counts["trials"], run.counts["failed"]
+    lines = []
+    if (missing := total - len(run.results)) > 0:
+        lines.append(
+            f"The run is unfinished: {missing:,} of {total:,} trials are still to train, so figures may change."
+        )
+    if failed:
+        reason = run.results["message"][run.results["status"] != "ok"].iloc[0]
+        lines.append(f"{failed:,} of {total:,} trials failed and are left out. The first said: {reason}")
+    notes = (
+        note if note.startswith(record.name) else f"{record.name}: {note}"
+        for record in run.provenance.datasets
+        for note in record.notes
+    )
+    return lines + list(dict.fromkeys(notes))
+
+
+def _engines(found: Findings) -> list[str]:
+    if found.pairs is None or found.paired is None:
+        return []
+    pairs, baseline = found.pairs, found.pairs.baseline
+    frame = pairs.links.assign(ours=pairs.ours(METRIC), theirs=pairs.theirs(METRIC))
+    frame["ahead"] = frame["ours"] > frame["theirs"]
+    means = summarise(
+        frame,
+        ["candidate"],
+        ours=("ours", "mean"),
+        theirs=("theirs", "mean"),
+        ahead=("ahead", "sum"),
+        pairs=("ahead", "size"),
+    )
+    means = means.assign(gain=means["ours"] - means["theirs"]).sort_values("gain", ascending=False)
+    top = means.iloc[0]
+    if abs(top["gain"]) < 0.0005:
+        opening = f"On average, {top['candidate']} and {baseline} did equally well."
+    else:
+        winner = top["candidate"] if top["gain"] > 0 else baseline
+        opening = f"On average, {winner} did {'best' if len(means) > 1 else 'better'}."
+    sentences = [
+        f"{row['candidate']} had a mean test AUC of {row['ours']:.3f} against {row['theirs']:.3f} for {baseline} "
+        f"({row['gain']:+z.3f}), and was ahead in {row['ahead']:,} of {_count(row['pairs'], 'pair')}. "
+        + _certainty(found.paired[found.paired["candidate"] == row["candidate"]])
+        for row in means.head(_MAX_SENTENCES).to_dict("records")
+    ]
+    if found.paired["splits"].max() == 1:
+        sentences[-1] += (
+            "Each comparison rests on one split, which cannot tell a real difference from luck: "
+            "set split.repeats or split.folds for a test."
+        )
+    return [sentence.strip() for sentence in [f"{opening} {sentences[0]}", *sentences[1:]]]
+
+
+def _certainty(rows: pd.DataFrame) -> str:
+    tested = rows[rows["p_value"].notna()]
+    if tested.empty:
+        return ""
+    if len(rows) == 1:
+        row = tested.iloc[0]
+        verdict = "statistically significant" if row["p_value"] < ALPHA else "within what chance could give"
+        name = "p" if row["p_value"] == row["p_unadjusted"] else "Holm-adjusted p"
+        p_value = f"{name} = {p_text(row['p_value'])}".replace("= <", "< ")
+        return f"The difference is {verdict} (95% interval {row['ci_low']:+z.3f} to {row['ci_high']:+z.3f}, {p_value})."
+    significant = tested["difference"][tested["p_value"] < ALPHA]
+    if significant.empty:
+        return f"None of its {_count(len(tested), 'comparison')} is statistically significant after Holm's correction."
+    better, worse = (side.sum() or "none" for side in (significant > 0, significant < 0))
+    return (
+        f"After Holm's correction, it is significantly better in {better} of its {_count(len(tested), 'comparison')}, "
+        f"and worse in {worse}."
+    )
+
+
+def _prevalence(found: Findings) -> list[str]:
+    if found.imbalance is None:
+        return []
+    rows = on_own_objective(found.grid, found.imbalance, METRIC)
+    plain = "balance" in rows and (rows["balance"] == "none").any()
+    rows = rows[rows["balance"] == "none"] if plain else rows
+    codes = cells(rows, [name for name in imbalance_columns(found.grid) if name != "prevalence"])
+    levels = rows.assign(cell=codes).pivot(index="cell", columns="prevalence", values="test_auc_mean")
+    ends = levels.iloc[:, [-1, 0]].dropna().mean()
+    paragraphs = []
+    if levels.shape[1] > 1 and ends.notna().all():
+        paragraphs.append(
+            f"As the training rows' prevalence dropped from {spell(ends.index[0])} to {spell(ends.index[1])}, the mean "
+            f"test AUC went from {ends.iloc[0]:.3f} to {ends.iloc[1]:.3f}{' without compensation' * bool(plain)}."
+        )
+    if found.claims is not None:
+        verdicts = found.claims.drop_duplicates("claim").groupby("claim_verdict")["claim"].agg(list)
+        words = {HOLDS: "supports", MIXED: "partly supports", FAILS: "does not support", UNTESTABLE: "cannot test"}
+        parts = [f"{word} {_claims(verdicts[name])}" for name, word in words.items() if name in verdicts]
+        paragraphs.append(f"Of the six claims of Mazurowski et al. (2008), this run {'; '.join(parts)}.")
+    return [" ".join(paragraphs)] if paragraphs else []
+
+
+def _winners(found: Findings) -> list[str]:
+    winners, board = found.winners, found.board
+    sizes = np.diff([*np.flatnonzero(board["rank"] == 1), len(board)])
+    if len(winners) > 2:
+        means = winners[f"{METRIC}_mean"]
+        text = (
+            f"Over the {len(winners):,} combinations of data and split, the best test AUC ranges from "
+            f"{means.min():.3f} to {means.max():.3f}."
+        )
+        if len(found.grid.engines) > 1:
+            tally = (f"{engine} in {count:,}" for engine, count in winners["engine"].value_counts().items())
+            text += f" The best configuration used {', '.join(tally)}."
+        return [text + f" A winner's own figure is {_OPTIMISTIC}." * bool(sizes.max() > 1)]
+    return [_winner(found, row, size) for row, size in zip(winners.to_dict("records"), sizes, strict=True)]
+
+
+def _winner(found: Findings, row: dict, size: int) -> str:
+    name, mean = describe(row, setting_columns(found.grid, found.keys)), row[f"{METRIC}_mean"]
+    subject = f"the best of {size:,} configurations was {name}, with" if size > 1 else f"{name} had"
+    if row["trials"] > 1:
+        figure = f"a mean test AUC of {mean:.3f} (SD {row[f'{METRIC}_sd']:.3f} over {row['trials']:,} splits)"
+    else:
+        figure = f"a test AUC of {mean:.3f}{_interval(found, row['configuration'])}"
+    text = f"On {describe(row, found.keys)}, {subject} {figure}."
+    if pd.notna(row.get("corrected")):
+        lead = "Corrected for the luck of the winner" if size > 1 else "On new cases"
+        interval = f"95% interval {row['corrected_low']:.3f} to {row['corrected_high']:.3f}"
+        return f"{text} {lead}, expect {row['corrected']:.3f} ({interval})."
+    return f"{text} That figure is {_OPTIMISTIC}." if size > 1 else text
+
+
+def _interval(found: Findings, configuration: str) -> str:
+    """Of the AUC of a configuration's one trial."""
+    trials = found.grid.trials
+    tested = found.grid.held_out(list(trials["trial"][trials["configuration"] == configuration]))
+    if tested is None or tested[0].scores.shape[1] > 1:
+        return ""
+    estimate = roc.auc_interval(positives(tested[0], 0), finite_scores(tested[0], 0), groups=tested[0].groups)
+    if estimate.low is None or estimate.low == estimate.high:
+        return ""
+    return f" (95% interval {estimate.low:.3f} to {estimate.high:.3f})"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _claims(numbers: list[int]) -> str:
+    *others, last = map(str, numbers)
+    return f"claims {', '.join(others)} and {last}" if others else f"claim {last}"

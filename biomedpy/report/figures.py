@@ -1,0 +1,184 @@
+"""The report's figures. Margins are fixed, in inches, since an automatic layout draws everything twice more."""
+
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from biomedpy import roc
+from biomedpy.analysis import curves
+from biomedpy.analysis.effects import effects
+from biomedpy.analysis.grid import Grid, cells, describe
+from biomedpy.analysis.improvement import percent
+from biomedpy.analysis.pairs import Pairs
+from biomedpy.report.findings import METRIC
+from biomedpy.report.roc_plot import draw_curve, prepare_axes
+from biomedpy.report.style import GREY, PALETTE, legend, plain
+from biomedpy.store.records import HeldOut
+
+MARKERS = "os^DvPX"
+_MAX_POINTS = 20_000
+_MAX_VALUES = 14
+_MAX_EFFECTS = 60
+_SHOWN_SETTINGS = ("hidden", "outputs", "activation", "start_temp", "end_temp", "cycles")
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str  # of its files; never users' text
+    figure: Figure
+    caption: str
+
+
+def panels(
+    rows: int,
+    columns: int,
+    size: tuple[float, float],
+    margins: tuple[float, float, float, float],
+    gaps: tuple[float, float] = (0.7, 0.7),
+) -> tuple[Figure, list[Axes]]:
+    """A grid of axes, each of `size`. The margins are left, bottom, right and top."""
+    left, bottom, right, top = margins
+    width = left + right + columns * size[0] + (columns - 1) * gaps[0]
+    height = bottom + top + rows * size[1] + (rows - 1) * gaps[1]
+    figure = Figure((width, height))
+    places = {"left": left / width, "right": 1 - right / width, "bottom": bottom / height, "top": 1 - top / height}
+    spaces = {"wspace": gaps[0] / size[0], "hspace": gaps[1] / size[1]}
+    return figure, list(figure.subplots(rows, columns, squeeze=False, gridspec_kw=places | spaces).flat)
+
+
+def text_width(texts: list[str]) -> float:
+    """About the inches that the longest takes."""
+    return 0.072 * max(map(len, texts), default=0)
+
+
+def scatter(pairs: Pairs) -> Picture:
+    several = pairs.links["candidate"].nunique() > 1
+    frame = pairs.labelled(pairs.grid.data_axes).assign(x=pairs.theirs(METRIC), y=pairs.ours(METRIC))
+    keys = ["candidate"] if several else pairs.grid.data_axes
+    keys = keys if cells(frame, keys).max() < len(PALETTE) else []
+    shown = frame.sample(_MAX_POINTS, random_state=0).sort_index() if len(frame) > _MAX_POINTS else frame
+    groups = [group for _, group in shown.groupby(cells(shown, keys))]
+    labels = [plain(group["candidate"].iloc[0] if several else describe(group.iloc[0], keys), 45) for group in groups]
+    named = len(groups) > 1
+    figure, (axes,) = panels(1, 1, (3.7, 3.7), (0.7, 0.55, 0.6 + text_width(labels) if named else 0.2, 0.15))
+    crowded = len(shown) > 1500
+    for group, label, marker in zip(groups, labels, MARKERS, strict=False):
+        style: dict = {"markersize": 2 if crowded else 4.5, "alpha": 0.35 if crowded else 0.75, "markeredgewidth": 0}
+        axes.plot(group["x"], group["y"], marker, label=label, rasterized=crowded, **style)
+    limits = (shown[["x", "y"]].min(axis=None) - 0.015, shown[["x", "y"]].max(axis=None) + 0.015)
+    axes.plot(limits, limits, color=GREY, linewidth=0.8)
+    candidate = "the candidate" if several else plain(frame["candidate"].iloc[0], 40)
+    axes.set(
+        xlim=limits, ylim=limits, xlabel=f"Test AUC of {plain(pairs.baseline, 40)}", ylabel=f"Test AUC of {candidate}"
+    )
+    if named:
+        legend(axes, loc="upper left", bbox_to_anchor=(1, 1), markerscale=3 if crowded else 1.3, handletextpad=0.1)
+    caption = f"Each point is a pair, tested on the same rows. Above the line, {candidate} did better."
+    if len(shown) < len(frame):
+        caption += f" A random {len(shown):,} of the {len(frame):,} pairs are drawn."
+    return Picture("pairs", figure, caption)
+
+
+def axis_effects(grid: Grid) -> Picture | None:
+    table = effects(grid)
+    if table.empty:
+        return None
+    means = table.groupby(["axis", "value"], sort=False)["effect"].mean()
+    ranks = means.groupby("axis").rank(method="first")
+    kept = (ranks <= _MAX_VALUES // 2) | (ranks > ranks.groupby("axis").transform("max") - _MAX_VALUES // 2)
+    shown = means[kept].head(_MAX_EFFECTS)
+    # A gap sets each axis apart.
+    places = pd.Series(np.arange(len(shown)) + 0.7 * pd.factorize(shown.index.get_level_values(0))[0], shown.index)
+    labels = [f"{axis} = {plain(value, 30)}" for axis, value in shown.index]
+    figure, (axes,) = panels(1, 1, (4.2, 0.17 * (places.max() + 2)), (0.3 + text_width(labels), 0.55, 0.3, 0.1))
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    caption = "How far each value moves the test AUC from the mean of the trials that differ on that axis alone."
+    if len(table) > len(means):
+        each = table.join(places.rename("place"), on=["axis", "value"])
+        axes.plot(each["effect"], each["place"], "|", color=GREY, markersize=6)
+        caption += " A grey mark is one dataset, and a dot is their mean."
+    axes.plot(shown, places, "o", color=PALETTE[0], markersize=5)
+    axes.set_yticks(places, labels)
+    axes.tick_params(axis="y", length=0)
+    axes.locator_params(axis="x", nbins=6)
+    axes.set(ylim=(places.max() + 1, -1), xlabel="Change in test AUC")
+    if len(shown) < len(means):
+        caption += f" The {len(shown)} highest and lowest of {len(means):,} values are drawn."
+    return Picture("effects", figure, caption + " These are descriptions, not tests.")
+
+
+def roc_and_calibration(name: str, series: list[tuple[str, list[HeldOut], int]], caption: str) -> Picture:
+    """Each series has a label, the trials' test rows and a column of their scores."""
+    figure, (left, middle, right) = panels(1, 3, (2.6, 2.6), (0.6, 0.65 + 0.18 * len(series), 0.15, 0.3))
+    prepare_axes(left)
+    left.set_title("ROC curve", y=1)
+    for axes, title in (middle, "Calibration, as trained"), (right, "Calibration, recalibrated"):
+        axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle=":")
+        axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel="Predicted probability", ylabel="Observed frequency")
+        axes.set_title(title, y=1)
+    handles = []
+    for (label, tested, column), color, marker in zip(series, PALETTE, MARKERS, strict=False):
+        if (mean := curves.mean_roc(tested, column)) is None:
+            continue
+        left.plot(mean[0], mean[1], color=color)
+        for axes in middle, right:
+            points = curves.calibration(tested, column, axes is right)
+            (line,) = axes.plot(*points, color=color, marker=marker, markersize=3.5, linewidth=1.1)
+        line.set_label(f"{plain(label, 125)}: AUC {mean[2]:.3f}")
+        handles.append(line)
+    legend(left, handles, loc="upper left", bbox_to_anchor=(-0.03, -0.19))
+    caption += (
+        " ROC curves are averaged over the splits. A point of a calibration curve is a bin of test rows, and lies on "
+        "the diagonal if the probabilities are right. Recalibration used no test rows."
+    )
+    return Picture(name, figure, caption)
+
+
+def most_improved(pairs: Pairs) -> Picture | None:
+    """Figure 1 of the Biomedtk paper."""
+    chosen = list(_most_improved(pairs))
+    if not chosen:
+        return None
+    rows, columns = (2, 2) if len(chosen) == 4 else (1, len(chosen))
+    figure, places = panels(rows, columns, (2.9, 2.9), (0.6, 0.5, 0.3, 0.75), gaps=(0.8, 1.25))
+    grid = pairs.grid
+    for axes, (trials, tested, increase) in zip(places, chosen, strict=True):
+        prepare_axes(axes)
+        for (_, trial), held, color in zip(trials.iterrows(), tested, PALETTE, strict=False):
+            labels, scores = curves.positives(held, 0), curves.finite_scores(held, 0)
+            label = f"{plain(trial['engine'], 20)}: AUC {trial[METRIC]:.3f}"
+            draw_curve(axes, roc.curve(labels, scores), roc.binormal(labels, scores), label=label, color=color)
+        legend(axes, loc="lower right")
+        ours = trials.iloc[0]
+        settings = dict.fromkeys([*(name for name in _SHOWN_SETTINGS if name in ours), *grid.engines[ours["engine"]]])
+        details = describe(ours, [*settings, *(name for name in grid.study if name not in _title_keys(grid))])
+        axes.set_title(f"{plain(describe(ours, _title_keys(grid)), 38)}: {increase:+.0f}%", y=1.15, fontsize=9)
+        lines = textwrap.wrap(plain(details, 150), 56, max_lines=3)
+        axes.text(
+            0.5, 1.155, "\n".join(lines), fontsize=7, color="#555555", ha="center", va="top", transform=axes.transAxes
+        )
+    caption = (
+        "The pairs that improved most, each from a different dataset or split. Solid curves are empirical. Dashed "
+        "ones are binormal fits, left out where the fit is degenerate. These are the extremes, not typical pairs."
+    )
+    return Picture("most-improved", figure, caption)
+
+
+def _title_keys(grid: Grid) -> list[str]:
+    return [name for name in grid.study if name in ("dataset", "test_fraction", "prevalence")]
+
+
+def _most_improved(pairs: Pairs) -> Iterator[tuple[pd.DataFrame, list[HeldOut], float]]:
+    grid = pairs.grid
+    two_classes = [record.name for record in grid.run.provenance.datasets if len(record.classes) == 2]
+    frame = pairs.labelled(_title_keys(grid)).assign(increase=percent(pairs, METRIC))
+    frame = frame[frame["dataset"].isin(two_classes) & (frame["increase"] > 0)].sort_values("increase", ascending=False)
+    for row in frame.drop_duplicates(_title_keys(grid)).head(4).to_dict("records"):
+        trials = grid.trials.iloc[[row["ours"], row["theirs"]]]
+        if tested := grid.held_out(list(trials["trial"])):
+            yield trials, tested, row["increase"]

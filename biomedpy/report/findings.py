@@ -1,0 +1,106 @@
+"""The analyses that apply to a run, each worked out once for the terminal and the page."""
+
+from __future__ import annotations
+
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from biomedpy.analysis.best import best, contest_keys
+from biomedpy.analysis.claims import UNTESTABLE, claims
+from biomedpy.analysis.grid import Grid, cells
+from biomedpy.analysis.imbalance import imbalance
+from biomedpy.analysis.improvement import improvement, ranges
+from biomedpy.analysis.paired import paired
+from biomedpy.analysis.pairs import Pairs, default_baseline, pair
+from biomedpy.errors import InputError
+
+if TYPE_CHECKING:
+    from biomedpy.store.reader import StoredRun
+
+METRIC = "test_auc"
+_MAX_VARIANTS = 6
+_RESAMPLED_ROWS = 3_000_000  # A few seconds of bias correction.
+
+
+class Findings:
+    """A table that does not apply to the run is None."""
+
+    def __init__(self, grid: Grid) -> None:
+        self.grid = grid
+        self.keys = contest_keys(grid, None)
+
+    @cached_property
+    def pairs(self) -> Pairs | None:
+        """Each engine against the baseline. Its variants are told apart only while they are few."""
+        engines, trials = self.grid.engines, self.grid.trials
+        theirs = set(engines[default_baseline(self.grid)])
+        unshared = {axis for axes in engines.values() for axis in set(axes) - theirs}
+        pooled = any(theirs - set(axes) for axes in engines.values())
+        try:
+            return pair(self.grid, None, pooled or cells(trials, ["engine", *unshared]).max() > _MAX_VARIANTS)
+        except InputError:
+            return None
+
+    @cached_property
+    def annealing(self) -> bool:
+        """Whether this is the Biomedtk paper's comparison."""
+        algorithms = set(self.grid.trials["algorithm"])
+        return self.pairs is not None and self.pairs.baseline == "ffsa" and "ffsaroc" in algorithms
+
+    @cached_property
+    def improvement(self) -> pd.DataFrame | None:
+        return improvement(self.pairs, None, METRIC) if self.pairs else None
+
+    @cached_property
+    def ranges(self) -> pd.DataFrame | None:
+        return ranges(self.pairs, None, METRIC) if self.pairs and self.annealing else None
+
+    @cached_property
+    def paired(self) -> pd.DataFrame | None:
+        return paired(self.pairs, None, METRIC) if self.pairs else None
+
+    @cached_property
+    def imbalance(self) -> pd.DataFrame | None:
+        varied = "prevalence" in self.grid.study and self.grid.trials["prevalence"].nunique() > 1
+        return imbalance(self.grid, METRIC) if varied else None
+
+    @cached_property
+    def claims(self) -> pd.DataFrame | None:
+        table = None if self.imbalance is None else claims(self.grid)
+        return None if table is None or (table["verdict"] == UNTESTABLE).all() else table
+
+    @cached_property
+    def board(self) -> pd.DataFrame:
+        return best(self.grid, None, METRIC, _RESAMPLED_ROWS)
+
+    @cached_property
+    def winners(self) -> pd.DataFrame:
+        return self.board[self.board["rank"] == 1]
+
+    def leaders(self, rows: int) -> pd.DataFrame:
+        """About `rows` of the leaderboard: the top of each contest, and the best of each engine in it if they fit."""
+        board = self.board
+        shown = board["rank"] <= max(1, rows // len(self.winners))
+        first = ~board.duplicated(list(dict.fromkeys([*self.keys, "engine"])))
+        table = board[shown | first if first.sum() <= rows else shown].drop(columns="configuration")
+        if len(table) < len(board):
+            cut = f"These are the leading {len(table):,} of {len(board):,} configurations: --table best lists them all."
+            table.attrs["notes"] = [cut, *board.attrs["notes"]]
+        return table
+
+
+@lru_cache(maxsize=1)
+def findings(run: StoredRun) -> Findings | None:
+    """None until a trial has succeeded."""
+    return Findings(Grid(run)) if len(run.results) and (run.results["status"] == "ok").any() else None
+
+
+def for_reading(table: pd.DataFrame, rows: int) -> pd.DataFrame:
+    """Without empty columns, and cut to a length that can be read."""
+    shown = table.head(rows).dropna(axis=1, how="all")
+    if len(table) > rows:
+        cut = f"These are the first {rows:,} of {len(table):,} rows: `biomedpy report --table` prints them all."
+        shown.attrs["notes"] = [cut, *table.attrs.get("notes", [])]
+    return shown
