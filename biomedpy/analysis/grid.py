@@ -94,8 +94,10 @@ def summarise(frame: pd.DataFrame, keys: Sequence[str], **figures: tuple[str, st
     """One row per combination of `keys`, missing values included, in order of first appearance."""
     codes = cells(frame, keys)
     first = np.unique(codes, return_index=True)[1]
-    rows = frame.iloc[first][list(keys)].reset_index(drop=True)
-    return pd.concat([rows, frame.groupby(codes).agg(**figures).reset_index(drop=True)], axis=1)
+    groups = frame.groupby(codes)
+    columns = {key: frame[key].array.take(first) for key in keys}
+    columns |= {name: getattr(groups[column], figure)().array for name, (column, figure) in figures.items()}
+    return pd.DataFrame(columns)
 
 
 def sign(metric: str) -> int:

@@ -72,15 +72,15 @@ def _engines(found: Findings) -> list[str]:
     means = means.assign(gain=means["ours"] - means["theirs"]).sort_values("gain", ascending=False)
     top = means.iloc[0]
     if abs(top["gain"]) < 0.0005:
-        opening = f"On average, {top['candidate']} and {baseline} did equally well."
+        opening = f"Averaged over the grid, {top['candidate']} and {baseline} did equally well:"
     else:
         winner = top["candidate"] if top["gain"] > 0 else baseline
-        opening = f"On average, {winner} did {'best' if len(means) > 1 else 'better'}."
+        opening = f"Averaged over the grid, {winner} did {'best' if len(means) > 1 else 'better'}:"
     sentences = [
-        f"{row['candidate']} had a mean test AUC of {row['ours']:.3f} against {row['theirs']:.3f} for {baseline} "
-        f"({row['gain']:+z.3f}), and was ahead in {row['ahead']:,} of {_count(row['pairs'], 'pair')}. "
-        + _certainty(found.paired[found.paired["candidate"] == row["candidate"]])
-        for row in means.head(_MAX_SENTENCES).to_dict("records")
+        f"{'The' if index else 'the'} mean test AUC was {row['ours']:.3f} for {row['candidate']} against "
+        f"{row['theirs']:.3f} for {baseline} ({row['gain']:+z.3f}; ahead in {row['ahead']:,} of "
+        f"{_count(row['pairs'], 'pair')}). " + _certainty(found.paired[found.paired["candidate"] == row["candidate"]])
+        for index, row in enumerate(means.head(_MAX_SENTENCES).to_dict("records"))
     ]
     if found.paired["splits"].max() == 1:
         sentences[-1] += (

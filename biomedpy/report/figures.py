@@ -48,7 +48,11 @@ def panels(
     figure = Figure((width, height))
     places = {"left": left / width, "right": 1 - right / width, "bottom": bottom / height, "top": 1 - top / height}
     spaces = {"wspace": gaps[0] / size[0], "hspace": gaps[1] / size[1]}
-    return figure, list(figure.subplots(rows, columns, squeeze=False, gridspec_kw=places | spaces).flat)
+    grid = list(figure.subplots(rows, columns, squeeze=False, gridspec_kw=places | spaces).flat)
+    for axes in grid:
+        axes.xaxis.set_label_coords(0.5, -0.28 / size[1])
+        axes.yaxis.set_label_coords(-0.43 / size[0], 0.5)
+    return figure, grid
 
 
 def text_width(texts: list[str]) -> float:
@@ -86,7 +90,7 @@ def scatter(pairs: Pairs) -> Picture:
 
 def axis_effects(grid: Grid) -> Picture | None:
     table = effects(grid)
-    if table.empty:
+    if set(table["axis"]) <= {"engine"}:  # The pairs have said it all.
         return None
     means = table.groupby(["axis", "value"], sort=False)["effect"].mean()
     ranks = means.groupby("axis").rank(method="first")
@@ -114,23 +118,27 @@ def axis_effects(grid: Grid) -> Picture | None:
 
 def roc_and_calibration(name: str, series: list[tuple[str, list[HeldOut], int]], caption: str) -> Picture:
     """Each series has a label, the trials' test rows and a column of their scores."""
-    figure, (left, middle, right) = panels(1, 3, (2.6, 2.6), (0.6, 0.65 + 0.18 * len(series), 0.15, 0.3))
+    alone = len(series) == 1
+    titles = ["Calibration"] if alone else ["Calibration, as trained", "Calibration, recalibrated"]
+    figure, (left, *others) = panels(1, 1 + len(titles), (2.6, 2.6), (0.65, 0.65 + 0.18 * len(series), 0.15, 0.3))
     prepare_axes(left)
     left.set_title("ROC curve", y=1)
-    for axes, title in (middle, "Calibration, as trained"), (right, "Calibration, recalibrated"):
+    for axes, title in zip(others, titles, strict=True):
         axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle=":")
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel="Predicted probability", ylabel="Observed frequency")
+        axes.set(xticks=(0, 0.5, 1), yticks=(0, 0.5, 1))
         axes.set_title(title, y=1)
     handles = []
     for (label, tested, column), color, marker in zip(series, PALETTE, MARKERS, strict=False):
         if (mean := curves.mean_roc(tested, column)) is None:
             continue
-        left.plot(mean[0], mean[1], color=color)
-        for axes in middle, right:
-            points = curves.calibration(tested, column, axes is right)
-            (line,) = axes.plot(*points, color=color, marker=marker, markersize=3.5, linewidth=1.1)
-        line.set_label(f"{plain(label, 125)}: AUC {mean[2]:.3f}")
-        handles.append(line)
+        handles += left.plot(*mean[:2], color=color, label=f"{plain(label, 80 if alone else 125)}: AUC {mean[2]:.3f}")
+        look: dict = {"color": color, "marker": marker, "markersize": 3.5, "linewidth": 1.1}
+        others[0].plot(*curves.calibration(tested, column, False), label="as trained", **look)
+        look |= {"color": PALETTE[1], "marker": MARKERS[1]} if alone else {}
+        others[-1].plot(*curves.calibration(tested, column, True), label="recalibrated", **look)
+    if alone:
+        legend(others[0], loc="upper left")
     legend(left, handles, loc="upper left", bbox_to_anchor=(-0.03, -0.19))
     caption += (
         " ROC curves are averaged over the splits. A point of a calibration curve is a bin of test rows, and lies on "
@@ -145,7 +153,7 @@ def most_improved(pairs: Pairs) -> Picture | None:
     if not chosen:
         return None
     rows, columns = (2, 2) if len(chosen) == 4 else (1, len(chosen))
-    figure, places = panels(rows, columns, (2.9, 2.9), (0.6, 0.5, 0.3, 0.75), gaps=(0.8, 1.25))
+    figure, places = panels(rows, columns, (2.9, 2.9), (0.65, 0.5, 0.3, 0.7), gaps=(0.8, 1.3))
     grid = pairs.grid
     for axes, (trials, tested, increase) in zip(places, chosen, strict=True):
         prepare_axes(axes)
