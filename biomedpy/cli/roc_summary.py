@@ -47,9 +47,9 @@ def summarise(
     summary: Summary = {
         "n_positive": int(positive.sum()),
         "n_negative": int((~positive).sum()),
-        "n_groups": None if groups is None else len(np.unique(groups)),
-        "n_positive_groups": None if groups is None else len(np.unique(groups[positive])),
-        "n_negative_groups": None if groups is None else len(np.unique(groups[~positive])),
+        "n_groups": None if groups is None else _count(groups),
+        "n_positive_groups": None if groups is None else _count(groups[positive]),
+        "n_negative_groups": None if groups is None else _count(groups[~positive]),
         "scores": {
             name: _areas(positive, values, bootstrap) | _points(positive, values, groups, settings) if both else None
             for name, values in scores.items()
@@ -141,3 +141,7 @@ def _threshold(point: Summary) -> float:
 
 def _interval(result: roc.Estimate | roc.Comparison) -> list[float | None] | None:
     return None if result.low is None else [result.low, result.high]
+
+
+def _count(groups: np.ndarray) -> int:
+    return int(np.count_nonzero(np.bincount(groups)))

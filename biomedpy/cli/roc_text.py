@@ -50,7 +50,7 @@ def _cautions(summary: Summary) -> Iterator[str]:
         if score["distinct_scores"] == 1:
             yield f'"{name}" is the same for every case, so it tells nothing: its AUC is 0.5.'
         elif score["auc"] == 1:
-            yield f'"{name}" separates the classes perfectly, so its AUC\'s interval has no width. New cases may overlap.'
+            yield f'"{name}" separates the classes perfectly. An interval of 1 to 1 does not mean that it always will.'
         elif score["auc"] < 0.5:
             yield (
                 f'"{name}" tends to be lower in positive cases. If that is expected, negate the column, which gives '
@@ -58,7 +58,7 @@ def _cautions(summary: Summary) -> Iterator[str]:
             )
     for pair in summary["comparisons"]:
         if fewest > 1 and pair["auc"]["p"] is None:
-            yield f'The AUCs of "{pair["first"]}" and "{pair["second"]}" have no test: their difference has no variance.'
+            yield f'The AUCs of "{pair["first"]}" and "{pair["second"]}" have no test: the standard error is 0.'
 
 
 def _cases(summary: Summary) -> str:

@@ -25,6 +25,6 @@ def draw_curve(
     shown = np.append(crossing, True) | np.append(True, crossing)
     (line,) = axes.plot(x[shown], y[shown], color=color, label=label)
     if fit is not None:
-        specificity = (1 + np.tanh(np.linspace(-7, 7, 200))) / 2  # Dense at the ends, where the curve is steep.
+        specificity = (1 + np.cos(np.linspace(0, np.pi, 200))) / 2  # Dense at the ends, where the curve is steep.
         axes.plot(1 - specificity, fit.sensitivity(specificity), color=color, linewidth=1, linestyle="--")
     return line

@@ -1,6 +1,7 @@
 """The look that all figures share. Build a figure inside `styled()`, and write it with `save` or `render`."""
 
 import io
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +21,7 @@ from biomedpy.text import printable
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 GREY = "#8A8A8A"
 
+_UNLABELLED = re.compile(r"|_nolegend_|_(child|container)\d+")  # The labels that matplotlib makes up.
 _SETTINGS: dict[Any, Any] = {
     "text.parse_math": False,  # A column called $x^$ is not a formula. Log axes need a plain tick formatter too.
     "text.usetex": False,
@@ -57,9 +59,8 @@ def plain(text: str, limit: int = 60) -> str:
 def legend(axes: Axes, handles: Sequence[Artist] | None = None, **options: Any) -> Legend:
     """A legend of the handles, or of all that was given a label. Matplotlib's own would drop one like `_name`."""
     if handles is None:
-        drawn = [*axes.lines, *axes.collections, *axes.patches, *axes.containers]
-        unnamed = ("_child", "_container", "_nolegend_")
-        handles = [item for item in drawn if item.get_label() and not str(item.get_label()).startswith(unnamed)]
+        drawn: list[Any] = [*axes.lines, *axes.collections, *axes.patches, *axes.containers]
+        handles = [item for item in drawn if not _UNLABELLED.fullmatch(item.get_label() or "")]
     return axes.legend(handles, [str(handle.get_label()) for handle in handles], **options)
 
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from biomedpy.roc._curve import corners, curve, thin
 
-_MAX_CATEGORIES = 200
+_MAX_CATEGORIES = 200  # A step's cost grows with their cube, so more runs than this are merged into half as many.
 _MAX_STEPS = 200
 
 
@@ -35,7 +35,9 @@ def binormal(labels: ArrayLike, scores: ArrayLike) -> Binormal | None:
     The categories are the runs of truth states, so the fit depends on the scores' order alone.
     """
     points = curve(labels, scores)
-    kept = thin(points, corners(points), _MAX_CATEGORIES)
+    kept = corners(points)
+    if len(kept) - 1 > _MAX_CATEGORIES:
+        kept = thin(points, kept, _MAX_CATEGORIES // 2)
     hits, alarms = points.true_positives[kept], points.false_positives[kept]
     if _is_step(hits, alarms) or _is_step(alarms, hits):
         return None

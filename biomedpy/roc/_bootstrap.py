@@ -72,7 +72,7 @@ def compare_partial_auc(
     draws = np.hstack([[table.area(*table.counts(weights)) for table in (a, b)] for weights in bootstrap.batches()])
     first, second = (draws - draws.mean(axis=1, keepdims=True)) / math.sqrt(resamples - 1)
     # Only the units in and near the range inform the standard error. The factor of 2 was set by simulation.
-    degrees = min(bootstrap.degrees, max(1, 2 * a.width * a.negative_groups))
+    degrees = min(bootstrap.degrees, max(1, 2 * a.width * a.effective_groups))
     return compare(a.index - b.index, first, second, degrees)
 
 
@@ -138,6 +138,8 @@ class _Table:
         points, levels = ranked(positive, scores)
         self.width = width
         self.positive_groups, self.negative_groups = group_counts(positive, groups)
+        sizes = np.bincount(groups[~positive])
+        self.effective_groups = float(sizes.sum() ** 2 / (sizes @ sizes))  # Kish's: fewer when their sizes differ.
         self.index = float(area_index(points.true_positives, points.false_positives, width))
 
         kept = corners(points)

@@ -37,6 +37,9 @@ def as_scores(scores: ArrayLike, rows: int) -> np.ndarray:
 
 def as_groups(groups: ArrayLike, rows: int) -> np.ndarray:
     """Each row's group as a number from 0, in order of first appearance, so that no result depends on the names."""
+    if isinstance(groups, np.ndarray) and groups.dtype.kind in "iu":
+        _, first, codes = np.unique(_as_column(groups, "groups", rows), return_index=True, return_inverse=True)
+        return first.argsort().argsort()[codes]
     names = _as_column(np.asarray(groups, dtype=object), "groups", rows)
     numbers: dict[object, int] = {}
     codes = np.array([numbers.setdefault(name, len(numbers)) for name in names], dtype=np.intp)

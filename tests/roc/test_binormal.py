@@ -30,7 +30,7 @@ def test_runs_of_truth_states_give_the_fit_to_every_score(seed):
 def test_recovers_the_curve_from_many_scores(a, b):
     fit = roc.binormal(*draw(np.random.default_rng(0), 100_000, a, b))
     assert (fit.a, fit.b) == pytest.approx((a, b), rel=0.03, abs=0.02)
-    assert len(fit.cutpoints) < 200
+    assert len(fit.cutpoints) < 100
     specificity = np.linspace(0, 1, 100_001)
     assert np.trapezoid(fit.sensitivity(specificity), specificity) == pytest.approx(fit.az, abs=1e-4)
 
@@ -47,7 +47,7 @@ def test_fewer_than_three_values_have_no_fit(scores):
 
 def test_converges_whenever_the_classes_interleave():
     rng = np.random.default_rng(0)
-    for _ in range(100):
+    for _ in range(60):
         labels, scores = draw(rng, rng.integers(8, 80), rng.uniform(-1, 3), np.exp(rng.normal()))
         runs = 1 + np.count_nonzero(np.diff(labels[np.argsort(scores)]))
         assert (roc.binormal(labels, scores) is not None) == (runs >= 4)

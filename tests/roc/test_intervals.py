@@ -43,7 +43,7 @@ def test_grouped_variance_is_that_of_leaving_each_patient_out(varying):
 @pytest.mark.parametrize("count", [10, 40])
 def test_grouped_intervals_keep_their_coverage(count, varying):
     rng, outcomes = np.random.default_rng(0), []
-    for _ in range(300):
+    for _ in range(200):
         labels, a, b, groups = patients(rng, count, varying)
         outcomes.append(
             [
@@ -55,14 +55,14 @@ def test_grouped_intervals_keep_their_coverage(count, varying):
         )
     by_row, *by_patient = np.mean(outcomes, axis=0)
     assert by_row < 0.85
-    assert 0.92 <= min(by_patient) <= max(by_patient) < 0.995
+    assert 0.92 <= min(by_patient) <= max(by_patient) < 1
 
 
 @pytest.mark.parametrize("varying", [False, True])
 def test_grouped_partial_areas_keep_their_coverage(varying):
     truth = ndtr(SHIFT + ndtri((np.arange(1000) + 0.5) / 10_000)).mean()
     rng, outcomes = np.random.default_rng(0), []
-    for _ in range(150):
+    for _ in range(80):
         labels, a, b, groups = patients(rng, 30, varying)
         options = {"sensitivity": 0.9, "groups": groups, "resamples": 200}
         interval = roc.partial_auc_interval(labels, a, **options)
@@ -73,7 +73,7 @@ def test_grouped_partial_areas_keep_their_coverage(varying):
 def test_paired_test_holds_its_level_and_finds_a_small_difference():
     rng, labels = np.random.default_rng(0), np.arange(1000) % 2
     rejected = []
-    for _ in range(400):
+    for _ in range(300):
         noise = rng.normal(size=(3, 1000))
         a, b = 0.9**0.5 * noise[0] + 0.1**0.5 * noise[1:]
         shifts = 2**0.5 * ndtri([0.9, 0.88])

@@ -1,0 +1,159 @@
+import json
+import sys
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from sklearn.metrics import recall_score, roc_auc_score
+
+from biomedpy import roc
+from biomedpy.cli import main
+from biomedpy.report import style
+
+REFERENCE = Path(__file__).parents[1] / "roc" / "reference"
+SMALL = "y,s,t,site\n0,1,2,a\n0,3,1,a\n1,2,4,a\n1,4,3,a\n0,2,5,b\n"
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
+    """Runs the command on a table with this text, and gives its status, output and messages."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(text, options, name="t.csv"):
+        Path(name).write_text(text)
+        monkeypatch.setattr(sys, "argv", ["biomedpy", "roc", name, *options.split()])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def study():
+    rng, patient = np.random.default_rng(0), np.arange(120) // 3
+    ill = patient % 2
+    return pd.DataFrame(
+        {
+            "visit": [f"v{row}_S{each}" for row, each in enumerate(patient)],
+            "dx": np.where(ill, "malignant", "benign"),
+            "score": (ill + rng.normal(size=40)[patient] + rng.normal(size=120) / 3).round(3),
+            "site": np.where(patient < 20, "north", np.where(ill | (patient < 36), "south", "")),
+        }
+    )
+
+
+def test_json_has_the_reference_fields(run):
+    expected = json.loads((REFERENCE / "expected.json").read_text())["sets"]["rating_scale"]
+    status, out, _ = run((REFERENCE / expected["file"]).read_text(), "--label label --score 2 --score score_b --json")
+    result = json.loads(out)
+    assert (status, result["n_positive"], result["n_negative"]) == (0, 130, 170)
+    for name in "score_a", "score_b":
+        assert result["scores"][name].keys() >= expected[name].keys()
+        assert result["scores"][name]["delong_ci95"] == pytest.approx(expected[name]["delong_ci95"])
+    assert result["paired_delong"]["p"] == pytest.approx(expected["paired_delong"]["p"])
+
+
+def test_text_gives_the_published_areas_and_the_thresholds(run):
+    _, out, _ = run((REFERENCE / "hanley_mcneil_1982.csv").read_text(), "--label label --score 2 --sensitivity 0.94")
+    for text in "0.893 (0.833 to 0.953)", "0.911, a = 1.66, b = 0.71", "Sensitivity 94% or more", "48 of 51":
+        assert text in out
+
+
+def test_groups_and_subgroups(run, study):
+    options = r"--label dx --positive malignant --score score --group visit --group-pattern S\d+ --by site --json"
+    result = json.loads(run(study.to_csv(index=False), options)[1])
+    ill, overall = study.dx == "malignant", result["scores"]["score"]
+    expected = roc.auc_interval(ill, study.score, groups=study.index // 3)
+    assert result["n_groups"] == 40
+    assert overall["delong_ci95"] == pytest.approx([expected.low, expected.high])
+    assert expected.variance > 2 * roc.auc_interval(ill, study.score).variance
+
+    assert list(result["subgroups"]) == ["north", "south", "(missing)"]
+    south, rows = result["subgroups"]["south"], study.site == "south"
+    assert south["scores"]["score"]["auc"] == pytest.approx(roc_auc_score(ill[rows], study.score[rows]))
+    called = study.score[rows] >= overall["operating_points"]["youden"]["threshold"]
+    assert south["at_overall_thresholds"]["score"]["youden"]["sensitivity"] == recall_score(ill[rows], called)
+    assert result["subgroups"]["(missing)"]["scores"] == {"score": None}
+    assert 'site "(missing)": There is no positive case, so there is no ROC curve.' in result["notes"]
+
+
+def test_incomplete_rows_are_left_out_for_every_score(run):
+    options = "--label y --score s --score t --json"
+    clean = json.loads(run(SMALL, options)[1])
+    status, out, err = run(SMALL + "1,NA,0,a\n,9,9,a\n", options)
+    assert (status, json.loads(out)["scores"], json.loads(out)["n_dropped"]) == (0, clean["scores"], 2)
+    assert 'without a score in "s" (line 7)' in err
+    assert "without a label (line 8)" in err
+
+
+def test_semicolons_without_a_header(run):
+    out = run("no;0,1\nno;0,35\nyes;0,2\nyes;0,4\n", "--no-header --label 1 --score 2 --json")[1]
+    assert json.loads(out)["scores"]["column 2"]["auc"] == 0.75
+
+
+@pytest.mark.parametrize(
+    ("scores", "note"), [("5555", "same for every case"), ("1234", "perfectly"), ("4231", "an AUC of 0.750")]
+)
+def test_odd_scores_get_a_result_and_a_note(run, scores, note):
+    table = "y,s,t\n" + "".join(f"{y},{s},{s}\n" for y, s in zip("0011", scores, strict=True))
+    status, out, err = run(table, "--label y --score s --score t")
+    assert status == 0
+    assert note in err
+    assert "no test" in out
+    assert "nan" not in out
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        ("y,s\n1,1\n1,2\n", "", "single class"),
+        ("y,s\n0,1\n0,2\n1,\n", "", 'no row of class "1" has a value in s'),
+        ("y,s\na,1\nb,2\nc,3\n", "", "--positive: a, b, c"),
+        ("y,s\na,1\nb,2\n", "", "--positive"),
+        (SMALL + "1,high,1,a\n", "", 'line 7, column "s"'),
+        (SMALL + "1,inf,1,a\n", "", "infinite"),
+        (SMALL + "1,1,1,\n", "--group site", "group is missing"),
+        (SMALL, "--score u", 'no score column "u"'),
+        (SMALL, "--score 2", "named twice"),
+        (SMALL, "--sensitivity 90", "such as 0.9"),
+        (SMALL, "--group-pattern x", "needs --group"),
+        (SMALL, "--plot roc.docx", ".png, .svg or .pdf"),
+        (SMALL, "--plot nowhere/roc.png", "no folder"),
+        ("y,s\n" + "".join(f"{row % 2},{row}\n" for row in range(40)), "--by s", "40 different values"),
+    ],
+)
+def test_bad_input_is_explained(run, table, options, message):
+    status, out, err = run(table, f"--label y --score s {options}")
+    assert (status, out) == (2, "")
+    assert message in err
+
+
+def test_plot_never_replaces_the_table(run):
+    status, _, err = run(SMALL, "--label y --score s --plot ./t.svg", name="t.svg")
+    assert (status, Path("t.svg").read_text()) == (2, SMALL)
+    assert "overwrite" in err
+
+
+def test_names_stay_plain_in_the_plot_and_the_terminal(run):
+    settings = dict(matplotlib.rcParams.copy().items())
+    table = SMALL.replace("y,s,t", "y,$x^$,_t").replace(",b", ",<script>\x1b[2J")
+    status, out, err = run(table, "--label y --score $x^$ --score _t --by site --plot roc.svg")
+    picture = Path("roc.svg").read_text()  # Matplotlib puts each text in a comment beside its outlines.
+    assert status == 0
+    for text in "$x^$: 0.750", "_t: 0.667", "site: &lt;script&gt;", "One class only":
+        assert text in picture
+    assert "\x1b" not in out + err + picture
+    assert dict(matplotlib.rcParams.copy().items()) == settings
+
+
+def test_legend_keeps_labels_that_start_with_an_underscore():
+    axes = Figure().add_subplot()
+    axes.plot([0, 1])
+    axes.plot([0, 1], label="_children")
+    axes.bar([0], [1], label="_bars")
+    axes.bar([1], [1])
+    assert [text.get_text() for text in style.legend(axes).get_texts()] == ["_children", "_bars"]
