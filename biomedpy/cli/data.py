@@ -36,7 +36,8 @@ def command(
         return _list_bundled(as_json)
     if table in BUNDLED and not any(given):
         about = BUNDLED[table]
-        summary = summarise(load_bundled(table)) | {"description": about.description, "credit": about.credit}
+        summary = summarise(load_bundled(table))
+        summary.update(description=about.description, credit=about.credit)
         summary["warnings"] += about.traps
     else:
         from biomedpy.data.cells import read_cells

@@ -9,7 +9,7 @@ from biomedpy.errors import InputError, suggest
 
 # "None" and "unknown" are absent on purpose: they are often real categories.
 _MISSING = frozenset(
-    {"", "?", ".", "-", "--", "---", "\u2013", "\u2014", "na", "n/a", "n.a.", "n.a", "nan", "-nan", "nat", "null"}
+    {"", "?", ".", "-", "--", "---", "\u2013", "\u2014", "na", "n/a", "n.a", "nan", "-nan", "nat", "null"}
     | {"<na>", "\\n", "missing", "(blank)", "(null)"}
     | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"}
 )
@@ -20,14 +20,19 @@ MAX_CLASSES = 50
 
 def fold(text: str) -> str:
     """What the spellings of one value share: Yes and YES, or 1, 1.0, +1 and '1'."""
-    text = " ".join(unicodedata.normalize("NFC", text).casefold().split()).replace("\u2212", "-")
+    text = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).replace("\u2212", "-")
     if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
         text = text[1:-1].strip()
     if number := _DECIMAL.fullmatch(text):
         sign, whole, fraction = number.groups("")
         # Other zeros stay, since 250.1 and 250.10, or 042 and 42, are different codes.
         return sign.strip("+") + whole + (f".{fraction}" if fraction.strip("0") else "")
-    return text
+    return text[:-1] if text.endswith(".") and text[-2:-1].isalpha() else text
+
+
+def tidy(text: str) -> str:
+    """Without differences that nobody can see: kinds of space, and ways to store an accent."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def missing_words(present: Collection[str], extra: Iterable[str] = ()) -> frozenset[str]:
@@ -56,7 +61,7 @@ def merge_spellings(counts: Mapping[str, int], missing: Iterable[str] = ()) -> d
         return {spelling: spelling for spelling in keys}
     commonest: dict[str, str] = {}
     for spelling in sorted(keys, key=lambda spelling: (-counts[spelling], len(spelling), spelling)):
-        commonest.setdefault(keys[spelling], spelling)
+        commonest.setdefault(keys[spelling], tidy(spelling))
     return {spelling: commonest[key] for spelling, key in keys.items()}
 
 

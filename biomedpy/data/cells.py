@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -15,23 +15,14 @@ from numpy.typing import NDArray
 
 from biomedpy.data.categories import assign_classes, fold, merge_spellings, missing_words
 from biomedpy.data.formats.arff import is_arff, read_arff
-from biomedpy.data.formats.delimited import read_delimited
-from biomedpy.data.formats.grid import MAX_BYTES, Grid, check_size, trimmed
+from biomedpy.data.formats.delimited import read_delimited, text_lines
+from biomedpy.data.formats.frame import frame_columns
+from biomedpy.data.formats.grid import FORMATS, Column, Grid, trimmed
 from biomedpy.data.layout import check_header, excerpt, find_table, name_lines
-from biomedpy.data.numbers import matches, read_both_ways, read_plain
+from biomedpy.data.numbers import matches, read_both_ways, read_decimal_commas, read_plain
 from biomedpy.errors import InputError, suggest
-from biomedpy.files import read_text
 
 _LARGEST = 1e30  # the networks compute in float32, which ends at 3e38
-_FORMATS = "Give a CSV, TSV, Excel, ARFF or Parquet file."
-
-
-@dataclass(frozen=True)
-class Column:
-    heading: str  # as the file has it: it may be empty, or another column's too
-    text: Callable[[], pa.Array]  # made on demand, since a DataFrame's numbers seldom need it
-    stored: NDArray[np.float64] | None = None  # the cells that the source holds as numbers, else NaN
-    kind: str | None = None  # "numeric" or "categorical", where the format says so
 
 
 @dataclass(frozen=True)
@@ -55,6 +46,7 @@ class Cells:
     lines: NDArray[np.int64]  # (row,) where an editor or a spreadsheet shows each row
     separator: str | None = None
     notes: list[str] = field(default_factory=list)  # what was skipped or renamed
+    open_ended: bool = False  # whether rows end in a separator, which may or may not be an empty last column
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -129,7 +121,7 @@ class Cells:
         if parsed.words.any():
             row = int(parsed.words.argmax())
             raise InputError(
-                f"{self.place(row, column)}: {excerpt(self.cell(row, column))} is not a number. "
+                f"{self._quote(row, column)} is not a number. "
                 "Correct it, or leave the cell empty if the value is missing."
             )
         if parsed.doubt:
@@ -148,72 +140,83 @@ class Cells:
         if (huge := np.abs(parsed.values) > _LARGEST).any():
             row = int(huge.argmax())
             what = "infinite" if np.isinf(parsed.values[row]) else f"beyond the limit of {_LARGEST:g}"
-            doubt = f"{self.place(row, column)}: {excerpt(self.cell(row, column))} is {what}."
+            doubt = f"{self._quote(row, column)} is {what}."
             return replace(parsed, doubt=f"{doubt} Correct it, or leave the cell empty if the value is missing.")
         return parsed
 
     def _parse_text(self, column: int, missing: Sequence[str]) -> Parsed:
-        text, stored = self.columns[column].text(), self.columns[column].stored
+        text, nowhere = self.columns[column].text(), np.zeros(len(self), dtype=bool)
         values = read_plain(text)
-        words = np.isnan(values)
-        if words.any():
-            encoded = text.filter(words).dictionary_encode()
-            # Only short texts can mean "missing", unless the user says so: this spares folding every decimal comma.
-            some = ~matches(encoded.dictionary, r"\d") | bool(missing)
-            keys = [fold(word) for word in encoded.dictionary.filter(some).to_pylist()]
-            absent = missing_words(set(keys), missing)
-            some[some] = [key in absent for key in keys]
-            words[words] = ~some[encoded.indices.to_numpy()]
-        points_are_decimal = self.separator not in (";", "\t", "|") or (
-            self.separator != ";" and "," not in self._decimal_marks
-        )
-        if not words.any() and (points_are_decimal or not matches(text, r"^[+-]?[1-9]\d{0,2}\.\d{3}$").any()):
-            return Parsed(values, words, words)
+        present = ~_absent(text, np.isnan(values), missing)
+        if not np.isnan(values[present]).any():
+            if self._points_are_decimal or not matches(text, r"^[+-]?[1-9]\d{0,2}\.\d{3}$").any():
+                return Parsed(values, nowhere, nowhere)
+        elif (quick := read_decimal_commas(text.filter(present))) is not None:
+            values[present] = quick
+            return Parsed(values, nowhere, nowhere, remark=self._odd_comma(text, values))
 
-        both = read_both_ways(text)
-        if stored is not None:
-            both.comma[~np.isnan(stored)] = stored[~np.isnan(stored)]
-        present = words | ~np.isnan(values)
+        both = read_both_ways(text, self.columns[column].stored)
         values = np.where(present, np.where(np.isnan(both.point), both.comma, both.point), np.nan)
-        doubt = remark = ""
+        doubt, remark = "", self._odd_comma(text, values) if "," in both.marks else ""
         if (ambiguous := both.ambiguous & present).any():
             row = int(ambiguous.argmax())
             marks = both.marks or self._decimal_marks
-            with_comma = ambiguous & matches(text, ",")
-            if not with_comma.any() and not both.marks and points_are_decimal:
+            if not both.marks and self._points_are_decimal and not (ambiguous & matches(text, ",")).any():
                 marks = {"."}
             if marks == {","}:
                 values[ambiguous] = both.comma[ambiguous]
             if len(marks) != 1:
                 doubt = (
-                    f"{self.place(row, column)}: {excerpt(text[row].as_py())} could be {both.point[row]:g} or "
-                    f"{both.comma[row]:g}, and the other numbers do not settle it. Save the table as a workbook, "
-                    "or as comma-separated text with decimal points and no thousands separators."
+                    f"{self._quote(row, column)} could be {both.point[row]:g} or {both.comma[row]:g}: the other "
+                    "numbers do not show which mark is decimal and which is for thousands. Use a workbook with cells "
+                    "stored as numbers, or comma-separated text with decimal points and no thousands separators."
                 )
-            elif not both.marks and abs(values[row]) == max(abs(both.point[row]), abs(both.comma[row])):
-                remark = (
-                    f"{excerpt(text[row].as_py())} is read as {values[row]:g}, going by the other columns' decimals"
-                )
+            elif not both.marks and abs(values[row]) >= 1000:
+                remark = f"{excerpt(text[row].as_py())} is read as {values[row]:g}, going by other columns' decimals"
         if both.percent.any():
             row, bare = int(both.percent.argmax()), ~both.percent & (np.abs(values) > 0)
             remark = f"{excerpt(text[row].as_py())} is read as {values[row]:g}"
             if bare.any():
+                other = self.name_rows([int(bare.argmax())])
                 doubt = (
-                    f"{self.place(int(bare.argmax()), column)}: this number has no % sign, unlike "
-                    f"{excerpt(text[row].as_py())} on {self.name_rows([row])}. Write them all one way."
+                    f"{self._quote(row, column)} has a % sign, unlike the number on {other}. Write them all one way."
                 )
-        return Parsed(values, words & np.isnan(values), both.bounded & present, doubt, remark)
+        if (signed := present & matches(text, r"^(\([\d.,]+\)|[\d.,]+-)$")).any():
+            doubt = (
+                f"{self._quote(int(signed.argmax()), column)} may be a negative number. If so, start it with a minus."
+            )
+        return Parsed(values, present & np.isnan(values), both.bounded & present, doubt, remark)
+
+    def _odd_comma(self, text: pa.Array, values: NDArray[np.float64]) -> str:
+        """Among decimal points, 1,2 may be a list of codes."""
+        if "." not in self._decimal_marks:
+            return ""
+        row = int((matches(text, ",") & ~np.isnan(values)).argmax())
+        return f"{excerpt(text[row].as_py())} is read as {values[row]:g}, though other numbers have decimal points"
+
+    def _quote(self, row: int, column: int) -> str:
+        return f"{self.place(row, column)}: {excerpt(self.cell(row, column))}"
+
+    @cached_property
+    def _points_are_decimal(self) -> bool:
+        """Whether 1.234 can be taken at face value: nothing suggests a country that writes decimal commas."""
+        has_commas = any(matches(text, r"\d,\d").any() for text, _ in self._samples())
+        return self.separator != ";" and not (has_commas and self._decimal_marks == {","})
 
     @cached_property
     def _decimal_marks(self) -> set[str]:
-        """The marks that the first rows of the numeric columns prove."""
+        """The marks that the numeric columns prove."""
         marks: set[str] = set()
-        for column in self.columns[:200]:
-            if column.kind is None and matches(text := column.text()[:2000], r"\d[.,]\d").any():
-                both = read_both_ways(text)
-                if 2 * (np.isnan(both.point) & np.isnan(both.comma) & matches(text, r"\d")).sum() < len(text):
-                    marks |= both.marks if column.stored is None else both.marks - {"."}
+        for text, stored in self._samples():
+            both = read_both_ways(text, stored)
+            if 10 * (np.isnan(both.point) & np.isnan(both.comma) & matches(text, r"\d")).sum() < len(text):
+                marks |= both.marks
         return marks
+
+    def _samples(self) -> Iterator[tuple[pa.Array, NDArray[np.float64] | None]]:
+        for column in self.columns[:200]:
+            if column.kind is None:
+                yield column.text()[:2000], None if column.stored is None else column.stored[:2000]
 
     @cached_property
     def _by_name(self) -> tuple[dict[str, int], dict[str, list[int]]]:
@@ -221,6 +224,20 @@ class Cells:
         for index, column in enumerate(self.columns):
             folded.setdefault(fold(column.heading or self.names[index]), []).append(index)
         return {name: index for index, name in enumerate(self.names)}, folded
+
+
+def _absent(text: pa.Array, unread: NDArray[np.bool_], missing: Sequence[str]) -> NDArray[np.bool_]:
+    """Which of the `unread` cells mean "missing"."""
+    absent = np.zeros(len(text), dtype=bool)
+    # Cells that end in a digit are mostly numbers with commas, and folding them all would be slow.
+    if not any(re.search(r"\d", word) and not re.fullmatch(r"-?\d+", word) for word in missing):
+        unread = unread & ~pc.utf8_is_digit(pc.utf8_slice_codeunits(text, -1)).to_numpy(zero_copy_only=False)
+    if unread.any():
+        encoded = text.filter(unread).dictionary_encode()
+        keys = [fold(word) for word in encoded.dictionary.to_pylist()]
+        words = missing_words(set(keys), missing)
+        absent[unread] = np.array([key in words for key in keys])[encoded.indices.to_numpy()]
+    return absent
 
 
 def read_cells(
@@ -232,40 +249,27 @@ def read_cells(
     path = Path(source)
     try:
         if path.exists() and not path.is_file():
-            raise InputError(f"{path}: this is a folder or a device, not a table. {_FORMATS}")
+            raise InputError(f"{path}: this is a folder or a device, not a table. {FORMATS}")
         with path.open("rb") as file:
-            signature = file.read(4)
+            signature = file.read(5)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from None
-    if signature == b"PAR1" and path.read_bytes()[-4:] == b"PAR1":
+    if signature == b"PAR1\x15" or (signature[:4] == b"PAR1" and path.suffix.lower() == ".parquet"):
         from biomedpy.data.formats.parquet import read_parquet
 
         return _from_frame(str(path), read_parquet(path))
-    if signature in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+    if signature[:4] in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         from biomedpy.data.formats.workbook import read_workbook
 
         return _from_grid(read_workbook(path, sheet, expect), header, expect)
 
-    lines = _text_lines(path)
+    lines = text_lines(path)
     if is_arff(lines):
         grid, nominal = read_arff(str(path), lines)
         cells = _from_grid(grid, True, (), declared=True)
         columns = (replace(c, kind="categorical") if i in nominal else c for i, c in enumerate(cells.columns))
         return replace(cells, columns=tuple(columns))
     return _from_grid(read_delimited(str(path), lines), header, expect)
-
-
-def _text_lines(path: Path) -> list[str]:
-    text = read_text(path, MAX_BYTES)
-    if re.search(r"[\x00-\x08\x0e-\x19]", text[:10_000]) or "\0" in text:
-        raise InputError(
-            f"{path}: this is not a table: it holds binary data, or UTF-16 without a byte-order mark. {_FORMATS}"
-        )
-    if re.match(r"""\s*(%PDF|<\?xml|<!doctype|<html|<table|\{\\rtf|\[?\s*\{\s*")""", text[:200], re.IGNORECASE):
-        raise InputError(f"{path}: this is not a table, but a PDF, RTF, HTML, XML or JSON document. {_FORMATS}")
-    text = re.sub(r"\r\r?\n|\r", "\n", text)
-    check_size(str(path), text.count("\n") - 1, 1)
-    return text.split("\n")
 
 
 def _from_grid(grid: Grid, header: bool, expect: Sequence[str], declared: bool = False) -> Cells:
@@ -279,45 +283,19 @@ def _from_grid(grid: Grid, header: bool, expect: Sequence[str], declared: bool =
         )
         for at, heading in enumerate(headings)
     ]
-    return _named(grid.source, columns, grid.lines[rows], grid.separator, grid.notes)
+    cells = _named(grid.source, columns, grid.lines[rows], grid.separator, grid.notes)
+    return replace(cells, open_ended=bool((grid.widths[rows] > len(columns)).any()))
 
 
 def _from_frame(source: str, frame: pd.DataFrame) -> Cells:
-    """A named index follows the columns, so that it can be the group."""
-    check_size(source, *frame.shape)
-    if frame.empty:
-        raise InputError(f"{source}: the table is empty. It needs a row per patient.")
-    series = [values for _, values in frame.items()]
-    series += [
-        pd.Series(frame.index.get_level_values(level), name=name)
-        for level, name in enumerate(frame.index.names)
-        if name is not None and name not in frame.columns
-    ]
-    return _named(source, [_from_series(values) for values in series], np.arange(1, len(frame) + 1), None, [])
-
-
-def _from_series(values: pd.Series) -> Column:
-    def text() -> pa.Array:
-        if values.dtype.kind in "iuf":
-            return trimmed(pc.cast(pa.array(values, from_pandas=True), pa.large_string()).fill_null("").to_pylist())
-        spelled = (repr(float(v)).removesuffix(".0") if isinstance(v, float) else str(v) for v in values.tolist())
-        return trimmed(["" if absent else cell for cell, absent in zip(spelled, values.isna().tolist(), strict=True)])
-
-    heading = str(values.name)
-    if values.dtype.kind in "iuf":
-        return Column(heading, text, values.to_numpy(np.float64, na_value=np.nan), "numeric")
-    cells = text()
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        return Column(heading, lambda: cells, kind="categorical")
-    stored = np.array([value if isinstance(value, float) else np.nan for value in values.tolist()])
-    return Column(heading, lambda: cells, stored)
+    return _named(source, frame_columns(source, frame), np.arange(1, len(frame) + 1), None, [])
 
 
 def _named(
     source: str, columns: list[Column], lines: NDArray[np.int64], separator: str | None, notes: list[str]
 ) -> Cells:
     names = [" ".join(column.heading.split()) or f"column {at}" for at, column in enumerate(columns, 1)]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        names = [f"{name} (column {at})" if name in set(repeated) else name for at, name in enumerate(names, 1)]
-        notes.append(f'Several columns are called "{repeated[0]}". Repeated names have their column\'s number added.')
+    if repeated := {name for name, count in Counter(names).items() if count > 1}:
+        names = [f"{name} (column {at})" if name in repeated else name for at, name in enumerate(names, 1)]
+        notes.append(f'Several columns are called "{min(repeated)}". Repeated names have their column\'s number added.')
     return Cells(source, tuple(names), tuple(columns), lines, separator, notes)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from biomedpy.data.categories import fold, in_order, merge_spellings, missing_words
+from biomedpy.data.categories import fold, in_order, merge_spellings, missing_words, tidy
 from biomedpy.data.cells import Cells, Parsed
 from biomedpy.data.layout import excerpt
 from biomedpy.data.table import Feature
@@ -23,6 +23,7 @@ _DATE = re.compile(
 )
 _WHO = "(patient|pat|pt|subject|participant|record|case|sample|study|row|serial)"
 _ID_NAME = re.compile(rf"(.* )?(id|mrn|uuid|identifier)|id .*|{_WHO} ?(id|no|nr|num|number|code)?|accession.*|index")
+_DATE_NAME = re.compile(r"(.* )?(date|dob|datetime|timestamp)( .*)?")
 _INDEX_HEADING = re.compile(r"|Unnamed: \d+|\.\.\.1|X|#")  # left by pandas, R and spreadsheets
 _TO_KEEP = "To keep it, list it under categorical."
 
@@ -51,7 +52,7 @@ def understand(
                 "Merge the rare ones, or ignore the column."
             )
         flaw = _emptiness(values) or ("" if forced else _text_flaw(name, levels, values))
-        if respelled := [spelling for spelling, level in merged.items() if spelling != level]:
+        if respelled := [spelling for spelling, level in merged.items() if tidy(spelling) != level]:
             remarks.append(f"{excerpt(respelled[0])} is read as {excerpt(merged[respelled[0]])}.")
         if parsed is not None:
             remarks += _text_remarks(cells, column, parsed, levels)
@@ -114,9 +115,10 @@ def _emptiness(values: Values) -> str:
     return 'it is constant wherever it is filled in. If an empty cell means "no", write that in.'
 
 
-def _named_as_identifier(name: str) -> bool:
+def _is_named(pattern: re.Pattern[str], name: str) -> bool:
+    """Matches patientID, patient_id and "Patient ID" alike."""
     words = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).strip().casefold()
-    return bool(_ID_NAME.fullmatch(words))
+    return bool(pattern.fullmatch(words))
 
 
 def _identifier(distinct: int, present: int) -> str:
@@ -130,13 +132,15 @@ def _identifier(distinct: int, present: int) -> str:
 
 def _numeric_flaw(cells: Cells, column: int, values: Values, has_header: bool) -> str:
     present = values[~np.isnan(values)]
+    if _is_named(_DATE_NAME, cells.names[column]) and np.median(present) > 10_000:  # days since 1900, or seconds
+        return _dates(f"{present[0]:.0f}")
     if (present != np.round(present)).any():
         return ""
     distinct = len(np.unique(present))
     is_unnamed = has_header and column == 0 and _INDEX_HEADING.fullmatch(heading := cells.columns[0].heading)
     if is_unnamed and distinct == len(values) and (heading != "X" or (np.diff(values) == 1).all()):
         return "it is an index that numbers the rows."
-    if _named_as_identifier(cells.names[column]) and (distinct > 10 or distinct == len(values)):
+    if _is_named(_ID_NAME, cells.names[column]) and (distinct > 10 or distinct == len(values)):
         return _identifier(distinct, len(present))
     month, day = present // 100 % 100, present % 100
     if ((present > 19e6) & (present < 21e6) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all():
@@ -154,7 +158,7 @@ def _text_flaw(name: str, levels: Sequence[str], values: Values) -> str:
     dates = [level for level in sample if _DATE.fullmatch(level)]
     if 2 * len(dates) > len(sample):
         return _dates(dates[0])
-    if _named_as_identifier(name) and (len(levels) > 10 or len(levels) == len(values)):
+    if _is_named(_ID_NAME, name) and (len(levels) > 10 or len(levels) == len(values)):
         return _identifier(len(levels), present)
     if len(levels) > _MANY_LEVELS or (len(levels) >= 10 and 2 * len(levels) > present):
         if _have_units(sample):

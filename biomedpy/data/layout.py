@@ -43,17 +43,22 @@ def find_table(grid: Grid, header: bool, expect: Sequence[str]) -> tuple[list[st
     rows = rows[: len(rows) - len(footers)]
     repeats = _repeats_of(grid, top, rows) if header else rows[:0]
     rows = np.setdiff1d(rows, repeats)
+    units = rows[: int(header and _starts_with_units(grid, rows))]
+    rows = rows[len(units) :]
     if not len(rows):
         raise InputError(f"{grid.place(top)}: there is no row of data below this line, so this is not a table.")
 
     for left_out, what in (
         (np.arange(top), "above the table"),
+        (units, "units or descriptions below the header"),
         (repeats, "which repeats the header"),
         (footers, "a footer or summary below the table"),
     ):
         if len(left_out):
-            lines = name_lines("line" if grid.separator else "row", grid.lines[left_out])
+            lines = name_lines(grid.unit, grid.lines[left_out])
             grid.notes.append(f"Skipped {lines}, {what}: {excerpt(' '.join(grid.row(left_out[0])).strip())}.")
+    if len(blank := grid.blank_lines[(grid.blank_lines > grid.lines[top]) & (grid.blank_lines < grid.lines[rows[-1]])]):
+        grid.notes.append(f"Skipped {name_lines(grid.unit, blank)}, where every cell is empty.")
     width = _check_widths(grid, top if header else None, rows)
     return names[:width], rows
 
@@ -86,24 +91,39 @@ def _first_row(grid: Grid, counts: NDArray[np.int64], header: bool, expect: Sequ
     return top
 
 
+def _starts_with_units(grid: Grid, rows: NDArray[np.int64]) -> bool:
+    """Whether the first row has no number, and words of its own above most of the numeric columns."""
+    if len(rows) < 5 or any(_numbers_in(first := grid.row(rows[0]))):
+        return False
+    numeric = _numeric_columns(grid, rows[1:])[:50]
+    worded = [at for at in numeric if fold(first[at]) not in _ABSENT and not _holds(grid, rows[1:], at, first[at])]
+    return len(worded) > 1 and 2 * len(worded) >= len(numeric)
+
+
+def _numeric_columns(grid: Grid, rows: NDArray[np.int64]) -> list[int]:
+    sample = np.array([_numbers_in(grid.row(row)) for row in rows[:20]])
+    return np.flatnonzero(2 * sample.sum(axis=0) > len(sample)).tolist()
+
+
+def _holds(grid: Grid, rows: NDArray[np.int64], column: int, cell: str) -> bool:
+    return bool(pc.any(pc.equal(grid.text.take(grid.index[rows, column]), cell)).as_py())
+
+
 def _footers(grid: Grid, rows: NDArray[np.int64], counts: NDArray[np.int64]) -> NDArray[np.int64]:
     """The closing rows that hold one remark, or start with a word such as Total that their column has nowhere else."""
     end = len(rows)
-    wide = len(rows) > 1 and np.median(counts[rows]) >= 2
+    usual = np.median(counts[rows]) if end else 0
     while end > max(1, len(rows) - HEADER_WINDOW):
-        row = rows[end - 1]
+        row, above = rows[end - 1], rows[: end - 1]
         column = int(grid.filled[row].argmax())
         cell = grid.row(row)[column]
-        above = grid.text.take(grid.index[rows[: end - 1], column])
-        is_remark = wide and counts[row] == 1 and " " in cell and len(cell.split()) > _most_words(above[:100])
-        if not (is_remark or _SUMMARY.fullmatch(cell)) or pc.any(pc.equal(above, cell)).as_py():
+        words = np.median([len(text.split()) for text in grid.text.take(grid.index[above[:100], column]).to_pylist()])
+        is_remark = counts[row] == 1 < usual and len(cell.split()) > max(words, 1)
+        is_summary = _SUMMARY.fullmatch(cell) and (counts[row] < usual or len(cell) > 3)  # Max may be a patient
+        if not (is_remark or is_summary) or _holds(grid, above, column, cell):
             break
         end -= 1
     return rows[end:]
-
-
-def _most_words(cells: Sequence[object]) -> float:
-    return float(np.median([len(str(cell).split()) for cell in cells]))
 
 
 def _repeats_of(grid: Grid, top: int, rows: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -147,8 +167,7 @@ def check_header(grid: Grid, names: list[str], rows: NDArray[np.int64], header: 
     first, below = (names, rows[:20]) if header else (grid.row(rows[0])[: len(names)], rows[1:21])
     if not len(below):
         return
-    sample = np.array([_numbers_in(grid.row(row)[: len(names)]) for row in below])
-    numeric = np.flatnonzero(2 * sample.sum(axis=0) > len(below))
+    numeric = _numeric_columns(grid, below)
     is_number = _numbers_in(first)
     words = [column for column, cell in enumerate(first) if not is_number[column] and fold(cell) not in _ABSENT]
     if not header:
@@ -158,10 +177,6 @@ def check_header(grid: Grid, names: list[str], rows: NDArray[np.int64], header: 
                 "Leave out header: false (--no-header)."
             )
         return
-
-    def recurs(column: int) -> bool:
-        return pc.any(pc.equal(grid.text.take(grid.index[rows, column]), first[column])).as_py()
-
     if set(numeric) & set(words):
         return
     # Wavelengths, years and pandas's 0, 1, 2 are numbers that name columns. They rise, and they are seldom data.
@@ -169,7 +184,7 @@ def check_header(grid: Grid, names: list[str], rows: NDArray[np.int64], header: 
     counts_up = len(steps) > 2 and len(steps) == sum(is_number) and all(a < b for a, b in pairwise(steps))
     if counts_up and (steps == list(range(int(steps[0]), int(steps[0]) + len(steps))) or len(steps) > 8):
         return
-    repeated = [recurs(column) for column in words[:50]]
+    repeated = [_holds(grid, rows, column, first[column]) for column in words[:50]]
     if (any(is_number) and (2 * sum(is_number) >= len(first) > 1) and (not words or any(repeated))) or (
         len(repeated) > 1 and 2 * sum(repeated) > len(repeated)
     ):

@@ -87,12 +87,19 @@ def frame_features(frame: pd.DataFrame) -> tuple[tuple[Feature, ...], NDArray[np
 def _match(cells: Cells, features: Sequence[Feature]) -> list[int]:
     found = [cells.named(feature.name) for feature in features]
     if absent := [feature.name for feature, column in zip(features, found, strict=True) if column is None]:
+        if not any(column.heading for column in cells.columns):
+            if len(cells.names) == len(features) and not cells.open_ended:
+                return list(range(len(features)))
+            raise InputError(
+                f'{cells.source}: the model needs "{absent[0]}", but the file has {len(cells.names)} columns and no '
+                "header. Give it the training table's columns, with ? for the label, or the features alone."
+            )
         listed = ", ".join(f'"{name}"' for name in absent[:10]) + (" and more" if len(absent) > 10 else "")
         spare = [cells.names[column] for column in sorted(set(range(len(cells.names))) - set(found))]
         hint = suggest(absent[0], spare) if spare else ""
         raise InputError(
             f"{cells.source}: {'columns' if len(absent) > 1 else 'column'} {listed} of the training table "
-            f"{'are' if len(absent) > 1 else 'is'} missing. {hint if hint.startswith('Did') else 'Add or rename.'}"
+            f"{'are' if len(absent) > 1 else 'is'} missing. {hint if hint.startswith('Did') else 'Check the header.'}"
         )
     return [column for column in found if column is not None]
 

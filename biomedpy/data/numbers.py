@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 _EXPONENT = r"([eE][+-]?\d+)?"
-_PLAIN = rf"^[+-]?((\d+\.?\d*|\.\d+){_EXPONENT}|(?i:inf|infinity))$"
+_PLAIN = rf"^[+-]?(\d+\.?\d*|\.\d+){_EXPONENT}$"
 _WITH_POINT = rf"^[+-]?((\d+\.?\d*|\.\d+){_EXPONENT}|[1-9]\d{{0,2}}(,\d\d)*(,\d{{3}})+(\.\d+)?|(?i:inf|infinity))$"
 _WITH_COMMA = rf"^[+-]?((\d+|\d*,\d+){_EXPONENT}|[1-9]\d{{0,2}}(\.\d{{3}})+(,\d+)?|(?i:inf|infinity))$"
 _GAP = "[ '\u2019\u00a0\u2009\u202f]"
@@ -44,20 +44,35 @@ def matches(text: pa.Array, pattern: str) -> NDArray[np.bool_]:
 
 def read_plain(text: pa.Array) -> NDArray[np.float64]:
     """Only numbers as programs write them, which is quick. The rest is NaN."""
+    likely = pc.and_(pc.greater_equal(text, "+"), pc.less(text, ":")).to_numpy(zero_copy_only=False)
     try:
-        return pc.cast(text, pa.float64()).to_numpy(zero_copy_only=False, writable=True)
+        _cast(text[:20], likely[:20])  # a failure costs far more than a success, so fail early
+        return _cast(text, likely)
     except pa.ArrowInvalid:
         return _cast(text, matches(text, _PLAIN))
 
 
-def read_both_ways(text: pa.Array) -> Readings:
-    bounded, percent = matches(text, _BOUND), matches(text, "%$")
+def read_decimal_commas(text: pa.Array) -> NDArray[np.float64] | None:
+    """The quick way for cells that all have the form 12 or 1,25, where the first few rule out thousands."""
+    if not matches(text[:100], r",(\d\d?|\d{4,})$|^-?0,").any() or pc.any(pc.match_substring(text, ".")).as_py():
+        return None
+    values = read_plain(pc.replace_substring(text, ",", "."))
+    return None if np.isnan(values).any() else values
+
+
+def read_both_ways(text: pa.Array, stored: NDArray[np.float64] | None = None) -> Readings:
+    """A cell that is `stored` as a number, and not as text, has one reading."""
+    bounded = percent = np.zeros(len(text), dtype=bool)
     if matches(text, "[^0-9.,+-]").any():
+        bounded, percent = matches(text, _BOUND), matches(text, "%$")
+        text = pc.if_else(matches(text, "[\uff10-\uff19]"), pc.utf8_normalize(text, "NFKC"), text)  # full-width digits
         text = pc.replace_substring_regex(text, f"{_BOUND}|{_PERCENT}|^'|'$", "")
         text = pc.replace_substring_regex(text, "^[\u2212\u2013]", "-")
         text = pc.if_else(matches(text, _SPACED), pc.replace_substring_regex(text, _GAP, ""), text)
     point = _cast(pc.replace_substring(text, ",", ""), matches(text, _WITH_POINT))
     comma = _cast(pc.replace_substring(pc.replace_substring(text, ".", ""), ",", "."), matches(text, _WITH_COMMA))
+    if stored is not None:
+        comma = np.where(np.isnan(stored), comma, stored)
     is_number = ~(np.isnan(point) & np.isnan(comma))
     scale = np.where(percent, 100, 1)
     return Readings(point / scale, comma / scale, bounded & is_number, percent & is_number)

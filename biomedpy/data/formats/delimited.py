@@ -4,13 +4,28 @@ import csv
 import re
 from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
 
-from biomedpy.data.formats.grid import Grid, check_size, collect
+from biomedpy.data.formats.grid import FORMATS, MAX_BYTES, Grid, check_size, collect
 from biomedpy.errors import InputError
+from biomedpy.files import read_text
 
 _SEPARATORS = "\t;,|"
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;\t ]*', re.IGNORECASE)  # Excel's first line
 _WHOLE_CELL = re.compile(r"[^\t;,|]*|[+-]?[\d. ]*,\d[\d,.]*([eE][+-]?\d+)?%?")
+
+
+def text_lines(path: Path) -> list[str]:
+    text = read_text(path, MAX_BYTES)
+    if re.search(r"[\x00-\x08\x0e-\x19]", text[:10_000]) or "\0" in text:
+        raise InputError(
+            f"{path}: this is not a table: it holds binary data, or UTF-16 without a byte-order mark. {FORMATS}"
+        )
+    if re.match(r"""\s*(%PDF|<\?xml|<!doctype|<html|<table|\{\\rtf|\[?\s*\{\s*")""", text[:200], re.IGNORECASE):
+        raise InputError(f"{path}: this is not a table, but a PDF, RTF, HTML, XML or JSON document. {FORMATS}")
+    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    check_size(str(path), text.count("\n") - 1, 1)
+    return text.split("\n")
 
 
 def read_delimited(source: str, lines: list[str]) -> Grid:
@@ -20,7 +35,7 @@ def read_delimited(source: str, lines: list[str]) -> Grid:
         separator = _find_separator(lines)
     if separator == " ":
         lines = [line.strip().replace("\t", " ") for line in lines]
-    else:
+    else:  # before any splitting, so that a huge file is refused quickly
         check_size(source, len(lines) - 2, sum(line.count(separator) for line in lines) // len(lines) + 1)
     grid = collect(source, _records(source, lines, separator))
     grid.separator = separator

@@ -1,6 +1,6 @@
 """A file's cells before anyone has decided which row is the header, and the limits on their number."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,6 +15,7 @@ MAX_ROWS = 2_000_000
 MAX_COLUMNS = 50_000
 MAX_CELLS = 30_000_000
 HEADER_WINDOW = 50  # how many rows from the top may hold the header
+FORMATS = "Give a CSV, TSV, Excel, ARFF or Parquet file."
 
 _BLANKS = " \t\r\n\v\f\u00a0\u2009\u202f\u3000\u200b\ufeff\x1a"
 _CHUNK = 100_000  # cells held as Python strings at one time
@@ -33,8 +34,16 @@ def check_size(source: str, rows: int, columns: int) -> None:
             )
 
 
-def trimmed(texts: Sequence[str] | pa.Array) -> pa.Array:
+def trimmed(texts: Sequence[str]) -> pa.Array:
     return pc.utf8_trim(pa.array(texts, pa.large_string()), _BLANKS)
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str  # as the file has it: it may be empty, or another column's too
+    text: Callable[[], pa.Array]  # made on demand, since a DataFrame's numbers seldom need it
+    stored: NDArray[np.float64] | None = None  # the cells that the source holds as numbers, else NaN
+    kind: str | None = None  # "numeric" or "categorical", where the format says so
 
 
 @dataclass
@@ -47,6 +56,7 @@ class Grid:
     filled: NDArray[np.bool_]  # (row, column)
     lines: NDArray[np.int64]  # (row,) where an editor or a spreadsheet shows the row
     widths: NDArray[np.int64]  # (row,) how many cells the file spelled out
+    blank_lines: NDArray[np.int64]  # rows of empty cells, as against empty lines
     separator: str | None = None  # None in a workbook, where no cell can slip into the wrong column
     stored: NDArray[np.float64] | None = None  # like `text`: what a workbook holds as a number, else NaN
     notes: list[str] = field(default_factory=list)
@@ -54,8 +64,12 @@ class Grid:
     def row(self, row: int) -> list[str]:
         return self.text.take(self.index[row]).to_pylist()
 
+    @property
+    def unit(self) -> str:
+        return "line" if self.separator else "row"
+
     def place(self, row: int) -> str:
-        return f"{self.source}, {'line' if self.separator else 'row'} {self.lines[row]}"
+        return f"{self.source}, {self.unit} {self.lines[row]}"
 
 
 def collect(source: str, rows: Iterable[tuple[int, Sequence[str]]]) -> Grid:
@@ -81,4 +95,5 @@ def collect(source: str, rows: Iterable[tuple[int, Sequence[str]]]) -> Grid:
     index[across >= widths[:, None]] = len(text) - 1
     filled = pc.not_equal(text, "").to_numpy(zero_copy_only=False)[index]
     used = filled.any(axis=1)
-    return Grid(source, text, index[used], filled[used], np.array(numbers, dtype=np.int64)[used], widths[used])
+    lines = np.array(numbers, dtype=np.int64)
+    return Grid(source, text, index[used], filled[used], lines[used], widths[used], lines[~used & (widths > 1)])

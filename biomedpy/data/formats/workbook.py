@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from biomedpy.data.formats.frame import spell
 from biomedpy.data.formats.grid import HEADER_WINDOW, MAX_BYTES, Grid, check_size, collect
 from biomedpy.errors import InputError, suggest
 
@@ -30,14 +31,10 @@ def read_workbook(path: Path, sheet: str | None, expect: Sequence[str]) -> Grid:
             f"{path}: this is not a table that can be read: the workbook is damaged, has a password, or is another "
             f"kind of file ({error}). Save it as .xlsx or CSV."
         ) from None
-    grid = collect(source, ((line, [_spell(cell) for cell in row]) for line, row in enumerate(rows, 1)))
+    grid = collect(source, ((line, [spell(cell) for cell in row]) for line, row in enumerate(rows, 1)))
     grid.stored = np.fromiter(_stored_numbers(rows), np.float64, len(grid.text))
     grid.notes = notes
     return grid
-
-
-def _spell(cell: Any) -> str:
-    return repr(cell).removesuffix(".0") if type(cell) is float else str(cell)
 
 
 def _stored_numbers(rows: list[list[Any]]) -> Iterator[float]:
@@ -93,7 +90,7 @@ def _choose_sheet(
         if (cells := book.get_sheet_by_name(about.name)).height:
             used.append(about.name)
             # A codebook lists the names too, but down a column that has other words above them.
-            top = ({_spell(cell).strip().casefold() for cell in row} - {""} for row in cells.iter_rows())
+            top = ({spell(cell).strip().casefold() for cell in row} - {""} for row in cells.iter_rows())
             header = next((row for row in islice(top, HEADER_WINDOW) if 2 * len(row) > cells.width), set())
             if wanted and wanted <= header:
                 fitting.append(about.name)

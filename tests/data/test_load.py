@@ -1,0 +1,290 @@
+"""What columns, labels and groups mean, and what the user is told."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from biomedpy.data.load import frame_features, load_table, read_features
+from biomedpy.data.table import Feature, TableOptions
+from biomedpy.errors import InputError
+
+ROWS = 60
+NOISE = np.random.default_rng(0).normal(size=ROWS).round(2)
+Y = np.arange(ROWS) % 2
+NAN = np.nan
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(name="main.csv", sep=",", **columns):
+        """Short columns are repeated."""
+        filled = {key: np.resize(np.array(cells, dtype=object), ROWS) for key, cells in columns.items()}
+        pd.DataFrame({"noise": NOISE, "y": Y} | filled).to_csv(tmp_path / name, index=False, sep=sep)
+        return tmp_path / name
+
+    return write
+
+
+def load(path, test_file=None, **options):
+    return load_table(path, TableOptions("y", **options), test_file)
+
+
+def replaced(cells, changes):
+    return [changes.get(row, cell) for row, cell in enumerate(cells)]
+
+
+def test_a_clean_table_draws_no_warning(save):
+    assert load(save(x=["a", "b", "c"], age=np.arange(ROWS) * 7 % 45 + 30, count=[1, 2, 3, None, 5])).notes == ()
+
+
+@pytest.mark.parametrize(
+    ("cells", "first", "note"),
+    [
+        (replaced(NOISE, {1: "haemolysed"}), [NOISE[0], NAN], '"haemolysed", is read as missing (line 3)'),
+        (replaced([0, 1, 1] * 20, {0: "l"}), [NAN, 1], '"l", is read as missing'),
+        (replaced(NOISE, dict.fromkeys(range(40), "not done")), [NAN], "lines 2, 3, 4, 5, 6 and 35 more"),
+        (replaced(NOISE, dict.fromkeys(range(40), "<0.5")), [0.5], '"<0.5" is read as 0.5'),
+        (["12%", "7.5 %", "0"], [0.12, 0.075, 0], '"12%" is read as 0.12'),
+        (["1,234", "987", "12,000"], [1234, 987, 12000], '"1,234" is read as 1234'),
+        (["1,2", "1", "3"], [1.2, 1, 3], '"1,2" is read as 1.2'),
+        (replaced(NOISE, {0: -999}), [-999], "-999 lies far"),
+        (np.arange(ROWS) * 7919 + 800_000, [800_000], "like an identifier"),
+        (Y * 10 + NOISE, [NOISE[0]], "all but equals the label"),
+        (replaced(Y, {0: 1}), [1, 1, 0], "all but equals the label"),
+        (np.where(Y, NOISE, None), [NAN, NOISE[1]], 'missing in 100% of class "0" and 0%'),
+    ],
+)
+def test_numeric_columns_with_a_warning(save, cells, first, note):
+    table = load(save(x=cells))
+    assert table.features[1] == Feature("x")
+    np.testing.assert_array_equal(table.values[: len(first), 1], first)
+    assert note in " ".join(table.notes)
+
+
+@pytest.mark.parametrize(
+    ("cells", "levels", "missing"),
+    [
+        (["None", "mild", "Severe", "NA", "unknown"], ("mild", "None", "Severe", "unknown"), 12),
+        (["-", "+", "++"], ("+", "++", "-"), 0),
+        (["-", "yes", "no"], ("no", "yes"), 20),
+        (["male", "Male", "male", "female", "female"], ("female", "male"), 0),
+        (["AA", "Aa", "aa"], ("AA", "Aa", "aa"), 0),
+        (["10", "2", "3a", "3b", "1"], ("1", "2", "10", "3a", "3b"), 0),
+        (["<50", ">=50", "<50"], ("<50", ">=50"), 0),
+    ],
+)
+def test_categories(save, cells, levels, missing):
+    table = load(save(x=cells))
+    assert table.features[1].levels == levels
+    assert np.isnan(table.values[:, 1]).sum() == missing
+
+
+DAYS = pd.date_range("2020-01-01", periods=ROWS, freq="5D")
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "reason"),
+    [
+        ("x", [None], "empty"),
+        ("x", [3], "constant"),
+        ("x", ["x", None], 'means "no"'),
+        ("x", [f"P{row}" for row in range(ROWS)], "identifier"),
+        ("x", [f"{row} mg" for row in range(ROWS)], "remove the units"),
+        ("patientID", np.arange(ROWS) + 100, "identifier"),
+        ("subject", np.arange(ROWS) // 3, "make it the group"),
+        ("visit_date", np.arange(ROWS) + 44_000, "dates"),
+        *(("x", DAYS.strftime(form), "dates") for form in ("%F", "%d/%m/%y", "%d.%m.%Y %H:%M", "%d-%b-%y", "%Y%m%d")),
+        ("x", DAYS[:3].strftime("%B %d, %Y"), "dates"),
+    ],
+)
+def test_columns_that_are_dropped_are_reported(save, name, cells, reason):
+    table = load(save(**{name: cells}))
+    assert table.features == (Feature("noise"),)
+    assert re.match(f'Dropped column "{name}": .*{reason}', table.notes[0])
+
+
+def test_measurements_are_not_taken_for_identifiers(save):
+    assert len(load(save(uric_acid=np.arange(ROWS) * 3, mid=np.arange(ROWS) * 5, site_id=[1, 2, 3])).features) == 4
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('x,y\n"1,234",0\n987,1\n', '"1,234" could be 1234 or 1.234'),
+        ("x;y\n1.234;0\n987;1\n", '"1.234" could be 1.234 or 1234'),
+        ("x,y\n12%,0\n15,1\n", "has a % sign, unlike the number on line 3"),
+        ("x,y\n(0.5),0\n1,1\n2,0\n3,1\n4,0\n", "may be a negative number"),
+    ],
+)
+def test_a_number_with_two_meanings_is_refused(tmp_path, content, cause):
+    (tmp_path / "t.csv").write_text(content)
+    with pytest.raises(InputError, match=f'line 2, column "x": .*{re.escape(cause)}'):
+        load(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize(("other", "expected"), [("2,5", 1234), ("2.5", 1.234)])
+@pytest.mark.parametrize("separator", ";\t")
+def test_other_columns_settle_the_decimal_mark(tmp_path, separator, other, expected):
+    (tmp_path / "t.csv").write_text(f"x z y\n1.234 {other} 0\n987 1 1\n".replace(" ", separator))
+    assert load(tmp_path / "t.csv").values[0, 0] == expected
+
+
+def test_options_override_the_guesses(save):
+    path = save(code=[3.0, 10, 1, -9], x=[0, "0.0", 1.5, "refused", 2], junk=["a", "b"])
+    table = load(path, categorical=("CODE",), missing=("0", "-9", "Refused"), ignore=("5",))
+    assert table.features[1:] == (Feature("code", ("1", "3.0", "10")), Feature("x"))
+    np.testing.assert_array_equal(table.values[:4, 1:], [[1, NAN], [2, NAN], [0, 1.5], [NAN, NAN]])
+    assert table.labels.tolist() == Y.tolist()  # missing: 0 erased no class
+
+
+def test_repeated_and_empty_names_are_told_apart(tmp_path):
+    (tmp_path / "t.csv").write_text("bp,,bp,y\n1,2,3,0\n4,5,6,1\n")
+    assert [f.name for f in load(tmp_path / "t.csv").features] == ["bp (column 1)", "column 2", "bp (column 3)"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "positive", "classes", "first"),
+    [
+        (["No", "YES"], (), ("No", "YES"), [0, 1]),
+        (["yes", "no"], ("no",), ("yes", "no"), [0, 1]),
+        (["TRUE", "FALSE"], (), ("FALSE", "TRUE"), [1, 0]),
+        (["+1", "-1"], (), ("-1", "+1"), [1, 0]),
+        (["1", "2.0", "1.0", "'1'", "1", "2.0"], ("1",), ("2.0", "1"), [1, 0, 1, 1]),
+        (["None", "some"], ("some",), ("None", "some"), [0, 1]),
+        ([10, 2, 1], (), ("1", "2", "10"), [2, 1, 0]),
+        (["c", "B", "a"], (), ("a", "B", "c"), [2, 1, 0]),
+        (["c", "b", "a"], ("c", "a"), ("b", "a or c"), [1, 0, 1]),
+    ],
+)
+def test_labels(save, cells, positive, classes, first):
+    table = load(save(y=cells), positive=positive)
+    assert (table.classes, table.labels[: len(first)].tolist()) == (classes, first)
+
+
+def test_odd_labels_are_reported(save):
+    table = load(save(y=replaced(["well"] * ROWS, {0: "ill", 1: None, 2: "il", 3: "?"})), positive=("ill",))
+    assert table.row_numbers[:3].tolist() == [1, 3, 5]
+    assert table.notes[0] == "Dropped 2 rows without a label (lines 3, 5)."
+    assert '"well" (56), "il" (1)' in table.notes[1]
+    assert 'Class "ill" has only 1 row' in table.notes[2]
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "message"),
+    [
+        ({"y": ["a", "A"]}, {}, "a single class"),
+        ({"y": [None]}, {}, "is empty"),
+        ({"y": [1, 2]}, {}, "Say which is the condition"),
+        ({"y": np.arange(ROWS)}, {}, "not a measurement"),
+        ({"y": ["benign", "malignant"]}, {"positive": ("malignent",)}, "Did you mean malignant"),
+        ({}, {"positive": ("0", "1")}, "every value is named"),
+        ({}, {"ignore": ("noise",)}, "no column besides the label"),
+        ({}, {"ignore": ("y",)}, "cannot be ignored"),
+        ({}, {"ignore": ("7",)}, "from 1 to 2"),
+        ({"p": np.arange(ROWS)}, {"group": "p"}, "protects nothing"),
+        ({"p": ["a"]}, {"group": "p"}, "one group"),
+        ({"p": ["a", None]}, {"group": "p"}, 'line 3, column "p": the group is missing'),
+        ({"p": ["S1", "x"]}, {"group": "p", "group_pattern": r"S\d"}, 'line 3.*finds nothing in "x"'),
+        ({"p": ["a"]}, {"group": "p", "group_pattern": "("}, "not a regular expression"),
+        ({}, {"group_pattern": "a"}, "needs group"),
+    ],
+)
+def test_refusals(save, columns, options, message):
+    with pytest.raises(InputError, match=rf"main\.csv.*{message}"):
+        load(save(**columns), **options)
+
+
+@pytest.mark.parametrize(
+    ("cells", "pattern"),
+    [
+        (["b", "A", "B", "a"], None),
+        (["10", "007", "10.0", "7"], None),
+        (["v_S02_1", "v_S01_1", "v_S02_2", "w_S01_3"], r"S\d+"),
+        (["1-b", "2-a", "3-b", "4-a"], r"\d-(.)"),
+    ],
+)
+def test_groups(save, cells, pattern):
+    table = load(save(p=cells), group="p", group_pattern=pattern)
+    assert table.groups[:4].tolist() == [1, 0, 1, 0]
+    assert table.features == (Feature("noise"),)
+
+
+def test_a_test_file_is_matched_by_name_and_decides_nothing(save):
+    main = save(site=["b", "d", "d"], dose=[1], p=[1, 2, 3])
+    test = save("test.csv", ";", p=[4, 5], dose=[1, 2], Site=["D", "a", None], y=[1, 0, None], noise=["0,5"])
+    table = load(main, test, group="p")
+    assert table.features == (Feature("noise"), Feature("site", ("a", "b", "d")))
+    assert table.test_rows == 40
+    assert table.values[[0, 1, 60, 61]].tolist() == [[NOISE[0], 1], [NOISE[1], 2], [0.5, 2], [0.5, 0]]
+    assert table.labels[60:62].tolist() == [1, 0]
+    assert set(table.groups[:60]) == {0, 1, 2} and set(table.groups[60:]) == {3, 4}
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"p": [9, 2]}, 'line 3, column "p".*also in'),
+        ({"y": [0, 1, 2]}, '"2" is not a label'),
+        ({"y": [0]}, 'no row is of class "1"'),
+        ({"noise": ["high", "low"]}, '"high" is not a number'),
+    ],
+)
+def test_test_file_refusals(save, columns, message):
+    with pytest.raises(InputError, match=rf"test\.csv.*{message}"):
+        load(save(p=[1, 2]), save("test.csv", **{"p": [8, 9]} | columns), group="p")
+
+
+def test_testing_on_the_training_rows_is_reported(save):
+    path = save(x=np.arange(ROWS) / 7)
+    assert "60 of its rows are also in" in load(path, path).notes[0]
+
+
+FEATURES = (Feature("age"), Feature("urine", ("+", "-", "None")))
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("id,Urine,age\n1,none,40\n2,+++,\n3,,<18\n", [[40, 2], [NAN, -1], [18, NAN]]),
+        ("age;urine\n40,5;-\n", [[40.5, 1]]),
+        ("id,age,urine\n1,,\n2,,\n", [[NAN, NAN], [NAN, NAN]]),
+    ],
+)
+def test_new_cases(tmp_path, content, expected):
+    (tmp_path / "new.csv").write_text(content)
+    np.testing.assert_array_equal(read_features(tmp_path / "new.csv", FEATURES, TableOptions("y")), expected)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [("ages,urine\n1,+\n", '"age" .* is missing. Did you mean ages'), ("age,urine\nold,+\n", '"old" is not a number')],
+)
+def test_new_cases_refused(tmp_path, content, message):
+    (tmp_path / "new.csv").write_text(content)
+    with pytest.raises(InputError, match=message):
+        read_features(tmp_path / "new.csv", FEATURES, TableOptions("y"))
+
+
+def test_new_cases_without_a_header_come_with_or_without_the_label(tmp_path):
+    def read(content):
+        (tmp_path / "new.csv").write_text(content)
+        features = (Feature("column 2"), Feature("column 3"))
+        return read_features(tmp_path / "new.csv", features, TableOptions("1", header=False)).tolist()
+
+    assert read("?,5,6\n") == read("5,6\n") == [[5, 6]]
+    with pytest.raises(InputError, match='needs "column 3"'):
+        read("0,5,\n")  # the label and an empty feature, or two features and a closing separator
+
+
+def test_frame_features_follow_the_dtypes_and_drop_nothing():
+    frame = pd.DataFrame(
+        {"id": [1, 2, 3], "one": 1.0, "code": pd.Categorical([10, 2, None]), "text": ["2", "1", "2"], "ill": True}
+    ).set_axis(pd.Index([7, 8, 9], name="patient"))
+    features, values = frame_features(frame)
+    assert [feature.levels for feature in features] == [None, None, ("2", "10"), ("1", "2"), ("True",)]
+    np.testing.assert_array_equal(values, [[1, 1, 1, 1, 0], [2, 1, 0, 0, 0], [3, 1, NAN, 1, 0]])
+    np.testing.assert_array_equal(read_features(frame.iloc[:, ::-1], features, TableOptions("")), values)
+    with pytest.raises(InputError, match="Convert it"):
+        frame_features(frame.assign(day=DAYS[:3]))
