@@ -20,7 +20,7 @@ _PANEL_INCHES = 4.6
 
 
 def write_figure(cases: Cases, summary: Summary, path: Path) -> None:
-    panels = [(f"Detecting {style.plain(cases.classes[1], 40)}", np.arange(len(cases.positive)), summary)]
+    panels = [(f"Positive class: {style.plain(cases.classes[1], 40)}", np.arange(len(cases.positive)), summary)]
     panels += [
         (f"{style.plain(cases.by or '', 20)}: {style.plain(name, 30)}", rows, summary["subgroups"][name])
         for name, rows in cases.subgroups.items()
