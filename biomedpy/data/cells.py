@@ -84,7 +84,9 @@ class Cells:
             return found
         if re.fullmatch("[0-9]{1,9}", column.strip()) and 1 <= int(column) <= len(self.names):
             return int(column) - 1
-        if column.strip().isdecimal() or not any(each.heading for each in self.columns):
+        if len(self.names) == 1 and re.search("[,;|]", self.names[0]):
+            remedy = "Each whole row is in one cell. Split it into columns (Excel's Text to Columns), and save again."
+        elif column.strip().isdecimal() or not any(each.heading for each in self.columns):
             remedy = f"Give a number from 1 to {len(self.names)}."
         else:
             remedy = suggest(column, self.names)

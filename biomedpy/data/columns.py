@@ -25,6 +25,7 @@ _WHO = "(patient|pat|pt|subject|participant|record|case|sample|study|row|serial)
 _ID_NAME = re.compile(rf"(.* )?(id|mrn|uuid|identifier)|id .*|{_WHO} ?(id|no|nr|num|number|code)?|accession.*|index")
 _DATE_NAME = re.compile(r"(.* )?(date|dob|datetime|timestamp)( .*)?")
 _INDEX_HEADING = re.compile(r"|Unnamed: \d+|\.\.\.1|X|#")  # left by pandas, R and spreadsheets
+_TO_COUNT = "To use them as numbers, remove the units, and give each number a column."
 _TO_KEEP = "To keep it, list it under categorical."
 
 Values = NDArray[np.float64]
@@ -162,7 +163,7 @@ def _text_flaw(name: str, levels: Sequence[str], values: Values) -> str:
         return _identifier(len(levels), present)
     if len(levels) > _MANY_LEVELS or (len(levels) >= 10 and 2 * len(levels) > present):
         if _have_units(sample):
-            return f"its values, such as {excerpt(levels[0])}, are not plain numbers. To use it, remove the units."
+            return f"its values, such as {excerpt(levels[0])}, are not plain numbers. {_TO_COUNT}"
         return f"with {len(levels):,} values in {present:,} rows, it looks like an identifier (ID) or free text. " + (
             _TO_KEEP if len(levels) == present else f"If it names the patient, make it the group. {_TO_KEEP}"
         )
@@ -170,7 +171,7 @@ def _text_flaw(name: str, levels: Sequence[str], values: Values) -> str:
 
 
 def _have_units(levels: Sequence[str]) -> bool:
-    with_unit = re.compile(r"[$£€] ?[\d.,]+|[+-]?[\d.,]+ ?[^\d.,-][^\d]*\d?")
+    with_unit = re.compile(r"[$£€] ?[\d.,]+|[+-]?[\d.,]+ ?[^\d.,-][^\d]*\d?|\d+ ?/ ?\d+")
     return len(levels) > 10 and 2 * sum(bool(with_unit.fullmatch(level)) for level in levels) > len(levels)
 
 
@@ -201,7 +202,7 @@ def _numeric_remarks(cells: Cells, column: int, parsed: Parsed) -> list[str]:
 
 def _text_remarks(cells: Cells, column: int, parsed: Parsed, levels: Sequence[str]) -> list[str]:
     if _have_units(levels):
-        return [f"values such as {excerpt(levels[0])} are read as {len(levels)} categories. Remove the units."]
+        return [f"values such as {excerpt(levels[0])} are read as {len(levels)} categories. {_TO_COUNT}"]
     if (~np.isnan(parsed.values) & ~parsed.bounded).any():
         row = int((parsed.words | parsed.bounded).argmax())
         return [

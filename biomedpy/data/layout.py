@@ -73,19 +73,18 @@ def _first_row(grid: Grid, counts: NDArray[np.int64], header: bool, expect: Sequ
     usual = np.median(counts[: 4 * HEADER_WINDOW][len(window) // 2 :])
     full = [row for row in window if 2 * counts[row] > usual] or [0]
     if not header:
-        worded = (row for row in window if row >= full[0] or any(_numbers_in(grid.row(row))))
-        return next(worded)
-    wanted = {fold(name) for name in expect if not _NUMBER.fullmatch(name)}
+        return next(row for row in window if row >= full[0] or any(_numbers_in(grid.row(row))))
     top = full[0]
+    if wanted := {fold(name) for name in expect if not _NUMBER.fullmatch(name)}:
+        worded = [row for row in full if row == top or not any(_numbers_in(grid.row(row)))]
+        holders = [row for row in worded if wanted <= set(map(fold, grid.row(row)))]
+        # In several lower rows, or beside numbers, the word is a patient's value and not a name.
+        if top in holders or len(holders) == 1:
+            return max(holders, key=lambda row: counts[row])
     # A longer title, or headings over groups of columns, has a fuller row of words below it.
     for row in range(top + 1, len(window) - 1):
-        if wanted and wanted <= set(map(fold, grid.row(top))):
-            break
-        cells = grid.row(row)
-        if counts[row] > counts[top] and not any(_numbers_in(cells)) and any(_numbers_in(grid.row(row + 1))):
+        if counts[row] > counts[top] and not any(_numbers_in(grid.row(row))) and any(_numbers_in(grid.row(row + 1))):
             top = row
-        elif counts[row] > counts[top] and wanted and wanted <= set(map(fold, cells)):
-            return row
         elif counts[row] >= usual:
             break
     return top

@@ -20,6 +20,10 @@ def read_parquet(path: Path) -> pd.DataFrame:
             for column in file.schema_arrow:
                 if pa.types.is_nested(column.type):
                     raise InputError(f'{path}: column "{column.name}" holds lists or records. Give each part a column.')
-            return file.read().to_pandas(integer_object_nulls=True)
-    except (pa.ArrowException, OSError) as error:
+            table = file.read()
+            table.validate(full=True)
+            return table.to_pandas(integer_object_nulls=True)
+    except InputError:
+        raise
+    except (pa.ArrowException, OSError, ValueError, TypeError, LookupError) as error:  # the last three: pandas's notes
         raise InputError(f"{path}: the Parquet file is damaged ({error}). Export it again.") from None

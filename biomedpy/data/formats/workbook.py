@@ -71,7 +71,8 @@ def _column_number(letters: bytes) -> int:
 def _choose_sheet(
     path: Path, book: CalamineWorkbook, sheet: str | None, expect: Sequence[str]
 ) -> tuple[str, list[str]]:
-    names = book.sheet_names
+    if not (names := book.sheet_names):
+        raise InputError(f"{path}: the workbook has no sheet, so this is not a table.")
     if sheet is not None:
         for name in names:
             if name.strip().casefold() == sheet.strip().casefold():
