@@ -15,3 +15,10 @@ def spreadsheet_cell(text: str) -> str:
     if text.lstrip().startswith(("=", "+", "-", "@")) and not re.fullmatch(r"[+-](\d*\.?\d+([eE][+-]?\d+)?)?", text):
         return "'" + text
     return text
+
+
+def duration(seconds: float) -> str:
+    for unit, size, most in (("s", 1, 90), ("min", 60, 90), ("h", 3600, 48)):
+        if seconds < size * most:
+            return f"{max(seconds / size, 1):.0f} {unit}"
+    return f"{seconds / 86400:,.0f} days"

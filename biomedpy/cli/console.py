@@ -12,7 +12,7 @@ def say(message: str) -> None:
 
 
 def show(result: str) -> None:
-    print(printable(result))
+    print(printable(result), flush=True)
 
 
 def show_json(result: Any) -> None:

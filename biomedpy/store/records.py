@@ -50,3 +50,35 @@ class HeldOut:
     scores: NDArray[np.float32]  # (row, column) raw: never pool these across trials
     probabilities: NDArray[np.float64]  # (row, column) the trial's own, which `test_brier` judges
     calibrated: NDArray[np.float64]  # (row, column) fitted without test rows, at the original prevalence: these pool
+
+
+@dataclass
+class Outcome:
+    """What training one trial gives. The fields up to `seconds` are columns of the results."""
+
+    status: str
+    message: str
+    evaluations: int | None = None
+    train_error: float | None = None
+    train_auc: float | None = None
+    validation_auc: float | None = None
+    test_auc: float | None = None
+    test_pauc: float | None = None
+    test_specificity: float | None = None
+    test_brier: float | None = None
+    seconds: float | None = None
+    resolved: dict[str, Any] | None = None  # the values that automatic settings took
+    weights: NDArray[np.float32] | None = None
+    links: NDArray[np.float64] | None = None  # (column, 4): slope and intercept to own log-odds, then to calibrated
+    validation_scores: NDArray[np.float32] | None = None  # (column, row)
+    test_scores: NDArray[np.float32] | None = None  # (column, row)
+
+    @classmethod
+    def failure(cls, message: str) -> "Outcome":
+        return cls("failed", message)
+
+
+def probabilities(scores: NDArray[Any], link: NDArray[np.float64]) -> NDArray[np.float64]:
+    """From scores as (row, column), and each column's slope and intercept. Several classes' add up to 1."""
+    each = 1 / (1 + np.exp(-np.maximum(scores * link[:, 0] + link[:, 1], -600)))
+    return each if each.shape[1] == 1 else each / each.sum(axis=1, keepdims=True)

@@ -1,0 +1,65 @@
+"""A named source of rows: a table, or a distribution to draw from."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from biomedpy.data.simulate import Gaussian
+from biomedpy.data.table import Feature, Table, TableOptions
+from biomedpy.hashing import digest
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    name: str
+    source: Table | Gaussian
+    options: TableOptions | None = None  # how a user's table was read
+
+    @property
+    def table(self) -> Table | None:
+        return self.source if isinstance(self.source, Table) else None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        if isinstance(self.source, Table):
+            return {}
+        return {"features": self.source.features, "correlated": self.source.correlated}
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.table.classes if self.table else ("0", "1")
+
+    @cached_property
+    def features(self) -> tuple[Feature, ...]:
+        if isinstance(self.source, Table):
+            return self.source.features
+        return tuple(Feature(f"x{number + 1}") for number in range(self.source.features))
+
+    @cached_property
+    def inputs(self) -> int:
+        """The most inputs that a network can get: a category takes one per level, and one for a gap."""
+        return sum(1 if feature.levels is None else len(feature.levels) + 1 for feature in self.features)
+
+    @cached_property
+    def stream(self) -> str:
+        """Where its random streams start. From the labels alone, so dropping a column keeps the splits."""
+        return _hash_arrays(self.table.labels) if self.table else digest(self.settings)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with anything in the data that a stored trial depends on."""
+        if not (table := self.table):
+            return digest(self.settings)
+        values = np.where(np.isnan(table.values), np.inf, table.values + 0.0)  # one spelling of NaN, and of zero
+        arrays = _hash_arrays(values, table.labels, table.row_numbers, () if table.groups is None else table.groups)
+        return digest(arrays, table.test_rows, [feature.kind for feature in table.features])
+
+
+def _hash_arrays(*arrays: Any) -> str:
+    hashed = hashlib.sha256()
+    for array in arrays:
+        hashed.update(np.ascontiguousarray(array, "<f8").data)
+    return hashed.hexdigest()

@@ -1,0 +1,116 @@
+"""Imputation, encoding, scaling, selection and balancing, all fitted on training rows alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from biomedpy.data.selection import forward_selection
+from biomedpy.data.table import Feature
+
+_MAX_KNOTS = 200
+_LARGEST = float(np.finfo(np.float32).max)
+GAP = -2  # the level of a missing category; -1 is a category that the table never had
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """Turns a table's values into a network's inputs: the numeric features first, then a 0/1 input per level.
+
+    It holds plain lists, so `vars()` is its stored form.
+    """
+
+    scale: str
+    numeric: list[int]  # the features' columns
+    fill: list[float]  # for gaps
+    center: list[float]
+    spread: list[float]
+    knots: list[list[float]]  # with scale `rank`: quantiles of each numeric feature,
+    ranks: list[list[float]]  # and what they map to
+    levels: list[list[int]]  # (column, level), for the levels in the training rows
+
+    @property
+    def inputs(self) -> int:
+        return len(self.numeric) + len(self.levels)
+
+    def apply(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        numbers = values[:, self.numeric]
+        np.copyto(numbers, self.fill, where=np.isnan(numbers))
+        if self.scale == "rank":
+            for column, knots, ranks in zip(numbers.T, self.knots, self.ranks, strict=True):
+                column[:] = np.interp(column, knots, ranks)
+        elif self.scale != "none":
+            numbers -= self.center
+            numbers /= self.spread
+        np.clip(numbers, -_LARGEST, _LARGEST, out=numbers)
+        if self.scale == "clipped":
+            numbers /= np.sqrt(1 + numbers * numbers / 9)
+        if not self.levels:
+            return numbers
+        columns, levels = np.array(self.levels).T
+        return np.hstack([numbers, np.nan_to_num(values[:, columns], nan=GAP, copy=False) == levels])
+
+
+def fit_preparation(
+    features: Sequence[Feature], values: NDArray[np.float64], labels: NDArray[np.int32], scale: str, select: int | None
+) -> Preparation:
+    columns = list(range(len(features)))
+    if select is not None and select < len(features):
+        whole = _fit(features, values, columns, "standard")
+        owners = np.array(whole.numeric + [column for column, _ in whole.levels])
+        columns = forward_selection(whole.apply(values), labels, owners, select)
+    return _fit(features, values, columns, scale)
+
+
+def _fit(features: Sequence[Feature], values: NDArray[np.float64], columns: list[int], scale: str) -> Preparation:
+    numeric = [column for column in columns if features[column].levels is None]
+    levels = [
+        [column, int(level)]
+        for column in columns
+        if features[column].levels is not None
+        for level in np.unique(np.nan_to_num(values[:, column], nan=GAP))
+    ]
+    numbers = np.ascontiguousarray(values.T[numeric])  # (feature, row)
+    fill = _medians(numbers)
+    np.copyto(numbers, fill[:, None], where=np.isnan(numbers))
+    center, spread, knots, ranks = np.zeros(len(numeric)), np.ones(len(numeric)), [], []
+    if scale == "rank":
+        for column in numbers:
+            column_knots, column_ranks = _quantile_map(column)
+            knots.append(column_knots.tolist())
+            ranks.append(column_ranks.tolist())
+    elif scale != "none":
+        low, high = numbers.min(axis=1), numbers.max(axis=1)
+        center, spread = (low, high - low) if scale == "minmax" else (numbers.mean(axis=1), numbers.std(axis=1))
+        spread[(low == high) | (spread == 0)] = 1  # a constant's deviation is rounding noise
+    return Preparation(scale, numeric, fill.tolist(), center.tolist(), spread.tolist(), knots, ranks, levels)
+
+
+def _medians(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
+    """0 for a feature that the training rows never measured, where numpy's nanmedian would warn."""
+    ordered, known = np.sort(numbers, axis=1), (~np.isnan(numbers)).sum(axis=1)
+    each = np.arange(len(numbers))
+    return np.where(known > 0, (ordered[each, (known - 1) // 2] + ordered[each, known // 2]) / 2, 0.0)
+
+
+def _quantile_map(column: NDArray[np.float64]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Tied values share their mean rank, and a uniform variable gets unit variance."""
+    ordered = np.sort(column)
+    knots = np.unique(ordered[np.linspace(0, len(ordered) - 1, min(len(ordered), _MAX_KNOTS)).round().astype(int)])
+    quantiles = (ordered.searchsorted(knots, "left") + ordered.searchsorted(knots, "right")) / (2 * len(ordered))
+    return knots, (quantiles - 0.5) * np.sqrt(12)
+
+
+def oversampling_weights(labels: NDArray[np.int32]) -> NDArray[np.float64]:
+    """Each class's row weight, which brings its total up to the largest class's."""
+    counts = np.bincount(labels)
+    return counts.max() / counts
+
+
+def undersampled_rows(labels: NDArray[np.int32], random: np.random.Generator) -> NDArray[np.intp]:
+    """As many rows of each class as the smallest has, in their original order."""
+    counts = np.bincount(labels)
+    kept = [random.permutation(np.flatnonzero(labels == label))[: counts.min()] for label in range(len(counts))]
+    return np.sort(np.concatenate(kept))

@@ -1,0 +1,17 @@
+"""The training engines. A new one is a file here, and a line in ENGINES."""
+
+from biomedpy.engines import annealing, backpropagation, baselines, genetic, kohonen, radial, swarm
+from biomedpy.engines.base import Engine
+
+ENGINES: dict[str, Engine] = {
+    "ffsa": annealing.FFSA,
+    "ffsaroc": annealing.FFSAROC,
+    "ffbp": backpropagation.FFBP,
+    "ffpso": swarm.FFPSO,
+    "ffga": genetic.FFGA,
+    "rb": radial.RB,
+    "som": kohonen.SOM,
+    "logreg": baselines.LOGREG,
+    "forest": baselines.FOREST,
+    "boosting": baselines.BOOSTING,
+}

@@ -1,0 +1,53 @@
+"""Cuts the missing trials into batches, lazily."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from biomedpy.data.dataset import Dataset
+from biomedpy.execution.worker import Portion
+from biomedpy.exploration.plan import Plan
+from biomedpy.store.writer import RunWriter
+
+_MAX_TRIALS = 1000
+_MAX_BYTES = 16_000_000  # of results
+
+
+@dataclass
+class Batch:
+    """One Dask task: trials on one dataset, and on one split unless the splits are too quick for a task each."""
+
+    dataset: Dataset
+    portions: list[Portion] = field(default_factory=list)
+    trials: int = 0
+    seconds: float = 0.0  # estimated
+    losses: int = 0  # how often its workers died under it
+
+    def singles(self) -> list["Batch"]:
+        return [
+            Batch(self.dataset, [Portion(key, split, [recipe])], 1, self.seconds / self.trials, self.losses)
+            for key, split, recipes in self.portions
+            for recipe in recipes
+        ]
+
+
+def missing_batches(plan: Plan, writer: RunWriter, target_seconds: Callable[[], float]) -> Iterator[Batch]:
+    batch, size, target = Batch(plan.datasets[0]), 0, target_seconds()
+    has_twins = len(plan.prepare["balance"]) > 1
+    for position, (study, split) in enumerate(plan.splits()):
+        key, family = writer.split_key(position), None
+        for recipe_key, recipe in writer.missing(key):
+            is_twin = has_twins and family == (family := recipe | {"balance": None})  # these must stay together
+            seconds = study.seconds(recipe)
+            full = batch.seconds + seconds > target or batch.trials >= _MAX_TRIALS or size > _MAX_BYTES
+            if batch.dataset is not study.dataset or (full and not is_twin):
+                if batch.trials:
+                    yield batch
+                batch, size, target = Batch(study.dataset), 0, target_seconds()
+            if not batch.portions or batch.portions[-1].split_key != key:
+                batch.portions.append(Portion(key, split, []))
+            batch.portions[-1].recipes.append((recipe_key, recipe))
+            batch.trials += 1
+            batch.seconds += seconds
+            size += study.stored_bytes(recipe)
+    if batch.trials:
+        yield batch

@@ -1,0 +1,112 @@
+"""Trains recipes on one split. It needs no cluster: workers and the in-process estimators both call it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from biomedpy.data.dataset import Dataset
+from biomedpy.data.prepare import fit_preparation, oversampling_weights, undersampled_rows
+from biomedpy.data.splits import Part, Split
+from biomedpy.engines import ENGINES
+from biomedpy.engines.base import Job, Recipe, Sample, TrainingError
+from biomedpy.engines.network import RANKING_OBJECTIVES, network_for
+from biomedpy.kernels.compiling import working_seconds
+from biomedpy.kernels.scoring import Judge
+from biomedpy.store.records import Outcome
+
+
+class PreparedSplit:
+    """A split's rows after one preparation. Threads may share it."""
+
+    def __init__(self, dataset: Dataset, split: Split, scale: str, select: int | None) -> None:
+        self.dataset, self.split = dataset, split
+        train, validation, test = split.parts(dataset)
+        self.preparation = fit_preparation(dataset.features, train.values, train.labels, scale, select)
+        self.train, self.validation, self.test = (
+            self._sample(train),
+            validation and self._sample(validation),
+            self._sample(test),
+        )
+        self.validation_indices, self.test_indices = validation and validation.indices, test.indices
+        counts = np.bincount(train.labels)
+        self._is_balanced = counts.min() == counts.max()
+        self._seeds: dict[Any, int] = {}
+
+    def _sample(self, part: Part) -> Sample:
+        return Sample(self.preparation.apply(part.values).astype(np.float32), part.labels, len(self.dataset.classes))
+
+    @cached_property
+    def oversampled(self) -> Sample:
+        return replace(self.train, class_weights=oversampling_weights(self.train.labels))
+
+    @cached_property
+    def undersampled(self) -> Sample:
+        rows = undersampled_rows(
+            self.train.labels, np.random.default_rng(self.split.stream(self.dataset, "undersample"))
+        )
+        return Sample(self.train.inputs[rows], self.train.labels[rows], self.train.classes)
+
+    def training_rows(self, recipe: Recipe) -> Sample:
+        """The same object for twins: recipes that differ only in a balancing that changes nothing."""
+        if recipe["balance"] == "none" or self._is_balanced:
+            return self.train
+        if recipe["balance"] == "undersample":
+            return self.undersampled
+        # Weighting a whole class leaves a ranking of two classes as it is. ffbp's l2 does feel the total weight.
+        ranks = recipe.get("objective") in RANKING_OBJECTIVES and recipe["algorithm"] != "ffbp"
+        return self.train if ranks and self.train.classes == 2 else self.oversampled
+
+    def seed(self, recipe: Recipe) -> int:
+        """From the split and the topology alone, so that the two trials of a pair start and search alike."""
+        topology = network_for(recipe, 0, self.train.classes).sizes[1:] if "hidden" in recipe else ()
+        if topology not in self._seeds:
+            self._seeds[topology] = self.split.stream(self.dataset, "search", topology)
+        return self._seeds[topology]
+
+
+def train_recipes(prepared: PreparedSplit, recipes: Iterable[Recipe], halt: NDArray[np.int32]) -> Iterator[Outcome]:
+    """An outcome per recipe, in order, until `halt[0]` is set. A trial that fails yields its reason."""
+    samples = prepared.train, prepared.validation, prepared.test
+    judges = [sample and Judge(sample.rows) for sample in samples]
+    twins: dict[Sample, Outcome] = {}
+    family = None
+    for recipe in recipes:
+        if family != (family := recipe | {"balance": None}):
+            twins.clear()
+        rows, start = prepared.training_rows(recipe), working_seconds()
+        try:
+            job = Job(recipe, rows, prepared.validation, prepared.seed(recipe), halt)
+            outcome = twins[rows] = replace(twins[rows]) if rows in twins else _trial(job, samples, judges)
+        except Exception as error:
+            outcome = Outcome.failure(
+                str(error) if isinstance(error, TrainingError) else f"{type(error).__name__}: {error}"
+            )
+        if halt[0]:
+            return
+        outcome.seconds = round(working_seconds() - start, 6)
+        yield outcome
+
+
+def _trial(job: Job, samples: Any, judges: Any) -> Outcome:
+    fit = ENGINES[job.recipe["algorithm"]].train(job)
+    scores = [sample and fit.score(sample) for sample in samples]
+    train, validation, test = (judge and judge.take(own) for judge, own in zip(judges, scores, strict=True))
+    [train_auc], test_figures = train.ranking_figures(1), test.ranking_figures(3)
+    [validation_auc] = validation.ranking_figures(1) if validation else [None]
+    if -np.inf in (train_auc, validation_auc, test_figures[0]):
+        raise TrainingError("some scores are not finite. Scale the inputs, or lower learning_rate, step or init_range.")
+    calibration = link = (validation or train).calibration()
+    if fit.log_odds_per_score is not None:
+        link = np.array([[fit.log_odds_per_score, 0.0]] * len(calibration))
+    return Outcome(
+        "ok", "", fit.evaluations, fit.train_error, train_auc, validation_auc, *test_figures, test.brier(link),
+        resolved={name: value for name, value in fit.resolved.items() if job.recipe[name] is None},
+        weights=fit.weights,
+        links=np.hstack([link, calibration]),
+        validation_scores=None if scores[1] is None else scores[1].copy(),
+        test_scores=scores[2].copy(),
+    )  # fmt: skip

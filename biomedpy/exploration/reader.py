@@ -1,0 +1,134 @@
+"""From a file, a bundled study's name or a dict to a checked plan."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from biomedpy.data.dataset import Dataset
+from biomedpy.data.splits import Design, Split
+from biomedpy.engines import ENGINES
+from biomedpy.engines.base import Shape
+from biomedpy.engines.network import weight_count
+from biomedpy.errors import InputError, suggest
+from biomedpy.exploration.designs import read_designs
+from biomedpy.exploration.document import MAX_BYTES, Node, from_python, parse_yaml, to_yaml
+from biomedpy.exploration.plan import PREPARE, Plan, Study
+from biomedpy.exploration.properties import is_properties, parse_properties
+from biomedpy.exploration.sources import read_sources
+from biomedpy.exploration.values import alternatives, single
+from biomedpy.exploration.variants import Variant, read_variants
+from biomedpy.files import bundled_folder, read_text
+from biomedpy.settings import Setting, whole
+
+MAX_TRIALS = 10**8
+MAX_WEIGHTS = 10**6
+MAX_NUMBERS_HELD = 5 * 10**8  # by one trial's swarm or population, or its inputs
+
+_SECTIONS = ("name", "seed", "datasets", "split", "prepare", "network", "engines", "training")
+_SEED = Setting(0, whole(0, 2**63), "where every random stream starts")
+
+
+def bundled_explorations() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(bundled_folder("explorations").glob("*.yaml"))}
+
+
+def read_plan(exploration: str | os.PathLike[str] | Mapping[str, Any]) -> Plan:
+    if isinstance(exploration, Mapping):
+        root = from_python(exploration, "exploration")
+        return _plan(root, "exploration", to_yaml(root), Path())
+    path = _find(Path(exploration))
+    text = read_text(path, MAX_BYTES)
+    if not (path.suffix == ".properties" or is_properties(text)):
+        return _plan(parse_yaml(text, str(path)), path.stem, text, path.parent)
+    root, inputs = parse_properties(text, str(path))
+    plan = _plan(root, path.stem, text, path.parent)
+    for dataset in plan.datasets:
+        if inputs and str(len(dataset.features)) not in [item.value for item in inputs.items()]:
+            raise inputs.error(
+                f"{dataset.name} has {len(dataset.features)} inputs. Correct explore.neurons.input, or remove it."
+            )
+    return plan
+
+
+def _find(path: Path) -> Path:
+    bundled = bundled_explorations()
+    if path.is_file():
+        return path
+    if str(path) in bundled:
+        return bundled[str(path)]
+    raise InputError(
+        f"{path}: there is no such file. Check the path, or name a bundled study. {suggest(path.stem, bundled)}"
+    )
+
+
+def _plan(root: Node, default_name: str, source: str, folder: Path) -> Plan:
+    keys = root.mapping("an exploration", _SECTIONS)
+    for required, example in (("datasets", "[haber]"), ("engines", "[ffsa, ffsaroc]")):
+        if required not in keys:
+            raise root.error(f"{required} is missing. Add a line such as `{required}: {example}`.")
+
+    def section(name: str) -> Node:
+        return keys.get(name) or Node(None, root.file, root.line)
+
+    name = keys["name"].text("name") if "name" in keys else default_name
+    seed = single(keys["seed"], "seed", _SEED) if "seed" in keys else 0
+    variants = read_variants(keys["engines"], section("training"), section("network"))
+    preparing = section("prepare").mapping("prepare", PREPARE)
+    prepare = {key: alternatives(preparing.get(key), f"prepare.{key}", setting) for key, setting in PREPARE.items()}
+    sources = read_sources(keys["datasets"], folder)
+    designs, repeats = read_designs(section("split"), sources)
+
+    pairs = [(source.dataset, design) for source, own in zip(sources, designs, strict=True) for design in own]
+    trials = Plan(name, seed, source, [Study(*pair, 0, 0) for pair in pairs], repeats, prepare, variants).trials
+    if trials > MAX_TRIALS:
+        raise root.error(f"this grid has {trials:,} trials, and the limit is {MAX_TRIALS:,}. List fewer values.")
+    for dataset in (source.dataset for source in sources):
+        if (kept := max(select or 0 for select in prepare["select"])) > len(dataset.features):
+            raise preparing["select"].error(
+                f"select is {kept}, but {dataset.name} has {len(dataset.features)} features. Lower it."
+            )
+        for variant in variants:
+            _check_network(variant, dataset, section("network"))
+    return Plan(name, seed, source, [_study(*pair, seed, repeats) for pair in pairs], repeats, prepare, variants)
+
+
+def _study(dataset: Dataset, design: Design, seed: int, repeats: int) -> Study:
+    # Without groups, every repeat has the same class counts.
+    grouped = dataset.table is not None and dataset.table.groups is not None
+    sizes = [
+        Split(seed, design, repeat + 1, fold + 1 if design.folds else None).check(dataset)
+        for repeat in range(repeats if grouped else 1)
+        for fold in range(design.folds or 1)
+    ]
+    if dataset.table and (cells := len(dataset.table.labels) * dataset.inputs) > MAX_NUMBERS_HELD:
+        raise InputError(
+            f"{dataset.table.source}: with an input per category, it has {cells:,} values, and the limit is "
+            f"{MAX_NUMBERS_HELD:,}. Ignore the columns with the most categories."
+        )
+    return Study(dataset, design, *sizes[0])
+
+
+def _check_network(variant: Variant, dataset: Dataset, section: Node) -> None:
+    if "hidden" not in variant.values:
+        return
+    classes = len(dataset.classes)
+    for outputs in set(variant.values["outputs"]) - {None, classes, 1 if classes == 2 else None}:
+        raise section.value["outputs"].error(
+            f"network.outputs is {outputs}, but {dataset.name} has {classes} classes. "
+            f"Use {'1 or 2' if classes == 2 else classes}, or remove it."
+        )
+    largest = {name: max(values, key=lambda value: value or 0) for name, values in variant.values.items()}
+    shape = Shape(0, dataset.inputs, classes)
+    for hidden in variant.values["hidden"]:
+        recipe = largest | {"hidden": hidden}
+        if (weights := weight_count(recipe, shape)) > MAX_WEIGHTS:
+            raise section.error(
+                f"the {hidden} network has {weights:,} weights on {dataset.name}, and the limit is {MAX_WEIGHTS:,}. "
+                "Use fewer neurons."
+            )
+        if (held := ENGINES[variant.algorithm].numbers_held(recipe, shape)) > MAX_NUMBERS_HELD:
+            raise variant.node.error(
+                f"{variant.label} would hold {4e-9 * held:,.0f} GB for the {hidden} network on {dataset.name}, and the "
+                f"limit is {4e-9 * MAX_NUMBERS_HELD:.0f} GB. Use fewer neurons, or set a smaller particles or population."
+            )

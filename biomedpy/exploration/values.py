@@ -1,0 +1,68 @@
+"""Turns a node's text into a setting's checked values."""
+
+import re
+from functools import cache
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic import TypeAdapter, ValidationError
+
+from biomedpy.errors import suggest
+from biomedpy.exploration.document import Node
+from biomedpy.settings import Setting
+
+_adapter = cache(TypeAdapter)
+
+
+def single(node: Node, name: str, setting: Setting) -> Any:
+    if isinstance(node.value, list):
+        raise node.error(f"{name} takes one value, not a list.")
+    words = get_args(setting.kind) if get_origin(setting.kind) is Literal else ()
+    if node.value is None and setting.default is None:
+        return None
+    text = node.text(name).strip()
+    if setting.default is None and text.lower() in ("none", "auto", "all"):
+        return None
+    if words:
+        if text.lower() not in words:
+            raise node.error(f"{name} cannot be {text}. {suggest(text, words)}")
+        return text.lower()
+    try:
+        return _adapter(setting.kind).validate_python(_whole_in_exponent_form(text))
+    except ValidationError as error:
+        reason = error.errors()[0]["msg"].replace("Input should", "It must").split(", unable")[0]
+        hint = " Write decimals with a point, and alternatives as a [list]." if "," in text else ""
+        raise node.error(f"{name} cannot be {text}. {reason}.{hint}") from None
+
+
+def _whole_in_exponent_form(text: str) -> str:
+    return str(int(float(text))) if re.fullmatch(r"\d{1,9}[eE]\+?\d", text) else text
+
+
+def listed(node: Node, name: str) -> list[Node]:
+    """A list's items, with Biomedtk's `8:18` read as 8 or 18."""
+    if node.value == []:
+        raise node.error(f"{name} is an empty list. Give a value, or remove the line.")
+    return [
+        part
+        for item in node.items()
+        for part in (
+            [Node(text.strip(), item.file, item.line) for text in item.value.split(":")]
+            if isinstance(item.value, str)
+            else [item]
+        )
+    ]
+
+
+def distinct(values: list[Any], node: Node, name: str) -> list[Any]:
+    seen = set()
+    for value in values:
+        if value in seen:
+            raise node.error(f"{name} lists {value} twice. Remove one; split.repeats repeats a trial on new splits.")
+        seen.add(value)
+    return values
+
+
+def alternatives(node: Node | None, name: str, setting: Setting) -> list[Any]:
+    if node is None:
+        return [setting.default]
+    return distinct([single(item, name, setting) for item in listed(node, name)], node, name)

@@ -1,0 +1,86 @@
+"""The `engines` and `training` sections."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from biomedpy.engines import ENGINES
+from biomedpy.errors import suggest
+from biomedpy.exploration.document import Node
+from biomedpy.exploration.topologies import read_network
+from biomedpy.exploration.values import alternatives
+
+
+@dataclass(frozen=True)
+class Variant:
+    """An engine under its label, with the alternatives of each of its network and training settings."""
+
+    label: str
+    algorithm: str
+    values: dict[str, list[Any]]
+    node: Node
+
+
+def read_variants(engines: Node, training: Node, network: Node) -> list[Variant]:
+    entries = [_entry(label, node) for label, node in _labelled(engines).items()]
+    algorithms = list(dict.fromkeys(algorithm for _, algorithm, _, _ in entries))
+    shared = training.mapping("training")
+    _check_keys(shared, algorithms, "training")
+    if "objective" in shared and {"ffsa", "ffsaroc"} <= {name for _, name, own, _ in entries if "objective" not in own}:
+        raise shared["objective"].error(
+            "training.objective would make ffsa and ffsaroc the same, as they differ in nothing else. "
+            "Set it for one engine: engines: {ffsa: {}, ffsaroc: {objective: pauc}}."
+        )
+    if network.value and not any(ENGINES[algorithm].has_network for algorithm in algorithms):
+        raise network.error(f"network is not used by {_either(algorithms)}. Remove it, or add an engine such as ffbp.")
+    topology = read_network(network)
+
+    variants = []
+    for label, algorithm, own, node in entries:
+        _check_keys(own, [algorithm], f"engines.{label}")
+        values = dict(topology) if ENGINES[algorithm].has_network else {}
+        for name, setting in ENGINES[algorithm].settings.items():
+            where = f"engines.{label}.{name}" if name in own else f"training.{name} (for {label})"
+            values[name] = alternatives(own.get(name, shared.get(name)), where, setting)
+        variants.append(Variant(label, algorithm, values, node))
+    return variants
+
+
+def _labelled(engines: Node) -> dict[str, Node]:
+    """A mapping, or a list whose items are names or mappings."""
+    labelled: dict[str, Node] = {}
+    for item in engines.items():
+        found = item.value
+        if not isinstance(found, dict):
+            found = {item.text("an engine"): Node(None, item.file, item.line)}
+        for label, node in found.items():
+            if label in labelled:
+                raise node.error(f"engines lists {label} twice. Remove one, or label it: other: {{engine: {label}}}.")
+            labelled[label] = node
+    if not labelled:
+        raise engines.error(f"engines is empty. Choose from {', '.join(ENGINES)}.")
+    return labelled
+
+
+def _entry(label: str, node: Node) -> tuple[str, str, dict[str, Node], Node]:
+    own = dict(node.mapping(f"engines.{label}"))
+    named = own.pop("engine", None)
+    algorithm = (named.text("engine") if named else label).lower()
+    if algorithm not in ENGINES:
+        variant = " A label of your own needs `engine:` under it." if own and not named else ""
+        raise (named or node).error(f"{algorithm} is not an engine. {suggest(algorithm, ENGINES)}{variant}")
+    if label in ENGINES and label != algorithm:
+        raise node.error(f"the label {label} is another engine's name. Choose a label of your own.")
+    return label if named else algorithm, algorithm, own, node
+
+
+def _check_keys(keys: dict[str, Node], algorithms: list[str], section: str) -> None:
+    known = dict.fromkeys(name for algorithm in algorithms for name in ENGINES[algorithm].settings)
+    for key, node in keys.items():
+        if key not in known:
+            misplaced = key in ("layers", "neurons", "hidden", "outputs", "activation")
+            remedy = "It belongs under network." if misplaced else suggest(key, known)
+            raise node.error(f"{section}.{key} is not a setting of {_either(algorithms)}. {remedy}")
+
+
+def _either(names: list[str]) -> str:
+    return " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -1,0 +1,109 @@
+"""The SQLite file of a run: its tables, and how it is opened. docs/runs.md describes the format."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from biomedpy.errors import InputError
+
+FILE = "run.sqlite"
+FORMAT_VERSION = 1
+APPLICATION_ID = 0x426D5079  # "BmPy"
+
+FIGURES = (
+    "status", "message", "evaluations", "train_error", "train_auc", "validation_auc",
+    "test_auc", "test_pauc", "test_specificity", "test_brier", "seconds",
+)  # fmt: skip
+
+# The current grid is the splits that have a position, crossed with the recipes that have one.
+SCHEMA = f"""
+BEGIN;
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+CREATE TABLE explorations (number INTEGER PRIMARY KEY, provenance TEXT NOT NULL, axes TEXT NOT NULL);
+CREATE TABLE splits (key INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, position INTEGER, settings TEXT NOT NULL);
+CREATE TABLE recipes (key INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, position INTEGER, settings TEXT NOT NULL);
+CREATE INDEX splits_in_order ON splits (position);
+CREATE INDEX recipes_in_order ON recipes (position);
+CREATE TABLE held_out (
+    split INTEGER PRIMARY KEY, train_rows INTEGER NOT NULL, test_rows INTEGER NOT NULL, validation BLOB, test BLOB
+);
+CREATE TABLE preparations (split INTEGER, name TEXT, fitted TEXT NOT NULL, PRIMARY KEY (split, name));
+CREATE TABLE trials (
+    split INTEGER, recipe INTEGER, status TEXT NOT NULL, message TEXT NOT NULL, evaluations INTEGER,
+    train_error REAL, train_auc REAL, validation_auc REAL, test_auc REAL, test_pauc REAL, test_specificity REAL,
+    test_brier REAL, seconds REAL, resolved TEXT, PRIMARY KEY (split, recipe)
+) WITHOUT ROWID;
+CREATE TABLE arrays (
+    split INTEGER, recipe INTEGER, weights BLOB, links BLOB, validation_scores BLOB, test_scores BLOB,
+    PRIMARY KEY (split, recipe)
+);
+COMMIT;
+"""
+
+# CROSS JOIN fixes the order of the loops, so the cost follows the stored trials and not the grid.
+CURRENT_TRIALS = """
+trials CROSS JOIN splits ON splits.key = trials.split CROSS JOIN recipes ON recipes.key = trials.recipe
+WHERE splits.position IS NOT NULL AND recipes.position IS NOT NULL
+"""
+
+
+def connect(folder: Path, mode: str) -> sqlite3.Connection:
+    # The default rollback journal, as WAL needs shared memory, which NFS lacks. `rw` still opens a read-only file.
+    return sqlite3.connect(f"{(folder / FILE).resolve().as_uri()}?mode={mode}", uri=True, timeout=600)
+
+
+def is_blank(connection: sqlite3.Connection) -> bool:
+    return not connection.execute("SELECT 1 FROM sqlite_master").fetchone()
+
+
+def check_format(connection: sqlite3.Connection, folder: Path) -> None:
+    if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+        raise InputError(f"{folder}: {FILE} is not a biomedpy run. Choose another folder.")
+    if (version := connection.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
+        raise InputError(
+            f"{folder}: this run has format {version}, from a newer biomedpy. Upgrade biomedpy to open it."
+        )
+
+
+@contextmanager
+def reading(folder: Path) -> Iterator[sqlite3.Connection]:
+    """One consistent view. It holds up a live run's commits, so keep it short."""
+    if not (folder / FILE).is_file():
+        raise InputError(f"{folder}: this is not a run, as it has no {FILE}. Give the folder that `explore` wrote.")
+    try:
+        with closing(connect(folder, "rw")) as connection:
+            connection.execute("BEGIN")
+            if not is_blank(connection):
+                check_format(connection, folder)
+            if is_blank(connection) or not connection.execute("SELECT 1 FROM explorations").fetchone():
+                raise InputError(f"{folder}: this run has no exploration yet. Wait for `explore`, or start it again.")
+            yield connection
+    except sqlite3.DatabaseError as error:
+        raise InputError(f"{folder}: cannot read {FILE}: {error}. Check its permissions, or restore a copy.") from None
+
+
+def count_trials(connection: sqlite3.Connection) -> dict[str, int]:
+    splits, recipes = (
+        connection.execute(f"SELECT count(position) FROM {name}").fetchone()[0] for name in ("splits", "recipes")
+    )
+    stored, done = connection.execute(f"SELECT count(*), total(status = 'ok') FROM {CURRENT_TRIALS}").fetchone()
+    return {"trials": splits * recipes, "done": int(done), "failed": stored - int(done)}
+
+
+def preparation_name(recipe: dict[str, Any]) -> str:
+    return json.dumps([recipe["scale"], recipe["select"]])
+
+
+def to_blob(array: NDArray[Any] | None, dtype: str) -> bytes | None:
+    return None if array is None else array.astype(dtype, copy=False).tobytes()
+
+
+def from_blob(blob: bytes | None, dtype: str, lines: int = 1) -> Any:
+    return None if blob is None else np.frombuffer(blob, dtype).reshape(lines, -1)

@@ -1,0 +1,161 @@
+"""The one writer of a run."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock, Timeout
+from numpy.typing import NDArray
+
+from biomedpy.errors import InputError, RunError
+from biomedpy.store.database import FIGURES, FILE, SCHEMA, check_format, connect, count_trials, is_blank, to_blob
+from biomedpy.store.records import Axes, Outcome, Provenance
+
+_LOCK = ".biomedpy.lock"
+_PAGE = 5000
+
+
+@dataclass
+class Delivery:
+    """Rows for the store's tables. Workers fill them in, so the client has only to insert them."""
+
+    held_out: list[tuple[Any, ...]] = field(default_factory=list)
+    preparations: list[tuple[Any, ...]] = field(default_factory=list)
+    trials: list[tuple[Any, ...]] = field(default_factory=list)
+    arrays: list[tuple[Any, ...]] = field(default_factory=list)
+    failed: int = 0
+
+    def add_split(
+        self,
+        split: int,
+        train_rows: int,
+        test_rows: int,
+        validation: NDArray[np.int32] | None,
+        test: NDArray[np.int32] | None,
+    ) -> None:
+        """`validation` and `test` have three lines: row numbers, labels, and groups or -1."""
+        self.held_out.append((split, train_rows, test_rows, to_blob(validation, "<i4"), to_blob(test, "<i4")))
+
+    def add_trial(self, split: int, recipe: int, outcome: Outcome, keep_scores: bool = True) -> None:
+        resolved = json.dumps(outcome.resolved) if outcome.resolved else None
+        self.trials.append((split, recipe, *(getattr(outcome, name) for name in FIGURES), resolved))
+        if outcome.status != "ok":
+            self.failed += 1
+            return
+        scores = [
+            to_blob(own if keep_scores else None, "<f4") for own in (outcome.validation_scores, outcome.test_scores)
+        ]
+        self.arrays.append((split, recipe, to_blob(outcome.weights, "<f4"), to_blob(outcome.links, "<f8"), *scores))
+
+
+def check_folder(folder: Path) -> None:
+    """Refuses a folder that is neither new, empty nor a run. It changes nothing."""
+    try:
+        if not folder.exists():
+            return
+        others = {path.name for path in folder.iterdir()} - {_LOCK, FILE, f"{FILE}-journal"}
+        if (folder / FILE).exists():
+            with closing(connect(folder, "rw")) as connection:
+                if not is_blank(connection):
+                    return check_format(connection, folder)
+    except (OSError, sqlite3.DatabaseError) as error:
+        raise InputError(f"{folder}: cannot use this as a run's folder: {error}. Choose another with --out.") from None
+    if others:
+        raise InputError(
+            f"{folder}: this folder holds {min(others)}, and is not a run. Choose a new or empty one with --out."
+        )
+
+
+@contextmanager
+def open_writer(folder: Path) -> Iterator["RunWriter"]:
+    check_folder(folder)
+    with ExitStack() as stack:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(FileLock(folder / _LOCK, timeout=0))
+            connection = stack.enter_context(closing(connect(folder, "rwc")))
+        except Timeout:
+            raise InputError(
+                f"{folder}: another `explore` is at work on this run. Wait for it, or use another --out."
+            ) from None
+        except (OSError, sqlite3.DatabaseError) as error:
+            raise InputError(f"{folder}: cannot write here: {error}. Choose another folder with --out.") from None
+        yield RunWriter(folder, connection)
+
+
+class RunWriter:
+    def __init__(self, folder: Path, connection: sqlite3.Connection) -> None:
+        self._folder, self._connection = folder, connection
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with self._connection:
+                yield self._connection
+        except sqlite3.DatabaseError as error:
+            raise RunError(
+                f"{self._folder}: cannot write to {FILE}: {error}. Stored trials are safe. "
+                "Check the free space and your quota, then run the same command to resume."
+            ) from None
+
+    def set_grid(
+        self, provenance: Provenance, axes: Axes, splits: Iterable[tuple[str, Any]], recipes: Iterable[tuple[str, Any]]
+    ) -> None:
+        """Makes these splits and recipes, each an id and settings, the current grid. Earlier trials stay stored."""
+        described = json.dumps(asdict(provenance)), json.dumps(asdict(axes))
+        with self._transaction() as connection:
+            if is_blank(connection):
+                connection.executescript(SCHEMA)
+            if (
+                described
+                == connection.execute("SELECT provenance, axes FROM explorations ORDER BY number DESC").fetchone()
+            ):
+                return
+            connection.execute("INSERT INTO explorations (provenance, axes) VALUES (?, ?)", described)
+            for table, entries in (("splits", splits), ("recipes", recipes)):
+                connection.execute(f"UPDATE {table} SET position = NULL WHERE position IS NOT NULL")
+                connection.executemany(
+                    f"INSERT INTO {table} (id, position, settings) VALUES (?, ?, ?) "
+                    "ON CONFLICT (id) DO UPDATE SET position = excluded.position, settings = excluded.settings",
+                    ((name, position, json.dumps(settings)) for position, (name, settings) in enumerate(entries)),
+                )
+
+    def counts(self) -> dict[str, int]:
+        return count_trials(self._connection)
+
+    def split_key(self, position: int) -> int:
+        return self._connection.execute("SELECT key FROM splits WHERE position = ?", [position]).fetchone()[0]
+
+    def missing(self, split: int) -> Iterator[tuple[int, dict[str, Any]]]:
+        """The key and settings of each recipe that has no good trial on the split. No cursor stays open."""
+        position = -1
+        while True:
+            page = self._connection.execute(
+                "SELECT position, key, settings FROM recipes WHERE position > ? AND NOT EXISTS "
+                "(SELECT 1 FROM trials WHERE split = ? AND recipe = key AND status = 'ok') ORDER BY position LIMIT ?",
+                [position, split, _PAGE],
+            ).fetchall()
+            yield from ((key, json.loads(settings)) for _, key, settings in page)
+            if len(page) < _PAGE:
+                return
+            position = page[-1][0]
+
+    def commit(self, deliveries: Iterable[Delivery]) -> None:
+        """A trial that arrives twice is the same both times, and a retried one replaces its failure."""
+        with self._transaction() as connection:
+            for delivery in deliveries:
+                for table, rule in (
+                    ("held_out", "IGNORE"),
+                    ("preparations", "IGNORE"),
+                    ("trials", "REPLACE"),
+                    ("arrays", "REPLACE"),
+                ):
+                    if rows := getattr(delivery, table):
+                        connection.executemany(
+                            f"INSERT OR {rule} INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows
+                        )
