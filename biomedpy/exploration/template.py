@@ -3,11 +3,14 @@
 import os
 import re
 import sys
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import yaml
 
+from biomedpy.data.dataset import Dataset
+from biomedpy.data.splits import Design, Split
 from biomedpy.data.table import Table, TableOptions
 from biomedpy.errors import InputError
 
@@ -22,7 +25,8 @@ def draft(table: Table, file: Path, options: TableOptions, out: Path) -> str:
     """The text of an exploration of `table`, read from `file`, to be saved as `out`."""
     rows = len(table.labels)
     fewest = _fewest_cases(table)
-    folds, repeats = min(5, fewest), 3 if rows < 2_000 else 1
+    repeats = 3 if rows < 2_000 else 1
+    folds = _most_folds(table, min(5, fewest), repeats)
     pass_seconds = sum(_pass_seconds(table, neurons) for neurons in _NEURONS)
     gradient_seconds = 4 * _EPOCHS * len(_L2) * pass_seconds + _baseline_seconds(table)
     if gradient_seconds * folds * repeats > _BUDGET:
@@ -118,8 +122,21 @@ def _fewest_cases(table: Table) -> int:
     return min(counts)
 
 
+def _most_folds(table: Table, folds: int, repeats: int) -> int:
+    """Patients with rows of several classes can leave a fold without one, although each class has enough patients."""
+    dataset = Dataset("", table)
+    try:
+        for repeat, fold in product(range(1, repeats + 1), range(1, folds + 1)):
+            Split(0, Design(folds=folds), repeat, fold).check(dataset)
+    except InputError:
+        if folds == 2:
+            raise
+        return _most_folds(table, folds - 1, repeats)
+    return folds
+
+
 def _inputs(table: Table) -> int:
-    return sum(1 if feature.levels is None else len(feature.levels) for feature in table.features)
+    return Dataset("", table).inputs
 
 
 def _outputs(table: Table) -> int:
@@ -129,7 +146,7 @@ def _outputs(table: Table) -> int:
 def _pass_seconds(table: Table, neurons: int) -> float:
     """One forward pass over a split's training rows. Like the other costs, a rough figure for one AVX2 core."""
     weights = (_inputs(table) + 1) * neurons + (neurons + 1) * _outputs(table)
-    return 0.8 * len(table.labels) * (0.03e-9 * weights + 0.3e-9 * (neurons + _outputs(table))) + 1e-9 * weights
+    return 0.8 * len(table.labels) * (0.03e-9 * weights + 0.3e-9 * (neurons + _outputs(table))) + 2e-9 * weights
 
 
 def _auc_seconds(table: Table) -> float:
