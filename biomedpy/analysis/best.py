@@ -1,16 +1,19 @@
 """Ranks configurations by their held-out results, and takes the winner's luck out of its figure."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
+from biomedpy.analysis.earlier import earlier_held_out, earlier_recipes
 from biomedpy.analysis.grid import METRICS, SPLIT, Grid, cells, sign, summarise
 from biomedpy.analysis.resample import DRAWS, Bootstrap
 from biomedpy.errors import InputError
+from biomedpy.store.records import HeldOut
 
 CORRECTION = ("corrected", "corrected_low", "corrected_high")
-_TRIAL_COST = 100  # the fixed cost of resampling a trial, in test rows
+_TRIAL_COST = 250  # the fixed cost of resampling a trial, in test rows
 
 
 def contest_keys(grid: Grid, by: Sequence[str] | None) -> list[str]:
@@ -61,38 +64,49 @@ def best(grid: Grid, by: Sequence[str] | None, metric: str, budget: float = np.i
     affordable = (folded["test_rows"] + _TRIAL_COST).sum() <= budget
     ids = folded["trial"].to_numpy()
     members = folded.groupby("configuration").indices if affordable else {}
-    estimates = np.full((len(board), 3), np.nan)
+    estimates, dropped = np.full((len(board), 3), np.nan), 0
     for positions in pd.Series(contest).groupby(contest).indices.values() if members else ():
-        entrants = [ids[members[name]] for name in board["configuration"].iloc[positions] if name in members]
-        complete = [list(entrant) for entrant in entrants if len(entrant) >= len(entrants[0])]
-        if complete:
-            estimates[positions[0]] = bias_corrected(grid, complete, metric)
+        entrants = [members[name] for name in board["configuration"].iloc[positions] if name in members]
+        if not entrants:
+            continue
+        winner = folded.iloc[entrants[0]]
+        # In an order that ignores the ranking, which has seen the rows left out and must not settle ties.
+        current = sorted(list(ids[entrant]) for entrant in entrants if len(entrant) >= len(winner))
+        keys = winner[contest_keys(grid, by)].iloc[0].to_dict()
+        earlier = earlier_recipes(grid.run.folder, list(winner["split"]), keys)
+        rows = int(winner["test_rows"].sum())
+        if len(earlier) * (rows + _TRIAL_COST * len(winner)) > budget:
+            affordable = False
+            continue
+        dropped += len(earlier)
+        tried = chain(grid.each_held_out(current, rows), earlier_held_out(grid.run.folder, earlier))
+        estimates[positions[0]] = bias_corrected(tried, metric)
 
     corrected = ~np.isnan(estimates[:, 0])
     if corrected.any():
         for name, values in zip(CORRECTION, estimates.T, strict=True):
             board.insert(board.columns.get_loc("configuration"), name, values)
         notes.append(
-            f"The best of many is optimistic. `corrected` is the {METRICS[metric]} to expect from picking the winner, "
-            "with its 95% interval: the bootstrap bias correction of Tsamardinos et al. (2018), over every "
-            "configuration that competed."
+            f"The best of many is optimistic. The corrected figure is the {METRICS[metric]} to expect from picking "
+            "the winner, with its 95% interval: the bootstrap bias correction of Tsamardinos et al. (2018), over "
+            "every configuration that competed"
+            + (f", with {dropped:,} since taken out of the file." if dropped else ".")
         )
     contested = np.bincount(contest)[contest] > 1
-    if ((board["rank"] == 1) & contested & ~corrected).any():
+    if ((board["rank"] == 1) & (contested | (not affordable)) & ~corrected).any():
         remedy = "With split.folds, it gets a corrected estimate." if affordable else "--table best corrects it."
         notes.append(f"A winner's own figure is biased upwards, as the same test rows chose it. {remedy}")
     board.attrs["notes"] = notes
     return board
 
 
-def bias_corrected(grid: Grid, entrants: list[list[str]], metric: str) -> tuple[float, float, float]:
+def bias_corrected(entrants: Iterable[list[HeldOut] | None], metric: str) -> tuple[float, float, float]:
     """BBC-CV: in each draw, the winner on the drawn rows is scored on the rows left out."""
     missing = (np.nan, np.nan, np.nan)
     bootstrap = None
     leading, scored = np.full(DRAWS, -np.inf), np.full(DRAWS, np.nan)
-    # In a fixed order that ignores the ranking, which has seen the rows left out and must not settle ties.
-    for trials in sorted(entrants):
-        if (tested := grid.held_out(trials)) is None:
+    for tested in entrants:
+        if tested is None:
             return missing
         bootstrap = bootstrap or Bootstrap(tested)
         inside = sign(metric) * bootstrap.inside(tested, metric)

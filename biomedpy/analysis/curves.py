@@ -18,15 +18,9 @@ def usable(held: HeldOut, column: int) -> bool:
     return 0 < positives(held, column).sum() < len(held.rows)
 
 
-def finite_scores(held: HeldOut, column: int) -> np.ndarray:
-    return np.nan_to_num(held.scores[:, column], nan=float(np.finfo(np.float32).min))
-
-
 def mean_roc(tested: list[HeldOut], column: int) -> tuple[np.ndarray, np.ndarray, float] | None:
     """1 - specificity, the splits' mean sensitivity there, and their mean AUC. Raw scores do not pool; curves do."""
-    curves = [
-        roc.curve(positives(held, column), finite_scores(held, column)) for held in tested if usable(held, column)
-    ]
+    curves = [roc.curve(positives(held, column), held.scores[:, column]) for held in tested if usable(held, column)]
     if not curves:
         return None
     steps = np.linspace(0, 1, 401)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,6 +26,7 @@ METRICS = {
     "validation_auc": "validation AUC",
     "train_auc": "training AUC",
 }
+_ROWS_AT_ONCE = 200_000
 
 
 class Grid:
@@ -70,8 +72,17 @@ class Grid:
 
     def held_out(self, trials: Sequence[str]) -> list[HeldOut] | None:
         """The trials' test rows, or None unless all of them are there."""
-        found = [held for held in self.run.held_out(list(trials)) if held is not None]
-        return found if len(found) == len(trials) else None
+        return next(self.each_held_out([trials], 1))
+
+    def each_held_out(self, lists: Sequence[Sequence[str]], rows: int) -> Iterator[list[HeldOut] | None]:
+        """`held_out` of each list, whose trials have about `rows` test rows in all. Small ones are read together."""
+        step = max(1, min(200, _ROWS_AT_ONCE // rows))
+        for start in range(0, len(lists), step):
+            batch = lists[start : start + step]
+            found = iter(self.run.held_out([trial for trials in batch for trial in trials]))
+            for trials in batch:
+                tested = [held for held in islice(found, len(trials)) if held is not None]
+                yield tested if len(tested) == len(trials) else None
 
     def noted(self, frame: pd.DataFrame, notes: Sequence[str]) -> pd.DataFrame:
         """A finished table, with its caveats."""

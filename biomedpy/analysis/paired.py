@@ -103,8 +103,8 @@ def _test_set_variance(grid: Grid, links: pd.DataFrame, metric: str) -> tuple[fl
     if examples is None:
         return np.nan, 1
     bootstrap, difference = Bootstrap(examples), np.zeros(DRAWS)
-    for trial, factor in zip(trials["trial"], weight, strict=True):
-        tested = grid.held_out([trial])
+    each = grid.each_held_out([[trial] for trial in trials["trial"]], len(examples[0].rows))
+    for tested, factor in zip(each, weight, strict=True):
         difference += factor * (bootstrap.inside(tested, metric) if tested else np.nan)
     usable = difference[~np.isnan(difference)]
     if len(usable) < 2 or bootstrap.units < 2:

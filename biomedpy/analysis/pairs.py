@@ -65,6 +65,8 @@ def pair(grid: Grid, compare: str | None, pooled: bool = False) -> Pairs:
     notes = [f"The baseline is {baseline if axis == 'engine' else f'{axis}={baseline}'}."]
     if axis == "engine" and (alone := len(trials) - links["ours"].nunique() - links["theirs"].nunique()):
         notes.append(f"Trials left out for want of a partner: {alone:,}.")
+    if pooled and len({frozenset(axes) for axes in grid.engines.values()}) > 1:
+        notes.append("An engine is averaged over the settings that the other lacks; --table tells them apart.")
     return Pairs(grid, axis, baseline, links, notes)
 
 

@@ -49,7 +49,7 @@ def classes(grid: Grid, by: Sequence[str] | None, metric: str) -> pd.DataFrame:
 
 CLASSES_NOTE = (
     "The AUC is of one class against the rest, averaged over the splits. Recall and precision assign each row to the "
-    "class with the highest calibrated probability. `rows` counts a row once, and `tested` once for each repeat."
+    "class with the highest calibrated probability. A row is tested once in each repeat."
 )
 
 
@@ -99,6 +99,9 @@ def _winners(
     for leader in leaders.to_dict("records"):
         trials = chosen[chosen["configuration"] == leader["configuration"]]
         if (tested := grid.held_out(list(trials["trial"]))) is None:
-            raise InputError(f"{grid.run.folder}: the held-out scores of {leader['dataset']} are not in this run.")
+            raise InputError(
+                f"{grid.run.folder}: scores on simulated data can be had again only from a network, and "
+                f"{leader['engine']} won. Use --table best."
+            )
         notes.append(f"The best on {describe(leader, keys)}: {describe(leader, setting_columns(grid, keys))}.")
         yield keys, trials, tested

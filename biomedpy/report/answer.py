@@ -10,7 +10,7 @@ import pandas as pd
 from biomedpy import roc
 from biomedpy.analysis.best import setting_columns
 from biomedpy.analysis.claims import FAILS, HOLDS, MIXED, UNTESTABLE
-from biomedpy.analysis.curves import finite_scores, positives
+from biomedpy.analysis.curves import positives
 from biomedpy.analysis.grid import cells, describe, spell, summarise
 from biomedpy.analysis.imbalance import on_own_objective
 from biomedpy.analysis.imbalance import setting_columns as imbalance_columns
@@ -38,15 +38,14 @@ def answer(run: StoredRun) -> list[str]:
 
 def cautions(run: StoredRun) -> list[str]:
     """What a reader must know before trusting the answer."""
-    total, failed = run.counts["trials"], run.counts["failed"]
+    total, reasons = run.counts["trials"], run.results["message"][run.results["status"] != "ok"]
     lines = []
     if (missing := total - len(run.results)) > 0:
         lines.append(
             f"The run is unfinished: {missing:,} of {total:,} trials are still to train, so figures may change."
         )
-    if failed:
-        reason = run.results["message"][run.results["status"] != "ok"].iloc[0]
-        lines.append(f"{failed:,} of {total:,} trials failed and are left out. The first said: {reason}")
+    if len(reasons):
+        lines.append(f"{len(reasons):,} of {total:,} trials failed and are left out. The first said: {reasons.iloc[0]}")
     notes = (
         note if note.startswith(record.name) else f"{record.name}: {note}"
         for record in run.provenance.datasets
@@ -72,10 +71,10 @@ def _engines(found: Findings) -> list[str]:
     means = means.assign(gain=means["ours"] - means["theirs"]).sort_values("gain", ascending=False)
     top = means.iloc[0]
     if abs(top["gain"]) < 0.0005:
-        opening = f"Averaged over the grid, {top['candidate']} and {baseline} did equally well:"
+        opening = f"Averaged over the grid, {top['candidate']} and {baseline} were level:"
     else:
         winner = top["candidate"] if top["gain"] > 0 else baseline
-        opening = f"Averaged over the grid, {winner} did {'best' if len(means) > 1 else 'better'}:"
+        opening = f"Averaged over the grid, {winner} came out ahead:"
     sentences = [
         f"{'The' if index else 'the'} mean test AUC was {row['ours']:.3f} for {row['candidate']} against "
         f"{row['theirs']:.3f} for {baseline} ({row['gain']:+z.3f}; ahead in {row['ahead']:,} of "
@@ -170,7 +169,7 @@ def _interval(found: Findings, configuration: str) -> str:
     tested = found.grid.held_out(list(trials["trial"][trials["configuration"] == configuration]))
     if tested is None or tested[0].scores.shape[1] > 1:
         return ""
-    estimate = roc.auc_interval(positives(tested[0], 0), finite_scores(tested[0], 0), groups=tested[0].groups)
+    estimate = roc.auc_interval(positives(tested[0], 0), tested[0].scores[:, 0], groups=tested[0].groups)
     if estimate.low is None or estimate.low == estimate.high:
         return ""
     return f" (95% interval {estimate.low:.3f} to {estimate.high:.3f})"

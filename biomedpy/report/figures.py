@@ -74,7 +74,9 @@ def scatter(pairs: Pairs) -> Picture:
     for group, label, marker in zip(groups, labels, MARKERS, strict=False):
         style: dict = {"markersize": 2 if crowded else 4.5, "alpha": 0.35 if crowded else 0.75, "markeredgewidth": 0}
         axes.plot(group["x"], group["y"], marker, label=label, rasterized=crowded, **style)
-    limits = (shown[["x", "y"]].min(axis=None) - 0.015, shown[["x", "y"]].max(axis=None) + 0.015)
+    low, high = shown[["x", "y"]].min(axis=None), shown[["x", "y"]].max(axis=None)
+    margin = max(high - low, 0.05) / 25
+    limits = low - margin, high + margin
     axes.plot(limits, limits, color=GREY, linewidth=0.8)
     candidate = "the candidate" if several else plain(frame["candidate"].iloc[0], 40)
     axes.set(
@@ -119,7 +121,9 @@ def axis_effects(grid: Grid) -> Picture | None:
 def roc_and_calibration(name: str, series: list[tuple[str, list[HeldOut], int]], caption: str) -> Picture:
     """Each series has a label, the trials' test rows and a column of their scores."""
     alone = len(series) == 1
-    titles = ["Calibration"] if alone else ["Calibration, as trained", "Calibration, recalibrated"]
+    # Networks trained on a ranking have no probabilities but the calibrated ones.
+    same = all(np.array_equal(held.probabilities, held.calibrated) for _, tested, _ in series for held in tested)
+    titles = ["Calibration"] if alone or same else ["Calibration, as trained", "Calibration, recalibrated"]
     figure, (left, *others) = panels(1, 1 + len(titles), (2.6, 2.6), (0.65, 0.65 + 0.18 * len(series), 0.15, 0.3))
     prepare_axes(left)
     left.set_title("ROC curve", y=1)
@@ -132,17 +136,20 @@ def roc_and_calibration(name: str, series: list[tuple[str, list[HeldOut], int]],
     for (label, tested, column), color, marker in zip(series, PALETTE, MARKERS, strict=False):
         if (mean := curves.mean_roc(tested, column)) is None:
             continue
-        handles += left.plot(*mean[:2], color=color, label=f"{plain(label, 80 if alone else 125)}: AUC {mean[2]:.3f}")
+        handles += left.plot(
+            *mean[:2], color=color, label=f"{plain(label, 125 if len(others) > 1 else 85)}: AUC {mean[2]:.3f}"
+        )
         look: dict = {"color": color, "marker": marker, "markersize": 3.5, "linewidth": 1.1}
         others[0].plot(*curves.calibration(tested, column, False), label="as trained", **look)
         look |= {"color": PALETTE[1], "marker": MARKERS[1]} if alone else {}
-        others[-1].plot(*curves.calibration(tested, column, True), label="recalibrated", **look)
-    if alone:
+        if not same:
+            others[-1].plot(*curves.calibration(tested, column, True), label="recalibrated", **look)
+    if alone and not same:
         legend(others[0], loc="upper left")
     legend(left, handles, loc="upper left", bbox_to_anchor=(-0.03, -0.19))
     caption += (
         " ROC curves are averaged over the splits. A point of a calibration curve is a bin of test rows, and lies on "
-        "the diagonal if the probabilities are right. Recalibration used no test rows."
+        "the diagonal if the probabilities are right. Any calibration was fitted without the test rows."
     )
     return Picture(name, figure, caption)
 
@@ -158,7 +165,7 @@ def most_improved(pairs: Pairs) -> Picture | None:
     for axes, (trials, tested, increase) in zip(places, chosen, strict=True):
         prepare_axes(axes)
         for (_, trial), held, color in zip(trials.iterrows(), tested, PALETTE, strict=False):
-            labels, scores = curves.positives(held, 0), curves.finite_scores(held, 0)
+            labels, scores = curves.positives(held, 0), held.scores[:, 0]
             label = f"{plain(trial['engine'], 20)}: AUC {trial[METRIC]:.3f}"
             draw_curve(axes, roc.curve(labels, scores), roc.binormal(labels, scores), label=label, color=color)
         legend(axes, loc="lower right")

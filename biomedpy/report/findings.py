@@ -9,7 +9,7 @@ import pandas as pd
 
 from biomedpy.analysis.best import best, contest_keys
 from biomedpy.analysis.claims import UNTESTABLE, claims
-from biomedpy.analysis.grid import Grid, cells
+from biomedpy.analysis.grid import Grid
 from biomedpy.analysis.imbalance import imbalance
 from biomedpy.analysis.improvement import improvement, ranges
 from biomedpy.analysis.paired import paired
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from biomedpy.store.reader import StoredRun
 
 METRIC = "test_auc"
-_MAX_VARIANTS = 6
 _RESAMPLED_ROWS = 3_000_000  # A few seconds of bias correction.
 
 
@@ -33,13 +32,12 @@ class Findings:
 
     @cached_property
     def pairs(self) -> Pairs | None:
-        """Each engine against the baseline. Its variants are told apart only while they are few."""
-        engines, trials = self.grid.engines, self.grid.trials
+        """Each engine against the baseline. Of its variants, only its objectives are told apart."""
+        engines = self.grid.engines
         theirs = set(engines[default_baseline(self.grid)])
-        unshared = {axis for axes in engines.values() for axis in set(axes) - theirs}
-        pooled = any(theirs - set(axes) for axes in engines.values())
+        pooled = any(theirs - set(axes) or set(axes) - theirs - {"objective"} for axes in engines.values())
         try:
-            return pair(self.grid, None, pooled or cells(trials, ["engine", *unshared]).max() > _MAX_VARIANTS)
+            return pair(self.grid, None, pooled)
         except InputError:
             return None
 
@@ -51,7 +49,11 @@ class Findings:
 
     @cached_property
     def improvement(self) -> pd.DataFrame | None:
-        return improvement(self.pairs, None, METRIC) if self.pairs else None
+        if self.pairs is None:
+            return None
+        table = improvement(self.pairs, None, METRIC)
+        # The total of a single row says nothing new.
+        return table.head(len(table) // 2) if len(table) == 2 * table["candidate"].nunique() else table
 
     @cached_property
     def ranges(self) -> pd.DataFrame | None:
@@ -84,7 +86,9 @@ class Findings:
         board = self.board
         shown = board["rank"] <= max(1, rows // len(self.winners))
         first = ~board.duplicated(list(dict.fromkeys([*self.keys, "engine"])))
-        table = board[shown | first if first.sum() <= rows else shown].drop(columns="configuration")
+        table = (board if len(board) <= rows else board[shown | first if first.sum() <= rows else shown]).drop(
+            columns="configuration"
+        )
         if len(table) < len(board):
             cut = f"These are the leading {len(table):,} of {len(board):,} configurations: --table best lists them all."
             table.attrs["notes"] = [cut, *board.attrs["notes"]]
@@ -101,6 +105,6 @@ def for_reading(table: pd.DataFrame, rows: int) -> pd.DataFrame:
     """Without empty columns, and cut to a length that can be read."""
     shown = table.head(rows).dropna(axis=1, how="all")
     if len(table) > rows:
-        cut = f"These are the first {rows:,} of {len(table):,} rows: `biomedpy report --table` prints them all."
+        cut = f"These are the first {rows:,} of {len(table):,} rows: biomedpy report --table prints them all."
         shown.attrs["notes"] = [cut, *table.attrs.get("notes", [])]
     return shown

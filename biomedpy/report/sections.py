@@ -58,7 +58,11 @@ def sections(run: StoredRun) -> list[Section]:
             parts.reverse()
         parts += [
             ("effects", "Effect of each axis", iter([figures.axis_effects(found.grid)])),
-            ("leaderboard", "Leaderboard", iter([_table("", found.leaders(_MAX_ROWS // 2), sortable=True)])),
+            (
+                "leaderboard",
+                "Leaderboard",
+                iter([_table("", found.leaders(_MAX_ROWS), sortable=True, limit=2 * _MAX_ROWS)]),
+            ),
             ("best", "The best configurations", _winners(found)),
         ]
     parts.append(("failures", "Failed trials", _failures(run)))
@@ -66,28 +70,26 @@ def sections(run: StoredRun) -> list[Section]:
     return [section for section in built if section.blocks]
 
 
-def datasets(run: StoredRun) -> Table:
+def datasets(run: StoredRun) -> Table | None:
     rows = [
-        (
-            describe({"dataset": record.name} | record.settings, ["dataset", *record.settings]),
-            "simulated" if record.simulated else f"{sum(record.counts):,}",
-            str(record.settings.get("features", len(record.features))),
-            ", ".join(f"{name} ({count:,})" for name, count in zip(record.classes, record.counts, strict=False)),
-            record.classes[1] if len(record.classes) == 2 and not record.simulated else "",
-            str(record.options.get("group") or ""),
-            record.fingerprint,
-        )
+        {
+            "dataset": describe({"dataset": record.name} | record.settings, ["dataset", *record.settings]),
+            "rows": sum(record.counts) or None,
+            "features": record.settings.get("features", len(record.features)),
+            "classes": ", ".join(map("{} ({:,} rows)".format, record.classes, record.counts)) or None,
+            "positive": record.classes[1] if len(record.counts) == 2 else None,
+            "grouped_by": record.options.get("group"),
+            "fingerprint": record.fingerprint,
+        }
         for record in run.provenance.datasets
     ]
-    headings = ["dataset", "rows", "features", "classes", "positive", "grouped by", "fingerprint"]
-    numeric = [name in ("rows", "features") for name in headings]
-    return Table("Data", headings, numeric, [tuple(map(one_line, row)) for row in rows], [])
+    return _table("Data", pd.DataFrame(rows))
 
 
-def _table(title: str, frame: pd.DataFrame | None, sortable: bool = False) -> Table | None:
+def _table(title: str, frame: pd.DataFrame | None, sortable: bool = False, limit: int = _MAX_ROWS) -> Table | None:
     if frame is None:
         return None
-    shown = for_reading(frame, _MAX_ROWS)
+    shown = for_reading(frame, limit)
     rows = list(zip(*formatted(shown), strict=True))
     key = next((list(shown).index(name) for name in ("range", "dataset") if name in shown), 0)
     totals = frozenset(index for index, row in enumerate(rows) if row[key] == "all" and not sortable)
@@ -131,8 +133,10 @@ def _imbalance(found: Findings) -> Iterator[Table | Picture | None]:
 
 
 def _winners(found: Findings) -> Iterator[Table | Picture | None]:
-    """One winner for each dataset: the highest, where it was split in several ways."""
+    """Curves are drawn for one winner of each dataset: the highest, where it was split in several ways."""
     grid = found.grid
+    if 1 < len(found.winners) < len(found.board):
+        yield _table("", found.winners.drop(columns=["rank", "configuration"]), sortable=True)
     winners = found.winners.sort_values(f"{METRIC}_mean", ascending=False).drop_duplicates(grid.data_axes).sort_index()
     series: list[tuple[str, list[HeldOut], int]] = []
     detailed: list[tuple[str, list[HeldOut], list[str]]] = []
@@ -142,7 +146,7 @@ def _winners(found: Findings) -> Iterator[Table | Picture | None]:
         room = len(series) < len(PALETTE) if len(classes) == 2 else len(detailed) < _MAX_CLASS_REPORTS
         if not room or not (tested := grid.held_out(list(trials["trial"]))):
             continue
-        label = f"{describe(row, found.keys)}: {describe(row, setting_columns(grid, found.keys))}"
+        label = f"{describe(row, found.keys)} ({describe(row, setting_columns(grid, found.keys))})"
         if len(classes) == 2:
             series.append((label, tested, 0))
         if len(classes) > 2 or len(winners) == 1:
@@ -154,7 +158,7 @@ def _winners(found: Findings) -> Iterator[Table | Picture | None]:
         yield figures.roc_and_calibration("best", series, caption)
     for number, (label, tested, classes) in enumerate(detailed, 1):
         if len(classes) > 2:
-            each = [(name, tested, column) for column, name in enumerate(classes)][: len(PALETTE)]
+            each = [(f"class {name}", tested, column) for column, name in enumerate(classes)][: len(PALETTE)]
             which = "Each class" if len(each) == len(classes) else f"Each of the first {len(each)} classes"
             yield figures.roc_and_calibration(f"classes-{number}", each, f"{label}. {which} against the rest.")
         table = per_class(classes, tested)
@@ -174,8 +178,7 @@ def _confusion(classes: list[str], matrix: list[list[int]]) -> Table:
 
 
 def _failures(run: StoredRun) -> Iterator[Table | None]:
-    if run.counts["failed"]:
-        failed = run.results[run.results["status"] != "ok"]
+    if len(failed := run.results[run.results["status"] != "ok"]):
         table = summarise(
             failed, ["dataset", "engine", "message"], trials=("trial", "size"), first_trial=("trial", "first")
         )

@@ -24,7 +24,7 @@ class MadeRun:
             for values in product(*(study | axes).values()):
                 settings = dict(zip(study | axes, values, strict=True)) | {"engine": engine}
                 for repeat, fold in product(range(1, repeats + 1), range(1, folds + 1) if folds else [np.nan]):
-                    row = {"trial": f"t{len(rows)}", "configuration": str(settings), "algorithm": engine}
+                    row = {"trial": f"t{len(rows)}", "split": "", "configuration": str(settings), "algorithm": engine}
                     row |= {"status": "ok", "train_rows": 70, "test_rows": 30, "train_auc": 0.9, "test_brier": 0.2}
                     row |= {"validation_auc": np.nan, "repeat": repeat, "fold": fold} | fixed | settings
                     result = outcome(row)
@@ -59,7 +59,8 @@ class MadeRun:
 
 
 @pytest.fixture
-def made():
+def made(monkeypatch):
+    monkeypatch.setattr("biomedpy.analysis.best.earlier_recipes", lambda *_: [])  # They have no store.
     return MadeRun
 
 
