@@ -116,4 +116,5 @@ def bias_corrected(entrants: Iterable[list[HeldOut] | None], metric: str) -> tup
     if len(scored) < DRAWS / 2:
         return missing
     low, high = np.quantile(scored, [0.025, 0.975])
-    return scored.mean(), low, high
+    # Perfectly separated rows give every draw the same figure, which is no proof of certainty.
+    return (scored.mean(), low, high) if low < high else (scored.mean(), np.nan, np.nan)

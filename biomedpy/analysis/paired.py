@@ -12,6 +12,7 @@ from biomedpy.analysis.significance import holm, t_test
 from biomedpy.errors import InputError
 
 CORRECTED, PLAIN, SHARED, UNTESTED = "corrected t", "paired t", "t + bootstrap", "none"
+_RESAMPLED_PAIRS = 50
 _EXPLAINED = {
     CORRECTED: "corrected t: Nadeau and Bengio's test, which allows for the rows that the splits have in common.",
     PLAIN: "paired t: simulated training sets are independent. The result is for the one simulated test set.",
@@ -96,6 +97,8 @@ def _designs(grid: Grid) -> np.ndarray:
 
 def _test_set_variance(grid: Grid, links: pd.DataFrame, metric: str) -> tuple[float, float]:
     """The variance of the mean difference over resampled test rows, and its degrees of freedom."""
+    if len(links) > _RESAMPLED_PAIRS:  # Fewer pairs average out less noise, so this errs towards caution.
+        links = links.sample(_RESAMPLED_PAIRS, random_state=0)
     share = 1 / links.groupby("repeat")["ours"].transform("size") / links["repeat"].nunique()
     weight = pd.concat([share.groupby(links["ours"]).sum(), -share.groupby(links["theirs"]).sum()])
     trials = grid.trials.iloc[weight.index]

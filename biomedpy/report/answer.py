@@ -55,7 +55,7 @@ def cautions(run: StoredRun) -> list[str]:
 
 
 def _engines(found: Findings) -> list[str]:
-    if found.pairs is None or found.paired is None:
+    if found.pairs is None or (tests := found.paired_by_dataset) is None:
         return []
     pairs, baseline = found.pairs, found.pairs.baseline
     frame = pairs.links.assign(ours=pairs.ours(METRIC), theirs=pairs.theirs(METRIC))
@@ -69,6 +69,9 @@ def _engines(found: Findings) -> list[str]:
         pairs=("ahead", "size"),
     )
     means = means.assign(gain=means["ours"] - means["theirs"]).sort_values("gain", ascending=False)
+    # An engine that also sought the full AUC is judged by that.
+    twins = means["candidate"].str.replace("(objective=pauc)", "(objective=auc)")
+    means = means[(twins == means["candidate"]) | ~twins.isin(means["candidate"])]
     top = means.iloc[0]
     if abs(top["gain"]) < 0.0005:
         opening = f"Averaged over the grid, {top['candidate']} and {baseline} were level:"
@@ -77,13 +80,13 @@ def _engines(found: Findings) -> list[str]:
         opening = f"Averaged over the grid, {winner} came out ahead:"
     sentences = [
         f"{'The' if index else 'the'} mean test AUC was {row['ours']:.3f} for {row['candidate']} against "
-        f"{row['theirs']:.3f} for {baseline} ({row['gain']:+z.3f}; ahead in {row['ahead']:,} of "
-        f"{_count(row['pairs'], 'pair')}). " + _certainty(found.paired[found.paired["candidate"] == row["candidate"]])
+        f"{row['theirs']:.3f} for {baseline} ({row['gain']:+z.3f}), and {row['candidate']} won {row['ahead']:,} of "
+        f"{_count(row['pairs'], 'pair')}. " + _certainty(tests[tests["candidate"] == row["candidate"]])
         for index, row in enumerate(means.head(_MAX_SENTENCES).to_dict("records"))
     ]
-    if found.paired["splits"].max() == 1:
+    if tests["splits"].max() == 1:
         sentences[-1] += (
-            "Each comparison rests on one split, which cannot tell a real difference from luck: "
+            "Each comparison rests on a single split, which cannot tell a real difference from luck: "
             "set split.repeats or split.folds for a test."
         )
     return [sentence.strip() for sentence in [f"{opening} {sentences[0]}", *sentences[1:]]]
@@ -101,11 +104,13 @@ def _certainty(rows: pd.DataFrame) -> str:
         return f"The difference is {verdict} (95% interval {row['ci_low']:+z.3f} to {row['ci_high']:+z.3f}, {p_value})."
     significant = tested["difference"][tested["p_value"] < ALPHA]
     if significant.empty:
-        return f"None of its {_count(len(tested), 'comparison')} is statistically significant after Holm's correction."
+        return (
+            f"On each of the {_count(len(tested), 'dataset')} tested, the difference is within what chance could give."
+        )
     better, worse = (side.sum() or "none" for side in (significant > 0, significant < 0))
     return (
-        f"After Holm's correction, it is significantly better in {better} of its {_count(len(tested), 'comparison')}, "
-        f"and worse in {worse}."
+        f"After Holm's correction, {rows['candidate'].iloc[0]} is significantly better on {better} of the "
+        f"{_count(len(tested), 'dataset')} tested, and worse on {worse}."
     )
 
 
@@ -158,8 +163,7 @@ def _winner(found: Findings, row: dict, size: int) -> str:
     text = f"On {describe(row, found.keys)}, {subject} {figure}."
     if pd.notna(row.get("corrected")):
         lead = "Corrected for the luck of the winner" if size > 1 else "On new cases"
-        interval = f"95% interval {row['corrected_low']:.3f} to {row['corrected_high']:.3f}"
-        return f"{text} {lead}, expect {row['corrected']:.3f} ({interval})."
+        return f"{text} {lead}, expect {row['corrected']:.3f}{_between(row['corrected_low'], row['corrected_high'])}."
     return f"{text} That figure is {_OPTIMISTIC}." if size > 1 else text
 
 
@@ -170,9 +174,11 @@ def _interval(found: Findings, configuration: str) -> str:
     if tested is None or tested[0].scores.shape[1] > 1:
         return ""
     estimate = roc.auc_interval(positives(tested[0], 0), tested[0].scores[:, 0], groups=tested[0].groups)
-    if estimate.low is None or estimate.low == estimate.high:
-        return ""
-    return f" (95% interval {estimate.low:.3f} to {estimate.high:.3f})"
+    return _between(estimate.low, estimate.high)
+
+
+def _between(low: float | None, high: float | None) -> str:
+    return "" if pd.isna(low) or low == high else f" (95% interval {low:.3f} to {high:.3f})"
 
 
 def _count(number: int, noun: str) -> str:

@@ -64,6 +64,12 @@ class Findings:
         return paired(self.pairs, None, METRIC) if self.pairs else None
 
     @cached_property
+    def paired_by_dataset(self) -> pd.DataFrame | None:
+        if self.pairs is None or self.grid.study == self.grid.data_axes:
+            return self.paired
+        return paired(self.pairs, self.grid.data_axes, METRIC)
+
+    @cached_property
     def imbalance(self) -> pd.DataFrame | None:
         varied = "prevalence" in self.grid.study and self.grid.trials["prevalence"].nunique() > 1
         return imbalance(self.grid, METRIC) if varied else None

@@ -98,13 +98,15 @@ def _table(title: str, frame: pd.DataFrame | None, sortable: bool = False, limit
 
 
 def _comparison(found: Findings) -> Iterator[Table | Picture | None]:
-    if found.pairs is None or found.paired is None:
+    if found.pairs is None or found.paired_by_dataset is None:
         return
     baseline = one_line(found.pairs.baseline)
     yield _table(f"Improvement over {baseline}", found.improvement)
     yield figures.scatter(found.pairs)
-    if found.paired["splits"].max() > 1:
-        yield _table("Is the difference real?", found.paired, sortable=True)
+    if found.paired_by_dataset["splits"].max() > 1:
+        yield _table("Is the difference real?", found.paired_by_dataset)
+        if found.paired is not found.paired_by_dataset:
+            yield _table("The same test, cell by cell", found.paired, sortable=True)
     if found.annealing:
         yield _table(f"Improvement by {baseline}'s test AUC", found.ranges)
         yield figures.most_improved(found.pairs)
@@ -121,7 +123,7 @@ def _imbalance(found: Findings) -> Iterator[Table | Picture | None]:
         verdicts.attrs = {}
         yield _table("The claims of Mazurowski et al. (2008)", verdicts)
         counts = {
-            f"cells_that_agree_on_{name}": [
+            f"agreeing_{name}_cells": [
                 f"{agree} of {total}" if total else ""
                 for agree, total in zip(claims[f"{name}_agree"], claims[f"{name}_cells"], strict=True)
             ]

@@ -25,7 +25,14 @@ class MadeRun:
                 settings = dict(zip(study | axes, values, strict=True)) | {"engine": engine}
                 for repeat, fold in product(range(1, repeats + 1), range(1, folds + 1) if folds else [np.nan]):
                     row = {"trial": f"t{len(rows)}", "split": "", "configuration": str(settings), "algorithm": engine}
-                    row |= {"status": "ok", "train_rows": 70, "test_rows": 30, "train_auc": 0.9, "test_brier": 0.2}
+                    row |= {
+                        "status": "ok",
+                        "message": "",
+                        "train_rows": 70,
+                        "test_rows": 30,
+                        "train_auc": 0.9,
+                        "test_brier": 0.2,
+                    }
                     row |= {"validation_auc": np.nan, "repeat": repeat, "fold": fold} | fixed | settings
                     result = outcome(row)
                     row |= result if isinstance(result, dict) else {"test_auc": result}
