@@ -29,7 +29,7 @@ class Gaussian:
         if self.correlated:
             block[np.triu_indices(5, 1)] = _BLOCKS.get(self.features, _BLOCKS[10])
         whole = np.kron(np.eye(-(-self.features // 5)), block + block.T + np.eye(5))
-        return whole[: self.features, : self.features]
+        return whole[: self.features, : self.features].astype(np.float64)
 
     # Rounding hides the last bits, in which processors' linear algebra differs.
     @cached_property

@@ -68,7 +68,7 @@ class Split:
         """Training, validation and test rows."""
         if isinstance(dataset.source, Gaussian):
             random = np.random.default_rng(self.stream(dataset, "rows"))
-            labels = np.repeat(np.int32([0, 1]), _sample_counts(self.design, np.ones(2)))
+            labels = np.repeat(np.arange(2, dtype=np.int32), _sample_counts(self.design, np.ones(2)))
             train = Part(dataset.source.draw(labels, random), labels)
             validation = Part(dataset.source.draw(labels, random), labels) if _validates(self.design) else None
             return train, validation, simulated_test(dataset.source, self.seed, self.design.test_size)
@@ -125,7 +125,7 @@ class Split:
 
 @lru_cache(maxsize=2)
 def simulated_test(distribution: Gaussian, seed: int, size: int) -> Part:
-    labels = np.repeat(np.int32([0, 1]), _share_out(size, np.ones(2)))
+    labels = np.repeat(np.arange(2, dtype=np.int32), _share_out(size, np.ones(2)))
     random = Split(seed, Design(test_size=size))._test_random(Dataset("", distribution))
     return Part(distribution.draw(labels, random), labels)
 

@@ -9,9 +9,10 @@ from biomedpy.engines.base import Engine, Fit, Job, Recipe, Shape
 from biomedpy.engines.network import evaluation_seconds, loop_settings, train_network
 from biomedpy.kernels.compiling import Kernel, inlined
 from biomedpy.kernels.gradient import gradient
-from biomedpy.kernels.objectives import copy_row, labels_and_weights
+from biomedpy.kernels.objectives import labels_and_weights
 from biomedpy.kernels.problem import Record
 from biomedpy.kernels.random import below, key_for
+from biomedpy.kernels.screening import copy_row
 from biomedpy.kernels.search import chosen_error, error_below, halted, network, offer, start_network
 from biomedpy.kernels.simd import LANES, Pointer, floats, fma, ints, load, splat, sqrt, store, total
 from biomedpy.settings import NOT_NEGATIVE, POSITIVE, Setting, real, whole

@@ -75,7 +75,7 @@ def train_network(
     goal = network, objective, recipe.get("min_sensitivity", 0.9)
     search = Search(
         Problem(job.train.rows, *goal, training=True),
-        job.validation and Problem(job.validation.rows, *goal),
+        Problem(job.validation.rows, *goal) if job.validation else None,
         networks=networks,
         epochs=recipe["epochs"],
         stop_error=recipe["stop_error"],

@@ -58,7 +58,8 @@ def _particles(recipe: Recipe, shape: Shape) -> int:
 
 
 def train(job: Job) -> Fit:
-    recipe, particles = job.recipe, _particles(job.recipe, Shape(*job.train.inputs.shape, job.train.classes))
+    recipe, (rows, inputs) = job.recipe, job.train.inputs.shape
+    particles = _particles(recipe, Shape(rows, inputs, job.train.classes))
     pulls = recipe["inertia"], recipe["c1"], recipe["c2"], recipe["max_velocity"]
     return train_network(job, fly, 3 * particles + 1, np.full(particles, np.inf), *pulls, particles=particles)
 

@@ -26,12 +26,9 @@ class PreparedSplit:
         self.dataset, self.split = dataset, split
         train, validation, test = split.parts(dataset)
         self.preparation = fit_preparation(dataset.features, train.values, train.labels, scale, select)
-        self.train, self.validation, self.test = (
-            self._sample(train),
-            validation and self._sample(validation),
-            self._sample(test),
-        )
-        self.validation_indices, self.test_indices = validation and validation.indices, test.indices
+        self.train, self.test = self._sample(train), self._sample(test)
+        self.validation = self._sample(validation) if validation else None
+        self.validation_indices, self.test_indices = validation.indices if validation else None, test.indices
         counts = np.bincount(train.labels)
         self._is_balanced = counts.min() == counts.max()
         self._seeds: dict[Any, int] = {}
@@ -95,15 +92,15 @@ def _trial(job: Job, samples: Any, judges: Any) -> Outcome:
     fit = ENGINES[job.recipe["algorithm"]].train(job)
     scores = [sample and fit.score(sample) for sample in samples]
     train, validation, test = (judge and judge.take(own) for judge, own in zip(judges, scores, strict=True))
-    [train_auc], test_figures = train.ranking_figures(1), test.ranking_figures(3)
+    [train_auc], [auc, pauc, specificity] = train.ranking_figures(1), test.ranking_figures(3)
     [validation_auc] = validation.ranking_figures(1) if validation else [None]
-    if -np.inf in (train_auc, validation_auc, test_figures[0]):
+    if -np.inf in (train_auc, validation_auc, auc):
         raise TrainingError("some scores are not finite. Scale the inputs, or lower learning_rate, step or init_range.")
     calibration = link = (validation or train).calibration()
     if fit.log_odds_per_score is not None:
         link = np.array([[fit.log_odds_per_score, 0.0]] * len(calibration))
     return Outcome(
-        "ok", "", fit.evaluations, fit.train_error, train_auc, validation_auc, *test_figures, test.brier(link),
+        "ok", "", fit.evaluations, fit.train_error, train_auc, validation_auc, auc, pauc, specificity, test.brier(link),
         resolved={name: value for name, value in fit.resolved.items() if job.recipe[name] is None},
         weights=fit.weights,
         links=np.hstack([link, calibration]),

@@ -130,5 +130,5 @@ def _check_network(variant: Variant, dataset: Dataset, section: Node) -> None:
         if (held := ENGINES[variant.algorithm].numbers_held(recipe, shape)) > MAX_NUMBERS_HELD:
             raise variant.node.error(
                 f"{variant.label} would hold {4e-9 * held:,.0f} GB for the {hidden} network on {dataset.name}, and the "
-                f"limit is {4e-9 * MAX_NUMBERS_HELD:.0f} GB. Use fewer neurons, or set a smaller particles or population."
+                f"limit is {4e-9 * MAX_NUMBERS_HELD:.0f} GB. Lower neurons, particles or population."
             )

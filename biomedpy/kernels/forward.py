@@ -1,5 +1,7 @@
 """The forward pass."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import ir
@@ -19,13 +21,31 @@ from biomedpy.kernels.simd import (
     ints,
     load,
     load_at,
-    maximum,
+    positive_part,
     spread,
     store,
     store_at,
 )  # fmt: skip
 
 BLOCK = 6 if REGISTER_LANES == 16 else 3  # neurons whose sums fill the registers
+
+
+@contextmanager
+def _short_loop(builder: Any, count: Any) -> Iterator[Any]:
+    """A loop of at least one round that LLVM leaves as it is: unrolling costs more than it saves on a few inputs."""
+    before, body, after = builder.block, builder.append_basic_block(), builder.append_basic_block()
+    builder.branch(body)
+    builder.position_at_end(body)
+    index = builder.phi(count.type)
+    yield index
+    following = builder.add(index, count.type(1))
+    index.add_incoming(count.type(0), before)
+    index.add_incoming(following, builder.block)
+    rolled = builder.module.add_metadata(["llvm.loop.unroll.disable"])
+    hints = ir.MDValue(builder.module, [], name=str(len(builder.module.metadata)))
+    hints.operands = hints, rolled  # LLVM wants a loop's hints to start with themselves
+    builder.cbranch(builder.icmp_signed("<", following, count), body, after).set_metadata("llvm.loop", hints)
+    builder.position_at_end(after)
 
 
 def _block(neurons: int) -> Any:
@@ -43,9 +63,9 @@ def _block(neurons: int) -> Any:
                 return [spread(builder, scalar, REGISTER_LANES) for scalar in scalars]
 
             sums = [[cgutils.alloca_once_value(builder, bias) for _ in parts] for bias in each_weight(inputs)]
-            with cgutils.for_range(builder, inputs) as loop:
-                factors = each_weight(loop.index)
-                line = builder.gep(source, [builder.mul(loop.index, whole(LANES))])
+            with _short_loop(builder, inputs) as index:
+                factors = each_weight(index)
+                line = builder.gep(source, [builder.mul(index, whole(LANES))])
                 for k, part in enumerate(parts):
                     x = load_at(builder, line, whole(part), REGISTER_LANES)
                     for factor, slots in zip(factors, sums, strict=True):
@@ -93,7 +113,7 @@ def _activate(units: Pointer, size: int, activation: int) -> None:
             store(units, i, tanh(load(units, i)))
     elif activation == RELU:
         for i in range(0, size, LANES):
-            store(units, i, maximum(load(units, i), 0.0))
+            store(units, i, positive_part(load(units, i)))
     else:
         for i in range(0, size, LANES):
             store(units, i, sigmoid(load(units, i)))

@@ -1,16 +1,10 @@
-"""A network's error, and an exact shortcut for networks that cannot win.
-
-A search only asks whether a network beats a bound, and most do not. Part of the rows gives a lower bound on
-the error, and the hardest rows give the highest one. So `focus` copies the rows with the hardest in the
-middle, and `error_below` works outwards from there until the answer is clear. A network that survives gets
-the error of the plain path, bit for bit.
-"""
+"""A network's error on all rows, by each objective."""
 
 import math
 
 import numpy as np
 
-from biomedpy.kernels.compiling import Kernel, inlined, inner
+from biomedpy.kernels.compiling import inlined, inner
 from biomedpy.kernels.forward import forward
 from biomedpy.kernels.functions import TANH, exp, log, squash
 from biomedpy.kernels.problem import AUC, RMS, Record
@@ -30,7 +24,6 @@ from biomedpy.kernels.simd import (
     total,
     where,
 )  # fmt: skip
-from biomedpy.kernels.sorting import sort_order
 
 
 @inlined
@@ -69,7 +62,7 @@ def softmax_terms(problem: Record, tile: int) -> tuple[Vector, Vector]:
 
 
 @inner
-def _tile_loss(problem: Record, tiles: Pointer, tile: int) -> float:
+def tile_loss(problem: Record, tiles: Pointer, tile: int) -> float:
     labels, row_weights = labels_and_weights(problem, tiles, tile)
     loss = splat(0.0)
     if problem.objective == RMS:
@@ -89,13 +82,13 @@ def _tile_loss(problem: Record, tiles: Pointer, tile: int) -> float:
 
 
 @inlined
-def _unread_outputs(problem: Record) -> int:
+def unread_outputs(problem: Record) -> int:
     """With two classes, a ranking reads the last output neuron alone."""
     return output_count(problem) - 1 if problem.objective >= AUC and problem.classes == 2 else 0
 
 
 @inlined
-def _last_output(problem: Record) -> Pointer:
+def last_output(problem: Record) -> Pointer:
     return advance(floats(problem.outputs), (output_count(problem) - 1) * problem.stride)
 
 
@@ -125,100 +118,19 @@ def mean_ranking_error(problem: Record, objective: int) -> float:
         if starts[positive + 1] > starts[positive]:
             own = advance(floats(problem.outputs), positive * problem.stride)
             error += class_ranking_error(
-                problem, own if problem.classes > 2 else _last_output(problem), positive, objective
+                problem, own if problem.classes > 2 else last_output(problem), positive, objective
             )
             judged += 1
     return error / judged
 
 
 @inlined
-def _passes_loss_screen(problem: Record, weights: Pointer, bound: float) -> bool:
-    tiles = floats(problem.spare_tiles)
-    allowed = problem.mass * (bound * bound * output_count(problem) if problem.objective == RMS else bound)
-    allowed *= 1 + 1e-5  # more than the rounding that another order of rows can bring
-    left = right = np.int64(ints(problem.starts)[1] // LANES)
-    loss, left_loss, right_loss = 0.0, np.inf, np.inf
-    while left > 0 or right < problem.tile_count:
-        leftwards = right == problem.tile_count or (left > 0 and left_loss > right_loss)
-        tile = left - 1 if leftwards else right
-        forward(problem, weights, tiles, tile, tile + 1, np.int64(0))
-        added = _tile_loss(problem, tiles, tile)
-        if leftwards:
-            left, left_loss = tile, added
-        else:
-            right, right_loss = tile + 1, added
-        loss += added
-        if loss > allowed:
-            return False
-    return True
-
-
-@inlined
-def _screened_ranking_error(problem: Record, weights: Pointer, bound: float) -> float:
-    """Tries a share of each class first. The share adapts, so that it settles most networks."""
-    tiles, scores, skip = floats(problem.spare_tiles), _last_output(problem), _unread_outputs(problem)
-    negatives = np.int64(ints(problem.starts)[1])
-    positives = problem.rows - negatives
-    first = int(negatives * (1 - problem.screen_share)) // LANES
-    end = (negatives + int(positives * problem.screen_share) + LANES - 1) // LANES
-    forward(problem, weights, tiles, first, end, skip)
-    while True:
-        p, n = min(end * LANES, problem.rows) - negatives, negatives - first * LANES
-        error = ranking_error(
-            advance(scores, negatives), p, positives, advance(scores, first * LANES), n, negatives,
-            problem.objective, problem.min_sensitivity, problem.scratch,
-        )  # fmt: skip
-        if p + n == problem.rows:
-            problem.screen_share -= 0.001
-            return error
-        if error > bound + 1e-12:
-            problem.screen_share = max(problem.screen_share - 0.001, 0.01)
-            return np.inf
-        problem.screen_share = min(problem.screen_share + 0.007, 0.99)
-        forward(problem, weights, tiles, np.int64(0), first, skip)
-        forward(problem, weights, tiles, end, problem.tile_count, skip)
-        first, end = 0, problem.tile_count
-        problem.screen_share = max(problem.screen_share, 0.01)
-
-
-@Kernel
-def error_below(problem: Record, weights: Pointer, bound: float) -> float:
-    """The network's error if that is below the bound. Otherwise any value that is not, or NaN."""
-    if problem.focused and bound < np.inf:
-        if problem.objective >= AUC:
-            return _screened_ranking_error(problem, weights, bound)
-        if not _passes_loss_screen(problem, weights, bound):
-            return np.inf
+def plain_error(problem: Record, weights: Pointer) -> float:
     tiles = floats(problem.tiles)
-    forward(problem, weights, tiles, np.int64(0), problem.tile_count, _unread_outputs(problem))
+    forward(problem, weights, tiles, np.int64(0), problem.tile_count, unread_outputs(problem))
     if problem.objective >= AUC:
         return mean_ranking_error(problem, problem.objective)
     loss = 0.0
     for tile in range(problem.tile_count):
-        loss += _tile_loss(problem, tiles, tile)
+        loss += tile_loss(problem, tiles, tile)
     return math.sqrt(loss / (problem.mass * output_count(problem))) if problem.objective == RMS else loss / problem.mass
-
-
-@inlined
-def copy_row(problem: Record, source_row: int, target_row: int) -> None:
-    """From problem.tiles to problem.spare_tiles."""
-    source = advance(floats(problem.tiles), source_row // LANES * problem.tile_size + source_row % LANES)
-    target = advance(floats(problem.spare_tiles), target_row // LANES * problem.tile_size + target_row % LANES)
-    for line in range(0, problem.tile_size, LANES):
-        target[line] = source[line]
-
-
-@Kernel
-def focus(problem: Record, weights: Pointer, _: float) -> float:
-    """Sorts each of two classes by a good network's score: the highest negatives then meet the lowest positives."""
-    if problem.classes > 2 or problem.tile_count < 3:
-        return 0.0
-    forward(problem, weights, floats(problem.tiles), np.int64(0), problem.tile_count, output_count(problem) - 1)
-    starts = ints(problem.starts)
-    for label in range(2):
-        start, size = np.int64(starts[label]), np.int64(starts[label + 1] - starts[label])
-        order = sort_order(advance(_last_output(problem), start), size, problem.scratch)
-        for i in range(size):
-            copy_row(problem, start + order[i], start + i)
-    problem.focused = True
-    return 0.0

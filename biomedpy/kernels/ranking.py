@@ -37,7 +37,7 @@ from biomedpy.kernels.simd import (
 )  # fmt: skip
 from biomedpy.kernels.sorting import sort_order
 
-_FEW = 24  # up to here, comparing every pair is quicker than making buckets
+_PAIRS_PER_ROW = 60  # up to here, comparing every pair is quicker than making buckets
 _CROWDED = 128  # a fuller bucket is searched by halves
 
 
@@ -75,8 +75,9 @@ def _count_below(scores: Pointer, size: int, cut: np.float32) -> tuple[int, int]
     return word_total(below), word_total(up_to)
 
 
-@inlined
-def _by_pairs(few: Pointer, m: int, many: Pointer, n: int) -> int:
+@inner
+def by_pairs(few: Pointer, m: int, many: Pointer, n: int) -> int:
+    """Over all pairs: 2 where the second array's score is higher, and 1 for a tie."""
     halves = lane_numbers() * 0
     for i in range(0, n, LANES):
         x = _load(many, i, n, -np.inf)
@@ -121,6 +122,8 @@ def _by_buckets(few: Pointer, m: int, many: Pointer, n: int, scratch: int) -> in
         fullest = max(fullest, starts[bucket])
         end += starts[bucket]
         starts[bucket] = end
+    if m <= 4 * _CROWDED and fullest > m // 8 and m * n < 2**30:  # by_pairs counts in 32 bits
+        return by_pairs(few, m, many, n)
     for i in range(m):
         place = starts[numbers[i]] - 1
         starts[numbers[i]], ordered[place] = place, few[i]
@@ -151,7 +154,8 @@ def _by_buckets(few: Pointer, m: int, many: Pointer, n: int, scratch: int) -> in
 def _misordered_halves(positives: Pointer, p: int, negatives: Pointer, n: int, scratch: int) -> int:
     """Over all pairs: 2 where the negative scores higher, and 1 for a tie."""
     few, m, many, size = (positives, p, negatives, n) if p <= n else (negatives, n, positives, p)
-    halves = _by_pairs(few, m, many, size) if m <= _FEW else _by_buckets(few, m, many, size, scratch)
+    small = p * n <= _PAIRS_PER_ROW * (p + n)
+    halves = by_pairs(few, m, many, size) if small else _by_buckets(few, m, many, size, scratch)
     return halves if p <= n else 2 * p * n - halves
 
 

@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from biomedpy.kernels import objectives
+from biomedpy.kernels import screening
 from biomedpy.kernels.compiling import inlined
 from biomedpy.kernels.problem import PROBLEM, Problem, Record, address, aligned_zeros, padded
 from biomedpy.kernels.random import fill_uniform, key_for
@@ -48,7 +48,7 @@ class Search:
         fields = (
             epochs, seed, address(halt), validation is not None, size, start + 4 * size, start,
             0, 50 if shortcuts else 2**62,
-            objectives.error_below.address(_BY_ADDRESS), objectives.focus.address(_BY_ADDRESS),
+            screening.error_below.address(_BY_ADDRESS), screening.focus.address(_BY_ADDRESS),
             -np.inf if stop_error is None else stop_error, init_range, np.inf,
         )  # fmt: skip
         self.record: Record = np.array([fields], _SEARCH)[0]
@@ -74,7 +74,7 @@ def start_network(search: Record, number: int, target: Pointer) -> None:
 
 @inlined
 def error_below(search: Record, problem: Record, weights: Pointer, bound: float) -> float:
-    """See objectives.error_below."""
+    """See screening.error_below."""
     return _call(search.error_below, problem, weights, bound)
 
 

@@ -133,7 +133,14 @@ def _emit_limit(builder: Any, x: Any, bound: Any) -> Any:
     return builder.bitcast(builder.select(builder.icmp_unsigned("<", x, low), x, low), _IR_FLOATS)
 
 
+def _emit_positive_part(builder: Any, x: Any) -> Any:
+    # On integers again: LLVM would turn a float comparison into masked stores, which are slow on AMD's processors.
+    bits, zero = builder.bitcast(x, _IR_WORDS), _IR_WORDS([0] * LANES)
+    return builder.bitcast(builder.select(builder.icmp_signed(">", bits, zero), bits, zero), _IR_FLOATS)
+
+
 limit = _lanewise(FLOATS, _emit_limit, 2)  # clips to ±bound
+positive_part = _lanewise(FLOATS, _emit_positive_part)
 
 
 def _halving(combine: Callable[..., Any]) -> Callable[..., Any]:
