@@ -2,20 +2,20 @@
 
 import logging
 import os
-import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
+from typing import NoReturn
 
 import typer
 
 from biomedpy.cli.console import say
+from biomedpy.cli.interrupts import Interrupts
 from biomedpy.errors import InputError, RunError
 from biomedpy.version import __version__
 
 # In the order of the help page. Each is a module here with a function called `command`.
 COMMANDS: tuple[str, ...] = ("explore", "status", "report", "roc", "data", "init", "engines")
-
-_INTERRUPTED = 130  # typer's exit status after Ctrl-C
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for _name in COMMANDS:
@@ -40,14 +40,23 @@ def main() -> None:
     logger.setLevel(logging.INFO)
     logger.addHandler(_Messages())
     logger.propagate = False
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that `kill` also cancels batch jobs
+    interrupts = Interrupts()
     try:
         app(prog_name="biomedpy")
-    except (InputError, RunError) as error:
-        say(f"error: {error}")
-        sys.exit(2 if isinstance(error, InputError) else 1)
-    except SystemExit as leaving:
-        if leaving.code != _INTERRUPTED:
+    except BaseException as error:
+        if interrupts.seen:  # a library may have turned the interrupt into another error
+            _leave_now(130, "Interrupted. Stored trials are safe, and the same command resumes a run.")
+        if isinstance(error, RunError):
+            _leave_now(1, f"error: {error}")
+        if not isinstance(error, InputError):
             raise
-        say("Interrupted. Stored trials are safe, and the same command resumes a run.")
-        os._exit(_INTERRUPTED)  # Python would wait for a thread that is compiling, or inside scikit-learn
+        say(f"error: {error}")
+        sys.exit(2)
+
+
+def _leave_now(status: int, message: str) -> NoReturn:
+    """Python's own exit would wait for a thread that is compiling, or inside scikit-learn."""
+    with suppress(OSError):  # the terminal may be gone
+        say(message)
+        sys.stdout.flush()
+    os._exit(status)

@@ -22,15 +22,21 @@ ClusterFile = Annotated[
 ]
 
 
+def check_one_place(
+    workers: int | None, scheduler: str | None, scheduler_file: Path | None, cluster: Path | None
+) -> None:
+    given = {"--workers": workers, "--scheduler": scheduler, "--scheduler-file": scheduler_file, "--cluster": cluster}
+    if len(named := [name for name, value in given.items() if value is not None]) > 1:
+        raise InputError(f"{named[0]} and {named[1]} each say where to train. Keep one.")
+
+
 def choose_cluster(
     workers: int | None, scheduler: str | None, scheduler_file: Path | None, cluster: Path | None
 ) -> "Cluster":
     """Checks the options. Nothing starts until the result is entered."""
+    check_one_place(workers, scheduler, scheduler_file, cluster)
     from biomedpy.execution import clusters
 
-    given = {"--workers": workers, "--scheduler": scheduler, "--scheduler-file": scheduler_file, "--cluster": cluster}
-    if len(named := [name for name, value in given.items() if value is not None]) > 1:
-        raise InputError(f"{named[0]} and {named[1]} each say where to train. Keep one.")
     if cluster is not None:
         from biomedpy.execution.cluster_file import read_cluster_file
         from biomedpy.execution.jobs import batch_jobs

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from biomedpy.cli.cluster_options import ClusterFile, Scheduler, SchedulerFile, Workers, choose_cluster
+from biomedpy.cli.cluster_options import ClusterFile, Scheduler, SchedulerFile, Workers, check_one_place, choose_cluster
 from biomedpy.cli.console import say, show, show_json
 from biomedpy.errors import InputError
 from biomedpy.text import duration
@@ -38,6 +38,7 @@ def command(
     start = time.monotonic()
     if device != "cpu":
         raise InputError(f"--device {device} is not available: this release has no GPU back end. Use --device cpu.")
+    check_one_place(workers, scheduler, scheduler_file, cluster)
     from biomedpy.exploration.reader import read_plan
     from biomedpy.run import carry_out, default_folder, warn_about_data
 
@@ -54,9 +55,8 @@ def command(
         from biomedpy.report.summary import summary
 
         show(summary(stored))
-    say(
-        f"Trained {trained:,} trials in {duration(time.monotonic() - start)}. The report is {stored.folder / 'report.html'}"
-    )
+    took, report = duration(time.monotonic() - start), stored.folder / "report.html"
+    say(f"Trained {trained:,} trials in {took}. The report is {report}")
     if stored.counts["failed"]:
         say(f"{stored.counts['failed']:,} trials failed. `biomedpy status {stored.folder}` says why.")
         raise typer.Exit(1)
@@ -81,9 +81,8 @@ def _dry_run(plan: "Plan", cluster: Path | None, as_json: bool) -> None:
         count = plan.variant_recipes(variant) * plan.trials // plan.recipe_count
         lines += [f"{variant.label}: {count:,} trials", *_axis_lines(variant.values)]
     lines.append(f"{plan.configurations:,} configurations, {plan.trials:,} trials")
-    lines.append(
-        f"Roughly {duration(seconds)} of CPU time, shared among the workers, and {max(size / 1e6, 1):,.0f} MB of disk space"
-    )
+    space = f"{size / 1e9:,.1f} GB" if size > 1e9 else f"{max(size / 1e6, 1):.0f} MB"
+    lines.append(f"Roughly {duration(seconds)} of CPU time, shared among the workers, and {space} of disk space")
     show("\n".join([*lines, "", "Job script:", script] if script else lines))
 
 

@@ -20,11 +20,11 @@ class Batch:
     portions: list[Portion] = field(default_factory=list)
     trials: int = 0
     seconds: float = 0.0  # estimated
-    losses: int = 0  # how often its workers died under it
+    alone: bool = False  # its workers kept dying, so nothing else may run beside it
 
     def singles(self) -> list["Batch"]:
         return [
-            Batch(self.dataset, [Portion(key, split, [recipe])], 1, self.seconds / self.trials, self.losses)
+            Batch(self.dataset, [Portion(key, split, [recipe])], 1, self.seconds / self.trials)
             for key, split, recipes in self.portions
             for recipe in recipes
         ]

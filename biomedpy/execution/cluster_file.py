@@ -43,8 +43,15 @@ _TYPED = {
     "death_timeout": Setting(60, POSITIVE, ""),
     "port": Setting(0, whole(0, 65535), ""),
 }
-_LISTS = ("worker_extra_args", "job_extra_directives", "job_script_prologue", "job_directives_skip")
-_NOT_FOR_FILES = {"self", "n_workers", "job_cls", "loop", "asynchronous", "scheduler_cls", "scheduler", "name"}
+_LISTS = (
+    "worker_extra_args", "job_extra_directives", "job_script_prologue", "job_directives_skip",
+    "submit_command_extra", "cancel_command_extra",
+)  # fmt: skip
+_NOT_FOR_FILES = {
+    "self", "n_workers", "job_cls", "loop", "asynchronous", "scheduler_cls", "scheduler", "name", "silence_logs",
+    "host", "dashboard_address",  # these two belong in scheduler_options
+    "extra", "job_extra", "env_extra", "header_skip",  # deprecated
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -109,6 +116,6 @@ def walltime_seconds(text: str, kind: str) -> int | None:
         return None
     fields, forms = [int(field) for field in match[2].split(":")], SYSTEMS[kind].walltime_units
     if match[1]:  # Slurm's days-hours[:minutes[:seconds]]
-        fields, forms = [int(match[1]), *fields], [(86400, 3600, 60, 1)[: len(fields) + 1]] * (kind == "slurm")
+        fields, forms = [int(match[1]), *fields], ((86400, 3600, 60, 1)[: len(fields) + 1],) * (kind == "slurm")
     units = next((form for form in forms if len(form) == len(fields)), None)
-    return units and sum(field * unit for field, unit in zip(fields, units, strict=True))
+    return sum(field * unit for field, unit in zip(fields, units, strict=True)) if units else None

@@ -2,64 +2,95 @@
 
 import json
 import logging
+import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import dask
 from dask.system import CPU_COUNT  # heeds CPU affinity and cgroup quotas
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, Security
+from distributed.comm import inproc
+from distributed.versions import VersionMismatchWarning
 
 from biomedpy.errors import InputError
-from biomedpy.execution.feeding import check_workers
+from biomedpy.execution.courier import check_workers
 
 _PATIENCE_SECONDS = 10
+
+# Dask's configuration may be written for a site's cluster, and these parts of it would harm a local run.
+_LOCAL_SETTINGS: dict[str, Any] = {
+    "distributed.scheduler.http.routes": [],
+    "distributed.scheduler.idle-timeout": None,
+    "distributed.scheduler.worker-ttl": None,  # a laptop may sleep
+    "distributed.worker.http.routes": [],
+    "distributed.worker.lifetime.duration": None,
+    "distributed.worker.profile.enabled": False,
+}
 
 
 @dataclass(frozen=True)
 class Connection:
     client: Client
-    tend: Callable[[], None] = lambda: None
+    tend: Callable[[int], None] | None = None  # looks after the workers: called each second, with the trials stored
 
 
 Cluster = AbstractContextManager[Connection]
 
 
 @contextmanager
-def closing_quickly(resource: Client | LocalCluster) -> Iterator[None]:
-    """A dead peer or a busy thread must not keep an interrupted user waiting."""
-    try:
+def dask_silenced() -> Iterator[None]:
+    """Dask logs tracebacks for faults that we recover from, or explain ourselves."""
+    with ExitStack() as stack:
+        for name in ("distributed", "distributed.client", "distributed.gc", "tornado.application"):
+            logger = logging.getLogger(name)
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
         yield
+
+
+@contextmanager
+def closing_quickly(resource: Any) -> Iterator[Any]:
+    """A dead peer must not keep an interrupted user waiting."""
+    try:
+        yield resource
     finally:
         with suppress(OSError):
-            resource.close(timeout=1.5)
+            resource.close(timeout=1.5 if sys.exception() else 10)
 
 
 @contextmanager
 def local(workers: int | None) -> Iterator[Connection]:
     """Threads of this process: kernels release the GIL, and a process would spend 2 s on imports."""
-    quiet = {"distributed.worker.profile.enabled": False, "distributed.admin.tick.limit": "1h"}
-    with dask.config.set(quiet):
-        cluster = LocalCluster(
-            n_workers=1,
-            threads_per_worker=workers or CPU_COUNT,
-            processes=False,
-            protocol="inproc://",  # no socket that another user of this machine could send tasks to
-            memory_limit=0,  # Dask would count the caller's memory, and pause for good
-            dashboard_address="127.0.0.1:0",  # Dask starts its HTTP servers even without a dashboard
-            worker_dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-            silence_logs=logging.CRITICAL,
-        )
-    with closing_quickly(cluster), closing_quickly(client := Client(cluster, set_as_default=False)):
-        yield Connection(client)
+    # Dask would look up the route to a public address, only to name its queues, and warn on a machine that is offline.
+    inproc.global_manager._ip = inproc.global_manager._ip or "127.0.0.1"
+    with dask_silenced(), ExitStack() as stack:
+        with dask.config.set(_LOCAL_SETTINGS):
+            cluster = LocalCluster(
+                n_workers=1,
+                threads_per_worker=workers or CPU_COUNT,
+                processes=False,
+                protocol="inproc://",  # no socket that another user of this machine could send tasks to
+                security=Security(require_encryption=False),
+                memory_limit=0,  # Dask would count the caller's memory, and pause for good
+                dashboard_address="127.0.0.1:0",  # Dask starts its HTTP servers even without a dashboard
+                worker_dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
+                silence_logs=False,
+            )
+        stack.enter_context(closing_quickly(cluster))
+        # A thread that is compiling, or inside scikit-learn, cannot be stopped. It ends after that call.
+        stack.callback(cluster.sync, cluster.workers[0].close, executor_wait=False)
+        yield Connection(stack.enter_context(closing_quickly(Client(cluster, set_as_default=False))))
 
 
 @contextmanager
 def borrowed(client: Client) -> Iterator[Connection]:
-    if client.status != "running" or client.asynchronous:
+    if not isinstance(client, Client) or client.status != "running" or client.asynchronous:
         raise InputError("client must be a running, synchronous distributed.Client.")
     check_workers(client)
     yield Connection(client)
@@ -68,15 +99,19 @@ def borrowed(client: Client) -> Iterator[Connection]:
 @contextmanager
 def at_address(address: str) -> Iterator[Connection]:
     """TLS comes from Dask's own configuration."""
-    try:
-        client = Client(address, timeout=_PATIENCE_SECONDS, set_as_default=False)
-    except (OSError, ValueError, RuntimeError, TypeError) as error:
-        raise InputError(
-            f"{address}: cannot connect to a scheduler there ({error.__cause__ or error}). Check the address, that the "
-            "scheduler is running, and for tls:// the certificates in Dask's configuration."
-        ) from None
-    with closing_quickly(client), borrowed(client) as connection:
-        yield connection
+    if not address.strip():
+        raise InputError("the scheduler's address is empty. Give one such as tls://head-node:8786.")
+    with dask_silenced():
+        try:
+            with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):  # see check_workers
+                client = Client(address, timeout=_PATIENCE_SECONDS, set_as_default=False)
+        except Exception as error:  # whatever listens there may answer anything
+            raise InputError(
+                f"{address}: cannot connect to a scheduler there ({error.__cause__ or error}). Check the address, that "
+                "the scheduler is running, and for tls:// the certificates in Dask's configuration."
+            ) from None
+        with closing_quickly(client), borrowed(client) as connection:
+            yield connection
 
 
 @contextmanager
@@ -85,7 +120,7 @@ def from_scheduler_file(path: Path) -> Iterator[Connection]:
     deadline = time.monotonic() + _PATIENCE_SECONDS  # a scheduler that was just started may still be writing it
     while True:
         try:
-            address = json.loads(path.read_bytes())["address"]
+            address = str(json.loads(path.read_bytes())["address"])
             break
         except (OSError, ValueError, KeyError, TypeError):
             if time.monotonic() > deadline:

@@ -12,6 +12,8 @@ from typing import Any
 
 from biomedpy.version import __version__
 
+Reply = tuple[str, str, bytes | None]  # the worker, its biomedpy, and the results unless it lacked the table
+
 
 @cache
 def release() -> str:
@@ -34,21 +36,25 @@ def _make_envoys() -> tuple[Callable[..., Any], ...]:
         """A task, not scattered data, so the scheduler can supply the table again after its workers died."""
         return dataset
 
-    def train(expected: str, call: str, held: bytes, portions: bytes) -> bytes | str:
+    def train(call: str, table: str, held: bytes | None, portions: bytes, expected: str) -> Reply:
         import pickle
-        import socket
+
+        from distributed import get_worker
 
         if (found := installed()) != expected:
-            return f"a worker on {socket.gethostname()} has {found}"
+            return get_worker().address, found, None
         from biomedpy.execution.worker import run_batch
 
-        return pickle.dumps(run_batch(call, held, pickle.loads(portions)))
+        delivery = run_batch(call, table, held, pickle.loads(portions))
+        return get_worker().address, found, pickle.dumps(delivery) if delivery else None
 
     def finish(call: str) -> None:
         import sys
 
-        if worker := sys.modules.get("biomedpy.execution.worker"):
-            worker.finish(call)
+        if "biomedpy" in sys.modules:
+            from biomedpy.execution import benches
+
+            benches.finish(call)
 
     return installed, hold, train, finish
 

@@ -13,11 +13,12 @@ import numpy as np
 
 from biomedpy.data.dataset import Dataset
 from biomedpy.execution import envoys
-from biomedpy.execution.clusters import Cluster
+from biomedpy.execution.clusters import Cluster, Connection
 from biomedpy.execution.feeding import Feeder
 from biomedpy.execution.progress import open_progress
 from biomedpy.exploration.plan import Plan, recipe_id
 from biomedpy.hashing import digest
+from biomedpy.store.database import FILE
 from biomedpy.store.records import Axes, DatasetRecord, Provenance
 from biomedpy.store.writer import RunWriter, check_folder, open_writer
 from biomedpy.version import NUMERICS_VERSION
@@ -30,29 +31,39 @@ def trained(plan: Plan, folder: Path, cluster: Cluster, show_progress: bool) -> 
     """Trains what the run lacks and gives the count. The run stays locked within, while its reports are written."""
     check_folder(folder)
     with ExitStack() as locked:
-        with cluster as connection:  # first, so that an unreachable scheduler changes nothing
-            writer = locked.enter_context(open_writer(folder))
-            _record_grid(plan, writer)
-            counts = writer.counts()
-            missing = counts["trials"] - counts["done"]
-            if counts["done"]:
-                logger.info(
-                    "%s already holds %s of the %s trials.", folder, f"{counts['done']:,}", f"{counts['trials']:,}"
-                )
-            if missing:
-                with open_progress(missing, plan.estimate[0] * missing / counts["trials"], show_progress) as progress:
-                    Feeder(connection.client, writer, progress, connection.tend).train(plan)
+        described = _provenance(plan), _axes(plan)
+        writer = locked.enter_context(open_writer(folder)) if (folder / FILE).exists() else None
+        if writer and writer.has_grid(*described) and (counts := writer.counts())["done"] == counts["trials"]:
+            missing = 0
+        else:
+            with cluster as connection:  # first, so that an unreachable scheduler or a refused job changes nothing
+                writer = writer or locked.enter_context(open_writer(folder))
+                recipes = ((recipe_id(recipe), recipe) for recipe in plan.recipes())
+                writer.set_grid(*described, _splits(plan), recipes)
+                missing = _train_missing(plan, writer, connection, show_progress)
         yield missing
 
 
-def _record_grid(plan: Plan, writer: RunWriter) -> None:
+def _train_missing(plan: Plan, writer: RunWriter, connection: Connection, show_progress: bool) -> int:
+    counts = writer.counts()
+    if counts["done"]:
+        logger.info("The run already holds %s of the %s trials.", f"{counts['done']:,}", f"{counts['trials']:,}")
+    if missing := counts["trials"] - counts["done"]:
+        with open_progress(missing, plan.estimate[0] * missing / counts["trials"], show_progress) as progress:
+            Feeder(connection, plan, writer, progress).train()
+    return missing
+
+
+def _provenance(plan: Plan) -> Provenance:
     versions = {"biomedpy": envoys.release(), "numerics": str(NUMERICS_VERSION), "python": platform.python_version()}
     versions |= {name: version(name) for name in ("numpy", "numba", "scikit-learn", "distributed")}
-    provenance = Provenance(plan.name, plan.seed, plan.source, versions, [describe(d) for d in plan.datasets])
-    study_axes = [name for name, values in plan.study_values().items() if name == "dataset" or len(values) > 1]
-    engine_axes = {v.label: tuple(name for name, values in v.values.items() if len(values) > 1) for v in plan.variants}
-    recipes = ((recipe_id(recipe), recipe) for recipe in plan.recipes())
-    writer.set_grid(provenance, Axes(tuple(study_axes), engine_axes), _splits(plan), recipes)
+    return Provenance(plan.name, plan.seed, plan.source, versions, [describe(d) for d in plan.datasets])
+
+
+def _axes(plan: Plan) -> Axes:
+    study = [name for name, values in plan.study_values().items() if name == "dataset" or len(values) > 1]
+    engines = {v.label: tuple(name for name, values in v.values.items() if len(values) > 1) for v in plan.variants}
+    return Axes(tuple(study), engines)
 
 
 def _splits(plan: Plan) -> Iterator[tuple[str, dict[str, Any]]]:

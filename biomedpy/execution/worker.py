@@ -2,11 +2,9 @@
 
 import json
 import pickle
-import threading
-from collections import deque
+from functools import partial
 from itertools import groupby
-from typing import Any, NamedTuple
-from weakref import WeakValueDictionary
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +12,11 @@ from numpy.typing import NDArray
 from biomedpy.data.dataset import Dataset
 from biomedpy.data.splits import Split
 from biomedpy.engines.base import Recipe
+from biomedpy.execution.benches import Bench, at_hand, bench_of
 from biomedpy.execution.trials import PreparedSplit, train_recipes
 from biomedpy.store.database import preparation_name
 from biomedpy.store.records import Outcome
 from biomedpy.store.writer import Delivery
-
-_KEPT_PREPARATIONS = 2
 
 
 class Portion(NamedTuple):
@@ -30,60 +27,23 @@ class Portion(NamedTuple):
     recipes: list[tuple[int, Recipe]]
 
 
-class _Bench:
-    """What this process keeps between the batches of one call of `explore`."""
-
-    def __init__(self) -> None:
-        self.halt = np.zeros(1, np.int32)
-        self._lock = threading.Lock()
-        self._dataset: tuple[bytes, Dataset] | None = None
-        self._recent: deque[tuple[Any, PreparedSplit]] = deque(maxlen=_KEPT_PREPARATIONS)
-
-    def dataset(self, pickled: bytes) -> Dataset:
-        with self._lock:
-            if self._dataset is None or self._dataset[0] is not pickled:
-                self._dataset = pickled, pickle.loads(pickled)
-            return self._dataset[1]
-
-    def prepared(self, *key: Any) -> PreparedSplit:
-        if not (prepared := dict(self._recent.copy()).get(key)):
-            prepared = PreparedSplit(*key)
-            self._recent.append((key, prepared))
-        return prepared
+def run_batch(call: str, table: str, pickled: bytes | None, portions: list[Portion]) -> Delivery | None:
+    """None if the table is neither here nor given."""
+    with bench_of(call) as bench:
+        dataset = at_hand.get(table) or bench.tables.get(table, lambda: pickled and pickle.loads(pickled))
+        return dataset and _train(bench, dataset, portions)
 
 
-# A bench lasts until its call finishes or the next one comes, so a killed client leaves at most one behind.
-_lock = threading.Lock()
-_latest: dict[str, _Bench] = {}
-_in_use: WeakValueDictionary[str, _Bench] = WeakValueDictionary()
-
-
-def _bench(call: str) -> _Bench:
-    with _lock:
-        bench = _in_use.setdefault(call, _Bench())
-        _latest.clear()
-        _latest[call] = bench
-    return bench
-
-
-def finish(call: str) -> None:
-    """Stops the call's training in this process, and lets go of its data."""
-    with _lock:
-        if bench := _in_use.get(call):
-            bench.halt[0] = 1
-        _latest.pop(call, None)
-
-
-def run_batch(call: str, pickled_dataset: bytes, portions: list[Portion]) -> Delivery:
-    bench = _bench(call)
-    delivery, halt, dataset = Delivery(), bench.halt, bench.dataset(pickled_dataset)
+def _train(bench: Bench, dataset: Dataset, portions: list[Portion]) -> Delivery:
+    delivery, halt = Delivery(), np.frombuffer(bench.halt, np.int32)
     for split_key, split, keyed_recipes in portions:
-        for (scale, select), group in groupby(keyed_recipes, lambda keyed: (keyed[1]["scale"], keyed[1]["select"])):
+        for preparing, group in groupby(keyed_recipes, lambda keyed: (keyed[1]["scale"], keyed[1]["select"])):
             if halt[0]:
                 return delivery
             keys, recipes = zip(*group, strict=True)
             try:
-                prepared = bench.prepared(dataset, split, scale, select)
+                prepare = partial(PreparedSplit, dataset, split, *preparing)
+                prepared = bench.preparations.get((split_key, preparing), prepare)
                 outcomes = list(train_recipes(prepared, recipes, halt))
             except Exception as error:
                 outcomes = [Outcome.failure(f"preparing the rows failed: {type(error).__name__}: {error}")] * len(keys)

@@ -1,9 +1,11 @@
 """The SQLite file of a run: its tables, and how it is opened. docs/runs.md describes the format."""
 
 import json
+import logging
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biomedpy.errors import InputError
+
+logger = logging.getLogger("biomedpy")
 
 FILE = "run.sqlite"
 FORMAT_VERSION = 1
@@ -23,7 +27,6 @@ FIGURES = (
 
 # The current grid is the splits that have a position, crossed with the recipes that have one.
 SCHEMA = f"""
-BEGIN;
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 CREATE TABLE explorations (number INTEGER PRIMARY KEY, provenance TEXT NOT NULL, axes TEXT NOT NULL);
@@ -44,7 +47,6 @@ CREATE TABLE arrays (
     split INTEGER, recipe INTEGER, weights BLOB, links BLOB, validation_scores BLOB, test_scores BLOB,
     PRIMARY KEY (split, recipe)
 );
-COMMIT;
 """
 
 # CROSS JOIN fixes the order of the loops, so the cost follows the stored trials and not the grid.
@@ -56,7 +58,22 @@ WHERE splits.position IS NOT NULL AND recipes.position IS NOT NULL
 
 def connect(folder: Path, mode: str) -> sqlite3.Connection:
     # The default rollback journal, as WAL needs shared memory, which NFS lacks. `rw` still opens a read-only file.
-    return sqlite3.connect(f"{(folder / FILE).resolve().as_uri()}?mode={mode}", uri=True, timeout=600)
+    return sqlite3.connect(f"{(folder / FILE).resolve().as_uri()}?mode={mode}", uri=True, timeout=1)
+
+
+def begin(connection: sqlite3.Connection, writing: bool = False) -> None:
+    """Takes the file's lock, so that nothing later waits. SQLite's own wait is deaf to Ctrl-C, so it is kept short."""
+    for waited in count():
+        try:
+            connection.execute("BEGIN EXCLUSIVE" if writing else "BEGIN")
+            is_blank(connection)
+            return
+        except sqlite3.OperationalError as error:
+            connection.rollback()
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
+            if waited == 30:
+                logger.warning("Waiting for another program to let go of %s.", FILE)
 
 
 def is_blank(connection: sqlite3.Connection) -> bool:
@@ -79,7 +96,7 @@ def reading(folder: Path) -> Iterator[sqlite3.Connection]:
         raise InputError(f"{folder}: this is not a run, as it has no {FILE}. Give the folder that `explore` wrote.")
     try:
         with closing(connect(folder, "rw")) as connection:
-            connection.execute("BEGIN")
+            begin(connection)
             if not is_blank(connection):
                 check_format(connection, folder)
             if is_blank(connection) or not connection.execute("SELECT 1 FROM explorations").fetchone():

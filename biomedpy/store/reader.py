@@ -64,7 +64,7 @@ class StoredRun:
 
     def held_out(self, trials: Sequence[str]) -> list[HeldOut | None]:
         """Test rows in the table's order. A simulated set is drawn again, which serves only networks."""
-        return [trial and (trial.test or _drawn_again(trial)) for trial in self.trials(trials)]
+        return [(trial.test or _drawn_again(trial)) if trial else None for trial in self.trials(trials)]
 
 
 def _read_trial(connection: sqlite3.Connection, split: int, recipe: int, splits: dict[int, Any]) -> StoredTrial | None:

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
 from biomedpy.errors import InputError, RunError
-from biomedpy.store.database import FIGURES, FILE, SCHEMA, check_format, connect, count_trials, is_blank, to_blob
+from biomedpy.store.database import FIGURES, FILE, SCHEMA, begin, check_format, connect, count_trials, is_blank, to_blob
 from biomedpy.store.records import Axes, Outcome, Provenance
 
 _LOCK = ".biomedpy.lock"
@@ -61,6 +61,7 @@ def check_folder(folder: Path) -> None:
         others = {path.name for path in folder.iterdir()} - {_LOCK, FILE, f"{FILE}-journal"}
         if (folder / FILE).exists():
             with closing(connect(folder, "rw")) as connection:
+                begin(connection)
                 if not is_blank(connection):
                     return check_format(connection, folder)
     except (OSError, sqlite3.DatabaseError) as error:
@@ -88,6 +89,10 @@ def open_writer(folder: Path) -> Iterator["RunWriter"]:
         yield RunWriter(folder, connection)
 
 
+def _as_json(provenance: Provenance, axes: Axes) -> tuple[str, str]:
+    return json.dumps(asdict(provenance)), json.dumps(asdict(axes))
+
+
 class RunWriter:
     def __init__(self, folder: Path, connection: sqlite3.Connection) -> None:
         self._folder, self._connection = folder, connection
@@ -96,27 +101,29 @@ class RunWriter:
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         try:
             with self._connection:
+                begin(self._connection, writing=True)
                 yield self._connection
         except sqlite3.DatabaseError as error:
             raise RunError(
-                f"{self._folder}: cannot write to {FILE}: {error}. Stored trials are safe. "
-                "Check the free space and your quota, then run the same command to resume."
+                f"{self._folder}: cannot write to {FILE}: {error}. Check the free space and your quota."
             ) from None
+
+    def has_grid(self, provenance: Provenance, axes: Axes) -> bool:
+        latest = "SELECT provenance, axes FROM explorations ORDER BY number DESC LIMIT 1"
+        connection = self._connection
+        return not is_blank(connection) and connection.execute(latest).fetchone() == _as_json(provenance, axes)
 
     def set_grid(
         self, provenance: Provenance, axes: Axes, splits: Iterable[tuple[str, Any]], recipes: Iterable[tuple[str, Any]]
     ) -> None:
         """Makes these splits and recipes, each an id and settings, the current grid. Earlier trials stay stored."""
-        described = json.dumps(asdict(provenance)), json.dumps(asdict(axes))
+        if self.has_grid(provenance, axes):
+            return
         with self._transaction() as connection:
             if is_blank(connection):
-                connection.executescript(SCHEMA)
-            if (
-                described
-                == connection.execute("SELECT provenance, axes FROM explorations ORDER BY number DESC").fetchone()
-            ):
-                return
-            connection.execute("INSERT INTO explorations (provenance, axes) VALUES (?, ?)", described)
+                for statement in SCHEMA.split(";"):
+                    connection.execute(statement)
+            connection.execute("INSERT INTO explorations (provenance, axes) VALUES (?, ?)", _as_json(provenance, axes))
             for table, entries in (("splits", splits), ("recipes", recipes)):
                 connection.execute(f"UPDATE {table} SET position = NULL WHERE position IS NOT NULL")
                 connection.executemany(
