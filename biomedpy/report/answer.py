@@ -15,6 +15,7 @@ from biomedpy.analysis.grid import cells, describe, spell, summarise
 from biomedpy.analysis.imbalance import on_own_objective
 from biomedpy.analysis.imbalance import setting_columns as imbalance_columns
 from biomedpy.analysis.significance import ALPHA
+from biomedpy.analysis.winners import per_class
 from biomedpy.report.findings import METRIC, Findings, findings
 from biomedpy.report.formats import p_text
 
@@ -59,13 +60,14 @@ def _engines(found: Findings) -> list[str]:
         return []
     pairs, baseline = found.pairs, found.pairs.baseline
     frame = pairs.links.assign(ours=pairs.ours(METRIC), theirs=pairs.theirs(METRIC))
-    frame["ahead"] = frame["ours"] > frame["theirs"]
+    frame["ahead"], frame["behind"] = frame["ours"] > frame["theirs"], frame["ours"] < frame["theirs"]
     means = summarise(
         frame,
         ["candidate"],
         ours=("ours", "mean"),
         theirs=("theirs", "mean"),
         ahead=("ahead", "sum"),
+        behind=("behind", "sum"),
         pairs=("ahead", "size"),
     )
     means = means.assign(gain=means["ours"] - means["theirs"]).sort_values("gain", ascending=False)
@@ -79,9 +81,8 @@ def _engines(found: Findings) -> list[str]:
         winner = top["candidate"] if top["gain"] > 0 else baseline
         opening = f"Averaged over the grid, {winner} came out ahead:"
     sentences = [
-        f"{'The' if index else 'the'} mean test AUC was {row['ours']:.3f} for {row['candidate']} against "
-        f"{row['theirs']:.3f} for {baseline} ({row['gain']:+z.3f}), and {row['candidate']} won {row['ahead']:,} of "
-        f"{_count(row['pairs'], 'pair')}. " + _certainty(tests[tests["candidate"] == row["candidate"]])
+        f"{'The' if index else 'the'} {_margin(row, baseline)} "
+        + _certainty(tests[tests["candidate"] == row["candidate"]])
         for index, row in enumerate(means.head(_MAX_SENTENCES).to_dict("records"))
     ]
     if tests["splits"].max() == 1:
@@ -90,6 +91,16 @@ def _engines(found: Findings) -> list[str]:
             "set split.repeats or split.folds for a test."
         )
     return [sentence.strip() for sentence in [f"{opening} {sentences[0]}", *sentences[1:]]]
+
+
+def _margin(row: dict, baseline: str) -> str:
+    """Told from the side of the engine that is ahead."""
+    sides = [(row["candidate"], row["ours"], row["ahead"]), (baseline, row["theirs"], row["behind"])]
+    (leader, high, wins), (other, low, _) = sides if row["gain"] >= 0 else sides[::-1]
+    return (
+        f"mean test AUC was {high:.3f} for {leader} and {low:.3f} for {other}, "
+        f"and {leader} won {wins:,} of {_count(row['pairs'], 'pair')}."
+    )
 
 
 def _certainty(rows: pd.DataFrame) -> str:
@@ -101,7 +112,9 @@ def _certainty(rows: pd.DataFrame) -> str:
         verdict = "statistically significant" if row["p_value"] < ALPHA else "within what chance could give"
         name = "p" if row["p_value"] == row["p_unadjusted"] else "Holm-adjusted p"
         p_value = f"{name} = {p_text(row['p_value'])}".replace("= <", "< ")
-        return f"The difference is {verdict} (95% interval {row['ci_low']:+z.3f} to {row['ci_high']:+z.3f}, {p_value})."
+        low, high = sorted(np.copysign(1, row["difference"]) * row[["ci_low", "ci_high"]])
+        gap = abs(row["difference"])
+        return f"The difference of {gap:.3f} is {verdict} (95% interval {low:z.3f} to {high:z.3f}, {p_value})."
     significant = tested["difference"][tested["p_value"] < ALPHA]
     if significant.empty:
         return (
@@ -150,7 +163,8 @@ def _winners(found: Findings) -> list[str]:
             tally = (f"{engine} in {count:,}" for engine, count in winners["engine"].value_counts().items())
             text += f" The best configuration used {', '.join(tally)}."
         return [text + f" A winner's own figure is {_OPTIMISTIC}." * bool(sizes.max() > 1)]
-    return [_winner(found, row, size) for row, size in zip(winners.to_dict("records"), sizes, strict=True)]
+    rows = zip(winners.to_dict("records"), sizes, strict=True)
+    return [_winner(found, row, size) + _weakest_class(found, row["configuration"]) for row, size in rows]
 
 
 def _winner(found: Findings, row: dict, size: int) -> str:
@@ -165,6 +179,19 @@ def _winner(found: Findings, row: dict, size: int) -> str:
         lead = "Corrected for the luck of the winner" if size > 1 else "On new cases"
         return f"{text} {lead}, expect {row['corrected']:.3f}{_between(row['corrected_low'], row['corrected_high'])}."
     return f"{text} That figure is {_OPTIMISTIC}." if size > 1 else text
+
+
+def _weakest_class(found: Findings, configuration: str) -> str:
+    """A mean over several classes can hide one that is hardly ever found."""
+    trials = found.grid.trials[found.grid.trials["configuration"] == configuration]
+    classes = found.grid.dataset(trials.iloc[0]).classes
+    if len(classes) == 2 or not (tested := found.grid.held_out(list(trials["trial"]))):
+        return ""
+    worst = per_class(classes, tested).sort_values("recall").iloc[0]
+    return (
+        f" The AUC is a mean over {len(classes)} classes. The lowest recall is {worst['recall']:.2f}, "
+        f"for class {worst['class']}."
+    )
 
 
 def _interval(found: Findings, configuration: str) -> str:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _MAX_ROWS = 1000
 _MAX_CLASS_REPORTS = 4
 _MAX_MATRIX = 30
+_WIDE = 12  # columns
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,10 @@ def _table(title: str, frame: pd.DataFrame | None, sortable: bool = False, limit
     if frame is None:
         return None
     shown = for_reading(frame, limit)
+    if shown.shape[1] > _WIDE:
+        shown = shown.drop(
+            columns=[name for name in ("dataset", "test") if name in shown and shown[name].nunique() == 1]
+        )
     rows = list(zip(*formatted(shown), strict=True))
     key = next((list(shown).index(name) for name in ("range", "dataset") if name in shown), 0)
     totals = frozenset(index for index, row in enumerate(rows) if row[key] == "all" and not sortable)
@@ -157,6 +162,8 @@ def _winners(found: Findings) -> Iterator[Table | Picture | None]:
         caption = "The best configuration of each dataset" + (
             ", as far as they fit." if len(winners) > len(PALETTE) else "."
         )
+        if "prevalence" in grid.trials:
+            caption += " Calibration aims at the training rows' prevalence, which the test rows need not share."
         yield figures.roc_and_calibration("best", series, caption)
     for number, (label, tested, classes) in enumerate(detailed, 1):
         if len(classes) > 2:

@@ -86,7 +86,7 @@ def test_the_page_opens_with_the_runs_own_numbers(annealing):
     answer = page(annealing).select_one(".answer").text
     means = results.groupby("engine")["test_auc"].mean()
     assert f"{means.idxmax()} came out ahead" in answer
-    assert f"{means['ffsaroc']:.3f} for ffsaroc against {means['ffsa']:.3f} for ffsa" in answer
+    assert f"{means.max():.3f} for {means.idxmax()} and {means.min():.3f} for {means.idxmin()}" in answer
     best = results.groupby(["engine", "hidden"])["test_auc"].mean()
     assert "{}, hidden={}, with a mean test AUC of {:.3f}".format(*best.idxmax(), best.max()) in answer
     assert "Corrected for the luck" in answer
@@ -199,6 +199,7 @@ def test_per_class_results_agree_with_scikit_learn(multiclass):
     assert {row.td.text: [int(cell.text) for cell in row.select(".n")] for row in shown} == dict(
         zip(CLASSES, matrix.tolist(), strict=True)
     )
+    assert f"lowest recall is {matrix.diagonal().min() / 40:.2f}" in page(multiclass).select_one(".answer").text
     for index, name in enumerate(CLASSES):
         aucs = [roc_auc_score(fold["label"] == name, fold[f"score_{name}"]) for _, fold in rows.groupby("fold")]
         assert classes.loc[name, ["rows", "auc", "recall"]].tolist() == pytest.approx(
