@@ -8,9 +8,10 @@ from pydantic import Field
 
 @dataclass(frozen=True)
 class Setting:
-    default: Any  # None stands for "not used" or "automatic", and only then may a file say `none`
+    default: Any  # None stands for "not used" or "automatic"
     kind: Any  # a type that pydantic can check
     help: str
+    optional: bool = False  # a file may say `none`, as it always may where the default is None
 
 
 def whole(low: int, high: int) -> Any:

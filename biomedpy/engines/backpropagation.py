@@ -104,7 +104,7 @@ def _seconds(recipe: Recipe, shape: Shape) -> float:
 FFBP = Engine(
     "Feedforward network, trained by backpropagation",
     {
-        **loop_settings(epochs=1000, stop_error=None, init_range=1.0),
+        **loop_settings(epochs=1000, stop_error=None, init_range=0.5),
         "objective": Setting("rms", Literal["rms", "cross_entropy", "auc"], "rms, cross_entropy or a smooth auc"),
         "optimizer": Setting("sgd", Literal["sgd", "adam"], "sgd or adam"),
         "learning_rate": Setting(0.1, POSITIVE, "the step size, on the mean loss"),

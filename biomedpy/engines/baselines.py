@@ -72,7 +72,7 @@ def _boosting(job: Job) -> Fit:
 def _tree_settings(trees: int, max_depth: int | None, min_leaf: int) -> dict[str, Setting]:
     return {
         "trees": Setting(trees, whole(1, 10**4), "how many trees"),
-        "max_depth": Setting(max_depth, whole(1, 1000), "a tree's greatest depth"),
+        "max_depth": Setting(max_depth, whole(1, 1000), "a tree's greatest depth", optional=True),
         "min_leaf": Setting(min_leaf, whole(1, 10**6), "the fewest rows in a leaf"),
     }
 

@@ -19,7 +19,7 @@ RANKING_OBJECTIVES = ("auc", "pauc", "specificity")
 def loop_settings(epochs: int, stop_error: float | None, init_range: float) -> dict[str, Setting]:
     return {
         "epochs": Setting(epochs, whole(1, 10**7), "the most epochs to train"),
-        "stop_error": Setting(stop_error, NOT_NEGATIVE, "stop once the training error is this low"),
+        "stop_error": Setting(stop_error, NOT_NEGATIVE, "stop once the training error is this low", optional=True),
         "init_range": Setting(init_range, POSITIVE, "starting weights are uniform within ± this"),
     }
 

@@ -17,10 +17,11 @@ def single(node: Node, name: str, setting: Setting) -> Any:
     if isinstance(node.value, list):
         raise node.error(f"{name} takes one value, not a list.")
     words = get_args(setting.kind) if get_origin(setting.kind) is Literal else ()
+    optional = setting.optional or setting.default is None
     if node.value is None and setting.default is None:
         return None
     text = node.text(name).strip()
-    if setting.default is None and text.lower() in ("none", "auto", "all"):
+    if optional and text.lower() in ("none", "auto", "all"):
         return None
     if words:
         if text.lower() not in words:

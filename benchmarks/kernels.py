@@ -1,0 +1,59 @@
+"""The compiled core against this processor's limits. Nothing here is abandoned early."""
+
+import timeit
+
+import numba
+import numpy as np
+
+from biomedpy.engines.annealing import anneal
+from biomedpy.engines.base import Job, Sample
+from biomedpy.engines.network import train_network
+from biomedpy.kernels.compiling import REGISTER_LANES
+from biomedpy.kernels.problem import Network, Problem, address
+from biomedpy.kernels.scoring import _forward
+from biomedpy.kernels.simd import LANES, fma, splat, total
+
+
+def fastest(function, number=1):
+    function()
+    return min(timeit.repeat(function, number=number, repeat=9)) / number
+
+
+def sample(rows, features):
+    labels = (np.arange(rows) >= rows // 2).astype(np.int32)
+    inputs = np.random.default_rng(0).normal(size=(rows, features)) + 0.5 * labels[:, None]
+    return Sample(inputs.astype(np.float32), labels, 2)
+
+
+@numba.njit
+def _multiply_adds(rounds, x):
+    """12 independent registers' worth, with AVX2 or with AVX-512: enough to hide the latency."""
+    m = splat(x)
+    a, b, c, d, e, f = m + 1.0, m + 2.0, m + 3.0, m + 4.0, m + 5.0, m + 6.0
+    for _ in range(rounds):
+        a, b, c = fma(a, m, m), fma(b, m, m), fma(c, m, m)
+        if REGISTER_LANES == 16:
+            d, e, f = fma(d, m, m), fma(e, m, m), fma(f, m, m)
+    return total(a + b + c + d + e + f)
+
+
+def peak_multiply_adds():
+    """Per second, on one core."""
+    return 10**6 * LANES * (6 if REGISTER_LANES == 16 else 3) / fastest(lambda: _multiply_adds(10**6, 0.5))
+
+
+def forward_share(sizes, activation, peak):
+    """Only the weights' multiply-adds count; the activations' are overhead."""
+    problem = Problem(sample(4096, sizes[0]).rows, Network(sizes, activation))
+    weights = np.random.default_rng(0).uniform(-1, 1, problem.network.weights).astype(np.float32)
+    seconds = fastest(lambda: _forward(problem.record, address(weights)), 50)
+    return 4096 * (problem.network.weights - sum(sizes[1:])) / seconds / peak
+
+
+def evaluation_seconds(objective, rows):
+    """Of an 8-18-8-2 tanh network, over an annealer's proposals."""
+    proposals = max(30, 2 * 10**6 // rows)
+    recipe = {"hidden": "18x8", "outputs": 2, "activation": "tanh", "objective": objective, "epochs": 1}
+    job = Job(recipe | {"stop_error": None, "init_range": 1.0}, sample(rows, 8), None, 1, np.zeros(1, np.int32))
+    # The first and the chosen network are evaluated too.
+    return fastest(lambda: train_network(job, anneal, 2, proposals, 0.5, 0.2, shortcuts=False)) / (proposals + 2)

@@ -1,0 +1,99 @@
+"""Whole trials, against what is known about the data."""
+
+import numpy as np
+import oracles
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+
+from biomedpy.engines import ENGINES
+
+IMBALANCE = {
+    "datasets": [{"simulate": "gaussian", "features": 5}],
+    "network": {"neurons": 3},
+    "engines": {"ffbp": {"init_range": 0.1}, "ffpso": {"objective": ["auc", "pauc"]}},
+}
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_every_engine_beats_chance_at_its_defaults(engine):
+    trials = oracles.train_in_process({"datasets": ["wdbc", "thyroid"], "engines": [engine]})
+    assert [outcome.test_auc > 0.92 for *_, outcome in trials] == [True, True]
+    assert trials[1][2].test_scores.shape[0] == 3
+
+
+def test_both_engines_come_close_to_the_ideal_observer():
+    split = {"train_size": 1000, "prevalence": 0.5, "test_size": 10000, "repeats": 2}
+    for prepared, recipe, outcome in oracles.train_in_process(
+        IMBALANCE | {"split": split, "prepare": {"scale": "none"}}
+    ):
+        ideal = roc_auc_score(prepared.test.labels, prepared.test.inputs @ prepared.dataset.source.mean_difference)
+        assert recipe["objective"] == "pauc" or outcome.test_auc > ideal - 0.01
+
+
+def test_one_positive_trains_and_twins_share_a_result():
+    split = {"train_size": 100, "prevalence": 0.01, "test_size": 1000}
+    prepare = {"balance": ["none", "oversample", "undersample"]}
+    trials = oracles.train_in_process(IMBALANCE | {"split": split, "prepare": prepare})
+    assert np.bincount(trials[0][0].undersampled.labels).tolist() == [1, 1]
+    assert {outcome.status for *_, outcome in trials} == {"ok"}
+    auc = {(recipe["objective"], recipe["balance"]): outcome.test_auc for _, recipe, outcome in trials}
+    assert auc["auc", "none"] == auc["auc", "oversample"] != auc["auc", "undersample"]
+    assert auc["rms", "none"] != auc["rms", "oversample"]
+
+
+@pytest.mark.parametrize("objective", ["auc", "pauc", "specificity"])
+def test_a_twin_is_what_training_on_weighted_rows_gives(objective):
+    plain, weighted = (
+        oracles.draw_sample((90, 13), class_weights=weights) for weights in (None, np.array([1, 90 / 13]))
+    )
+    first, second = (oracles.fit("ffpso", rows, objective=objective, epochs=9) for rows in (plain, weighted))
+    np.testing.assert_array_equal(first.weights, second.weights)
+
+
+def test_oversampling_several_classes_is_no_twin():
+    exploration = {
+        "datasets": "thyroid",
+        "prepare": {"balance": ["none", "oversample"]},
+        "engines": {"ffsaroc": {"epochs": 1}},
+    }
+    first, second = (outcome.train_error for *_, outcome in oracles.train_in_process(exploration))
+    assert first != second
+
+
+def test_balancing_shows_in_the_brier_score():
+    split, prepare = {"test_fraction": 0.5}, {"balance": ["none", "oversample"]}
+    exploration = {"datasets": "mammography", "split": split, "prepare": prepare, "engines": "logreg"}
+    plain, balanced = (outcome for *_, outcome in oracles.train_in_process(exploration))
+    assert balanced.test_brier > 3 * plain.test_brier
+
+
+def test_oversampling_and_selection_learn_nothing_from_shuffled_labels():
+    aucs = []
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        frame = pd.DataFrame(random.normal(size=(120, 60))).add_prefix("x").assign(y=random.permutation(120) < 30)
+        exploration = {
+            "datasets": [{"file": frame, "label": "y"}],
+            "prepare": {"balance": "oversample", "select": 5},
+            "engines": {"ffbp": {"optimizer": "adam", "epochs": 200}},
+        }
+        [(prepared, _, outcome)] = oracles.train_in_process(exploration)
+        assert prepared.train.inputs.shape[1] == 5 and outcome.train_auc > 0.9
+        aucs.append(outcome.test_auc)
+    assert abs(np.mean(aucs) - 0.5) < 3 * np.std(aucs) / np.sqrt(20)
+
+
+def test_logreg_is_scikit_learns():
+    [(prepared, _, outcome)] = oracles.train_in_process({"datasets": "pimadiab", "engines": "logreg"})
+    model = LogisticRegression(tol=1e-9).fit(prepared.train.inputs.astype(float), prepared.train.labels)
+    np.testing.assert_allclose(outcome.test_scores[0], model.decision_function(prepared.test.inputs), atol=1e-3)
+
+
+@pytest.mark.parametrize("engine", ["ffsaroc", "ffbp", "rb", "som", "logreg"])
+def test_a_table_with_nothing_to_learn_scores_a_half(engine):
+    sample = oracles.draw_sample((6, 3))
+    sample.inputs[:] = 1
+    fit = oracles.fit(engine, sample, epochs=2)
+    assert roc_auc_score(sample.labels, fit.score(sample)[0]) == 0.5

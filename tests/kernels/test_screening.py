@@ -1,0 +1,27 @@
+"""Abandoning a network early must give the plain path's search, bit for bit."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import oracles
+import pytest
+
+from biomedpy.engines import annealing, network, swarm
+
+
+@pytest.mark.parametrize("objective", ["rms", "cross_entropy", "auc", "pauc", "specificity"])
+@pytest.mark.parametrize(("algorithm", "module"), [("ffsa", annealing), ("ffpso", swarm)])
+def test_the_search_is_the_same_without_screening(monkeypatch, algorithm, module, objective):
+    def search_all():
+        for seed, counts in enumerate([(64, 33), (5, 150), (199, 1), (96, 96), (301, 187), (900, 450)]):
+            for activation, stretch in (("sigmoid", 1), ("tanh", 200), ("relu", 1)):  # 200 saturates into ties
+                train = oracles.draw_sample(counts, seed=seed, class_weights=np.array([1, 1 + seed % 2 * 2.5]))
+                train = replace(train, inputs=train.inputs * stretch)
+                settings = {"objective": objective, "activation": activation, "outputs": 1 + seed % 2}
+                fit = oracles.fit(algorithm, train, epochs=15, particles=60, stop_error=None, **settings)
+                yield fit.weights.tobytes(), fit.train_error, fit.evaluations
+
+    screened = list(search_all())
+    monkeypatch.setattr(module, "train_network", partial(network.train_network, shortcuts=False))
+    assert screened == list(search_all())
