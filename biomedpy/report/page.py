@@ -9,6 +9,7 @@ from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from jinja2 import Environment, StrictUndefined
+from matplotlib import rc_context
 
 from biomedpy.files import replacing
 from biomedpy.report.answer import answer, cautions
@@ -29,7 +30,8 @@ _OUR_FIGURES = re.compile(r"(pairs|effects|best|most-improved|classes-\d+|imbala
 def write_report(run: StoredRun) -> None:
     # Entering first fails at once in a folder that cannot be written to.
     with replacing(run.folder / "report.html") as partial, partial.open("w", encoding="utf-8") as page:
-        with styled(), warnings.catch_warnings():
+        # Text kept as text is quicker to write, can be edited, and shows scripts that matplotlib's font lacks.
+        with styled(), rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing from")
             parts = sections(run)
             pictures = [block for part in parts for block in part.blocks if isinstance(block, Picture)]

@@ -186,7 +186,8 @@ def test_names_stay_text_in_the_page_and_its_figures(multiclass):
     assert [path.name for path in multiclass.parent.iterdir()] == ["moved"]
     drawings = [base64.b64decode(image["src"].partition(",")[2]) for image in html.select("img")]
     assert not any(node.tag.endswith("script") for svg in drawings for node in ElementTree.fromstring(svg).iter())
-    assert b"class $x^$" in drawings[1]
+    legend = "".join(ElementTree.fromstring(drawings[1]).itertext())
+    assert all(f"class {name}: AUC" in legend for name in CLASSES)
 
 
 def test_per_class_results_agree_with_scikit_learn(multiclass):
