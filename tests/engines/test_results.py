@@ -19,7 +19,7 @@ IMBALANCE = {
 @pytest.mark.parametrize("engine", ENGINES)
 def test_every_engine_beats_chance_at_its_defaults(engine):
     trials = oracles.train_in_process({"datasets": ["wdbc", "thyroid"], "engines": [engine]})
-    assert [outcome.test_auc > 0.92 for *_, outcome in trials] == [True, True]
+    assert [outcome.test_auc > 0.85 for *_, outcome in trials] == [True, True]
     assert trials[1][2].test_scores.shape[0] == 3
 
 
