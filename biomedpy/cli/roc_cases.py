@@ -7,7 +7,7 @@ import numpy as np
 
 from biomedpy.data.categories import in_order
 from biomedpy.data.cells import Cells, read_cells
-from biomedpy.data.load import _label_notes, _patients
+from biomedpy.data.load import label_notes, patient_names
 from biomedpy.data.table import TableOptions
 from biomedpy.errors import InputError
 
@@ -48,7 +48,7 @@ def read_cases(path: Path, options: TableOptions, score_names: list[str], by: st
             f'{path}: label column "{cells.names[label]}" holds {len(classes)} classes, and an ROC curve needs two. '
             f"Name the one to detect with --positive: {', '.join(classes)}."
         )
-    notes = [*cells.notes, *_label_notes(cells, label, labels, classes)]
+    notes = [*cells.notes, *label_notes(cells, label, labels, classes)]
     scores = {cells.names[column]: _scores(cells, column, notes) for column in columns}
     lacking = {"a label": labels < 0} | {f'a score in "{name}"': np.isnan(values) for name, values in scores.items()}
     for what, absent in lacking.items():
@@ -86,7 +86,7 @@ def _scores(cells: Cells, column: int, notes: list[str]) -> np.ndarray:
 
 def _groups(cells: Cells, column: int, options: TableOptions, notes: list[str]) -> np.ndarray:
     codes: dict[str, int] = {}
-    groups = np.array([codes.setdefault(patient, len(codes)) for patient in _patients(cells, column, options)])
+    groups = np.array([codes.setdefault(patient, len(codes)) for patient in patient_names(cells, column, options)])
     if len(codes) == len(groups):
         notes.append(
             f'Every row of "{cells.names[column]}" is a group of its own. If part of the cell names the patient, '

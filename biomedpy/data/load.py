@@ -28,7 +28,7 @@ def load_table(source: Path | pd.DataFrame, options: TableOptions, test_file: Pa
 
     cells, row_numbers = _labelled(cells, label, options, notes)
     labels, classes = cells.classes(label, options.positive, _missing_labels(options))
-    notes += _label_notes(cells, label, labels, classes)
+    notes += label_notes(cells, label, labels, classes)
     understood = [
         found
         for column in range(len(cells.names))
@@ -38,7 +38,7 @@ def load_table(source: Path | pd.DataFrame, options: TableOptions, test_file: Pa
     if not understood:
         raise InputError(" ".join([f"{cells.source}: no column besides the label is left to learn from.", *notes[:5]]))
     features, columns = zip(*understood, strict=True)
-    patients = None if group is None else _patients(cells, group, options)
+    patients = None if group is None else patient_names(cells, group, options)
     if group is not None and patients is not None:
         _check_groups(cells, group, patients)
 
@@ -137,7 +137,7 @@ def _labelled(cells: Cells, label: int, options: TableOptions, notes: list[str])
     return cells, np.flatnonzero(has_label).astype(np.int32) + 1
 
 
-def _label_notes(cells: Cells, label: int, labels: NDArray[np.int32], classes: tuple[str, ...]) -> list[str]:
+def label_notes(cells: Cells, label: int, labels: NDArray[np.int32], classes: tuple[str, ...]) -> list[str]:
     """A misspelt positive label would otherwise join the negatives unseen."""
     if len(classes) > 2:
         return []
@@ -148,7 +148,7 @@ def _label_notes(cells: Cells, label: int, labels: NDArray[np.int32], classes: t
     return [f"These labels count as negative: {listed}{' and more' if len(rest) > 10 else ''}."]
 
 
-def _patients(cells: Cells, group: int, options: TableOptions) -> list[str]:
+def patient_names(cells: Cells, group: int, options: TableOptions) -> list[str]:
     """Each row's patient, folded. A pattern's first brackets, if it has any, hold the part that counts."""
     try:
         pattern = re.compile("(?s).+" if options.group_pattern is None else options.group_pattern)
@@ -221,7 +221,7 @@ def _with_test_rows(
 
     if patients is not None and options.group is not None:
         group = cells.find(main.names[main.find(options.group)], "group")
-        others, trained = _patients(cells, group, options), set(patients)
+        others, trained = patient_names(cells, group, options), set(patients)
         if (row_in_both := next((row for row, other in enumerate(others) if other in trained), None)) is not None:
             raise InputError(
                 f"{cells.place(row_in_both, group)}: the patient of {excerpt(cells.cell(row_in_both, group))} is also "
