@@ -20,6 +20,7 @@ class Batch:
     portions: list[Portion] = field(default_factory=list)
     trials: int = 0
     seconds: float = 0.0  # estimated
+    losses: int = 0  # workers that died or left under it
     alone: bool = False  # its workers kept dying, so nothing else may run beside it
 
     def singles(self) -> list["Batch"]:

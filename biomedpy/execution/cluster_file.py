@@ -2,11 +2,14 @@
 
 import inspect
 import re
+import signal
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import dask
+from dask.utils import parse_bytes
 
 from biomedpy.errors import InputError
 from biomedpy.exploration.document import MAX_BYTES, Node, parse_yaml
@@ -69,6 +72,7 @@ def read_cluster_file(path: Path) -> ClusterFile:
     if "kind" not in root.mapping("a cluster file"):
         raise root.error(f"kind is missing. Add `kind: slurm`, or another of {', '.join(SYSTEMS)}.")
     kind = single(root.value["kind"], "kind", _OURS["kind"])
+    on_ctrl_c = signal.getsignal(signal.SIGINT)
     try:
         import cryptography  # noqa: F401
         import dask_jobqueue
@@ -76,6 +80,8 @@ def read_cluster_file(path: Path) -> ClusterFile:
         raise InputError(
             "--cluster needs the `cluster` extra. In biomedpy's folder: pip install '.[cluster]'"
         ) from None
+    if signal.getsignal(signal.SIGINT) is not on_ctrl_c:  # importing dask_jobqueue makes Ctrl-C exit with status 0
+        signal.signal(signal.SIGINT, on_ctrl_c)
     cluster_class = getattr(dask_jobqueue, SYSTEMS[kind].cluster_class)
     accepted = [
         parameter.name
@@ -89,6 +95,8 @@ def read_cluster_file(path: Path) -> ClusterFile:
     for name, example in (("cores", "4"), ("memory", "8GB")):
         if not (arguments.get(name) or defaults.get(name)):
             raise root.error(f"{name} is missing. Add each job's share, such as `{name}: {example}`.")
+    if "processes" in keys and (arguments.get("cores") or defaults["cores"]) % arguments["processes"]:
+        raise keys["processes"].error("processes must divide cores, which they share. Leave it out for one process.")
     for name in ("worker_extra_args", "scheduler_options", "log_directory", "shared_temp_directory"):
         arguments.setdefault(name, defaults.get(name.replace("_", "-")))  # we add to these, so Dask's own must show
     walltime = arguments.get("walltime") or defaults.get("walltime")
@@ -103,11 +111,18 @@ def read_cluster_file(path: Path) -> ClusterFile:
 def _argument(name: str, node: Node) -> Any:
     if name in _TYPED:
         return single(node, name, _TYPED[name])
-    if isinstance(node.value, dict) or name == "scheduler_options":
+    if name == "scheduler_options" or (name == "job_extra_directives" and isinstance(node.value, dict)):  # HTCondor's
         return {key: _argument(key, child) for key, child in node.mapping(name).items()}
-    if isinstance(node.value, list) or name in _LISTS:
+    if node.value is None:
+        return None
+    if name in _LISTS:
         return [item.text(f"each item of {name}") for item in node.items()]
-    return node.value
+    if name in ("memory", "disk"):
+        with suppress(ValueError):
+            if parse_bytes(node.text(name)) >= 10**6:
+                return node.value
+        raise node.error(f"{name} must be a size with its unit, such as 8GB.")
+    return node.text(name)
 
 
 def walltime_seconds(text: str, kind: str) -> int | None:

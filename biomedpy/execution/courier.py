@@ -66,9 +66,17 @@ class Courier:
         self._held: dict[Dataset, Future] = {}
         self._supplied: set[tuple[str | None, Dataset]] = set()
 
-    def count_workers(self) -> None:
+    def roll_call(self) -> list[Batch]:
+        """Takes back the batches of workers that have gone, as Dask would keep them waiting for those very workers."""
         self._workers = self._client.sync(self._client.scheduler.ncores_running, callback_timeout=_SILENCE_SECONDS)
         self.threads = sum(self._workers.values())
+        stranded = [future for future, (_, worker) in self.flying.items() if worker and worker not in self._workers]
+        return [self._land(future) for future in stranded if future.cancel()]
+
+    def _land(self, future: futures.Future[envoys.Reply]) -> Batch:
+        batch, worker = self.flying.pop(future)
+        self._loads[worker] -= 1
+        return batch
 
     @property
     def has_room(self) -> bool:
@@ -82,27 +90,26 @@ class Courier:
             self._tables[dataset] = uuid.uuid4().hex
             benches.at_hand[self._tables[dataset]] = dataset
         has_table = (worker, dataset) in self._supplied or (worker or "").startswith("inproc://")
-        held = None if has_table else self._hold(dataset, place)
+        held = None if has_table else self._hold(dataset)
         arguments = self._call, self._tables[dataset], held, pickle.dumps(batch.portions), envoys.installed()
         future = self._client.submit(envoys.train, *arguments, pure=False, **place)
         self.flying[asyncio.run_coroutine_threadsafe(_result(future), self._client.loop.asyncio_loop)] = batch, worker
         self._loads[worker] += 1
 
-    def _hold(self, dataset: Dataset, place: dict[str, Any]) -> Future:
+    def _hold(self, dataset: Dataset) -> Future:
         if dataset not in self._held:
             in_use = {batch.dataset for batch, _ in self.flying.values()}
             self._held = {other: held for other, held in self._held.items() if other in in_use}
             pickled = pickle.dumps(dataset, pickle.HIGHEST_PROTOCOL)
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Sending large graph")  # once per table, and on purpose
-                self._held[dataset] = self._client.submit(envoys.hold, pickled, pure=False, priority=1, **place)
+                self._held[dataset] = self._client.submit(envoys.hold, pickled, pure=False, priority=1)
         return self._held[dataset]
 
     def arrivals(self, timeout: float) -> Iterator[tuple[Batch, Delivery | KilledWorker | None]]:
         """None comes with a batch that has to be sent again."""
         for future in futures.wait(self.flying, timeout, futures.FIRST_COMPLETED).done:
-            batch, worker = self.flying.pop(future)
-            self._loads[worker] -= 1
+            batch = self._land(future)
             if isinstance(error := future.exception(), KilledWorker):
                 self._held.pop(batch.dataset, None)  # it may have been blamed too
                 yield batch, error

@@ -19,6 +19,7 @@ from biomedpy.store.writer import Delivery, RunWriter
 logger = logging.getLogger("biomedpy")
 
 _SHORTEST, _LONGEST = 0.05, 2.0  # a batch's estimated seconds
+_LOSSES_ALLOWED = 3  # as by Dask's default
 _RESUME = "Stored trials are safe. Run the same command to resume."
 
 
@@ -72,7 +73,12 @@ class Feeder:
             return
         if self._tend:
             self._tend(self._progress.done)
-        self._courier.count_workers()
+        for batch in self._courier.roll_call():
+            batch.losses += 1
+            if batch.losses > _LOSSES_ALLOWED:
+                self._blame(batch)
+            else:
+                self._again.append(batch)
         self._next_look = time.monotonic() + 1
         if self._courier.threads:
             self._next_complaint = now + 10
@@ -86,23 +92,28 @@ class Feeder:
             for batch, reply in self._courier.arrivals(timeout=0.5):
                 if reply is None:
                     self._again.append(batch)
-                elif delivery := self._after_deaths(batch) if isinstance(reply, KilledWorker) else reply:
-                    arrived.append((delivery, batch.seconds))
+                elif isinstance(reply, KilledWorker):
+                    self._blame(batch)
+                else:
+                    arrived.append((reply, batch.seconds))
         finally:
-            if arrived:
-                self._writer.commit(delivery for delivery, _ in arrived)
+            self._store(arrived)
+
+    def _store(self, arrived: list[tuple[Delivery, float]]) -> None:
+        if arrived:
+            self._writer.commit(delivery for delivery, _ in arrived)
         for delivery, seconds in arrived:
             self._progress.advance(len(delivery.trials), delivery.failed, seconds)
 
-    def _after_deaths(self, batch: Batch) -> Delivery | None:
-        """Dask blames every task that sat on the dead workers, so only a trial that ran alone is to blame."""
+    def _blame(self, batch: Batch) -> None:
+        """Its workers keep dying, but other batches sat on them too. Only a trial that ran alone is at fault."""
         if batch.trials > 1:
             self._again.extend(batch.singles())
         elif not batch.alone:
-            batch.alone = True
+            batch.alone, batch.losses = True, 0
             self._suspects.append(batch)
         else:
             delivery, [(split_key, _, [(recipe_key, _)])] = Delivery(), batch.portions
-            delivery.add_trial(split_key, recipe_key, Outcome.failure("its workers kept dying. Give them more memory."))
-            return delivery
-        return None
+            failure = Outcome.failure("its workers kept dying. Give them more memory or walltime.")
+            delivery.add_trial(split_key, recipe_key, failure)
+            self._store([(delivery, batch.seconds)])

@@ -29,6 +29,17 @@ _ATTEMPTS = 3  # per job asked for, before jobs that achieve nothing end the run
 _FIRST_COMPLAINT_SECONDS = 10
 
 
+def _new_keys(folder: Path) -> Security:
+    """One self-signed certificate for this run, which is also the only one that its processes trust."""
+    keys, certificate, key = Security.temporary(), folder / "tls.crt", folder / "tls.key"
+    certificate.write_text(keys.tls_ca_file)
+    key.write_text(keys.tls_worker_key)
+    files = {"tls_ca_file": str(certificate)}
+    for role in ("client", "scheduler", "worker"):
+        files |= {f"tls_{role}_cert": str(certificate), f"tls_{role}_key": str(key)}
+    return Security(require_encryption=True, **files)
+
+
 def _arguments(file: ClusterFile, folder: Path) -> dict[str, Any]:
     arguments: dict[str, Any] = {"processes": 1, "security": True} | file.arguments  # threads share one table
     # The batch system enforces the memory. Near its own limit, Dask would pause the worker for good.
@@ -38,7 +49,7 @@ def _arguments(file: ClusterFile, folder: Path) -> dict[str, Any]:
         extra += ["--lifetime", f"{file.walltime_seconds - 3 * margin // 2}s", "--lifetime-stagger", f"{margin // 2}s"]
     quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     return arguments | {
-        "security": arguments["security"] or None,
+        "security": _new_keys(folder) if arguments["security"] else None,
         "worker_extra_args": extra + (arguments["worker_extra_args"] or []),  # the user's come last, and so win
         "scheduler_options": quiet | (arguments["scheduler_options"] or {}),
         "log_directory": str(Path(arguments["log_directory"] or folder).expanduser().absolute()),
@@ -62,8 +73,7 @@ def job_script(file: ClusterFile) -> str:
             arguments.pop(name, None)
         logs, arguments["log_directory"] = arguments["log_directory"], f"{folder}/logs"  # a job would create it
         if arguments["security"]:
-            keys = {f"tls_{name}": f"{folder}/{name}" for name in ("ca_file", "worker_key", "worker_cert")}
-            arguments |= {"security": Security(**keys), "protocol": "tls://"}
+            arguments.setdefault("protocol", "tls://")
         address = f"{'tls' if arguments['security'] else 'tcp'}://SCHEDULER:PORT"
         script = file.cluster_class.job_cls(address, name="biomedpy-1", **arguments).job_script()
         return script.replace(f"{folder}/logs", logs).replace(folder, "PRIVATE_FOLDER")

@@ -1,0 +1,196 @@
+"""Real processes on loopback, and an undisturbed run to compare their results with."""
+
+import contextlib
+import ipaddress
+import json
+import os
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+from itertools import count
+
+import pandas as pd
+import psutil
+import pytest
+import yaml
+
+from biomedpy.errors import InputError
+from biomedpy.execution import clusters
+from biomedpy.execution.runner import trained
+from biomedpy.exploration.reader import read_plan
+from biomedpy.store.database import FILE, count_trials, reading
+from biomedpy.store.reader import StoredRun
+
+# About a second and a half of training: long enough to be disturbed halfway.
+GRID = {
+    "datasets": ["haber", "liver"],
+    "split": {"folds": 3, "repeats": 4},
+    "network": {"neurons": [4, 8]},
+    "engines": ["ffsa", "ffsaroc"],
+    "training": {"epochs": 150},
+}
+
+
+def wait_for(condition, seconds=240):
+    """The limit only ends a test that has already gone wrong."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.03)
+    return result
+
+
+def train(exploration, folder, cluster=None):
+    """In this process, and without the report. Gives how many trials it trained."""
+    with trained(read_plan(exploration), folder, cluster or clusters.local(2), False) as number:
+        return number
+
+
+def contents(folder):
+    """The results but for their timings, and every stored array."""
+    with reading(folder) as connection:
+        assert connection.execute("PRAGMA integrity_check").fetchone() == ("ok",)
+        tables = [
+            connection.execute(f"SELECT * FROM {name} ORDER BY 1, 2").fetchall()
+            for name in ("arrays", "held_out", "preparations")
+        ]
+    return StoredRun(folder).results.drop(columns="seconds"), tables
+
+
+class Process:
+    def __init__(self, arguments, log, **options):
+        self._log = log
+        with log.open("w") as errors, log.with_suffix(".out").open("w") as output:
+            self.popen = subprocess.Popen(
+                list(map(str, arguments)), stdin=subprocess.DEVNULL, stdout=output, stderr=errors,
+                start_new_session=True, **options,
+            )  # fmt: skip
+
+    @property
+    def errors(self):
+        return self._log.read_text()
+
+    @property
+    def json(self):
+        return json.loads(self._log.with_suffix(".out").read_text())
+
+    def until(self, condition):
+        def holds():
+            assert self.popen.poll() is None, self.errors
+            return condition()
+
+        return wait_for(holds)
+
+    def says(self, text):
+        self.until(lambda: text in self.errors)
+
+    def ends(self, status):
+        """With that status, and with none of Dask's logs, no Python warning and no traceback."""
+        assert self.popen.wait(240) == status, self.errors
+        assert not any(noise in self.errors for noise in ("Traceback", "distributed", "Warning")), self.errors
+        return self
+
+    def interrupt(self, number=signal.SIGINT):
+        """Like a terminal, it signals the whole group."""
+        os.killpg(self.popen.pid, number)
+        self.popen.wait(5)
+        self.ends(130)
+        with pytest.raises(ProcessLookupError):
+            os.killpg(self.popen.pid, 0)
+
+    def kill(self):
+        if self.popen.poll() is None:
+            os.killpg(self.popen.pid, signal.SIGKILL)
+        self.popen.wait()
+
+
+class Lab:
+    """A test's folder, with the processes that it started."""
+
+    wait_for, train = staticmethod(wait_for), staticmethod(train)
+
+    def __init__(self, folder, stack, undisturbed):
+        self.folder, self.run, self.grid = folder, folder / "run", GRID
+        self._stack, self._undisturbed, self._numbers = stack, undisturbed, count()
+
+    def write(self, name, content):
+        (path := self.folder / name).parent.mkdir(exist_ok=True)
+        path.write_text(content if isinstance(content, str) else yaml.safe_dump(content))
+        return path
+
+    def python(self, *arguments, env=None, prefix=()):
+        environment = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(self.folder)} | (env or {})
+        log = self.folder / f"{next(self._numbers)}.err"
+        process = Process([*prefix, sys.executable, *arguments], log, cwd=self.folder, env=environment)
+        self._stack.callback(process.kill)
+        return process
+
+    def explore(self, *options, grid=GRID, **more):
+        file = self.write("grid.yaml", grid)
+        return self.python("-m", "biomedpy", "explore", file, "--out", self.run, "--json", *options, **more)
+
+    def endless(self, *options, engine="ffsa", **more):
+        settings = {"trees": 10**4, "max_depth": 1000} if engine == "boosting" else {"epochs": 10**7}
+        return self.explore(*options, grid={"datasets": ["pimadiab"], "engines": {engine: settings}}, **more)
+
+    @property
+    def done(self):
+        with contextlib.suppress(InputError), reading(self.run) as connection:
+            return count_trials(connection)["done"]
+        return 0
+
+    def has_more_than(self, trials):
+        return self.done > trials
+
+    @contextlib.contextmanager
+    def midway(self, client=None):
+        """Once some trials are stored. A reader's lock keeps the run from ending meanwhile."""
+        (client.until if client else wait_for)(lambda: self.done)
+        with reading(self.run) as connection:
+            counts = count_trials(connection)
+            assert counts["done"] < counts["trials"], "the run ended before it could be disturbed"
+            yield counts["done"]
+
+    def stored(self):
+        """With their timings, which tell a trial that was kept from one that was trained again."""
+        with contextlib.closing(sqlite3.connect(self.run / FILE)) as connection:
+            return set(connection.execute("SELECT * FROM trials"))
+
+    def resume(self):
+        kept = self.stored()
+        assert train(GRID, self.run) == read_plan(GRID).trials - len(kept) > 0
+        assert kept < self.stored()
+        self.assert_undisturbed()
+
+    def assert_undisturbed(self):
+        results, arrays = contents(self.run)
+        pd.testing.assert_frame_equal(results, self._undisturbed[0], check_exact=True)
+        assert arrays == self._undisturbed[1]
+
+    @staticmethod
+    def assert_on_loopback(pid):
+        processes = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
+        hosts = []
+        for process in processes:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                hosts += [each.laddr.ip for each in process.net_connections() if each.status in ("LISTEN", "NONE")]
+        assert hosts
+        assert all(ipaddress.ip_address(host).is_loopback for host in hosts), hosts
+
+
+@pytest.fixture(scope="session")
+def undisturbed(tmp_path_factory):
+    """On one thread, unlike the runs that are compared with it. It also compiles the kernels for them."""
+    folder = tmp_path_factory.mktemp("undisturbed")
+    train(GRID, folder, clusters.local(1))
+    results, arrays = contents(folder)
+    assert (results["status"] == "ok").sum() == len(arrays[0]) == read_plan(GRID).trials
+    return results, arrays
+
+
+@pytest.fixture
+def lab(tmp_path, undisturbed):
+    with contextlib.ExitStack() as stack:
+        yield Lab(tmp_path, stack, undisturbed)

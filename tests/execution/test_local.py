@@ -1,0 +1,142 @@
+"""Runs on this machine, and what may happen to them."""
+
+import copy
+import json
+import logging
+import random
+import signal
+import threading
+import time
+from functools import partial
+
+import dask
+import distributed
+import pandas as pd
+import psutil
+import pytest
+from typer.testing import CliRunner
+
+import biomedpy
+from biomedpy.cli import app
+from biomedpy.errors import InputError
+from biomedpy.execution import benches
+from biomedpy.store.reader import StoredRun
+
+TINY = {"datasets": ["haber"], "engines": ["ffsa"], "training": {"epochs": 2}}
+
+
+def command(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def busy_for(client, seconds):
+    def cpu():
+        return sum(psutil.Process(client.popen.pid).cpu_times()[:2])
+
+    start = cpu()
+    client.until(lambda: cpu() > start + seconds)
+
+
+def test_a_client_killed_at_random_moments_loses_nothing(lab):
+    chance, kept = random.Random(6), set()
+    for kill in range(3):  # the first comes as the folder is being made
+        client = lab.explore("--workers", 1)
+        client.until(partial(lab.has_more_than, len(kept)) if kill else lab.run.exists)
+        time.sleep(chance.uniform(0, 0.05))
+        client.kill()
+        if lab.done:
+            assert kept <= lab.stored()
+            kept = lab.stored()
+    lab.resume()
+
+
+def test_a_live_run_has_a_status_is_locked_listens_on_loopback_and_stops_on_ctrl_c(lab):
+    client = lab.explore("--workers", 1)
+    with lab.midway(client) as done:
+        status = json.loads(command("status", lab.run, "--json").stdout)
+        assert status == {"trials": 96, "done": done, "failed": 0}
+        with pytest.raises(InputError, match="another `explore` is at work"):
+            lab.train(TINY, lab.run)
+        lab.assert_on_loopback(client.popen.pid)
+        client.interrupt()  # even while this reader keeps it from writing
+    lab.resume()
+
+
+@pytest.mark.parametrize(("engine", "number"), [("ffsa", signal.SIGINT), ("boosting", signal.SIGTERM)])
+def test_a_long_trial_is_interrupted(lab, engine, number):
+    client = lab.endless(engine=engine)
+    client.says("0 of 1 trials")
+    busy_for(client, 2)
+    client.interrupt(number)
+    assert StoredRun(lab.run).counts == {"trials": 1, "done": 0, "failed": 0}
+
+
+def test_compiling_is_interrupted(lab):
+    client = lab.endless(env={"BIOMEDPY_CACHE": str(lab.folder / "cache")})
+    client.says("Compiling")
+    busy_for(client, 0.5)
+    client.interrupt()
+
+
+def test_a_run_that_ran_out_of_space_resumes(lab):
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (120_000, 120_000))"
+    program = f"{limit}; from biomedpy.cli import main; main()"
+    client = lab.python("-c", program, "explore", lab.write("grid.yaml", lab.grid), "--out", lab.run).ends(1)
+    assert "free space" in client.errors
+    assert "resume" in client.errors
+    assert lab.done
+    lab.resume()
+
+
+def test_a_failing_trial_is_recorded_and_tried_again(lab):
+    diverging = {
+        "datasets": ["pimadiab"],
+        "prepare": {"scale": "none"},
+        "network": {"activation": "relu", "hidden": "8x8x8x8"},
+        "engines": {"ffbp": {"epochs": 50, "objective": "cross_entropy", "learning_rate": [1e-6, 1e9]}},
+    }
+    file = lab.write("diverging.yaml", diverging)
+    for trained in (2, 1):
+        result = command("explore", file, "--out", lab.run, "--json")
+        assert result.exit_code == 1
+        assert json.loads(result.stdout) == {
+            "trials": 2,
+            "done": 1,
+            "failed": 1,
+            "trained": trained,
+            "run": str(lab.run),
+        }
+    results = pd.read_csv(lab.run / "results.csv")
+    assert results["status"].tolist() == ["ok", "failed"]
+    assert "Scale the inputs" in results["message"][1]
+    assert f"1 failed: {results['message'][1]}" in command("status", lab.run).stdout
+
+
+def test_a_python_callers_dask_is_left_as_it_was(lab):
+    def state():
+        loggers = [logging.getLogger(name) for name in ("", "distributed", "distributed.client", "tornado.application")]
+        logs = [(each.level, [(handler, handler.level) for handler in each.handlers]) for each in loggers]
+        return copy.deepcopy(dask.config.config), logs, signal.getsignal(signal.SIGINT)
+
+    for_a_site = {"distributed.comm.require-encryption": True, "scheduler-address": "tls://127.0.0.1:1"}
+    with dask.config.set(for_a_site):
+        before, threads = state(), set(threading.enumerate())
+        assert biomedpy.explore(TINY, lab.run, progress=False).status["done"] == 1
+        assert state() == before
+    with pytest.raises(ValueError, match="No clients found"):
+        distributed.default_client()
+    assert not psutil.Process().net_connections()
+    lab.wait_for(lambda: all("Offload" in each.name for each in set(threading.enumerate()) - threads), 30)
+
+
+def test_a_worker_drops_the_table_of_a_client_that_vanished(lab, monkeypatch):
+    def table_kept():
+        with benches.bench_of("vanished") as bench:
+            return bench.tables.get("table", lambda: None)
+
+    monkeypatch.setattr(benches, "IDLE_SECONDS", 0.05)
+    with benches.bench_of("vanished") as bench:
+        bench.tables.get("table", lambda: "patients")
+        time.sleep(0.2)
+        assert table_kept()  # however long a batch takes
+    lab.wait_for(lambda: time.sleep(0.1) or not table_kept(), 30)
