@@ -11,12 +11,32 @@ from biomedpy.version import __version__
 
 if TYPE_CHECKING:
     from biomedpy import roc
+    from biomedpy.model.estimators import EnsembleClassifier, NetworkClassifier
+    from biomedpy.model.file import load_model
     from biomedpy.run import Run, explore, open_run
 
-__all__ = ["InputError", "Run", "RunError", "__version__", "explore", "open_run", "roc"]
+__all__ = [
+    "EnsembleClassifier",
+    "InputError",
+    "NetworkClassifier",
+    "Run",
+    "RunError",
+    "__version__",
+    "explore",
+    "load_model",
+    "open_run",
+    "roc",
+]
 
 # Imported at first use, so that `biomedpy --help` need not wait for pandas or numba.
-_HOMES = {"Run": "run", "explore": "run", "open_run": "run"}
+_HOMES = {
+    "Run": "run",
+    "explore": "run",
+    "open_run": "run",
+    "load_model": "model.file",
+    "EnsembleClassifier": "model.estimators",
+    "NetworkClassifier": "model.estimators",
+}
 
 
 def __getattr__(name: str) -> Any:

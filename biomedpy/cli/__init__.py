@@ -15,7 +15,19 @@ from biomedpy.errors import InputError, RunError
 from biomedpy.version import __version__
 
 # In the order of the help page. Each is a module here with a function called `command`.
-COMMANDS: tuple[str, ...] = ("explore", "status", "report", "roc", "data", "init", "engines")
+COMMANDS: tuple[str, ...] = (
+    "explore",
+    "status",
+    "report",
+    "roc",
+    "data",
+    "init",
+    "engines",
+    "fit",
+    "ensemble",
+    "predict",
+    "export",
+)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for _name in COMMANDS:

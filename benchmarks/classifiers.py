@@ -1,0 +1,197 @@
+"""EnsembleClassifier beside scikit-learn's classifiers, and whether `fit`'s estimate is honest.
+
+python benchmarks/classifiers.py [accuracy | timings | large | coverage] [--only MODEL]... [--table NAME]...
+"""
+
+import argparse
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from measure import BIOMEDPY, run_command
+from scipy.special import expit
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV, train_test_split
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from biomedpy import EnsembleClassifier
+from biomedpy.data.bundled import load_bundled
+from biomedpy.data.dataset import Dataset
+from biomedpy.data.table import Feature, Table
+from biomedpy.model.member import mean_log_odds
+from biomedpy.model.recipe import built_in_plan
+from biomedpy.model.rounds import SplitScores, hold_rounds
+from biomedpy.model.selection import distinct
+from biomedpy.model.training import train_splits
+
+FIVE = ("haber", "liver", "mmass", "pimadiab", "spectf")
+OTHERS = {"wdbc": 5, "wisconsin": 5, "thyroid": 5, "cleveland": 5, "mammography": 2}  # and their splits
+SIMULATED = {
+    "300 rows": {"rows": 300},
+    "1,000 rows, 4 classes": {"rows": 1000, "classes": 4},
+    "1,500 rows, rare": {"rows": 1500, "shift": -5},
+    "5,000 rows": {"rows": 5000},
+}
+
+
+def prepared(model):
+    numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
+    categories = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    columns = (numbers, make_column_selector(dtype_include="number"))
+    return make_pipeline(make_column_transformer(columns, remainder=categories), model)
+
+
+def searched_mlp(jobs=None):
+    grid = {"hidden_layer_sizes": [(8,), (32,)], "alpha": [0.1, 1, 10]}
+    network = MLPClassifier(learning_rate_init=0.01, max_iter=300, random_state=0)
+    return prepared(GridSearchCV(network, grid, scoring="roc_auc_ovr", cv=5, n_jobs=jobs))
+
+
+MODELS = {
+    "ensemble": lambda: EnsembleClassifier(random_state=0, n_jobs=1),
+    "logistic": lambda: prepared(LogisticRegression(max_iter=1000)),
+    "mlp": searched_mlp,
+    "forest": lambda: prepared(RandomForestClassifier(500, random_state=0)),
+    "boosting": lambda: prepared(HistGradientBoostingClassifier(learning_rate=0.05, max_depth=4, random_state=0)),
+}
+
+
+def bundled(name):
+    table = load_bundled(name)
+    frame = pd.DataFrame(table.values, columns=[feature.name for feature in table.features])
+    return frame.astype({feature.name: "category" for feature in table.features if feature.levels}), table.labels
+
+
+def clinic(rows, seed, classes=2, shift=0, noise=8):
+    """Skewed and gappy measurements, categories, useless columns, and a risk with steps and interactions."""
+    random, effects = np.random.default_rng(seed), np.random.default_rng(1)
+    numbers = random.normal(size=(rows, 8 + noise))
+    sex, stage, site = (random.integers(levels, size=rows) for levels in (2, 4, 8))
+    risks = [np.zeros(rows)]
+    for label in range(classes - 1):
+        a, b, c, d, e, f, g, h = np.roll(numbers[:, :8], 3 * label, axis=1).T
+        plain = 0.8 * a - 0.5 * b + 0.3 * g + 0.7 * effects.normal(size=4)[stage] + 0.4 * effects.normal(size=8)[site]
+        risks.append(shift + plain + 0.8 * c * d + 0.5 * (e**2 - 1) + 1.2 * (f > 0.8) + (1.2 * sex - 0.6) * h)
+    labels = (np.column_stack(risks) + random.gumbel(size=(rows, classes))).argmax(axis=1)
+    numbers[:, ::3] = np.exp(numbers[:, ::3])
+    numbers[:, 1::4][random.random(numbers[:, 1::4].shape) < 0.12] = np.nan
+    words = {
+        name: np.array(list("abcdefgh"))[codes] for name, codes in (("sex", sex), ("stage", stage), ("site", site))
+    }
+    return pd.DataFrame(numbers).add_prefix("x").assign(**words), labels
+
+
+def mean_auc(labels, chances):
+    return roc_auc_score(labels, chances[:, 1] if chances.shape[1] == 2 else chances, multi_class="ovr")
+
+
+def splits_of(name):
+    if name in SIMULATED:
+        for seed in range(2):
+            yield *clinic(seed=seed, **SIMULATED[name]), *clinic(seed=100 + seed, **SIMULATED[name] | {"rows": 5000})
+        return
+    frame, labels = bundled(name)
+    for seed in range(OTHERS.get(name, 10)):
+        train, test = train_test_split(np.arange(len(labels)), test_size=0.3, stratify=labels, random_state=seed)
+        yield frame.iloc[train], labels[train], frame.iloc[test], labels[test]
+
+
+def accuracy(options):
+    models, found = options.only or list(MODELS), {}
+    print(f"{'mean test AUC':24}", *(f"{name:>9}" for name in models))
+    for table in options.table or [*FIVE, *OTHERS, *SIMULATED]:
+        areas = [
+            [mean_auc(truth, MODELS[name]().fit(frame, labels).predict_proba(new)) for name in models]
+            for frame, labels, new, truth in splits_of(table)
+        ]
+        found[table] = np.mean(areas, axis=0)
+        print(f"{table:24}", *(f"{area:9.4f}" for area in found[table]), flush=True)
+    if set(FIVE) <= set(found):
+        print(f"{'the first five':24}", *(f"{area:9.4f}" for area in np.mean([found[n] for n in FIVE], axis=0)))
+
+
+def fit_command(frame, labels):
+    with tempfile.TemporaryDirectory() as folder:
+        frame.assign(label=labels).to_csv(table := Path(folder, "table.csv"), index=False, float_format="%.6g")
+        usage = run_command([*BIOMEDPY, "fit", table, "--label", "label", "--out", Path(folder, "model")])
+    return f"{usage.wall:.1f} s, {usage.cpu:.1f} s of CPU, {usage.peak_bytes / 1e6:,.0f} MB"
+
+
+def timings(options):
+    """On all of Pima and every core, each the quicker of two fits."""
+    frame, labels = bundled("pimadiab")
+    for name, model in (("EnsembleClassifier", EnsembleClassifier(random_state=0)), ("MLP search", searched_mlp(-1))):
+        seconds = []
+        for _ in range(2):
+            start = time.perf_counter()
+            model.fit(frame, labels)
+            seconds.append(time.perf_counter() - start)
+        print(f"{name:20} {min(seconds):.2f} s", flush=True)
+    print(f"{'biomedpy fit':20} {fit_command(frame, labels)}")
+
+
+def large(options):
+    print("biomedpy fit, 100,000 rows x 50 columns:", fit_command(*clinic(100_000, 0, noise=39)))
+
+
+def study(seed, rows, features, prevalence, signal, visits):
+    """A patient's visits are alike, and share a label."""
+    random = np.random.default_rng(seed)
+    patients = np.arange(rows) // visits
+    traits = random.normal(size=(patients[-1] + 1, features))
+    ill = random.random(len(traits)) < expit(signal * (traits[:, 0] + traits[:, 1] * (1 + traits[:, 2]) / 2))
+    if not signal:
+        ill = random.permutation(len(traits)) < prevalence * len(traits)
+    values = traits[patients] + 0.4 * random.normal(size=(rows, features))
+    columns, groups = tuple(Feature(f"x{n}") for n in range(features)), patients if visits > 1 else None
+    return Table("study", columns, values, ill[patients].astype(np.int32), ("0", "1"), np.arange(rows) + 1, groups)
+
+
+def coverage(options):
+    """`fit`'s own trials, choice and interval, without the cluster and the run that carry them."""
+    designs = {
+        "no signal, 150 rows": (150, 6, 0.3, 0, 1),
+        "no signal, 40 patients x 4 rows": (160, 6, 0.5, 0, 4),
+        "signal, 200 rows": (200, 6, 0.5, 1.5, 1),
+    }
+    for name, (rows, *design) in designs.items():
+        found = []
+        for seed in range(options.seeds):
+            plan = built_in_plan(Dataset("study", study(seed, rows, *design)), seed)
+            members, tests = train_splits(plan, threads=1)
+            splits = [
+                SplitScores(split.repeat, None, test) for (_, split), test in zip(plan.splits(), tests, strict=True)
+            ]
+            verdict = hold_rounds(splits, True, distinct(tests, np.arange(plan.recipe_count)), np.arange(0), None)
+            area, truth = verdict.assessment.auc, 0.5
+            if design[2]:
+                fresh = study(10**6 + seed, 5000, *design)
+                chosen = [own[number] for own in members for number in verdict.choice.configurations]
+                truth = roc_auc_score(fresh.labels, mean_log_odds(chosen, fresh.values))
+            found.append([area.value, truth, area.low <= truth <= area.high, area.high - area.low])
+        estimate, truth, covered, width = np.mean(found, axis=0)
+        print(
+            f"{name:34} estimate {estimate:.3f}, truth {truth:.3f}, covered {covered:.1%}, width {width:.3f}",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (accuracy, timings, large, coverage)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", nargs="?", choices=parts, default="accuracy")
+    parser.add_argument("--only", action="append", choices=MODELS)
+    parser.add_argument("--table", action="append", choices=[*FIVE, *OTHERS, *SIMULATED])
+    parser.add_argument("--seeds", type=int, default=200, help="for coverage")
+    arguments = parser.parse_args()
+    warnings.filterwarnings("ignore", "Stochastic Optimizer")
+    parts[arguments.part](arguments)

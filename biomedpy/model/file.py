@@ -1,0 +1,207 @@
+"""The model file: a zip archive of a JSON description and two flat arrays. docs/models.md describes it."""
+
+import json
+import os
+import zipfile
+import zlib
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, PositiveInt, ValidationError
+
+from biomedpy.data.prepare import GAP, Preparation
+from biomedpy.data.table import Feature
+from biomedpy.errors import InputError
+from biomedpy.model.member import Member, by_preparation
+from biomedpy.model.model import Classifier, Model
+from biomedpy.version import __version__
+
+FORMAT = 1
+MAX_BYTES = 500_000_000  # unpacked
+_MAX_DESCRIPTION_BYTES = 50_000_000
+_DESCRIPTION, _PREPARATIONS, _WEIGHTS = "biomedpy-model.json", "preparations.f8", "weights.f4"
+_NAME_OFFSET = 30  # of the first entry's name in a zip archive
+
+_Link = list[tuple[FiniteFloat, FiniteFloat]]
+
+
+class _Feature(BaseModel):
+    name: str
+    levels: tuple[str, ...] | None
+
+
+class _Preparation(BaseModel):
+    """Its numbers follow the previous one's: fill, center, spread, each feature's knots, each feature's ranks."""
+
+    scale: Literal["standard", "clipped", "minmax", "rank", "none"]
+    numeric: list[NonNegativeInt]
+    knots: list[PositiveInt]  # how many
+    levels: list[tuple[NonNegativeInt, int]]
+
+
+class _Member(BaseModel):
+    preparation: NonNegativeInt
+    sizes: Annotated[tuple[PositiveInt, ...], Field(min_length=2, max_length=100)]
+    activation: Literal["sigmoid", "tanh", "relu"]
+    softmax: bool
+    link: _Link
+
+
+class _Description(BaseModel):
+    format: Literal[1]
+    features: Annotated[list[_Feature], Field(min_length=1)]
+    classes: Annotated[tuple[str, ...], Field(min_length=2)]
+    threshold: Annotated[float, Field(ge=0, le=1)] | None
+    link: _Link
+    header: bool
+    missing: tuple[str, ...]
+    preparations: list[_Preparation]
+    members: Annotated[list[_Member], Field(min_length=1)]
+
+
+def is_model(start: bytes) -> bool:
+    """From a file's first bytes."""
+    return start.startswith(b"PK") and start[_NAME_OFFSET:].startswith(_DESCRIPTION.encode())
+
+
+def write_model(classifier: Classifier, path: Path) -> None:
+    groups = by_preparation(classifier.members)
+    preparations = [group[0].preparation for group in groups]
+    description = {
+        "format": FORMAT,
+        "written_by": f"biomedpy {__version__}",
+        "features": [vars(feature) for feature in classifier.features],
+        "link": classifier.link.tolist(),
+        **{name: getattr(classifier, name) for name in ("classes", "threshold", "header", "missing")},
+        "preparations": [
+            {"scale": own.scale, "numeric": own.numeric, "knots": list(map(len, own.knots)), "levels": own.levels}
+            for own in preparations
+        ],
+        "members": [
+            {"preparation": number, "link": member.link.tolist()}
+            | {name: getattr(member, name) for name in ("sizes", "activation", "softmax")}
+            for number, group in enumerate(groups)
+            for member in group
+        ],
+    }
+    numbers = [part for own in preparations for part in (own.fill, own.center, own.spread, *own.knots, *own.ranks)]
+    entries = {
+        _DESCRIPTION: json.dumps(description, allow_nan=False).encode(),
+        _PREPARATIONS: np.concatenate(numbers).astype("<f8").tobytes(),
+        _WEIGHTS: np.concatenate([member.weights for group in groups for member in group]).astype("<f4").tobytes(),
+    }
+    _check_size("the model", {name: len(content) for name, content in entries.items()})
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in entries.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 1)  # undated, so files can be equal
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    """Opens a file that `biomedpy fit`, `biomedpy ensemble` or an estimator's `save` wrote. It runs no code."""
+    return Model(read_model(Path(path)))
+
+
+def read_model(path: Path) -> Classifier:
+    _check_start(path)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            sizes = {entry.filename: entry.file_size for entry in archive.infolist()}
+            _check_size(str(path), sizes)
+
+            def content(name: str) -> bytes:
+                with archive.open(name) as entry:
+                    return entry.read(sizes[name])  # without a size, it would unpack past the declared one
+
+            described = json.loads(content(_DESCRIPTION))
+            if described["format"] > FORMAT:
+                raise InputError(
+                    f"{path}: this model has format {described['format']}, from a newer release, and this one reads "
+                    f"up to format {FORMAT}. Upgrade biomedpy."
+                )
+            arrays = np.frombuffer(content(_PREPARATIONS), "<f8"), np.frombuffer(content(_WEIGHTS), "<f4")
+            return _classifier(_Description.model_validate(described), *map(_Numbers, arrays))
+    except InputError:
+        raise
+    except ValidationError as error:
+        reason = f"{'.'.join(map(str, error.errors()[0]['loc']))} is not valid"
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError):
+        reason = "it is truncated, or some bytes have changed"
+    except (ValueError, LookupError, TypeError):
+        reason = "its parts do not fit together"
+    raise InputError(f"{path}: this model file is damaged: {reason}. Copy it again, or fit the model again.")
+
+
+def _check_start(path: Path) -> None:
+    start = b""
+    try:
+        if path.is_file() or not path.exists():
+            with path.open("rb") as file:
+                start = file.read(100)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from None
+    if not is_model(start):
+        raise InputError(
+            f"{path}: this is not a biomedpy model file. `biomedpy fit` and `biomedpy ensemble` write one."
+        )
+
+
+def _check_size(where: str, sizes: dict[str, int]) -> None:
+    if sum(sizes.values()) > MAX_BYTES or sizes[_DESCRIPTION] > _MAX_DESCRIPTION_BYTES:
+        raise InputError(
+            f"{where}: it is larger than the limit of {MAX_BYTES / 1e6:g} MB, or {_MAX_DESCRIPTION_BYTES / 1e6:g} MB "
+            "for its description. Fit a model with fewer features or smaller networks."
+        )
+
+
+def _require(condition: Any) -> None:
+    if not condition:
+        raise ValueError
+
+
+class _Numbers:
+    """Hands out an array from its start."""
+
+    def __init__(self, array: NDArray[Any]) -> None:
+        _require(np.isfinite(array).all())
+        self.left = array
+
+    def take(self, count: int) -> NDArray[Any]:
+        _require(count <= len(self.left))
+        taken, self.left = self.left[:count], self.left[count:]
+        return taken
+
+
+def _classifier(described: _Description, numbers: _Numbers, weights: _Numbers) -> Classifier:
+    features = tuple(Feature(feature.name, feature.levels) for feature in described.features)
+    classes = len(described.classes)
+    columns = 1 if classes == 2 else classes
+    _require(len(described.link) == columns and (described.threshold is None) == (classes > 2))
+    preparations = [_preparation(own, features, numbers) for own in described.preparations]
+    members = []
+    for own in described.members:
+        preparation, outputs = preparations[own.preparation], own.sizes[-1]
+        _require(own.sizes[0] == preparation.inputs and outputs in (columns, classes) and len(own.link) == columns)
+        _require(outputs > 1 or not own.softmax)
+        taken = weights.take(sum((inputs + 1) * neurons for inputs, neurons in pairwise(own.sizes)))
+        members.append(Member(preparation, own.sizes, own.activation, own.softmax, taken, np.array(own.link)))
+    _require(len(numbers.left) == len(weights.left) == 0)
+    link = np.array(described.link)
+    return Classifier(
+        features, described.classes, members, link, described.threshold, described.header, described.missing
+    )
+
+
+def _preparation(own: _Preparation, features: tuple[Feature, ...], numbers: _Numbers) -> Preparation:
+    _require(all(features[column].levels is None for column in own.numeric))
+    for column, level in own.levels:
+        _require((levels := features[column].levels) is not None and (level == GAP or 0 <= level < len(levels)))
+    _require(len(own.knots) == len(own.numeric) * (own.scale == "rank"))
+    fill, center, spread = (numbers.take(len(own.numeric)) for _ in range(3))
+    knots, ranks = ([numbers.take(count) for count in own.knots] for _ in range(2))
+    _require((spread > 0).all() and all((np.diff(each) > 0).all() for each in knots))
+    tables = ([each.tolist() for each in table] for table in (knots, ranks))
+    lists: list[Any] = [fill.tolist(), center.tolist(), spread.tolist(), *tables, list(map(list, own.levels))]
+    return Preparation(own.scale, own.numeric, *lists)

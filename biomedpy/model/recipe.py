@@ -1,0 +1,80 @@
+"""The exploration behind `fit` and EnsembleClassifier. It depends on the table's size alone."""
+
+import math
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from biomedpy.data.dataset import Dataset
+from biomedpy.data.splits import Design, Split
+from biomedpy.errors import InputError
+from biomedpy.exploration.document import from_python
+from biomedpy.exploration.plan import PREPARE, Plan, Study
+from biomedpy.exploration.values import alternatives
+from biomedpy.exploration.variants import read_variants
+
+_FOLDS = 5
+_BATCH = 512
+
+
+def sections_for(rows: int, inputs: int) -> dict[str, Any]:
+    """Small tables get small networks and more repeats; large ones get width, depth and mini-batches."""
+    training: dict[str, Any] = {"objective": "cross_entropy", "optimizer": "adam", "init_range": 0.5}
+    if rows < 2000:
+        hidden, repeats = ["linear", "16"], 3 if rows * inputs < 50_000 else 1
+        training |= {"l2": [0.2, 0.7, 2.5, 10], "epochs": 150, "learning_rate": 0.03}
+    else:
+        hidden, repeats = ["linear", "32", "24x12"], 1
+        training |= {"l2": [0.5, 4, 20], "batch_size": max(_BATCH, rows // 20), "init_range": 0.2}
+        training |= {"epochs": min(150, max(40, math.ceil(600_000 / rows))), "learning_rate": 0.015}
+    return {
+        "split": {"repeats": repeats},
+        "prepare": {"scale": ["clipped", "rank"]},
+        "network": {"hidden": hidden, "activation": ["tanh", "relu"]},
+        "engines": {"ffbp": training},
+    }
+
+
+def fold_count(dataset: Dataset, seed: int, repeats: int) -> int | None:
+    """Five, or as many as can each hold every class. None if two cannot."""
+    for folds in range(_FOLDS, 1, -1):
+        try:
+            for repeat in range(1, repeats + 1):
+                for fold in range(1, folds + 1):
+                    Split(seed, Design(folds=folds), repeat, fold).check(dataset)
+        except InputError:
+            continue
+        return folds
+    return None
+
+
+def plan_of(dataset: Dataset, seed: int, sections: dict[str, Any], source: str = "", name: str = "settings") -> Plan:
+    """Checks the sections of an exploration, for a table that is already read. `name` is theirs in messages."""
+    prepare, network, engines = (from_python(sections.get(key), name) for key in ("prepare", "network", "engines"))
+    given = prepare.mapping("prepare", PREPARE)
+    preparing = {key: alternatives(given.get(key), key, setting) for key, setting in PREPARE.items()}
+    variants = read_variants(engines, from_python(None, name), network)
+    split, rows = sections.get("split", {}), len(dataset.table.labels) if dataset.table else 0
+    held_out = rows // split["folds"] if split.get("folds") else 0
+    study = Study(dataset, Design(folds=split.get("folds")), rows - held_out, held_out)
+    return Plan(dataset.name, seed, source, [study], split.get("repeats", 1), preparing, variants)
+
+
+def built_in_plan(dataset: Dataset, seed: int, baseline: bool = False) -> Plan:
+    """Its design has no folds if a class is too small for two."""
+    assert dataset.table
+    sections = sections_for(len(dataset.table.labels), dataset.inputs)
+    sections["split"]["folds"] = fold_count(dataset, seed, sections["split"]["repeats"])
+    if baseline:
+        sections["engines"]["logreg"] = {}
+    options = asdict(dataset.options) if dataset.options else {}
+    entry = {"file": str(Path(dataset.table.source).absolute())} | {
+        key: list(value) if isinstance(value, tuple) else value
+        for key, value in options.items()
+        if value not in (None, ())
+    }
+    document = {"name": dataset.name, "seed": seed, "datasets": [entry], **sections}
+    source = yaml.safe_dump(document, sort_keys=False, default_flow_style=None, allow_unicode=True)
+    return plan_of(dataset, seed, sections, source)

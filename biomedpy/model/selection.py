@@ -1,0 +1,120 @@
+"""From held-out scores to an ensemble: which configurations, their calibration, and a threshold."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from biomedpy import roc
+from biomedpy.model.areas import Areas, Cases, truth_of
+from biomedpy.model.member import Floats
+from biomedpy.store.records import probabilities
+
+MAX_CONFIGURATIONS = 32
+_STANDARD_ERRORS = 2  # by which a smaller ensemble must lead
+_LOWEST_SLOPE = 0.02  # a curve is never flipped
+_PRIOR_PRECISION = np.array([1.0, 0.1])  # of the slope about 1 and the intercept about 0
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """Some rows that one split held out, as each configuration scored them."""
+
+    rows: NDArray[Any]  # (row,) numbers in the table
+    labels: NDArray[np.int32]
+    groups: NDArray[np.int32] | None
+    log_odds: NDArray[np.float32]  # (configuration, row, column)
+
+    @cached_property
+    def cases(self) -> Cases:
+        truth = truth_of(self.labels, self.log_odds.shape[2])
+        return Cases(truth, self.rows if self.groups is None else self.groups)
+
+    @cached_property
+    def wins(self) -> Floats:
+        """(configuration, column)"""
+        return np.array([self.cases.wins(own).sum(axis=0) for own in self.log_odds])
+
+    def take(self, kept: NDArray[np.bool_]) -> "Scored":
+        groups = None if self.groups is None else self.groups[kept]
+        return Scored(self.rows[kept], self.labels[kept], groups, self.log_odds[:, kept])
+
+    def mean(self, chosen: NDArray[np.intp]) -> Floats:
+        return self.log_odds[chosen].mean(axis=0, dtype=np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    configurations: NDArray[np.intp]  # best first
+    link: Floats
+    threshold: float | None
+
+    def probabilities(self, scored: Scored) -> Floats:
+        return probabilities(scored.mean(self.configurations), self.link)
+
+
+def distinct(evidence: Sequence[Scored], entrants: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Without copies, such as a linear network under each activation, which would vote twice."""
+    first: dict[bytes, int] = {}
+    for entrant in entrants:
+        scores = b"".join(scored.log_odds[entrant].tobytes() for scored in evidence)
+        first.setdefault(hashlib.sha256(scores).digest(), entrant)
+    return np.array(list(first.values()), np.intp)
+
+
+def choose(evidence: Sequence[Scored], entrants: NDArray[np.intp], sensitivity: float | None = None) -> Choice:
+    chosen = _best_few(evidence, entrants)
+    log_odds = np.vstack([scored.mean(chosen) for scored in evidence])
+    truth = np.vstack([scored.cases.truth for scored in evidence])
+    # Repeats show the same rows again, and must not outweigh the prior for it.
+    weight = len(np.unique(np.concatenate([scored.rows for scored in evidence]))) / max(len(truth), 1)
+    link = np.array([_calibration(*column, weight) for column in zip(truth.T, log_odds.T, strict=True)])
+    if len(link) > 1:
+        return Choice(chosen, link, None)
+    return Choice(chosen, link, _threshold(truth[:, 0], probabilities(log_odds, link)[:, 0], sensitivity))
+
+
+def _best_few(evidence: Sequence[Scored], entrants: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The largest average of the best 1, 2, 4, ... configurations that no smaller one clearly beats.
+
+    On a small table the ranking is mostly noise, and averaging beats selecting. On a large one the leaders stand out.
+    """
+    areas = Areas([scored.cases for scored in evidence])
+    merit = (np.sum([scored.wins[entrants] for scored in evidence], axis=0) / np.maximum(areas.pairs, 1)).sum(axis=1)
+    ranked = entrants[np.argsort(-merit, kind="stable")][:MAX_CONFIGURATIONS]
+    sizes = sorted({min(2**power, len(ranked)) for power in range(MAX_CONFIGURATIONS.bit_length())}, reverse=True)
+    found = [areas.of([scored.mean(ranked[:size]) for scored in evidence]) for size in sizes]
+    leader = max(found, key=lambda area: area.value)
+    gaps = [leader - area for area in found]
+    return ranked[
+        : next(size for size, gap in zip(sizes, gaps, strict=True) if gap.value <= _STANDARD_ERRORS * gap.error)
+    ]
+
+
+def _calibration(positive: NDArray[np.bool_], log_odds: Floats, weight: float) -> Floats:
+    """A logistic regression on the log-odds. Its weak prior keeps it finite when the classes are separated."""
+    neutral, scale = np.array([1.0, 0.0]), weight * len(positive) + 1
+
+    def loss(link: Floats) -> tuple[float, Floats]:
+        sums, pull = link[0] * log_odds + link[1], _PRIOR_PRECISION * (link - neutral)
+        misses = expit(sums) - positive
+        value = weight * np.logaddexp(0, np.where(positive, -sums, sums)).sum() + pull @ (link - neutral) / 2
+        return value / scale, (weight * np.array([(misses * log_odds).sum(), misses.sum()]) + pull) / scale
+
+    return minimize(
+        loss, neutral, jac=True, method="L-BFGS-B", bounds=[(_LOWEST_SLOPE, None), (None, None)], tol=1e-9
+    ).x
+
+
+def _threshold(positive: NDArray[np.bool_], chances: Floats, sensitivity: float | None) -> float:
+    """Halfway from the operating point to the next lower score, which suits new cases better than either end."""
+    if positive.all() or not positive.any():
+        return 0.5
+    lowest_called = min(roc.operating_point(positive, chances, sensitivity=sensitivity).threshold, 1.0)
+    return float(lowest_called + chances[chances < lowest_called].max(initial=0)) / 2
