@@ -34,7 +34,7 @@ from biomedpy.model.selection import distinct
 from biomedpy.model.training import train_splits
 
 FIVE = ("haber", "liver", "mmass", "pimadiab", "spectf")
-OTHERS = {"wdbc": 5, "wisconsin": 5, "thyroid": 5, "cleveland": 5, "mammography": 2}  # and their splits
+OTHERS = {"wdbc": 3, "wisconsin": 3, "thyroid": 3, "cleveland": 3, "mammography": 1}  # and their splits
 SIMULATED = {
     "300 rows": {"rows": 300},
     "1,000 rows, 4 classes": {"rows": 1000, "classes": 4},
@@ -51,9 +51,9 @@ def prepared(model):
 
 
 def searched_mlp(jobs=None):
-    grid = {"hidden_layer_sizes": [(8,), (32,)], "alpha": [0.1, 1, 10]}
-    network = MLPClassifier(learning_rate_init=0.01, max_iter=300, random_state=0)
-    return prepared(GridSearchCV(network, grid, scoring="roc_auc_ovr", cv=5, n_jobs=jobs))
+    grid = {"hidden_layer_sizes": [(8,), (32,)], "alpha": [1, 10]}
+    network = MLPClassifier(learning_rate_init=0.02, random_state=0)
+    return prepared(GridSearchCV(network, grid, scoring="roc_auc_ovr", cv=3, n_jobs=jobs))
 
 
 MODELS = {
@@ -96,8 +96,7 @@ def mean_auc(labels, chances):
 
 def splits_of(name):
     if name in SIMULATED:
-        for seed in range(2):
-            yield *clinic(seed=seed, **SIMULATED[name]), *clinic(seed=100 + seed, **SIMULATED[name] | {"rows": 5000})
+        yield *clinic(seed=0, **SIMULATED[name]), *clinic(seed=100, **SIMULATED[name] | {"rows": 5000})
         return
     frame, labels = bundled(name)
     for seed in range(OTHERS.get(name, 10)):
@@ -191,7 +190,7 @@ if __name__ == "__main__":
     parser.add_argument("part", nargs="?", choices=parts, default="accuracy")
     parser.add_argument("--only", action="append", choices=MODELS)
     parser.add_argument("--table", action="append", choices=[*FIVE, *OTHERS, *SIMULATED])
-    parser.add_argument("--seeds", type=int, default=200, help="for coverage")
+    parser.add_argument("--seeds", type=int, default=100, help="for coverage")
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", "Stochastic Optimizer")
     parts[arguments.part](arguments)

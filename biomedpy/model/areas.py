@@ -101,5 +101,5 @@ class Areas:
         wins = np.vstack([cases.wins(own) for cases, own in zip(self._sets, scores, strict=True)])
         pairs = np.maximum(self.pairs, 1)
         each = np.where(self.pairs > 0, wins.sum(axis=0) / (2 * pairs), 0.5)
-        terms = np.bincount(self._units, ((wins - each * self._rivals) / pairs).mean(axis=1))
+        terms: Any = np.bincount(self._units, ((wins - each * self._rivals) / pairs).mean(axis=1))
         return Area(float(each.mean()), terms, self.fewest)

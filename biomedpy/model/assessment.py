@@ -69,6 +69,6 @@ def assess(predictions: Sequence[Predictions], crossed: bool, baseline: Sequence
         float(((np.vstack(chances) - truth) ** 2).sum(axis=1).mean()),
         [of_class(column).interval(crossed) for column in range(truth.shape[1])],
         [roc.accuracy(*column, groups=groups) for column in zip(truth.T, called.T, strict=True)],
-        simple and simple.interval(crossed),
-        simple and (area - simple).interval(crossed, is_difference=True),
+        simple.interval(crossed) if simple else None,
+        (area - simple).interval(crossed, is_difference=True) if simple else None,
     )

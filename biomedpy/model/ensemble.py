@@ -114,7 +114,7 @@ def build_ensemble(run: StoredRun, name: str, sensitivity: float | None, table: 
         sensitivity,
         len(networks),
         chosen[[*dict.fromkeys(columns), "test_auc"]],
-        table and _importances(run, by_split, verdict, table),
+        _importances(run, by_split, verdict, table) if table else None,
         notes,
         record.notes,
     )
@@ -225,4 +225,4 @@ def _design(first: pd.Series, splits: int) -> str:
     if pd.isna(first["fold"]):
         return "one hold-out" if splits == 1 else f"{splits} hold-outs"
     repeats = splits // int(first["folds"])
-    return f"{first['folds']:.0f}-fold cross-validation" + (f", repeated {repeats} times" if repeats > 1 else "")
+    return f"{first['folds']:.0f}-fold cross-validation" + (f" with {repeats} repeats" if repeats > 1 else "")

@@ -1,6 +1,7 @@
 """Permutation importance: the AUC that held-out rows lose when one feature is shuffled among them."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -46,7 +47,7 @@ def _with_each_replaced(members: Sequence[Member], values: Floats, donors: Float
             (weights, biases), *later = member.layers()
             started.append((member, owners, changes, weights, inputs @ weights + biases, later))
     for feature in range(-1, values.shape[1]):
-        total = 0.0
+        total: Any = 0.0
         for member, owners, changes, weights, sums, later in started:
             own = np.flatnonzero(owners == feature)
             total = total + member.from_first_layer(sums + changes[:, own] @ weights[own], later)

@@ -13,7 +13,11 @@ from biomedpy.data.prepare import Preparation
 Floats = NDArray[np.float64]
 
 _VALUES_AT_ONCE = 2**20
-_ACTIVATIONS = {"tanh": np.tanh, "sigmoid": lambda x: 0.5 + 0.5 * np.tanh(x / 2), "relu": lambda x: np.maximum(x, 0)}
+_ACTIVATIONS: dict[str, Any] = {
+    "tanh": np.tanh,
+    "sigmoid": lambda x: 0.5 + 0.5 * np.tanh(x / 2),
+    "relu": lambda x: np.maximum(x, 0),
+}
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,9 +15,9 @@ def check_output(path: Path, inputs: Iterable[Path | None], is_ours: Callable[[b
     """An input is never replaced. Another file is if its first bytes show an earlier result, or with `force`."""
     try:
         target = Path(os.path.realpath(path))
-        if path.exists():
+        if target.exists():
             for given in inputs:
-                if given is not None and given.exists() and path.samefile(given):
+                if given is not None and given.exists() and target.samefile(given):
                     raise InputError(f"{path}: writing it would overwrite the input {given}. Choose another name.")
             if not target.is_file():
                 raise InputError(f"{path}: this is a folder or a device. Give a file's name.")

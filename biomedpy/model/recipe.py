@@ -23,12 +23,12 @@ def sections_for(rows: int, inputs: int) -> dict[str, Any]:
     """Small tables get small networks and more repeats; large ones get width, depth and mini-batches."""
     training: dict[str, Any] = {"objective": "cross_entropy", "optimizer": "adam", "init_range": 0.5}
     if rows < 2000:
-        hidden, repeats = ["linear", "16"], 3 if rows * inputs < 50_000 else 1
+        hidden, repeats = ["linear", "16"], 2 if rows * inputs < 100_000 else 1
         training |= {"l2": [0.2, 0.7, 2.5, 10], "epochs": 150, "learning_rate": 0.03}
     else:
         hidden, repeats = ["linear", "32", "24x12"], 1
-        training |= {"l2": [0.5, 4, 20], "batch_size": max(_BATCH, rows // 20), "init_range": 0.2}
-        training |= {"epochs": min(150, max(40, math.ceil(600_000 / rows))), "learning_rate": 0.015}
+        training |= {"l2": [0.5, 4, 20] if rows < 20_000 else [1, 20], "init_range": 0.2, "learning_rate": 0.015}
+        training |= {"epochs": min(150, max(30, math.ceil(600_000 / rows))), "batch_size": max(_BATCH, rows // 20)}
     return {
         "split": {"repeats": repeats},
         "prepare": {"scale": ["clipped", "rank"]},

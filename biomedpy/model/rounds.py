@@ -56,9 +56,9 @@ def hold_rounds(
             for part in np.unique(parts)
         ]
         method = (
-            "The run has neither folds nor validation rows, so its test rows chose the final ensemble. For the "
+            "The run holds no out-of-fold or validation scores, so its test rows chose the final ensemble. For the "
             "estimate, each part of them was judged by a choice that only the other parts made. "
-            "With split.folds, both the model and its estimate would be better."
+            "On a table, split.folds gives a better model and a better estimate."
         )
     choices = [choose(each.evidence, networks, sensitivity) for each in rounds]
     predictions = [

@@ -1,0 +1,81 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.impute import SimpleImputer
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_estimator
+
+from biomedpy import EnsembleClassifier, InputError, NetworkClassifier, load_model
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.parametrize("estimator", [NetworkClassifier(epochs=20), EnsembleClassifier(n_jobs=1)])
+def test_scikit_learns_checks_pass(estimator, small_recipe):
+    assert sum(check["status"] == "passed" for check in check_estimator(estimator)) > 50
+
+
+def test_they_work_in_pipelines_and_searches(patients, small_recipe):
+    frame = patients(150)
+    labels = frame.pop("diagnosis")
+    assert cross_val_score(EnsembleClassifier(random_state=0), frame, labels, cv=3, scoring="roc_auc").mean() > 0.85
+    pipeline = make_pipeline(SimpleImputer(), NetworkClassifier(epochs=10, random_state=0))
+    grid = {"networkclassifier__hidden": [(), 3, (3, 2)], "networkclassifier__engine": ["ffsaroc", "ffpso"]}
+    assert GridSearchCV(pipeline, grid, cv=2, scoring="roc_auc").fit(frame[["size"]], labels).best_score_ > 0.8
+
+
+def test_a_large_table_s_interaction_is_learned():
+    random = np.random.default_rng(0)
+    values = random.normal(size=(4000, 4))
+    chances = 1 / (1 + np.exp(-3 * values[:, 0] * values[:, 1]))
+    labels = random.random(4000) < chances
+    found = EnsembleClassifier(random_state=0).fit(values[:2000], labels[:2000]).predict_proba(values[2000:])[:, 1]
+    assert roc_auc_score(labels[2000:], found) > roc_auc_score(labels[2000:], chances[2000:]) - 0.01
+    assert np.abs(found - chances[2000:]).mean() < 0.04
+
+
+@pytest.mark.parametrize("settings", [{"engine": "ffsaroc"}, {"engine": "ffbp", "balance": "undersample"}])
+def test_ranked_and_resampled_networks_predict_the_true_prevalence(settings):
+    random = np.random.default_rng(0)
+    labels = random.random(3000) < 0.06
+    values = random.normal(size=(3000, 2)) + labels[:, None]
+    network = NetworkClassifier(hidden=2, epochs=30, random_state=0, **settings).fit(values[:1500], labels[:1500])
+    assert network.predict_proba(values[1500:])[:, 1].mean() == pytest.approx(0.06, abs=0.015)
+
+
+def test_every_form_of_a_table_and_any_thread_count_give_one_result(patients, small_recipe, tmp_path):
+    frame = patients(90)
+    labels = frame.pop("diagnosis")
+    fitted = EnsembleClassifier(random_state=1, n_jobs=1).fit(frame, labels)
+    expected = fitted.predict_proba(frame)
+    for form in (frame.astype({"site": "category"}).rename_axis("id"), frame.to_numpy(), frame.to_numpy().tolist()):
+        other = EnsembleClassifier(random_state=1, n_jobs=2).fit(form, labels)
+        np.testing.assert_array_equal(other.predict_proba(form), expected)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(fitted)).predict_proba(frame), expected)
+    fitted.save(tmp_path / "model")
+    np.testing.assert_array_equal(load_model(tmp_path / "model").predict_proba(frame.iloc[:, ::-1]), expected)
+    assert list(load_model(tmp_path / "model").predict(frame)) == list(fitted.predict(frame))
+    alone = pd.DataFrame({"size": [None], "site": [np.nan], "marker": [1]})
+    assert fitted.predict_proba(alone).shape == (1, 2)
+
+
+def test_a_class_of_one_row_trains(small_recipe):
+    values, labels = np.arange(21.0)[:, None], ["a"] * 10 + ["b"] * 10 + ["c"]
+    assert list(EnsembleClassifier(random_state=0).fit(values, labels).predict([[2], [15]])) == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "remedy"),
+    [
+        ({"engine": "forest"}, "not a feedforward"),
+        ({"training": {"start_tmp": 3}}, "Did you mean start_temp"),
+        ({"scale": ["rank", "none"]}, "one value"),
+        ({"hidden": (0,)}, "cannot be 0"),
+    ],
+)
+def test_a_bad_setting_is_named(settings, remedy):
+    with pytest.raises(InputError, match=remedy):
+        NetworkClassifier(**settings).fit([[0], [1]], [0, 1])

@@ -1,0 +1,126 @@
+"""The model file and `predict`, on a stored model of format 1 that every release must open."""
+
+import io
+import json
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from biomedpy import InputError, NetworkClassifier, load_model
+from biomedpy.model import file
+
+MODEL, CASES = (Path(__file__).parent / "stored" / name for name in ("format-1.model", "format-1.csv"))
+
+
+@pytest.fixture
+def cases():
+    return pd.read_csv(CASES, keep_default_na=False, na_values=[""])
+
+
+def rewritten(path, change):
+    with zipfile.ZipFile(MODEL) as old, zipfile.ZipFile(path, "w") as new:
+        for name in old.namelist():
+            content = old.read(name)
+            if name.endswith(".json"):
+                change(described := json.loads(content))
+                content = json.dumps(described)
+            new.writestr(name, content)
+    return path
+
+
+def test_format_1_predicts_as_when_it_was_written_in_any_form(cases):
+    model = load_model(MODEL)
+    columns = cases[list(model.features)]
+    for table in (cases, CASES, cases.iloc[:, ::-1], cases.rename(columns=str.upper), columns.to_numpy()):
+        np.testing.assert_allclose(model.predict_proba(table)[:, 1], cases["expected"], rtol=1e-12)
+    alone = [model.predict_proba(cases.iloc[[row]])[0, 1] for row in range(len(cases))]
+    np.testing.assert_allclose(alone, cases["expected"], rtol=1e-12)
+    assert list(model.predict(cases)) == list(np.where(cases["expected"] >= model.threshold, "malignant", "benign"))
+
+
+def test_a_new_process_agrees_and_needs_no_compiler(cases):
+    script = "import sys; from biomedpy.cli import app; app(standalone_mode=False); assert 'numba' not in sys.modules"
+    done = subprocess.run([sys.executable, "-c", script, "predict", MODEL, CASES], capture_output=True, check=True)
+    np.testing.assert_allclose(pd.read_csv(io.BytesIO(done.stdout))["probability"], cases["expected"], rtol=1e-12)
+
+
+def test_every_truncation_and_changed_byte_is_refused_or_harmless(cases, tmp_path):
+    whole, path = MODEL.read_bytes(), tmp_path / "m"
+    for place in [*range(0, len(whole) - 250, 97), *range(len(whole) - 250, len(whole))]:
+        path.write_bytes(whole[:place])
+        with pytest.raises(InputError, match=r"damaged|not a biomedpy model"):
+            load_model(path)
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 0x55]) + whole[place + 1 :])
+        try:
+            model = load_model(path)
+        except InputError:
+            continue
+        np.testing.assert_allclose(model.predict_proba(cases)[:, 1], cases["expected"], rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda model: model.update(format=2, members=None), "newer release"),
+        (lambda model: model.update(threshold=7), "threshold is not valid"),
+        (lambda model: model["members"].pop(), "do not fit"),
+        (lambda model: model["members"][0].update(preparation=99), "do not fit"),
+        (lambda model: model["members"][0]["sizes"].insert(1, 10**12), "do not fit"),
+        (lambda model: model["features"].pop(), "do not fit"),
+    ],
+)
+def test_a_newer_or_inconsistent_model_is_refused(change, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        load_model(rewritten(tmp_path / "m", change))
+
+
+def test_foreign_and_oversized_files_are_refused(tmp_path, monkeypatch):
+    np.savez(tmp_path / "arrays.npz", weights=[1])
+    for path in (CASES, tmp_path, tmp_path / "arrays.npz"):
+        with pytest.raises(InputError, match="not a biomedpy model"):
+            load_model(path)
+    monkeypatch.setattr(file, "MAX_BYTES", 1000)
+    with pytest.raises(InputError, match="limit"):
+        load_model(MODEL)
+
+
+def test_predict_keeps_text_and_warns_of_what_it_cannot_use(cases, run_command, tmp_path, caplog):
+    cases = cases.astype(object).assign(id="007", note="=1+1")
+    cases.loc[0, "site"], cases.loc[1, "size"] = "axilla", "not done"
+    cases.to_csv(table := tmp_path / "t.csv", index=False, sep=";")
+    result = run_command("predict", MODEL, table, "--keep", "id", "--keep", "note")
+    lines, warnings = result.stdout.splitlines(), result.stderr + caplog.text
+    assert lines[0] == "id,note,prediction,probability" and lines[1].startswith("007,'=1+1,")
+    assert len(lines) == len(cases) + 1 and "axilla" in warnings and "not done" in warnings
+    with pytest.raises(InputError, match='"size", "marker" of the training table are missing'):
+        load_model(MODEL).predict(cases[["site"]])
+
+
+def test_only_earlier_results_are_replaced_unasked(run_command, tmp_path):
+    model, out = tmp_path / "m", tmp_path / "out"
+    model.write_bytes(MODEL.read_bytes())
+    for command in (["predict", model, CASES, "--out"], ["export", model, "--onnx"]):
+        out.write_text("my,notes")
+        with pytest.raises(InputError, match="--force"):
+            run_command(*command, out)
+        with pytest.raises(InputError, match="overwrite the input"):
+            run_command(*command, model, "--force")
+        run_command(*command, out, "--force")
+        run_command(*command, out)
+        assert b"malignant" in out.read_bytes()
+    assert model.read_bytes() == MODEL.read_bytes()
+
+
+def test_a_model_without_column_names_reads_a_table_without_a_header(run_command, tmp_path):
+    values = np.random.default_rng(0).normal(size=(30, 2)).round(3)
+    network = NetworkClassifier(epochs=2, random_state=0).fit(values, values[:, 0] > 0)
+    network.save(tmp_path / "m")
+    np.savetxt(tmp_path / "t.csv", values, delimiter=",")
+    found = pd.read_csv(io.StringIO(run_command("predict", tmp_path / "m", tmp_path / "t.csv").stdout))
+    np.testing.assert_allclose(found["probability"], network.predict_proba(values)[:, 1])
+    assert list(found["prediction"]) == list(network.predict(values))
