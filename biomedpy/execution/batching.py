@@ -8,7 +8,7 @@ from biomedpy.execution.worker import Portion
 from biomedpy.exploration.plan import Plan
 from biomedpy.store.writer import RunWriter
 
-_MAX_TRIALS = 1000
+MAX_TRIALS = 1000
 _MAX_BYTES = 16_000_000  # of results
 
 
@@ -31,6 +31,12 @@ class Batch:
         ]
 
 
+def batch_seconds(threads: int, seconds_left: float) -> float:
+    """Longer on a large cluster, to spare the scheduler, and shorter near the end, so that workers finish together."""
+    longest = min(max(threads / 10, 2), 30)
+    return min(max(seconds_left / (8 * max(threads, 1)), 0.05), longest)
+
+
 def missing_batches(plan: Plan, writer: RunWriter, target_seconds: Callable[[], float]) -> Iterator[Batch]:
     batch, size, target = Batch(plan.datasets[0]), 0, target_seconds()
     has_twins = len(plan.prepare["balance"]) > 1
@@ -39,7 +45,7 @@ def missing_batches(plan: Plan, writer: RunWriter, target_seconds: Callable[[], 
         for recipe_key, recipe in writer.missing(key):
             is_twin = has_twins and family == (family := recipe | {"balance": None})  # these must stay together
             seconds = study.seconds(recipe)
-            full = batch.seconds + seconds > target or batch.trials >= _MAX_TRIALS or size > _MAX_BYTES
+            full = batch.seconds + seconds > target or batch.trials >= MAX_TRIALS or size > _MAX_BYTES
             if batch.dataset is not study.dataset or (full and not is_twin):
                 if batch.trials:
                     yield batch

@@ -8,7 +8,7 @@ from concurrent.futures import CancelledError
 from distributed import KilledWorker
 
 from biomedpy.errors import RunError
-from biomedpy.execution.batching import Batch, missing_batches
+from biomedpy.execution.batching import Batch, batch_seconds, missing_batches
 from biomedpy.execution.clusters import Connection
 from biomedpy.execution.courier import Courier
 from biomedpy.execution.progress import Progress
@@ -18,7 +18,6 @@ from biomedpy.store.writer import Delivery, RunWriter
 
 logger = logging.getLogger("biomedpy")
 
-_SHORTEST, _LONGEST = 0.05, 2.0  # a batch's estimated seconds
 _LOSSES_ALLOWED = 3  # as by Dask's default
 _RESUME = "Stored trials are safe. Run the same command to resume."
 
@@ -63,8 +62,7 @@ class Feeder:
         return self._suspects.popleft() if self._suspects and not self._courier.flying else None
 
     def _target_seconds(self) -> float:
-        """Batches shrink towards the end, so that all workers finish together."""
-        return min(max(self._progress.cost_left / (8 * max(self._courier.threads, 1)), _SHORTEST), _LONGEST)
+        return batch_seconds(self._courier.threads, self._progress.cost_left)
 
     def _look_at_cluster(self) -> None:
         if self._client.status != "running":
