@@ -17,6 +17,7 @@ from biomedpy.exploration.variants import read_variants
 
 _FOLDS = 5
 _BATCH = 512
+_ROWS_SEEN = 600_000  # over all epochs of mini-batches
 
 
 def sections_for(rows: int, inputs: int) -> dict[str, Any]:
@@ -27,8 +28,11 @@ def sections_for(rows: int, inputs: int) -> dict[str, Any]:
         training |= {"l2": [0.2, 0.7, 2.5, 10], "epochs": 150, "learning_rate": 0.03}
     else:
         hidden, repeats = ["linear", "32", "24x12"], 1
-        training |= {"l2": [0.5, 4, 20] if rows < 20_000 else [1, 20], "init_range": 0.2, "learning_rate": 0.015}
-        training |= {"epochs": min(150, max(30, math.ceil(600_000 / rows))), "batch_size": max(_BATCH, rows // 20)}
+        training |= {"init_range": 0.2, "epochs": min(150, max(10, math.ceil(_ROWS_SEEN / rows)))}
+        if rows < 20_000:
+            training |= {"l2": [0.5, 4, 20], "batch_size": max(_BATCH, rows // 20), "learning_rate": 0.015}
+        else:  # shuffling the rows costs most here, so few epochs with many small steps
+            training |= {"l2": [1, 20], "batch_size": _BATCH, "learning_rate": 0.005}
     return {
         "split": {"repeats": repeats},
         "prepare": {"scale": ["clipped", "rank"]},

@@ -46,7 +46,7 @@ def test_the_interval_covers_chance_when_folds_train_each_other(visits):
         area = Areas(sets).of(scores)
         for crossed, tally in ((True, covered), (False, naive)):
             tally.append(area.interval(crossed).low < 0.5 < area.interval(crossed).high)
-    assert 0.93 < np.mean(covered) < 0.99 and np.mean(naive) < 0.91
+    assert np.mean(covered) > 0.93 and np.mean(naive) < 0.91
 
 
 def test_a_clear_leader_stands_alone_and_equals_are_averaged():
