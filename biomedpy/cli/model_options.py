@@ -30,7 +30,7 @@ def _page(out: Path) -> Path:
 def check_destination(out: Path, inputs: Sequence[Path | None], force: bool) -> None:
     from biomedpy.model.file import is_model
     from biomedpy.model.outputs import check_output
-    from biomedpy.report.model_page import is_model_page
+    from biomedpy.model.page import is_model_page
 
     check_output(out, inputs, is_model, force)
     check_output(_page(out), inputs, is_model_page, force)
@@ -40,7 +40,7 @@ def deliver(ensemble: "Ensemble", out: Path, as_json: bool) -> None:
     from biomedpy.model import summary
     from biomedpy.model.file import write_model
     from biomedpy.model.outputs import writing
-    from biomedpy.report.model_page import model_page
+    from biomedpy.model.page import model_page
 
     with writing(_page(out)) as page, writing(out) as model:
         write_model(ensemble.classifier, model)

@@ -26,8 +26,8 @@ def is_model_page(start: bytes) -> bool:
 
 
 def model_page(ensemble: Ensemble) -> str:
-    def source(name: str) -> str:
-        return files(__package__).joinpath(name).read_text(encoding="utf-8")
+    def template(package: str) -> str:
+        return files(package).joinpath("page.html").read_text(encoding="utf-8")
 
     def embedded(picture: Picture) -> dict[str, str]:
         return {"caption": picture.caption, "image": base64.b64encode(render(picture.figure, "svg")).decode()}
@@ -42,8 +42,8 @@ def model_page(ensemble: Ensemble) -> str:
         trim_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    return environment.from_string(source("model_page.html")).render(
-        style=re.findall("(?s)<style>(.*?)</style>", source("page.html"))[0],
+    return environment.from_string(template("biomedpy.model")).render(
+        style=re.findall("(?s)<style>(.*?)</style>", template("biomedpy.report"))[0],
         ensemble=ensemble,
         summary=summary,
         plots=plots,
