@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 import sys
 import time
 import warnings
@@ -106,8 +107,9 @@ def at_address(address: str) -> Iterator[Connection]:
             with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):  # see check_workers
                 client = Client(address, timeout=_PATIENCE_SECONDS, set_as_default=False)
         except Exception as error:  # whatever listens there may answer anything
+            reason = re.sub(r"^in <.*?>: ", "", str(error.__cause__ or error))
             raise InputError(
-                f"{address}: cannot connect to a scheduler there ({error.__cause__ or error}). Check the address, that "
+                f"{address}: cannot connect to a scheduler there ({reason}). Check the address, that "
                 "the scheduler is running, and for tls:// the certificates in Dask's configuration."
             ) from None
         with closing_quickly(client), borrowed(client) as connection:

@@ -102,6 +102,7 @@ def batch_jobs(file: ClusterFile) -> Iterator[Connection]:
 class _Job:
     handle: Any  # dask-jobqueue's
     submission: futures.Future[None]
+    submitted: float
     working_since: float | None = None
     stored_before: int = 0  # the run's trials when its worker came
 
@@ -118,8 +119,8 @@ class _Queue:
         self._jobs: list[_Job] = []
         self._names = (f"biomedpy-{number}" for number in count(1))
         self._failed_starts = self._fruitless = self._refusals = self._stored = 0
-        self._last_full = self._next_submission = time.monotonic()
-        self._next_poll, self._next_complaint = self._last_full + 1, self._last_full + _FIRST_COMPLAINT_SECONDS
+        self._last_full = self._next_submission = self._next_complaint = time.monotonic()
+        self._next_poll = self._last_full + 1
 
     def tend(self, stored: int) -> None:
         now = time.monotonic()
@@ -127,19 +128,20 @@ class _Queue:
             self._stored, self._fruitless = stored, 0
         idle = self._idle_jobs()
         if not idle and len(self._jobs) == self._file.jobs:
-            self._last_full, self._next_poll, self._next_complaint = now, now, now + _FIRST_COMPLAINT_SECONDS
+            self._last_full = self._next_poll = self._next_complaint = now
             return
         if idle and now >= self._next_poll:
             self._next_poll = now + min(1 + (now - self._last_full) / 10, 60)  # a long queue is asked rarely
             self._forget(self._ended(idle))
         self._top_up()
-        waiting = [job.number for job in self._jobs if job.working_since is None]
-        if waiting and now >= self._next_complaint:
-            self._next_complaint = now + min(5 * (now - self._last_full), 1800)
+        waiting = [job for job in self._jobs if job.working_since is None]
+        waited = now - waiting[0].submitted if waiting else 0
+        if waited >= _FIRST_COMPLAINT_SECONDS and now >= self._next_complaint:
+            self._next_complaint = now + min(5 * waited, 1800)
             logger.warning(
                 "%d of %d %s jobs have not started a worker after %s (job %s). Still waiting: `%s` may say why.",
-                len(waiting), self._file.jobs, self._file.kind, duration(now - self._last_full), ", ".join(waiting[:5]),
-                SYSTEMS[self._file.kind].list_jobs[0],
+                len(waiting), self._file.jobs, self._file.kind, duration(waited),
+                ", ".join(job.number for job in waiting[:5]), SYSTEMS[self._file.kind].list_jobs[0],
             )  # fmt: skip
 
     def _idle_jobs(self) -> list[_Job]:
@@ -168,7 +170,7 @@ class _Queue:
         """Gives the reason if the job was refused."""
         spec, scheduler = self._cluster.new_spec, self._cluster.scheduler
         handle = spec["cls"](scheduler.contact_address or scheduler.address, name=next(self._names), **spec["options"])
-        self._jobs.append(_Job(handle, self._start(handle.start())))
+        self._jobs.append(_Job(handle, self._start(handle.start()), time.monotonic()))
         try:
             self._jobs[-1].submission.result()
         except (RuntimeError, ValueError, OSError) as error:

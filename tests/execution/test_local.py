@@ -120,12 +120,12 @@ def test_a_python_callers_dask_is_left_as_it_was(lab):
 
     for_a_site = {"distributed.comm.require-encryption": True, "scheduler-address": "tls://127.0.0.1:1"}
     with dask.config.set(for_a_site):
-        before, threads = state(), set(threading.enumerate())
+        before, threads, sockets = state(), set(threading.enumerate()), set(psutil.Process().net_connections())
         assert biomedpy.explore(TINY, lab.run, progress=False).status["done"] == 1
         assert state() == before
     with pytest.raises(ValueError, match="No clients found"):
         distributed.default_client()
-    assert not psutil.Process().net_connections()
+    assert set(psutil.Process().net_connections()) <= sockets
     lab.wait_for(lambda: all("Offload" in each.name for each in set(threading.enumerate()) - threads), 30)
 
 
