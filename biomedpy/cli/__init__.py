@@ -1,5 +1,6 @@
 """The `biomedpy` command. Each command imports the library inside its function, so that `--help` is quick."""
 
+import gc
 import logging
 import os
 import sys
@@ -48,6 +49,7 @@ class _Messages(logging.Handler):
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # at the default, collecting during imports costs half a second
     logger = logging.getLogger("biomedpy")
     logger.setLevel(logging.INFO)
     logger.addHandler(_Messages())
@@ -57,13 +59,15 @@ def main() -> None:
         app(prog_name="biomedpy")
     except BaseException as error:
         if interrupts.seen:  # a library may have turned the interrupt into another error
-            _leave_now(130, "Interrupted. Stored trials are safe, and the same command resumes a run.")
+            _leave_now(130, "Interrupted. Trials stored in a run's folder are safe: the same command resumes it.")
         if isinstance(error, RunError):
             _leave_now(1, f"error: {error}")
         if not isinstance(error, InputError):
             raise
         say(f"error: {error}")
         sys.exit(2)
+    finally:
+        gc.freeze()  # spares the collections at exit, which cost as much again
 
 
 def _leave_now(status: int, message: str) -> NoReturn:

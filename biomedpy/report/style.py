@@ -66,10 +66,14 @@ def legend(axes: Axes, handles: Sequence[Artist] | None = None, **options: Any) 
 
 def render(figure: Figure, kind: str) -> bytes:
     """The figure as the bytes of a png, svg or pdf file, without a date."""
-    undated: dict[str, Any] = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}}
+    options: dict[str, Any] = {
+        "svg": {"metadata": {"Date": None, "Creator": None}},
+        "pdf": {"metadata": {"CreationDate": None}},
+        "png": {"pil_kwargs": {"compress_level": 3}},  # half the time of the default
+    }
     buffer = io.BytesIO()
     with styled():
-        figure.savefig(buffer, format=kind, metadata=undated.get(kind))
+        figure.savefig(buffer, format=kind, **options.get(kind, {}))
     return buffer.getvalue()
 
 
