@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _MAX_ROWS = 1000
 _MAX_CLASS_REPORTS = 4
 _MAX_MATRIX = 30
+_MAX_SPLITS = 1000  # behind a curve: more would cost time and memory, and look the same
 _WIDE = 12  # columns
 
 
@@ -149,11 +150,14 @@ def _winners(found: Findings) -> Iterator[Table | Picture | None]:
     detailed: list[tuple[str, list[HeldOut], list[str]]] = []
     for row in winners.to_dict("records"):
         trials = grid.trials[grid.trials["configuration"] == row["configuration"]]
+        drawn = trials[trials["repeat"] <= trials["repeat"].head(_MAX_SPLITS).max()]
         classes = grid.dataset(trials.iloc[0]).classes
         room = len(series) < len(PALETTE) if len(classes) == 2 else len(detailed) < _MAX_CLASS_REPORTS
-        if not room or not (tested := grid.held_out(list(trials["trial"]))):
+        if not room or not (tested := grid.held_out(list(drawn["trial"]))):
             continue
         label = f"{describe(row, found.keys)} ({describe(row, setting_columns(grid, found.keys))})"
+        if len(drawn) < len(trials):
+            label += f", first {drawn['repeat'].nunique():,} repeats"
         if len(classes) == 2:
             series.append((label, tested, 0))
         if len(classes) > 2 or len(winners) == 1:

@@ -222,3 +222,12 @@ def test_an_imbalance_study_gets_its_claims_and_panels(tmp_path):
     assert "Significantly worse than at prevalence 0.5 1 1 1 1 holds" in text
     assert "cannot test claims 2, 4, 5 and 6" in text
     assert figures(run.folder) == ["best", "effects", "imbalance-1"]
+
+
+def test_a_winner_with_very_many_splits_is_shown_from_its_first_whole_repeats(tmp_path, monkeypatch):
+    monkeypatch.setattr("biomedpy.report.sections._MAX_SPLITS", 5)
+    exploration = {"datasets": ["haber"], "split": {"folds": 3, "repeats": 4}, "engines": {"ffbp": {"epochs": 5}}}
+    title = page(explore(exploration, tmp_path / "run")).find(string=re.compile("Each class of"))
+    assert title.endswith("first 2 repeats")
+    tested = [int(row.select("td")[2].text) for row in title.find_next("tbody").select("tr")]
+    assert tested == [2 * 225, 2 * 81]
