@@ -153,9 +153,8 @@ PARTS = {
 if __name__ == "__main__":
     if set(sys.argv[1:]) - set(PARTS):
         sys.exit(__doc__)
-    print(
-        f"{platform.machine()}, {os.cpu_count()} cores, {32 * REGISTER_LANES}-bit vectors, Python {platform.python_version()}"
-    )
+    hardware = f"{platform.machine()}, {os.cpu_count()} cores, {32 * REGISTER_LANES}-bit vectors"
+    print(f"{hardware}, Python {platform.python_version()}")
     for part in sys.argv[1:] or list(PARTS)[:-1]:
         with tempfile.TemporaryDirectory() as scratch:
             PARTS[part](Path(scratch))

@@ -79,7 +79,7 @@ def best(grid: Grid, by: Sequence[str] | None, metric: str, budget: float = np.i
             affordable = False
             continue
         dropped += len(earlier)
-        tried = chain(grid.each_held_out(current, rows), earlier_held_out(grid.run.folder, earlier))
+        tried = chain(grid.each_held_out(current, rows), earlier_held_out(grid.run, earlier))
         estimates[positions[0]] = bias_corrected(tried, metric)
 
     corrected = ~np.isnan(estimates[:, 0])

@@ -7,7 +7,7 @@ from typing import Any
 
 from biomedpy.analysis.grid import spell
 from biomedpy.store.database import reading
-from biomedpy.store.reader import _read_trial
+from biomedpy.store.reader import StoredRun
 from biomedpy.store.records import HeldOut
 
 _RECIPES = """
@@ -31,9 +31,7 @@ def earlier_recipes(folder: Path, splits: Sequence[str], contest: Mapping[str, A
     ]
 
 
-def earlier_held_out(folder: Path, configurations: list[list[tuple[int, int]]]) -> Iterator[list[HeldOut] | None]:
+def earlier_held_out(run: StoredRun, configurations: list[list[tuple[int, int]]]) -> Iterator[list[HeldOut] | None]:
     for keys in configurations:
-        with reading(folder) as connection:
-            trials = [_read_trial(connection, split, recipe, {}) for split, recipe in keys]
-        tested = [trial.test for trial in trials if trial and trial.test]
+        tested = [trial.test for trial in run.trials_at(keys) if trial and trial.test]
         yield tested if len(tested) == len(keys) else None

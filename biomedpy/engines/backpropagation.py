@@ -98,7 +98,9 @@ def train(job: Job) -> Fit:
 
 def _seconds(recipe: Recipe, shape: Shape) -> float:
     rows = min(recipe["batch_size"] or shape.rows, shape.rows)
-    return 3 * recipe["epochs"] * shape.rows / rows * evaluation_seconds(recipe, shape._replace(rows=rows))
+    gathering = (rows < shape.rows) * rows * 1e-9 * (5 + 2 * shape.inputs)
+    step = gathering + 3 * evaluation_seconds(recipe, shape._replace(rows=rows))
+    return recipe["epochs"] * shape.rows / rows * step
 
 
 FFBP = Engine(

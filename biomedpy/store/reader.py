@@ -55,7 +55,10 @@ class StoredRun:
 
     def trials(self, ids: Sequence[str]) -> Iterator[StoredTrial | None]:
         """None for a trial that failed."""
-        keys = self._keyed_results[1].loc[list(ids)].to_numpy().tolist()
+        return self.trials_at(self._keyed_results[1].loc[list(ids)].to_numpy().tolist())
+
+    def trials_at(self, keys: Sequence[Sequence[int]]) -> Iterator[StoredTrial | None]:
+        """By the store's keys of a split and a recipe, which also reach trials outside the current grid."""
         for start in range(0, len(keys), 100):  # a few at a time: memory stays small, and a live run can commit
             with reading(self.folder) as connection:
                 splits: dict[int, Any] = {}
