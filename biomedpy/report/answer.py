@@ -82,7 +82,7 @@ def _engines(found: Findings) -> list[str]:
         opening = f"Averaged over the grid, {winner} came out ahead:"
     sentences = [
         f"{'The' if index else 'the'} {_margin(row, baseline)} "
-        + _certainty(tests[tests["candidate"] == row["candidate"]])
+        + _certainty(tests[tests["candidate"] == row["candidate"]], row["gain"] >= 0, baseline)
         for index, row in enumerate(means.head(_MAX_SENTENCES).to_dict("records"))
     ]
     if tests["splits"].max() == 1:
@@ -103,7 +103,7 @@ def _margin(row: dict, baseline: str) -> str:
     )
 
 
-def _certainty(rows: pd.DataFrame) -> str:
+def _certainty(rows: pd.DataFrame, candidate_leads: bool, baseline: str) -> str:
     tested = rows[rows["p_value"].notna()]
     if tested.empty:
         return ""
@@ -120,9 +120,10 @@ def _certainty(rows: pd.DataFrame) -> str:
         return (
             f"On each of the {_count(len(tested), 'dataset')} tested, the difference is within what chance could give."
         )
-    better, worse = (side.sum() or "none" for side in (significant > 0, significant < 0))
+    leader, leads = (rows["candidate"].iloc[0], significant) if candidate_leads else (baseline, -significant)
+    better, worse = (side.sum() or "none" for side in (leads > 0, leads < 0))
     return (
-        f"After Holm's correction, {rows['candidate'].iloc[0]} is significantly better on {better} of the "
+        f"After Holm's correction, {leader} is significantly better on {better} of the "
         f"{_count(len(tested), 'dataset')} tested, and worse on {worse}."
     )
 

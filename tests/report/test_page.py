@@ -93,6 +93,18 @@ def test_the_page_opens_with_the_runs_own_numbers(annealing):
     assert figures(annealing) == ["best", "effects", "most-improved", "pairs"]
 
 
+@pytest.mark.parametrize("order", [1, -1], ids=["the baseline leads", "the candidate leads"])
+def test_significance_is_told_from_the_leaders_side(tmp_path, order):
+    engines = [("trained", {"engine": "ffbp"}), ("idle", {"engine": "ffbp", "epochs": 1, "learning_rate": 1e-9})]
+    study = {
+        "datasets": [{"simulate": "gaussian", "features": [5, 10]}],
+        "split": {"train_size": 100, "test_size": 500, "repeats": 10},
+        "engines": dict(engines[::order]),
+    }
+    answer = page(explore(study, tmp_path)).select_one(".answer").text
+    assert "trained is significantly better on 2 of the 2 datasets tested, and worse on none" in answer
+
+
 def test_the_summary_has_both_improvement_tables_at_any_terminal_width(annealing, monkeypatch):
     monkeypatch.setenv("COLUMNS", "20")
     run = StoredRun(annealing)
