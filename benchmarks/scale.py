@@ -45,10 +45,24 @@ def tiny_trials(recipes, repeats):
 
 
 def two_workers():
-    """The UCI grid, as whole commands. The target is 1.8."""
-    explore(tiny_grid(1, 1))
-    one, two = (explore("uci-annealing", "--workers", workers).wall for workers in (1, 2))
-    return {"one_worker_seconds": one, "two_workers_seconds": two, "speed_up": one / two}
+    """The UCI grid, the best of three. The target is 1.8. Training includes starting the cluster and storing."""
+    from biomedpy.execution import clusters
+    from biomedpy.execution.runner import trained
+    from biomedpy.exploration.reader import read_plan
+
+    def command(workers):
+        return explore("uci-annealing", "--workers", workers).wall
+
+    def training(workers):
+        plan, start = read_plan("uci-annealing"), time.perf_counter()
+        with tempfile.TemporaryDirectory() as folder, trained(plan, Path(folder), clusters.local(workers), False):
+            return time.perf_counter() - start
+
+    figures = {}
+    for seconds in (command, training):
+        one, two = map(min, zip(*[(seconds(1), seconds(2)) for _ in range(3)], strict=True))
+        figures |= {f"{seconds.__name__}_on_two_seconds": two, f"{seconds.__name__}_speed_up": one / two}
+    return figures
 
 
 def feed_rates():

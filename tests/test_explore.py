@@ -50,6 +50,13 @@ def test_more_workers_and_more_values_change_no_trial(run, tmp_path):
     pd.testing.assert_frame_equal(shared.drop(columns="seconds"), run.results.drop(columns="seconds"), check_exact=True)
 
 
+def test_tiny_trials_that_take_turns_give_the_same_results(tmp_path):
+    tiny = {"datasets": ["haber"], "split": {"repeats": 400}, "engines": {"ffsa": {"epochs": 1, "cycles": 2}}}
+    one, four = (biomedpy.explore(tiny, tmp_path / str(n), workers=n, progress=False).results for n in (1, 4))
+    assert (one.status == "ok").all()
+    pd.testing.assert_frame_equal(one.drop(columns="seconds"), four.drop(columns="seconds"), check_exact=True)
+
+
 def test_results_csv_is_the_results_in_grid_order(run):
     saved = pd.read_csv(run.path / "results.csv")
     assert list(saved.columns[:6]) == ["trial", "dataset", "repeat", "fold", "engine", "hidden"]

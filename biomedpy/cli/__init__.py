@@ -54,6 +54,7 @@ def main() -> None:
     logger.setLevel(logging.INFO)
     logger.addHandler(_Messages())
     logger.propagate = False
+    logging.getLogger("asyncio").disabled = True  # it reports the timers that Dask leaves behind when it closes
     interrupts = Interrupts()
     try:
         app(prog_name="biomedpy")

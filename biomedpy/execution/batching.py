@@ -10,6 +10,7 @@ from biomedpy.store.writer import RunWriter
 
 MAX_TRIALS = 1000
 _MAX_BYTES = 16_000_000  # of results
+_TINY_SECONDS = 5e-4
 
 
 @dataclass
@@ -22,6 +23,11 @@ class Batch:
     seconds: float = 0.0  # estimated
     losses: int = 0  # workers that died or left under it
     alone: bool = False  # its workers kept dying, so nothing else may run beside it
+
+    @property
+    def is_tiny(self) -> bool:
+        """Whether its trials spend more time in Python than in kernels."""
+        return self.seconds < _TINY_SECONDS * self.trials
 
     def singles(self) -> list["Batch"]:
         return [

@@ -42,6 +42,7 @@ class Bench:
     def __init__(self) -> None:
         self.halt = array.array("i", [0])  # kernels stop once it is 1
         self.tables, self.preparations = Shelf(), Shelf()
+        self.turn = threading.Lock()  # for tiny trials, which threads would slow by passing the GIL to and fro
         self.running, self.last_used = 0, time.monotonic()
         self.finished = threading.Event()
 

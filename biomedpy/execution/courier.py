@@ -91,7 +91,8 @@ class Courier:
             benches.at_hand[self._tables[dataset]] = dataset
         has_table = (worker, dataset) in self._supplied or (worker or "").startswith("inproc://")
         held = None if has_table else self._hold(dataset)
-        arguments = self._call, self._tables[dataset], held, pickle.dumps(batch.portions), envoys.installed()
+        work = pickle.dumps((batch.portions, batch.is_tiny))
+        arguments = self._call, self._tables[dataset], held, work, envoys.installed()
         future = self._client.submit(envoys.train, *arguments, pure=False, **place)
         self.flying[asyncio.run_coroutine_threadsafe(_result(future), self._client.loop.asyncio_loop)] = batch, worker
         self._loads[worker] += 1

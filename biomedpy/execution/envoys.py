@@ -36,7 +36,7 @@ def _make_envoys() -> tuple[Callable[..., Any], ...]:
         """A task, not scattered data, so the scheduler can supply the table again after its workers died."""
         return dataset
 
-    def train(call: str, table: str, held: bytes | None, portions: bytes, expected: str) -> Reply:
+    def train(call: str, table: str, held: bytes | None, work: bytes, expected: str) -> Reply:
         import pickle
 
         from distributed import get_worker
@@ -45,7 +45,7 @@ def _make_envoys() -> tuple[Callable[..., Any], ...]:
             return get_worker().address, found, None
         from biomedpy.execution.worker import run_batch
 
-        delivery = run_batch(call, table, held, pickle.loads(portions))
+        delivery = run_batch(call, table, held, *pickle.loads(work))
         return get_worker().address, found, pickle.dumps(delivery) if delivery else None
 
     def finish(call: str) -> None:

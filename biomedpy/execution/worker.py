@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from contextlib import nullcontext
 from functools import partial
 from itertools import groupby
 from typing import NamedTuple
@@ -27,9 +28,9 @@ class Portion(NamedTuple):
     recipes: list[tuple[int, Recipe]]
 
 
-def run_batch(call: str, table: str, pickled: bytes | None, portions: list[Portion]) -> Delivery | None:
+def run_batch(call: str, table: str, pickled: bytes | None, portions: list[Portion], tiny: bool) -> Delivery | None:
     """None if the table is neither here nor given."""
-    with bench_of(call) as bench:
+    with bench_of(call) as bench, bench.turn if tiny else nullcontext():
         dataset = at_hand.get(table) or bench.tables.get(table, lambda: pickled and pickle.loads(pickled))
         return dataset and _train(bench, dataset, portions)
 
