@@ -191,7 +191,8 @@ def test_only_the_trial_that_kills_its_workers_fails(lab, monkeypatch):
         "    return os._exit(9) if job.recipe['epochs'] == 2 else trial(job, *rest)\n"
         "trials._trial = crashing\n",
     )
-    site.worker("--nanny", "--preload", crash)
+    # Dask's nanny gives up when a worker dies as soon as it has started.
+    site.worker("--preload", crash, prefix=["sh", "-c", 'until "$@"; do :; done', "sh"])
     grid = {"datasets": ["haber"], "engines": {"ffsa": {"epochs": [2, 3, 4]}}}
     lab.train(grid, lab.run, clusters.at_address(site.address))
     results = StoredRun(lab.run).results
