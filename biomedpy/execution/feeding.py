@@ -91,6 +91,7 @@ class Feeder:
                 if reply is None:
                     self._again.append(batch)
                 elif isinstance(reply, KilledWorker):
+                    self._next_look = 0  # or the next batch would go to the dead worker, and share the blame
                     self._blame(batch)
                 else:
                     arrived.append((reply, batch.seconds))
