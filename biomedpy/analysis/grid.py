@@ -48,6 +48,10 @@ class Grid:
         axes = [*self.study, "engine", *self.settings]
         if name in axes or (name in (*SPLIT, "scale", "balance") and name in self.trials):
             return name
+        if name in ("repeat", "fold"):
+            raise InputError(f"{option} {name}: tables average over repeats and folds. results.csv has every trial.")
+        if name in ("layers", "neurons") and "hidden" in axes:
+            raise InputError(f"{option} {name}: results give a network's layers and neurons as hidden. Use that.")
         raise InputError(f"{option} {name}: this run does not vary {name}. {suggest(name, axes)}")
 
     def keys(self, by: Sequence[str] | None, default: Sequence[str]) -> list[str]:

@@ -83,7 +83,7 @@ def _parse(grid: Grid, compare: str | None) -> tuple[str, str]:
         axis = next((key for key in grid.study + grid.settings if key not in _CHANGES_TEST_ROWS), None)
         example = f", or use --compare {axis}={_values(grid, axis).iloc[0]}" if axis else ""
         raise InputError(f"{grid.run.folder}: one engine makes no pairs. Add another to the exploration{example}.")
-    axis, equals, wanted = (part.strip() for part in compare.partition("="))
+    axis, equals, wanted = (part.strip() for part in str(compare).partition("="))
     if not equals:
         raise InputError(f"--compare {compare}: write AXIS=BASELINE, such as engine=ffsa or balance=none.")
     if grid.axis(axis, "--compare") in _CHANGES_TEST_ROWS:

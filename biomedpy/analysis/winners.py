@@ -33,7 +33,8 @@ def predictions(grid: Grid, by: Sequence[str] | None, metric: str) -> pd.DataFra
             parts.append(pd.DataFrame(part))
     notes.append(
         "`score` and `probability` are each trial's own, and do not pool across folds or repeats. `calibrated` does. "
-        "A row occurs once in each repeat that tested it."
+        "A row occurs once in each repeat that tested it, so give `biomedpy roc` --group row, or --group group if "
+        "there is that column. `row` counts data rows from 1, without any line that was skipped, such as an empty one."
     )
     return grid.noted(pd.concat(parts), notes)
 

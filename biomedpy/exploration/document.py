@@ -18,6 +18,7 @@ MAX_BYTES = 1_000_000
 MAX_DEPTH = 20
 MAX_VALUES = 100_000  # with aliases expanded
 
+FOR_A_TABLE = "If it is a table, `biomedpy init` writes an exploration for it."
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
@@ -73,7 +74,7 @@ def parse_yaml(text: str, file: str) -> Node:
         ) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
-        raise InputError(f"{file}:{line}: this is not plain text. Save the file as UTF-8 text.") from None
+        raise InputError(f"{file}:{line}: this is not plain text. Save it as UTF-8. {FOR_A_TABLE}") from None
 
 
 class _Builder:
@@ -143,7 +144,9 @@ def from_python(value: Any, file: str, depth: int = 0) -> Node:
         return node
     if isinstance(value, Mapping):
         return replace(node, value={str(key): from_python(item, file, depth + 1) for key, item in value.items()})
-    if isinstance(value, list | tuple | range | np.ndarray):
+    if isinstance(value, set | frozenset):
+        value = sorted(value, key=str)
+    if isinstance(value, list | tuple | range | np.ndarray | pd.Index | pd.Series):
         return replace(node, value=[from_python(item, file, depth + 1) for item in value])
     return replace(node, value=str(value))
 

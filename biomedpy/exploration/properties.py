@@ -24,9 +24,10 @@ def parse_properties(text: str, file: str) -> tuple[Node, Node | None]:
         return Node(value, file, like.line if like else 1)
 
     entries: dict[str, Node] = {}
+    seen: dict[str, Node] = {}
     for key, node in _entries(text, file):
-        if key in entries:
-            raise node.error(f"explore.{key} is given twice, here and on line {entries[key].line}. Keep one.")
+        if (first := seen.setdefault(_meaning(key), node)) is not node:
+            raise node.error(f"explore.{key} is given twice, here and on line {first.line}. Keep one.")
         entries[key] = node
     for key in ("trainingsets", "trainengines"):
         if key not in entries:
@@ -70,6 +71,13 @@ def parse_properties(text: str, file: str) -> tuple[Node, Node | None]:
     if any(ENGINES[name].has_network for name in engines if name in ENGINES):
         tree["network"] = branch(network | {"activation": branch("tanh")})
     return branch(tree), inputs
+
+
+def _meaning(key: str) -> str:
+    """The same for all spellings of a key, such as stop.epochs and epochs, or layer.01 and layer.1."""
+    key = re.sub(r"_|(?<=\.)0+", "", key)
+    owner, _, rest = key.partition(".")
+    return f"{owner}.{_SETTINGS.get(rest, rest)}" if owner in ENGINES else _SETTINGS.get(key, key)
 
 
 def _entries(text: str, file: str) -> Iterator[tuple[str, Node]]:

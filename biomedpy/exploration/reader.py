@@ -12,7 +12,7 @@ from biomedpy.engines.base import Shape
 from biomedpy.engines.network import weight_count
 from biomedpy.errors import InputError, suggest
 from biomedpy.exploration.designs import read_designs
-from biomedpy.exploration.document import MAX_BYTES, Node, from_python, parse_yaml, to_yaml
+from biomedpy.exploration.document import FOR_A_TABLE, MAX_BYTES, Node, from_python, parse_yaml, to_yaml
 from biomedpy.exploration.plan import PREPARE, Plan, Study
 from biomedpy.exploration.properties import is_properties, parse_properties
 from biomedpy.exploration.sources import read_sources
@@ -37,6 +37,8 @@ def read_plan(exploration: str | os.PathLike[str] | Mapping[str, Any]) -> Plan:
     if isinstance(exploration, Mapping):
         root = from_python(exploration, "exploration")
         return _plan(root, "exploration", to_yaml(root), Path())
+    if not isinstance(exploration, str | os.PathLike):
+        raise InputError("An exploration is a file, a study's name or a dict. A DataFrame goes in a dataset's `file`.")
     path = _find(Path(exploration))
     text = read_text(path, MAX_BYTES)
     if not (path.suffix == ".properties" or is_properties(text)):
@@ -63,6 +65,8 @@ def _find(path: Path) -> Path:
 
 
 def _plan(root: Node, default_name: str, source: str, folder: Path) -> Plan:
+    if isinstance(root.value, str):
+        raise root.error(f"an exploration is made of `key: value` lines, with a space after each colon. {FOR_A_TABLE}")
     keys = root.mapping("an exploration", _SECTIONS)
     for required, example in (("datasets", "[haber]"), ("engines", "[ffsa, ffsaroc]")):
         if required not in keys:

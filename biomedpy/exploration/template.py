@@ -117,7 +117,7 @@ def _fewest_cases(table: Table) -> int:
         raise InputError(
             f'{table.source}: class "{table.classes[int(np.argmin(counts))]}" has a single '
             f"{'row' if table.groups is None else 'group'}, too few for training and testing both. Correct or remove "
-            "it, or merge classes with positive (--positive)."
+            "it, or merge classes with positive (--positive). If the label is a measurement, choose another column."
         )
     return min(counts)
 

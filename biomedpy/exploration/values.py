@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from itertools import pairwise
 from typing import Any, Literal, get_args, get_origin
 
 from pydantic import TypeAdapter, ValidationError
@@ -66,4 +67,8 @@ def distinct(values: list[Any], node: Node, name: str) -> list[Any]:
 def alternatives(node: Node | None, name: str, setting: Setting) -> list[Any]:
     if node is None:
         return [setting.default]
-    return distinct([single(item, name, setting) for item in listed(node, name)], node, name)
+    items = listed(node, name)
+    for pair in pairwise(items):
+        if re.fullmatch(r"\d+,0\d+", text := ",".join(str(item.value) for item in pair)):
+            raise node.error(f"{name} lists {text} as two values. Write decimals with a point.")
+    return distinct([single(item, name, setting) for item in items], node, name)

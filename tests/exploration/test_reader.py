@@ -93,6 +93,7 @@ def test_values_mean_what_their_author_meant(read, text, setting, values):
         ("split: {prevalence: 0.1}", 3, "goes with train_size"),
         ("split: {train_size: 50}", 3, "needs test_size"),
         ("prepare: {scale: standardize}", 3, "Did you mean standard?"),
+        ("training: {stop_error: [0,001]}", 3, "lists 0,001 as two values"),
         ("prepare: {select: 4}", 3, "haber has 3 features"),
         ("network: {outputs: 3}", 3, "Use 1 or 2"),
         ("network: {hidden: 18-8}", 3, "like 8, 18x8 or linear"),
@@ -201,9 +202,22 @@ def test_ffsa_properties_reach_ffsaroc(read):
     ("old", "new", "message"),
     [
         ("input      = 3", "input = 4", ":2: haber has 3 inputs"),
+        ("neurons.input      = 3", "epochs = 5", "stop.epochs is given twice"),
+        ("input      = 3", "layer.1 = 5", "layer.01 is given twice"),
         ("starttemp", "startemp", ":11: .*Did you mean starttemp"),
     ],
 )
 def test_mistakes_in_properties_have_their_line(read, old, new, message):
     with pytest.raises(InputError, match=message):
         read(PROPERTIES.replace(old, new), name="a.properties")
+
+
+def test_pandas_objects_are_lists_and_a_table_is_no_exploration(read):
+    frame = pd.DataFrame({"a": range(20), "b": range(20), "c": [0.5, 1.5] * 10, "y": [0, 0, 1, 1] * 5})
+    for ignore in (frame.columns[:2], {"a", "b"}):
+        plan = read_plan({"datasets": [{"file": frame, "label": "y", "ignore": ignore}], "engines": "ffsa"})
+        assert [feature.name for feature in plan.datasets[0].features] == ["c"]
+    with pytest.raises(InputError, match="DataFrame goes in"):
+        read_plan(frame)
+    with pytest.raises(InputError, match="biomedpy init"):
+        read(frame.to_csv(index=False))
