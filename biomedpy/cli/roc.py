@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from biomedpy.cli.console import say, show, show_json
+from biomedpy.cli.table_options import Missing, table_options
 from biomedpy.errors import InputError
 
 _PLOT_FORMATS = (".png", ".svg", ".pdf")
@@ -32,6 +33,7 @@ def command(
         bool, typer.Option("--no-header", help="The first row is data. Columns go by number.")
     ] = False,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The workbook's sheet.")] = None,
+    missing: Missing = None,
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="For the partial areas' bootstrap.")] = 0,
     as_json: Annotated[bool, typer.Option("--json", help="Print every figure as JSON.")] = False,
 ) -> None:
@@ -39,16 +41,13 @@ def command(
     from biomedpy.cli.roc_cases import read_cases
     from biomedpy.cli.roc_summary import Settings, summarise_cases
     from biomedpy.cli.roc_text import cautions, describe
-    from biomedpy.data.table import TableOptions
 
     for option, limit in ("--sensitivity", sensitivity), ("--specificity", specificity):
         if not 0 <= limit <= 1:
             raise InputError(f"{option} must be a fraction from 0 to 1, such as 0.9, not {limit:g}.")
     if plot is not None:
         _check_plot(plot, table)
-    options = TableOptions(
-        label, tuple(positive or ()), group=group, group_pattern=group_pattern, header=not no_header, sheet=sheet
-    )
+    options = table_options(label, positive, None, no_header, group, group_pattern, sheet, missing=missing)
     cases = read_cases(table, options, score, by)
     summary = summarise_cases(cases, Settings(sensitivity, specificity, seed=seed))
     summary["notes"] = [*cases.notes, *cautions(summary)]

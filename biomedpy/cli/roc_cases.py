@@ -7,7 +7,8 @@ import numpy as np
 
 from biomedpy.data.categories import in_order
 from biomedpy.data.cells import Cells, read_cells
-from biomedpy.data.load import label_notes, patient_names
+from biomedpy.data.columns import codes_for_unknown
+from biomedpy.data.load import label_notes, missing_labels, patient_names
 from biomedpy.data.table import TableOptions
 from biomedpy.errors import InputError
 
@@ -42,14 +43,14 @@ def read_cases(path: Path, options: TableOptions, score_names: list[str], by: st
         if [label, *columns].count(column) > 1:
             raise InputError(f'{path}: column "{cells.names[column]}" is named twice. Give each --score its own.')
 
-    labels, classes = cells.classes(label, options.positive)
+    labels, classes = cells.classes(label, options.positive, missing_labels(options))
     if len(classes) > 2:
         raise InputError(
             f'{path}: label column "{cells.names[label]}" holds {len(classes)} classes, and an ROC curve needs two. '
             f"Name the one to detect with --positive: {', '.join(classes)}."
         )
     notes = [*cells.notes, *label_notes(cells, label, labels, classes)]
-    scores = {cells.names[column]: _scores(cells, column, notes) for column in columns}
+    scores = {cells.names[column]: _scores(cells, column, options.missing, notes) for column in columns}
     lacking = {"a label": labels < 0} | {f'a score in "{name}"': np.isnan(values) for name, values in scores.items()}
     for what, absent in lacking.items():
         if len(rows := np.flatnonzero(absent)):
@@ -61,6 +62,12 @@ def read_cases(path: Path, options: TableOptions, score_names: list[str], by: st
                 f'{path}: no row of class "{name}" has a value in {" and ".join(scores)}, which leaves a single '
                 "class at most. Fill in the missing scores, or choose another column."
             )
+
+    is_predictions = {"repeat", "row"} <= set(cells.names)
+    if group is None and is_predictions and len(cells.spellings(cells.find("row"))[1]) < len(cells):
+        notes.append(
+            'Column "row" repeats, so the intervals are too narrow. Add --group row, or the patient\'s column.'
+        )
 
     dropped, cells = len(cells) - len(kept), cells.select(kept)
     return Cases(
@@ -75,8 +82,10 @@ def read_cases(path: Path, options: TableOptions, score_names: list[str], by: st
     )
 
 
-def _scores(cells: Cells, column: int, notes: list[str]) -> np.ndarray:
-    values, parsed = cells.numbers(column), cells.parse(column)
+def _scores(cells: Cells, column: int, missing: tuple[str, ...], notes: list[str]) -> np.ndarray:
+    values, parsed = cells.numbers(column, missing), cells.parse(column, missing)
+    for remark in codes_for_unknown(np.unique(values[~np.isnan(values)])):
+        notes.append(f'In column "{cells.names[column]}", {remark}')
     if parsed.remark:
         notes.append(f'In column "{cells.names[column]}", {parsed.remark}.')
     if parsed.bounded.any():

@@ -13,7 +13,8 @@ _MISSING = frozenset(
     | {"<na>", "\\n", "missing", "(blank)", "(null)"}
     | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"}
 )
-_NEGATIVE_AND_POSITIVE = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"))
+_NO_AND_YES = (("0", "1"), ("false", "true"), ("no", "yes"))
+_NEGATIVE_AND_POSITIVE = (*_NO_AND_YES, ("-1", "1"))
 _DECIMAL = re.compile(r"([+-]?)([0-9]+)(?:[.,]([0-9]+))?")
 MAX_CLASSES = 50
 
@@ -65,6 +66,21 @@ def merge_spellings(counts: Mapping[str, int], missing: Iterable[str] = ()) -> d
     return {spelling: commonest[key] for spelling, key in keys.items()}
 
 
+def level_codes(spellings: Collection[str], levels: Sequence[str]) -> list[int]:
+    """Each spelling's index among known levels, or -1. Saving a file again may turn 01 into 1, or yes into TRUE."""
+    keys = [fold(level) for level in levels]
+    exact, folded = ({name: code for code, name in enumerate(names)} for names in (levels, keys))
+    bare = [key.lstrip("0") if key.isdecimal() else None for key in keys]
+    unpadded = {key: code for code, key in enumerate(bare)} if len(set(bare) - {None}) == len(bare) else {}
+    if any(set(pair) == set(keys) for pair in _NO_AND_YES):
+        own = next(pair for pair in _NO_AND_YES if pair[0] in keys)
+        folded |= {word: folded[key] for pair in _NO_AND_YES for word, key in zip(pair, own, strict=True)}
+    return [
+        exact.get(spelling, folded.get(key, unpadded.get(key.lstrip("0"), -1) if key.isdecimal() else -1))
+        for spelling, key in zip(spellings, map(fold, spellings), strict=True)
+    ]
+
+
 def _are_genotypes(keys: Mapping[str, str]) -> bool:
     """AA, Aa and aa differ in case alone."""
     distinct = set(keys.values())
@@ -76,7 +92,10 @@ def assign_classes(where: str, counts: Counter[str], positive: Sequence[str]) ->
     labels = in_order(counts)
     if len(labels) < 2:
         held = f'a single class, "{labels[0]}"' if labels else "no value"
-        raise InputError(f"{where} holds {held}. A classifier needs two classes or more: is this the label?")
+        raise InputError(
+            f"{where} holds {held}. A classifier needs two classes or more: is this the label? "
+            "Empty cells, dashes and NA count as no label."
+        )
     if not positive and len(labels) > MAX_CLASSES:
         raise InputError(
             f"{where} holds {len(labels):,} different values, and the limit is {MAX_CLASSES} classes. "

@@ -47,6 +47,7 @@ class Cells:
     separator: str | None = None
     notes: list[str] = field(default_factory=list)  # what was skipped or renamed
     open_ended: bool = False  # whether rows end in a separator, which may or may not be an empty last column
+    usual: dict[int, tuple[float, float]] = field(default_factory=dict)  # columns' ranges in a model's training
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -165,6 +166,10 @@ class Cells:
             marks = both.marks or self._decimal_marks
             if not both.marks and self._points_are_decimal and not (ambiguous & matches(text, ",")).any():
                 marks = {"."}
+            if len(marks) != 1 and column in self.usual:  # the two readings differ a thousandfold
+                low, high = self.usual[column]
+                readings = {".": both.point[ambiguous], ",": both.comma[ambiguous]}
+                marks = {mark for mark, own in readings.items() if (np.abs(own - (low + high) / 2) <= high - low).all()}
             if marks == {","}:
                 values[ambiguous] = both.comma[ambiguous]
             if len(marks) != 1:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from biomedpy.data.categories import fold, in_order, merge_spellings, missing_words, tidy
+from biomedpy.data.categories import fold, in_order, level_codes, merge_spellings, missing_words, tidy
 from biomedpy.data.cells import Cells, Parsed
 from biomedpy.data.layout import excerpt
 from biomedpy.data.table import Feature
@@ -25,6 +25,7 @@ _WHO = "(patient|pat|pt|subject|participant|record|case|sample|study|row|serial)
 _ID_NAME = re.compile(rf"(.* )?(id|mrn|uuid|identifier)|id .*|{_WHO} ?(id|no|nr|num|number|code)?|accession.*|index")
 _DATE_NAME = re.compile(r"(.* )?(date|dob|datetime|timestamp)( .*)?")
 _INDEX_HEADING = re.compile(r"|Unnamed: \d+|\.\.\.1|X|#")  # left by pandas, R and spreadsheets
+_OLD_INDEX_HEADING = re.compile(r"Unnamed: 0(\.\d+)?")  # pandas moves it along each time that it saves a table
 _TO_COUNT = "To use them as numbers, remove the units, and give each number a column."
 _TO_KEEP = "To keep it, list it under categorical."
 
@@ -55,6 +56,7 @@ def understand(
         flaw = _emptiness(values) or ("" if forced else _text_flaw(name, levels, values))
         if respelled := [spelling for spelling, level in merged.items() if tidy(spelling) != level]:
             remarks.append(f"{excerpt(respelled[0])} is read as {excerpt(merged[respelled[0]])}.")
+            flaw = f"{flaw} {remarks[0]}" if len(levels) == 1 else flaw
         if parsed is not None:
             remarks += _text_remarks(cells, column, parsed, levels)
     if flaw:
@@ -75,14 +77,11 @@ def as_categories(cells: Cells, column: int, missing: Sequence[str]) -> tuple[Fe
 
 def encode(cells: Cells, column: int, levels: Sequence[str], missing: Sequence[str]) -> Values:
     """Each row's index among known levels: -1 for another value, and NaN for none."""
-    exact = {level: code for code, level in enumerate(levels)}
-    folded = {fold(level): code for level, code in exact.items()}
     codes, counts = cells.spellings(column)
-    keys = [fold(spelling) for spelling in counts]
-    absent = missing_words({*keys, *folded}, missing)
+    absent = missing_words({*map(fold, [*counts, *levels])}, missing)
     known = [
-        exact.get(spelling, folded.get(key, np.nan if key in absent else -1))
-        for spelling, key in zip(counts, keys, strict=True)
+        np.nan if code < 0 and fold(spelling) in absent else code
+        for spelling, code in zip(counts, level_codes(counts, levels), strict=True)
     ]
     return np.array(known, dtype=np.float64)[codes]
 
@@ -113,7 +112,7 @@ def _emptiness(values: Values) -> str:
         return ""
     if len(present) == len(values):
         return "it is constant."
-    return 'it is constant wherever it is filled in. If an empty cell means "no", write that in.'
+    return 'it is constant wherever it is filled in. If an empty cell or a dash means "no", write that in.'
 
 
 def _is_named(pattern: re.Pattern[str], name: str) -> bool:
@@ -138,7 +137,10 @@ def _numeric_flaw(cells: Cells, column: int, values: Values, has_header: bool) -
     if (present != np.round(present)).any():
         return ""
     distinct = len(np.unique(present))
-    is_unnamed = has_header and column == 0 and _INDEX_HEADING.fullmatch(heading := cells.columns[0].heading)
+    heading = cells.columns[column].heading
+    is_unnamed = _OLD_INDEX_HEADING.fullmatch(heading) or (
+        has_header and not column and _INDEX_HEADING.fullmatch(heading)
+    )
     if is_unnamed and distinct == len(values) and (heading != "X" or (np.diff(values) == 1).all()):
         return "it is an index that numbers the rows."
     if _is_named(_ID_NAME, cells.names[column]) and (distinct > 10 or distinct == len(values)):
@@ -189,15 +191,21 @@ def _numeric_remarks(cells: Cells, column: int, parsed: Parsed) -> list[str]:
         )
     present = parsed.values[~np.isnan(parsed.values)]
     distinct = np.unique(present)
-    if len(distinct) > 2:
-        for end, neighbour in (distinct[:2], distinct[:-3:-1]):
-            if re.fullmatch(r"-9{2,}|9{3,}", f"{end:.10g}") and abs(end) > 3 * abs(neighbour):
-                remarks.append(f"{end:g} lies far from the other values. If it means unknown, list it under missing.")
+    remarks += codes_for_unknown(distinct)
     if len(present) >= 30 and len(distinct) >= 0.9 * len(present) and (distinct == np.round(distinct)).all():
         serial = distinct[-1] - distinct[0] < 1.2 * len(distinct) and len(distinct) == len(present)
         if serial or (distinct[0] >= 1000 and np.median(distinct) >= 100_000 and (distinct % 10 > 0).any()):
             remarks.append("nearly every row has its own whole number, like an identifier (ID). If so, ignore it.")
     return remarks
+
+
+def codes_for_unknown(distinct: Values) -> list[str]:
+    """A remark for each end of the sorted values that is a code such as -99 or 9999."""
+    return [
+        f"{end:g} lies far from the other values. If it means unknown, list it under missing (--missing)."
+        for end, neighbour in ((distinct[:2], distinct[:-3:-1]) if len(distinct) > 2 else ())
+        if re.fullmatch(r"-9{2,}|9{3,}", f"{end:.10g}") and abs(end) > 3 * abs(neighbour)
+    ]
 
 
 def _text_remarks(cells: Cells, column: int, parsed: Parsed, levels: Sequence[str]) -> list[str]:

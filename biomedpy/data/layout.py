@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 
 from biomedpy.data.categories import fold, missing_words
 from biomedpy.data.formats.grid import HEADER_WINDOW, Grid
+from biomedpy.data.numbers import read_plain
 from biomedpy.errors import InputError
 from biomedpy.text import printable
 
 _NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?")
 _SUMMARY = re.compile(
-    r"((grand |sub)?totals?|sum|mean|average|avg|median|sd|std|stdev|min|max|minimum|maximum|count)\b[ :.]*(\(.*\))?",
+    r"((grand |sub)?totals?|sum|mean|average|avg|median|min|max|minimum|maximum|count|variance|iqr|sem|sd|std"
+    r"|(std?\.? ?|standard )(dev|deviation|err|error))\b[ :.]*(\(.*\))?",
     re.IGNORECASE,
 )
 _ABSENT = missing_words(())
@@ -59,6 +61,11 @@ def find_table(grid: Grid, header: bool, expect: Sequence[str]) -> tuple[list[st
             grid.notes.append(f"Skipped {lines}, {what}: {excerpt(' '.join(grid.row(left_out[0])).strip())}.")
     if len(blank := grid.blank_lines[(grid.blank_lines > grid.lines[top]) & (grid.blank_lines < grid.lines[rows[-1]])]):
         grid.notes.append(f"Skipped {name_lines(grid.unit, blank)}, where every cell is empty.")
+    if len(merged := np.intersect1d(grid.merged_lines, grid.lines[rows])):
+        grid.notes.append(
+            f"A cell that is merged with the one above is read as empty ({name_lines(grid.unit, merged)}). "
+            "Unmerge the cells, and fill in each row."
+        )
     width = _check_widths(grid, top if header else None, rows)
     return names[:width], rows
 
@@ -109,7 +116,7 @@ def _holds(grid: Grid, rows: NDArray[np.int64], column: int, cell: str) -> bool:
 
 
 def _footers(grid: Grid, rows: NDArray[np.int64], counts: NDArray[np.int64]) -> NDArray[np.int64]:
-    """The closing rows that hold one remark, or start with a word such as Total that their column has nowhere else."""
+    """The closing rows that hold one remark, or sums, or start with a word such as Total that is new to its column."""
     end = len(rows)
     usual = np.median(counts[rows]) if end else 0
     while end > max(1, len(rows) - HEADER_WINDOW):
@@ -118,11 +125,34 @@ def _footers(grid: Grid, rows: NDArray[np.int64], counts: NDArray[np.int64]) -> 
         cell = grid.row(row)[column]
         words = np.median([len(text.split()) for text in grid.text.take(grid.index[above[:100], column]).to_pylist()])
         is_remark = counts[row] == 1 < usual and len(cell.split()) > max(words, 1)
-        is_summary = _SUMMARY.fullmatch(cell) and (counts[row] < usual or len(cell) > 3)  # Max may be a patient
-        if not (is_remark or is_summary) or _holds(grid, above, column, cell):
+        is_summary = (
+            _SUMMARY.fullmatch(cell)
+            and (
+                counts[row] < usual
+                or len(cell) > 3  # Max or SD may be a patient, though not among numbers or beside another such word
+                or column in _numeric_columns(grid, above)
+                or any(_SUMMARY.fullmatch(grid.row(other)[column]) for other in [above[-1], *rows[end : end + 1]])
+            )
+        )
+        is_worded = (is_remark or is_summary) and not _holds(grid, above, column, cell)
+        if not (is_worded or _holds_sums(grid, row, above)):
             break
         end -= 1
     return rows[end:]
+
+
+def _holds_sums(grid: Grid, row: int, above: NDArray[np.int64]) -> bool:
+    """A spreadsheet's totals need no name. One column, or a few terms, could add up by chance."""
+
+    def numbers(cells: NDArray[np.int32]) -> NDArray[np.float64]:
+        return read_plain(pc.replace_substring(grid.text.take(cells), ",", "."))
+
+    own, sample = numbers(grid.index[row]), np.nan_to_num([numbers(grid.index[other]) for other in above[:20]])
+    large = np.flatnonzero(np.abs(own) > 2 * np.abs(sample).max(axis=0))[:10]
+    terms = {at: np.nan_to_num(numbers(grid.index[above, at])) for at in large}
+    return (
+        sum(np.count_nonzero(each) > 4 and np.isclose(each.sum(), own[at], 1e-3, 0) for at, each in terms.items()) > 1
+    )
 
 
 def _repeats_of(grid: Grid, top: int, rows: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from biomedpy.data.categories import fold, in_order
+from biomedpy.data.categories import fold, in_order, level_codes
 from biomedpy.data.cells import Cells, read_cells
 from biomedpy.data.checks import study_warnings
 from biomedpy.data.columns import as_categories, encode, lenient_numbers, understand
@@ -27,7 +27,7 @@ def load_table(source: Path | pd.DataFrame, options: TableOptions, test_file: Pa
     notes = list(cells.notes)
 
     cells, row_numbers = _labelled(cells, label, options, notes)
-    labels, classes = cells.classes(label, options.positive, _missing_labels(options))
+    labels, classes = cells.classes(label, options.positive, missing_labels(options))
     notes += label_notes(cells, label, labels, classes)
     understood = [
         found
@@ -62,7 +62,7 @@ def read_features(
 def encode_features(cells: Cells, features: Sequence[Feature], missing: Sequence[str] = ()) -> NDArray[np.float64]:
     """`read_features` for a caller that also wants the cells, or their notes."""
     values = np.empty((len(cells), len(features)))
-    for at, (feature, column) in enumerate(zip(features, _match(cells, features), strict=True)):
+    for at, (feature, column) in enumerate(zip(features, match_columns(cells, features), strict=True)):
         if feature.levels is None:
             values[:, at] = cells.numbers(column, missing)
         else:
@@ -84,7 +84,7 @@ def frame_features(frame: pd.DataFrame) -> tuple[tuple[Feature, ...], NDArray[np
     return tuple(features), encode_features(cells, features)
 
 
-def _match(cells: Cells, features: Sequence[Feature]) -> list[int]:
+def match_columns(cells: Cells, features: Sequence[Feature]) -> list[int]:
     found = [cells.named(feature.name) for feature in features]
     if absent := [feature.name for feature, column in zip(features, found, strict=True) if column is None]:
         if not any(column.heading for column in cells.columns):
@@ -119,14 +119,14 @@ def _roles(cells: Cells, options: TableOptions) -> tuple[int, int | None, set[in
     return label, group, {label, group, *ignored}
 
 
-def _missing_labels(options: TableOptions) -> list[str]:
+def missing_labels(options: TableOptions) -> list[str]:
     """`missing: [0]` is meant for measurements, and must not erase a class."""
     return [word for word in options.missing if fold(word) not in {"0", "1", "-1", *map(fold, options.positive)}]
 
 
 def _labelled(cells: Cells, label: int, options: TableOptions, notes: list[str]) -> tuple[Cells, NDArray[np.int32]]:
     """The rows that have a label, and their numbers from 1."""
-    has_label = np.array([value is not None for value in cells.categories(label, _missing_labels(options))])
+    has_label = np.array([value is not None for value in cells.categories(label, missing_labels(options))])
     if not has_label.any():
         raise InputError(f'{cells.source}: label column "{cells.names[label]}" is empty. Is it the right column?')
     if len(dropped := np.flatnonzero(~has_label)):
@@ -202,19 +202,19 @@ def _with_test_rows(
         raise InputError(f'{cells.source}: no row is of class "{table.classes[absent[0]]}". An AUC needs every class.')
 
     features, values = list(table.features), np.vstack([table.values, np.empty((len(cells), len(table.features)))])
-    for at, (feature, column) in enumerate(zip(table.features, _match(cells, features), strict=True)):
+    for at, (feature, column) in enumerate(zip(table.features, match_columns(cells, features), strict=True)):
         if feature.levels is None:
             values[-len(cells) :, at] = lenient_numbers(cells, column, options.missing, remarks)
             continue
-        seen = {fold(level) for level in feature.levels}
-        new = [
-            level for level in as_categories(cells, column, options.missing)[0].levels or () if fold(level) not in seen
-        ]
+        own = as_categories(cells, column, options.missing)[0].levels or ()
+        new = [level for level, code in zip(own, level_codes(own, feature.levels), strict=True) if code < 0]
         levels = in_order([*feature.levels, *new])
-        recode = {level: code for code, level in enumerate(levels)}
+        moved = np.array(level_codes(feature.levels, levels))
         old = values[: -len(cells), at]
-        old[~np.isnan(old)] = np.array([recode[level] for level in feature.levels])[old[~np.isnan(old)].astype(int)]
+        old[~np.isnan(old)] = moved[old[~np.isnan(old)].astype(int)]
+        codes = encode(cells, column, feature.levels, options.missing)  # first, as a new level may hide a loose match
         values[-len(cells) :, at] = encode(cells, column, levels, options.missing)
+        values[-len(cells) :, at][codes >= 0] = moved[codes[codes >= 0].astype(int)]
         features[at] = Feature(feature.name, tuple(levels))
         if new:
             remarks.append(f'Column "{feature.name}" has categories that training lacks, such as {excerpt(new[0])}.')

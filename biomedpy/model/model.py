@@ -12,12 +12,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from biomedpy.data.cells import Cells, read_cells
-from biomedpy.data.columns import lenient_numbers
-from biomedpy.data.layout import excerpt
-from biomedpy.data.load import encode_features
+from biomedpy.data.columns import encode, lenient_numbers
+from biomedpy.data.load import match_columns
 from biomedpy.data.table import Feature
 from biomedpy.errors import InputError
 from biomedpy.model.member import Floats, Member, by_preparation, mean_log_odds
+from biomedpy.model.novelty import odd_categories, odd_numbers, training_ranges
 from biomedpy.store.records import probabilities
 
 logger = logging.getLogger("biomedpy")
@@ -53,21 +53,23 @@ class Classifier:
 
     def encode(self, cells: Cells) -> Floats:
         """Reads cells as the training table's were read, and warns of what the model cannot use."""
-        notes, columns = list(cells.notes), list(cells.columns)
-        places = [found for feature in self.features if (found := cells.named(feature.name)) is not None]
-        by_name = len(places) == len(self.features)
-        for feature, place in zip(self.features, places if by_name else (), strict=False):
-            if feature.levels is None and columns[place].kind != "numeric":
-                numbers = lenient_numbers(cells, place, self.missing, notes)
-                columns[place] = replace(columns[place], stored=numbers, kind="numeric")
-        values = encode_features(replace(cells, columns=tuple(columns)), self.features, self.missing)
-        for column, levels in self.known_levels().items():
-            if len(rows := np.flatnonzero(~np.isin(values[:, column], levels) & ~np.isnan(values[:, column]))):
-                example = cells.cell(rows[0], places[column] if by_name else column)
-                notes.append(
-                    f'Column "{self.features[column].name}": training never saw {excerpt(example)}, so it counts as '
-                    f"none of the categories ({cells.name_rows(rows)})."
-                )
+        notes, places, known = list(cells.notes), match_columns(cells, self.features), self.known_levels()
+        ranges = training_ranges(first.preparation for first, *_ in by_preparation(self.members))
+        cells = replace(cells, usual={places[at]: ends for at, ends in ranges.items()})
+        if not any(column.heading for column in cells.columns) and len(places) < len(cells.names) == places[-1] + 1:
+            unused = next(column for column in range(len(cells.names)) if column not in places)
+            notes.append(f"There is no header, so column {unused + 1} is left unused, as it was in training.")
+        values = np.empty((len(cells), len(places)))
+        for at, (feature, place, own) in enumerate(zip(self.features, places, values.T, strict=True)):
+            if feature.levels is None:
+                own[:] = lenient_numbers(cells, place, self.missing, notes)
+                remarks = [*odd_numbers(cells, place, own)]
+            else:
+                own[:] = encode(cells, place, feature.levels, self.missing)
+                remarks = [*odd_categories(cells, place, own, feature, known[at])] if at in known else []
+            if len(cells) > 2 and np.isnan(own).all():
+                remarks = ["it is empty in every row, so the predictions do without it."]
+            notes += [f'Column "{feature.name}": {remark}' for remark in remarks]
         if len(rows := np.flatnonzero(np.isnan(values).all(axis=1))):
             notes.append(f"Every feature is missing on {cells.name_rows(rows)}, so the prediction means nothing there.")
         for note in notes:

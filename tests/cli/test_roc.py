@@ -157,3 +157,15 @@ def test_legend_keeps_labels_that_start_with_an_underscore():
     axes.bar([0], [1], label="_bars")
     axes.bar([1], [1])
     assert [text.get_text() for text in style.legend(axes).get_texts()] == ["_children", "_bars"]
+
+
+def test_a_code_for_unknown_is_noticed_and_can_be_left_out(run):
+    table = SMALL + "1,-999,1,b\n"
+    assert "-999 lies far" in run(table, "--label y --score s")[2]
+    assert json.loads(run(table, "--label y --score s --missing -999 --json")[1])["n_positive"] == 2
+
+
+def test_predictions_of_several_repeats_need_a_group(run):
+    table = "repeat,row,y,s\n" + "".join(f"{repeat},{row},{row % 2},{row}\n" for repeat in (1, 2) for row in range(8))
+    assert "too narrow" in run(table, "--label y --score s")[2]
+    assert "too narrow" not in run(table, "--label y --score s --group row")[2]

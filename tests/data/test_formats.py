@@ -112,6 +112,9 @@ SAME = {
     "units": CLEAN.replace("diagnosis\n", "diagnosis\nyears,mg/l,,(histology)\n"),
     "repeated header": CLEAN.replace("\n70", "\nage,crp,site,diagnosis\n70"),
     "totals and a footer": CLEAN + "Total,1225,,6\n\nSource: the hospital's records\n",
+    "a block of summaries": CLEAN + "Mean,245,None,0.5\nSD,536,None,0.5\nMin,0,None,0\nMax,1204,None,1\n",
+    "one short summary": CLEAN + "Max,1204,None,1\n",
+    "totals without a name": CLEAN + "326,1225,,\n",
     "separator after every line": CLEAN.replace("\n", ",\n"),
     "separator after some lines": each_line(lambda number, line: line + "," * (number % 2)),
     "separator after the header": each_line(lambda number, line: line + "," * (number == 0)),
@@ -122,6 +125,7 @@ SAME = {
     "newline in a quoted name": CLEAN.replace("São Paulo", '"São\nPaulo"'),
     "unnamed index": FRAME.to_csv(),
     "index saved twice": FRAME.to_csv(index_label="Unnamed: 0"),
+    "index saved again": FRAME.reset_index(names="Unnamed: 0").to_csv(),
     "labels in mixed case": CLEAN.replace("benign", "BENIGN", 1).replace("malignant", "Malignant.", 1),
     "words for missing": CLEAN.replace("55,,", "55,#DIV/0!,").replace(",,", ",N/A,"),
     "ARFF": ARFF,
@@ -188,6 +192,10 @@ REFUSED = {
     "R's row names": (each_line(lambda number, line: f"{number},{line}" if number else line), "row name"),
     "open quote": (CLEAN.replace("None", '"None', 1), "line 3: a quote"),
     "two open quotes": (CLEAN.replace("None", '"None'), "line 3: a quote"),
+    "two ditto marks": (
+        each_line(lambda number, line: line + (",note" if number == 0 else ',"' if number in (2, 4) else ",")),
+        'line 3: a quote (") joins the rows from here to line 5',
+    ),
     "no header": (CLEAN.partition("\n")[2], "--no-header"),
     "rows in one cell": (each_line(lambda _, line: f'"{line}"'), "Text to Columns"),
     "no label": (CLEAN.replace("diagnosis", "diagnoses"), "Did you mean diagnoses?"),
@@ -287,3 +295,18 @@ def test_random_tables_survive_every_dialect(save):
         cells = read_cells(save(content))
         assert cells.text(0) == frame["word"].tolist(), content
         np.testing.assert_array_equal(np.transpose([cells.numbers(at + 1) for at in range(columns)]), frame.iloc[:, 1:])
+
+
+def test_cells_that_a_workbook_shows_but_does_not_hold_are_reported(save):
+    made, buffer = openpyxl.load_workbook(io.BytesIO(SAME["workbook"])), io.BytesIO()
+    made.active.merge_cells("C2:C3")
+    made.active["B2"] = "=A2/2"
+    made.save(buffer)
+    notes = " ".join(load_table(save(buffer.getvalue()), OPTIONS).notes)
+    assert "merged with the one above is read as empty (row 3)" in notes and "Formulas without a saved value" in notes
+    assert not re.search("merged|Formulas", " ".join(load_table(save(SAME["workbook"]), OPTIONS).notes))
+
+
+def test_a_last_patient_with_rare_findings_is_not_a_total(save):
+    rows = "".join(f"{int(row in (30, 39))},{int(row in (31, 39))},{row % 2}\n" for row in range(40))
+    assert len(read_cells(save("a,b,y\n" + rows))) == 40

@@ -90,6 +90,7 @@ DAYS = pd.date_range("2020-01-01", periods=ROWS, freq="5D")
         ("x", [None], "empty"),
         ("x", [3], "constant"),
         ("x", ["x", None], 'means "no"'),
+        ("x", ["D", "d"], 'constant. "d" is read as "D"'),
         ("x", [f"P{row}" for row in range(ROWS)], "identifier"),
         ("x", [f"{row} mg" for row in range(ROWS)], "remove the units"),
         ("patientID", np.arange(ROWS) + 100, "identifier"),
@@ -288,3 +289,21 @@ def test_frame_features_follow_the_dtypes_and_drop_nothing():
     np.testing.assert_array_equal(read_features(frame.iloc[:, ::-1], features, TableOptions("")), values)
     with pytest.raises(InputError, match="Convert it"):
         frame_features(frame.assign(day=DAYS[:3]))
+
+
+@pytest.mark.parametrize(
+    ("levels", "cells", "codes"),
+    [
+        (("01", "02"), ["2", "1", "3"], [1, 0, -1]),
+        (("042", "42"), ["42", "042", "0042"], [1, 0, -1]),
+        (("False", "True"), ["1", "no", "2"], [1, 0, -1]),
+        (("maybe", "no", "yes"), ["1", "No", "0"], [-1, 1, -1]),
+    ],
+)
+def test_categories_that_were_saved_another_way_match_if_unambiguous(levels, cells, codes):
+    assert read_features(pd.DataFrame({"x": cells}), [Feature("x", levels)], TableOptions("y")).T.tolist() == [codes]
+
+
+def test_a_test_files_codes_match_without_their_zeros(save):
+    table = load(save(x=["01", "02"]), save("test.csv", x=["2", "1", "3"]), categorical=("x",))
+    assert table.features[1].levels == ("01", "02", "3") and table.values[ROWS : ROWS + 3, 1].tolist() == [1, 0, 2]

@@ -72,6 +72,11 @@ def _records(source: str, lines: list[str], separator: str) -> Iterator[tuple[in
                 record = "\n".join(lines[start : reader.line_num])
                 record = re.sub(rf'(?<=[^"]")[ ]+(?={re.escape(separator)}|$)', "", record)
                 next(csv.reader([record], delimiter=separator, skipinitialspace=True, strict=True))
+                if _are_rows(lines[start : reader.line_num], separator, len(cells)):
+                    raise InputError(
+                        f'{source}, line {start + 1}: a quote (") joins the rows from here to line {reader.line_num} '
+                        "into one. Remove the quotes on those two lines, or the line breaks if this is a single row."
+                    )
             if cells:
                 yield start + 1, cells
             start = reader.line_num
@@ -80,3 +85,9 @@ def _records(source: str, lines: list[str], separator: str) -> Iterator[tuple[in
             f'{source}, line {start + 1}: a quote (") is never closed, or a cell is longer than '
             f"{csv.field_size_limit():,} characters. Close the quote or remove it."
         ) from None
+
+
+def _are_rows(lines: list[str], separator: str, width: int) -> bool:
+    """Whether the lines of one record are each as wide as it, as between two ditto marks."""
+    widths = [line.count(separator) + 1 for line in lines if line.strip()]
+    return width > 1 and 2 * sum(own in (width, width + 1) for own in widths) > max(len(widths), 2)

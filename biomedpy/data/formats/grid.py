@@ -59,6 +59,7 @@ class Grid:
     blank_lines: NDArray[np.int64]  # rows of empty cells, as against empty lines
     separator: str | None = None  # None in a workbook, where no cell can slip into the wrong column
     stored: NDArray[np.float64] | None = None  # like `text`: what a workbook holds as a number, else NaN
+    merged_lines: Sequence[int] = ()  # of a workbook: where a cell continues the one above
     notes: list[str] = field(default_factory=list)
 
     def row(self, row: int) -> list[str]:

@@ -16,15 +16,16 @@ from biomedpy.data.formats.grid import HEADER_WINDOW, MAX_BYTES, Grid, check_siz
 from biomedpy.errors import InputError, suggest
 
 _CELL_WITH_VALUE = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,9})"[^<>/]*>')
+_UNSAVED_FORMULA = re.compile(rb'<c r="\w+"( s="\d+")?><f>[^<]*</f>(<v ?/>|<v></v>|</c>)')
 
 
 def read_workbook(path: Path, sheet: str | None, expect: Sequence[str]) -> Grid:
     try:
-        if zipfile.is_zipfile(path):
-            _check_extent(path)
+        warnings = _inspect(path) if zipfile.is_zipfile(path) else []
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             name, notes = _choose_sheet(path, book, sheet, expect)
-            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            cells = book.get_sheet_by_name(name)
+            rows, merged = cells.to_python(skip_empty_area=False), cells.merged_cell_ranges or []
             source = f"{path}, sheet {name}" if len(book.sheet_names) > 1 else str(path)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError) as error:
         raise InputError(
@@ -33,7 +34,8 @@ def read_workbook(path: Path, sheet: str | None, expect: Sequence[str]) -> Grid:
         ) from None
     grid = collect(source, ((line, [spell(cell) for cell in row]) for line, row in enumerate(rows, 1)))
     grid.stored = np.fromiter(_stored_numbers(rows), np.float64, len(grid.text))
-    grid.notes = notes
+    grid.merged_lines = [top + 2 for (top, _), (bottom, _) in merged if bottom > top]
+    grid.notes = notes + warnings
     return grid
 
 
@@ -43,8 +45,9 @@ def _stored_numbers(rows: list[list[Any]]) -> Iterator[float]:
     yield np.nan  # the grid's closing empty cell
 
 
-def _check_extent(path: Path) -> None:
-    """Calamine allocates a sheet's whole rectangle, so one cell in a far corner would exhaust the memory."""
+def _inspect(path: Path) -> list[str]:
+    """Warnings that calamine lacks. Also refuses a cell in a far corner, for which it would exhaust the memory."""
+    unsaved = False
     with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
             raise InputError(
@@ -61,7 +64,9 @@ def _check_extent(path: Path) -> None:
                         rows = max(rows, *map(int, set(numbers)))
                         columns = max(columns, *map(_column_number, set(letters)))
                         check_size(str(path), rows, columns)
+                    unsaved = unsaved or (b"<f>" in block and bool(_UNSAVED_FORMULA.search(block)))
                     tail = block[-200:]
+    return ["Formulas without a saved value are read as empty. Open the workbook in Excel, and save it."] * unsaved
 
 
 def _column_number(letters: bytes) -> int:
