@@ -60,7 +60,7 @@ def main() -> None:
         app(prog_name="biomedpy")
     except BaseException as error:
         if interrupts.seen:  # a library may have turned the interrupt into another error
-            _leave_now(130, "Interrupted. Trials stored in a run's folder are safe: the same command resumes it.")
+            _leave_now(130, "Interrupted. The same command resumes an `explore`, or a `fit` with --run.")
         if isinstance(error, RunError):
             _leave_now(1, f"error: {error}")
         if not isinstance(error, InputError):

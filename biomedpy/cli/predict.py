@@ -2,6 +2,7 @@
 
 import csv
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,7 @@ import typer
 
 from biomedpy.cli.console import say
 from biomedpy.cli.model_options import Force, ModelFile
-from biomedpy.cli.table_options import Sheet
+from biomedpy.cli.table_options import Missing, Sheet
 from biomedpy.errors import InputError
 from biomedpy.text import printable, spreadsheet_cell
 
@@ -25,6 +26,7 @@ def command(
         bool | None, typer.Option("--header/--no-header", help="Whether it has a header. Default: as in training.")
     ] = None,
     sheet: Sheet = None,
+    missing: Missing = None,
     force: Force = False,
 ) -> None:
     """Predict each row of a table with a saved model."""
@@ -33,11 +35,12 @@ def command(
     from biomedpy.model.outputs import check_output, writing
 
     classifier = read_model(model)
+    classifier = replace(classifier, missing=(*classifier.missing, *(missing or ())))
+    cells, classes = classifier.read(table, header, sheet), classifier.classes
     if out:
-        check_output(out, [model, table], _is_predictions, force)
+        check_output(out, [model, table], lambda start: _is_predictions(start, cells.names), force)
         if out.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet"):
             raise InputError(f"{out}: predictions are written as CSV. Name the file {out.stem}.csv.")
-    cells, classes = classifier.read(table, header, sheet), classifier.classes
     kept = list(dict.fromkeys(cells.find(column, "kept") for column in keep or ()))
     ours = ["prediction", *(["probability"] if len(classes) == 2 else (f"probability_{name}" for name in classes))]
     names = [name if (name := cells.names[column]) not in ours else f"{name}_kept" for column in kept]
@@ -58,7 +61,9 @@ def command(
     say(f"Wrote {len(cells):,} prediction{'s' * (len(cells) > 1)} to {out}")
 
 
-def _is_predictions(start: bytes) -> bool:
-    """Not if the user has since added columns after ours."""
+def _is_predictions(start: bytes, copied: tuple[str, ...]) -> bool:
+    """Not if the user has since added a column, which the table could not supply again."""
     names = next(csv.reader(start.decode(errors="replace").splitlines()[:1]))
-    return "prediction" in names and names[-1].startswith("probability")
+    known = {"prediction", *map(spreadsheet_cell, copied)}
+    others = [name for name in names if name.removesuffix("_kept") not in known]
+    return "prediction" in names and bool(others) and all(name.startswith("probability") for name in others)

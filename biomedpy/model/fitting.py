@@ -16,7 +16,7 @@ from biomedpy.execution.runner import trained
 from biomedpy.exploration.plan import Plan
 from biomedpy.exploration.reader import MAX_NUMBERS_HELD
 from biomedpy.model.ensemble import Ensemble, build_ensemble, check_sensitivity
-from biomedpy.model.recipe import built_in_plan
+from biomedpy.model.recipe import HEADING, built_in_plan
 from biomedpy.run import carry_out, warn_about_data
 from biomedpy.store.reader import StoredRun
 
@@ -35,6 +35,8 @@ def fit_table(
     table = load_table(path, options)
     check_sensitivity(sensitivity, table.classes)
     plan = _checked_plan(Dataset(path.stem, replace(table, notes=(both or table).notes), options), table, seed)
+    if kept_run:
+        _check_own_run(kept_run)
     warn_about_data(plan)
     with ExitStack() as stack:
         if kept_run:
@@ -47,6 +49,15 @@ def fit_table(
             raise RunError(f"{path}: {len(failures):,} trials failed, so no model was written: {failures.iloc[0]}")
         ensemble = build_ensemble(run, plan.name, sensitivity, table)
     return ensemble if both is None else _validated(ensemble, table, both)
+
+
+def _check_own_run(folder: Path) -> None:
+    try:
+        source = StoredRun(folder).provenance.source
+    except InputError:  # not a run yet; the writer judges the folder
+        return
+    if not source.startswith(HEADING):
+        raise InputError(f"{folder}: this is a run of `explore`, and fit would replace its grid. Choose another --run.")
 
 
 def _checked_plan(dataset: Dataset, table: Table, seed: int) -> Plan:

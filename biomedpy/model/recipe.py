@@ -15,6 +15,7 @@ from biomedpy.exploration.plan import PREPARE, Plan, Study
 from biomedpy.exploration.values import alternatives
 from biomedpy.exploration.variants import read_variants
 
+HEADING = "# The exploration of biomedpy fit.\n"
 _FOLDS = 5
 _BATCH = 512
 _ROWS_SEEN = 600_000  # over all epochs of mini-batches
@@ -80,5 +81,5 @@ def built_in_plan(dataset: Dataset, seed: int, baseline: bool = False) -> Plan:
         if value not in (None, ())
     }
     document = {"name": dataset.name, "seed": seed, "datasets": [entry], **sections}
-    source = yaml.safe_dump(document, sort_keys=False, default_flow_style=None, allow_unicode=True)
+    source = HEADING + yaml.safe_dump(document, sort_keys=False, default_flow_style=None, allow_unicode=True)
     return plan_of(dataset, seed, sections, source)

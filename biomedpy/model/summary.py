@@ -40,7 +40,7 @@ def answer(ensemble: Ensemble) -> list[str]:
         if _is_ahead(own):
             verdict = "The networks are better"
         elif own.lead.high is not None and own.lead.high < 0:
-            verdict = "The simple model is better, so prefer it"
+            verdict = "The simple model is better"
         else:
             verdict = "The simple model is as good, as far as these data can tell"
         sentences.append(
@@ -142,5 +142,5 @@ def as_json(ensemble: Ensemble) -> dict[str, Any]:
         "test_file": ensemble.external and _figures(ensemble.external, classifier.classes),
         "networks": len(classifier.members),
         "importances": None if lost is None else dict(zip(names, lost.tolist(), strict=True)),
-        "notes": cautions(ensemble),
+        "notes": cautions(ensemble) + ensemble.warnings,
     }

@@ -1,4 +1,6 @@
+import io
 import json
+import logging
 import re
 import shlex
 import shutil
@@ -9,7 +11,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import recall_score, roc_auc_score
 
-from biomedpy import EnsembleClassifier, InputError, load_model
+from biomedpy import EnsembleClassifier, InputError, explore, load_model
 from biomedpy.exploration.reader import read_plan
 from biomedpy.store.reader import StoredRun
 
@@ -107,3 +109,45 @@ def test_the_tutorial_runs_as_written(run_command):
     assert list(predictions["patient"]) == list(new["patient"])
     assert set(predictions["prediction"]) == {"disease", "healthy"}
     assert Path("heart.onnx").stat().st_size > 0
+
+
+def test_new_cases_unlike_the_training_rows_are_noticed(patients, run_command, small_recipe, caplog):
+    frame = patients(200).assign(marker=np.linspace(1, 2, 200).round(3), site=["left", "right"] * 100)
+    frame.assign(id=range(200)).to_csv("t.csv", index=False)
+    figures = json.loads(run_command("fit", "t.csv", *LABEL, "--out", "m", "--json").stdout)
+    assert any('Dropped column "id"' in note for note in figures["notes"])
+
+    def warnings(table):
+        caplog.clear()
+        load_model("m").predict(table)
+        return caplog.text
+
+    logger = logging.getLogger("biomedpy")
+    logger.addHandler(caplog.handler)
+    try:
+        assert not warnings(frame)
+        assert "0.01 is outside the training rows' range, about 1 to 2" in warnings(frame.eval("marker = marker / 100"))
+        assert "-999 is outside" in warnings(frame.replace({"marker": {2.0: -999}}))
+        assert '"size": it is empty in every row' in warnings(frame.assign(size=np.nan))
+        assert '"site": training never saw a gap' in warnings(frame.replace({"site": {"left": None}}))
+    finally:
+        logger.removeHandler(caplog.handler)
+
+    Path("one.csv").write_text("size;site;marker\n-999;left;1,221\n")
+    alone = pd.read_csv(io.StringIO(run_command("predict", "m", "one.csv", "--missing", "-999").stdout))
+    expected = load_model("m").predict_proba({"size": np.nan, "site": "left", "marker": 1.221})[0, 1]
+    assert alone["probability"].item() == pytest.approx(expected)
+
+    Path("own.csv").write_text("outcome,prediction,probability\ndead,benign,0.3\n")
+    with pytest.raises(InputError, match="--force"):
+        run_command("predict", "m", "t.csv", "--out", "own.csv")
+
+
+def test_fit_resumes_its_own_run_and_leaves_another_alone(patients, run_command, small_recipe):
+    patients(100).to_csv("t.csv", index=False)
+    for _ in range(2):
+        run_command("fit", "t.csv", *LABEL, "--out", "m", "--run", "own")
+    explore({"datasets": "haber", "engines": "logreg"}, "study", progress=False)
+    with pytest.raises(InputError, match="a run of `explore`"):
+        run_command("fit", "t.csv", *LABEL, "--out", "m", "--run", "study")
+    assert StoredRun("study").counts["trials"] == 1
