@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import pairwise
+from math import isclose
 
 import numpy as np
 import pyarrow.compute as pc
@@ -150,9 +151,10 @@ def _holds_sums(grid: Grid, row: int, above: NDArray[np.int64]) -> bool:
     own, sample = numbers(grid.index[row]), np.nan_to_num([numbers(grid.index[other]) for other in above[:20]])
     large = np.flatnonzero(np.abs(own) > 2 * np.abs(sample).max(axis=0))[:10]
     terms = {at: np.nan_to_num(numbers(grid.index[above, at])) for at in large}
-    return (
-        sum(np.count_nonzero(each) > 4 and np.isclose(each.sum(), own[at], 1e-3, 0) for at, each in terms.items()) > 1
-    )
+    sums = [
+        at for at, each in terms.items() if np.count_nonzero(each) > 4 and isclose(each.sum(), own[at], rel_tol=1e-3)
+    ]
+    return len(sums) > 1
 
 
 def _repeats_of(grid: Grid, top: int, rows: NDArray[np.int64]) -> NDArray[np.int64]:
