@@ -132,7 +132,14 @@ def check_spread_and_traffic(lab, client):
     """A table of 1.6 MB, in many batches. Both workers train, and each takes in the table once."""
 
     def count_from_now():
-        from biomedpy.execution import worker
+        from biomedpy.execution import trials, worker
+        from biomedpy.exploration.reader import read_plan
+
+        # A worker that was still loading its kernels would rightly be left fewer batches.
+        plan = read_plan({"datasets": "haber", "engines": {"ffsa": {"epochs": 1}}})
+        [(study, split)] = plan.splits()
+        prepared = trials.PreparedSplit(study.dataset, split, "none", None)
+        list(trials.train_recipes(prepared, plan.recipes(), np.zeros(1, np.int32)))
 
         run_batch, worker.batches = worker.run_batch, 0
 
@@ -152,7 +159,7 @@ def check_spread_and_traffic(lab, client):
     table = pd.DataFrame(random.normal(size=(2000, 100))).add_prefix("x").assign(y=np.arange(2000) % 2)
     grid = {
         "datasets": [{"name": "wide", "file": table, "label": "y"}],
-        "engines": {"ffsa": {"epochs": 4, "step": np.linspace(0.1, 1, 100).tolist()}},
+        "engines": {"ffsa": {"epochs": 8, "step": np.linspace(0.1, 1, 100).tolist()}},
     }
     client.run(count_from_now)
     assert lab.train(grid, lab.folder / "wide", clusters.borrowed(client)) == 100
