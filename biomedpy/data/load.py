@@ -51,16 +51,8 @@ def load_table(source: Path | pd.DataFrame, options: TableOptions, test_file: Pa
     return replace(table, notes=(*notes, *study_warnings(table)))
 
 
-def read_features(
-    source: Path | pd.DataFrame, features: Sequence[Feature], options: TableOptions
-) -> NDArray[np.float64]:
-    """(row, feature) for new cases, which need no label. A category that `features` lacks gets the code -1."""
-    cells = read_cells(source, options.header, options.sheet, [feature.name for feature in features])
-    return encode_features(cells, features, options.missing)
-
-
 def encode_features(cells: Cells, features: Sequence[Feature], missing: Sequence[str] = ()) -> NDArray[np.float64]:
-    """`read_features` for a caller that also wants the cells, or their notes."""
+    """(row, feature) for new cases, which need no label. A category that `features` lacks gets the code -1."""
     values = np.empty((len(cells), len(features)))
     for at, (feature, column) in enumerate(zip(features, match_columns(cells, features), strict=True)):
         if feature.levels is None:

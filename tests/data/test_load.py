@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from biomedpy.data.load import frame_features, load_table, read_features
+from biomedpy.data.cells import read_cells
+from biomedpy.data.load import encode_features, frame_features, load_table
 from biomedpy.data.table import Feature, TableOptions
 from biomedpy.errors import InputError
 
@@ -29,6 +30,11 @@ def save(tmp_path):
 
 def load(path, test_file=None, **options):
     return load_table(path, TableOptions("y", **options), test_file)
+
+
+def read_features(source, features, options):
+    cells = read_cells(source, options.header, options.sheet, [feature.name for feature in features])
+    return encode_features(cells, features, options.missing)
 
 
 def replaced(cells, changes):
