@@ -1,12 +1,9 @@
 """A model's page, which needs no other file and holds no row of patient data."""
 
 import base64
-import re
 import warnings
-from importlib.resources import files
 
 import numpy as np
-from jinja2 import Environment, StrictUndefined
 
 from biomedpy.analysis import curves
 from biomedpy.model import summary
@@ -15,7 +12,7 @@ from biomedpy.model.ensemble import Ensemble
 from biomedpy.report.figures import MARKERS, Picture, panels, text_width
 from biomedpy.report.roc_plot import prepare_axes
 from biomedpy.report.style import GREY, PALETTE, legend, plain, render, styled
-from biomedpy.text import printable
+from biomedpy.report.templates import fill
 from biomedpy.version import __version__
 
 _SHOWN_FEATURES = 25
@@ -26,9 +23,6 @@ def is_model_page(start: bytes) -> bool:
 
 
 def model_page(ensemble: Ensemble) -> str:
-    def template(package: str) -> str:
-        return files(package).joinpath("page.html").read_text(encoding="utf-8")
-
     def embedded(picture: Picture) -> dict[str, str]:
         return {"caption": picture.caption, "image": base64.b64encode(render(picture.figure, "svg")).decode()}
 
@@ -36,14 +30,8 @@ def model_page(ensemble: Ensemble) -> str:
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         plots = [embedded(picture) for picture in _curves(ensemble)]
         importance = None if ensemble.importances is None else embedded(_importances(ensemble, ensemble.importances))
-    environment = Environment(
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-    )
-    return environment.from_string(template("biomedpy.model")).render(
-        style=re.findall("(?s)<style>(.*?)</style>", template("biomedpy.report"))[0],
+    return fill(
+        "model/page.html",
         ensemble=ensemble,
         summary=summary,
         plots=plots,

@@ -5,10 +5,8 @@ from __future__ import annotations
 import base64
 import re
 import warnings
-from importlib.resources import files
 from typing import TYPE_CHECKING
 
-from jinja2 import Environment, StrictUndefined
 from matplotlib import rc_context
 
 from biomedpy.files import replacing
@@ -16,7 +14,7 @@ from biomedpy.report.answer import answer, cautions
 from biomedpy.report.figures import Picture
 from biomedpy.report.sections import datasets, sections
 from biomedpy.report.style import render, styled
-from biomedpy.text import printable
+from biomedpy.report.templates import fill
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -37,17 +35,10 @@ def write_report(run: StoredRun) -> None:
             pictures = [block for part in parts for block in part.blocks if isinstance(block, Picture)]
             images = {f"{each.name}.{kind}": render(each.figure, kind) for each in pictures for kind in ("svg", "png")}
         _write_figures(run.folder / "figures", images)
-        environment = Environment(
-            autoescape=True,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            finalize=lambda value: printable(value) if type(value) is str else value,
-        )
-        template = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
         embedded = {each.name: base64.b64encode(images[f"{each.name}.svg"]).decode() for each in pictures}
         page.write(
-            template.render(
+            fill(
+                "report/page.html",
                 run=run.provenance,
                 counts=run.counts,
                 answer=answer(run),
