@@ -1,6 +1,8 @@
 """The pipeline from end to end, on a real local cluster."""
 
 import json
+import time
+from itertools import pairwise
 
 import numpy as np
 import oracles
@@ -12,6 +14,7 @@ from typer.testing import CliRunner
 import biomedpy
 from biomedpy.cli import app
 from biomedpy.data.bundled import load_bundled
+from biomedpy.execution import worker
 from biomedpy.store.reader import StoredRun
 
 STUDY = {
@@ -50,10 +53,21 @@ def test_more_workers_and_more_values_change_no_trial(run, tmp_path):
     pd.testing.assert_frame_equal(shared.drop(columns="seconds"), run.results.drop(columns="seconds"), check_exact=True)
 
 
-def test_tiny_trials_that_take_turns_give_the_same_results(tmp_path):
+def test_tiny_trials_that_take_turns_give_the_same_results(tmp_path, monkeypatch):
+    spans, train = [], worker._train
+
+    def timed(*arguments):
+        start = time.monotonic()
+        time.sleep(0.02)  # lets any thread that does not wait for its turn begin
+        results = train(*arguments)
+        spans.append((start, time.monotonic()))
+        return results
+
+    monkeypatch.setattr(worker, "_train", timed)
     tiny = {"datasets": ["haber"], "split": {"repeats": 400}, "engines": {"ffsa": {"epochs": 1, "cycles": 2}}}
     one, four = (biomedpy.explore(tiny, tmp_path / str(n), workers=n, progress=False).results for n in (1, 4))
-    assert (one.status == "ok").all()
+    assert (one.status == "ok").all() and len(spans) > 3
+    assert all(first[1] <= second[0] for first, second in pairwise(sorted(spans)))
     pd.testing.assert_frame_equal(one.drop(columns="seconds"), four.drop(columns="seconds"), check_exact=True)
 
 

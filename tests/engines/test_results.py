@@ -1,5 +1,7 @@
 """Whole trials, against what is known about the data."""
 
+from dataclasses import replace
+
 import numpy as np
 import oracles
 import pandas as pd
@@ -32,7 +34,9 @@ def test_both_engines_come_close_to_the_ideal_observer():
         assert recipe["objective"] == "pauc" or outcome.test_auc > ideal - 0.01
 
 
-def test_one_positive_trains_and_twins_share_a_result():
+def test_one_positive_trains_and_twins_share_a_result(monkeypatch):
+    swarm, flights = ENGINES["ffpso"], []
+    monkeypatch.setitem(ENGINES, "ffpso", replace(swarm, train=lambda given: flights.append(1) or swarm.train(given)))
     split = {"train_size": 100, "prevalence": 0.01, "test_size": 1000}
     prepare = {"balance": ["none", "oversample", "undersample"]}
     trials = oracles.train_in_process(IMBALANCE | {"split": split, "prepare": prepare})
@@ -41,6 +45,7 @@ def test_one_positive_trains_and_twins_share_a_result():
     auc = {(recipe["objective"], recipe["balance"]): outcome.test_auc for _, recipe, outcome in trials}
     assert auc["auc", "none"] == auc["auc", "oversample"] != auc["auc", "undersample"]
     assert auc["rms", "none"] != auc["rms", "oversample"]
+    assert len(flights) == 4  # of the swarm's six trials
 
 
 @pytest.mark.parametrize("objective", ["auc", "pauc", "specificity"])

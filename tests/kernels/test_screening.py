@@ -1,5 +1,6 @@
 """Abandoning a network early must give the plain path's search, bit for bit."""
 
+import ctypes
 from dataclasses import replace
 from functools import partial
 
@@ -8,6 +9,16 @@ import oracles
 import pytest
 
 from biomedpy.engines import annealing, network, swarm
+from biomedpy.kernels.problem import address
+from biomedpy.kernels.search import Search
+
+
+def abandons(search):
+    """Whether the search's own error function gives up on a random network, for a bound that it cannot meet."""
+    signature = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_double)
+    error_below, train = signature(int(search.record["error_below"])), address(search.arguments[1].base)
+    search.chosen[:] = np.random.default_rng(0).normal(size=len(search.chosen))
+    return error_below(train, address(search.chosen), 1e-9) != error_below(train, address(search.chosen), np.inf)
 
 
 @pytest.mark.parametrize("objective", ["rms", "cross_entropy", "auc", "pauc", "specificity"])
@@ -22,6 +33,13 @@ def test_the_search_is_the_same_without_screening(monkeypatch, algorithm, module
                 fit = oracles.fit(algorithm, train, epochs=15, particles=60, stop_error=None, **settings)
                 yield fit.weights.tobytes(), fit.train_error, fit.evaluations
 
+    searches = []
+    monkeypatch.setattr(
+        network, "Search", lambda *given, **named: searches.append(Search(*given, **named)) or searches[-1]
+    )
     screened = list(search_all())
+    assert any(map(abandons, searches))
+    searches.clear()
     monkeypatch.setattr(module, "train_network", partial(network.train_network, shortcuts=False))
     assert screened == list(search_all())
+    assert not any(map(abandons, searches))

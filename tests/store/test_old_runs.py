@@ -47,3 +47,9 @@ def test_an_old_runs_arrays_give_its_figures(folder):
         assert len(trial.preparation["center"]) == features
         if row.engine == "ffsa":
             assert len(trial.weights) == (features + 1) * 2 + 3 * len(labels)
+
+
+def test_exploring_an_old_run_again_trains_nothing(folder):
+    before = biomedpy.open_run(folder).results
+    after = biomedpy.explore(folder / "exploration.yaml", folder, progress=False).results
+    pd.testing.assert_frame_equal(after, before, check_exact=True)  # `seconds` would differ
