@@ -2,7 +2,9 @@
 
 import json
 import time
+from dataclasses import replace
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 import oracles
@@ -14,7 +16,9 @@ from typer.testing import CliRunner
 import biomedpy
 from biomedpy.cli import app
 from biomedpy.data.bundled import load_bundled
+from biomedpy.engines import ENGINES
 from biomedpy.execution import worker
+from biomedpy.settings import Setting
 from biomedpy.store.reader import StoredRun
 
 STUDY = {
@@ -98,6 +102,26 @@ def test_the_command_trains_only_what_is_missing(tmp_path, monkeypatch):
     [folder] = (tmp_path / "runs").iterdir()
     status = CliRunner().invoke(app, ["status", str(folder), "--json"])
     assert json.loads(status.stdout) == {"trials": 3, "done": 3, "failed": 0}
+
+
+def test_a_test_file_may_be_a_dataframe(tmp_path):
+    frame = pd.DataFrame({"x": np.random.default_rng(0).normal(size=60), "y": np.arange(60) % 2})
+    frame[40:].to_csv(tmp_path / "test.csv", index=False)
+    datasets = [
+        {"name": name, "file": frame[:40], "label": "y", "test_file": test}
+        for name, test in (("frame", frame[40:]), ("file", tmp_path / "test.csv"))
+    ]
+    results = biomedpy.explore({"datasets": datasets, "engines": "logreg"}, tmp_path / "run", progress=False).results
+    assert results.test_rows.tolist() == [20, 20] and results.test_auc.nunique() == 1
+
+
+def test_a_setting_may_mix_words_and_numbers(tmp_path, monkeypatch):
+    mixed = replace(
+        ENGINES["som"], settings=ENGINES["som"].settings | {"gamma": Setting(1, Literal["wide"] | float, "")}
+    )
+    monkeypatch.setitem(ENGINES, "som", mixed)
+    study = {"datasets": "haber", "engines": {"som": {"gamma": ["wide", 0.5], "epochs": 1}}}
+    assert biomedpy.explore(study, tmp_path, progress=False).results.gamma.tolist() == ["wide", 0.5]
 
 
 def test_cuda_is_refused_clearly():

@@ -101,7 +101,7 @@ def _high_sensitivity(
     step = np.diff(missed, axis=0)
     # The part of each block that lies at or above the required sensitivity.
     part = np.where(step > 0, np.clip((allowed - missed[:-1]) / step, 0, 1), missed[:-1] <= allowed)
+    if metric == "test_specificity":  # at a real threshold, which cannot cut through a block
+        return ((missed[1:] <= allowed) * np.diff(cleared, axis=0)).sum(axis=0) / negatives, positives * negatives
     gained = part * np.diff(cleared, axis=0)
-    if metric == "test_specificity":
-        return gained.sum(axis=0) / negatives, positives * negatives
     return (part * step * (cleared[:-1] + gained / 2)).sum(axis=0) / (allowed * negatives), positives * negatives

@@ -22,6 +22,8 @@ from biomedpy.data.layout import check_header, excerpt, find_table, name_lines
 from biomedpy.data.numbers import matches, read_both_ways, read_decimal_commas, read_plain
 from biomedpy.errors import InputError, suggest
 
+Source = Path | pd.DataFrame
+
 _LARGEST = 1e30  # the networks compute in float32, which ends at 3e38
 
 
@@ -247,9 +249,7 @@ def _absent(text: pa.Array, unread: NDArray[np.bool_], missing: Sequence[str]) -
     return absent
 
 
-def read_cells(
-    source: Path | pd.DataFrame, header: bool = True, sheet: str | None = None, expect: Sequence[str] = ()
-) -> Cells:
+def read_cells(source: Source, header: bool = True, sheet: str | None = None, expect: Sequence[str] = ()) -> Cells:
     """The content decides the format, not the suffix. Column names in `expect` help to find the sheet and header."""
     if isinstance(source, pd.DataFrame):
         return _from_frame("DataFrame", source)

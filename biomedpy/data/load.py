@@ -4,14 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from biomedpy.data.categories import fold, in_order, level_codes
-from biomedpy.data.cells import Cells, read_cells
+from biomedpy.data.cells import Cells, Source, read_cells
 from biomedpy.data.checks import study_warnings
 from biomedpy.data.columns import as_categories, encode, lenient_numbers, understand
 from biomedpy.data.layout import excerpt
@@ -19,7 +18,7 @@ from biomedpy.data.table import Feature, Table, TableOptions
 from biomedpy.errors import InputError, suggest
 
 
-def load_table(source: Path | pd.DataFrame, options: TableOptions, test_file: Path | None = None) -> Table:
+def load_table(source: Source, options: TableOptions, test_file: Source | None = None) -> Table:
     """A test file's rows follow the others. It has no say in which columns are used, or in their kinds."""
     cells = read_cells(source, options.header, options.sheet, [options.label])
     label, group, left_out = _roles(cells, options)
@@ -173,7 +172,7 @@ def _check_groups(cells: Cells, group: int, patients: list[str]) -> None:
 
 
 def _with_test_rows(
-    table: Table, main: Cells, patients: list[str] | None, path: Path, options: TableOptions, notes: list[str]
+    table: Table, main: Cells, patients: list[str] | None, path: Source, options: TableOptions, notes: list[str]
 ) -> tuple[Table, list[str] | None]:
     cells = _read_test_file(path, main, options)
     main_label = main.find(options.label)
@@ -236,7 +235,7 @@ def _with_test_rows(
     return joined, patients
 
 
-def _read_test_file(path: Path, main: Cells, options: TableOptions) -> Cells:
+def _read_test_file(path: Source, main: Cells, options: TableOptions) -> Cells:
     """`sheet` is the main file's, so it applies here only if there is a choice to make."""
     try:
         cells = read_cells(path, options.header, None, [options.label])
@@ -246,7 +245,7 @@ def _read_test_file(path: Path, main: Cells, options: TableOptions) -> Cells:
         cells = read_cells(path, options.header, options.sheet, [options.label])
     if not options.header and len(cells.names) != len(main.names):
         raise InputError(
-            f"{path}: it has {len(cells.names)} columns and {main.source} has {len(main.names)}. "
+            f"{cells.source}: it has {len(cells.names)} columns and {main.source} has {len(main.names)}. "
             "Without a header, both need the same columns in the same order."
         )
     return cells

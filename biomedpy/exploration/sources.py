@@ -81,7 +81,9 @@ def _texts(keys: dict[str, Node], key: str) -> tuple[str, ...]:
     return tuple(item.text(f"each item of {key}") for item in items)
 
 
-def _path(node: Node, key: str, folder: Path) -> Path:
+def _source(node: Node, key: str, folder: Path) -> Path | pd.DataFrame:
+    if isinstance(node.value, pd.DataFrame):
+        return node.value
     path = folder / Path(node.text(key).replace("\\", "/")).expanduser()
     if not path.is_file():
         raise node.error(
@@ -97,9 +99,8 @@ def _own_table(entry: Node, keys: dict[str, Node], folder: Path) -> Dataset:
     given |= {key: _texts(keys, key) for key in _LISTS}
     if "header" in keys:
         given["header"] = single(keys["header"], "header", Setting(True, bool, "whether the first row has the names"))
-    options, file = TableOptions(**given), keys["file"].value
-    source = file if isinstance(file, pd.DataFrame) else _path(keys["file"], "file", folder)
-    test_file = _path(keys["test_file"], "test_file", folder) if "test_file" in keys else None
+    options, source = TableOptions(**given), _source(keys["file"], "file", folder)
+    test_file = _source(keys["test_file"], "test_file", folder) if "test_file" in keys else None
     name = keys["name"].text("name") if "name" in keys else source.stem if isinstance(source, Path) else "table"
     return Dataset(name, load_table(source, options, test_file), options)
 

@@ -29,6 +29,7 @@ _STUDY = [
 _PREPARATION = ["scale", "balance", "select"]
 _LAST = ["algorithm", "device", "train_rows", "test_rows", "split", "configuration"]
 _CHUNK = 50_000
+_DTYPES = {"string": "str"} | dict.fromkeys(("empty", "integer", "floating", "mixed-integer-float"), float)
 
 
 def read_results(folder: Path) -> pd.DataFrame:
@@ -70,7 +71,7 @@ def _settings(connection: sqlite3.Connection, table: str) -> pd.DataFrame:
     frame = pd.concat(pages)
     for name in frame.select_dtypes(object, exclude="str"):
         kind = pd.api.types.infer_dtype(frame[name])
-        frame[name] = frame[name].astype({"string": "str", "boolean": object}.get(kind, float))
+        frame[name] = frame[name].astype(_DTYPES.get(kind, object))
     return frame
 
 

@@ -85,7 +85,7 @@ def test_a_weighted_metric_equals_that_of_the_repeated_rows(seed):
         "test_auc": roc_auc_score(labels, repeated),
         "test_brier": brier_score_loss(labels, repeated),
         "test_pauc": roc.partial_auc(labels, repeated, sensitivity=0.9).index,
-        "test_specificity": 1 - np.interp(0.9, hits[reached - 1 : reached + 1], alarms[reached - 1 : reached + 1]),
+        "test_specificity": 1 - alarms[reached],
     }
     for metric, value in expected.items():
         assert weighted_metric(positive, scores, weights, metric)[0][0] == pytest.approx(value), metric
