@@ -29,7 +29,7 @@ from biomedpy.data.dataset import Dataset
 from biomedpy.data.table import Feature, Table
 from biomedpy.model.member import mean_log_odds
 from biomedpy.model.recipe import built_in_plan
-from biomedpy.model.rounds import SplitScores, hold_rounds
+from biomedpy.model.rounds import SplitScores, select_and_assess
 from biomedpy.model.selection import distinct
 from biomedpy.model.training import train_splits
 
@@ -170,7 +170,7 @@ def coverage(options):
             splits = [
                 SplitScores(split.repeat, None, test) for (_, split), test in zip(plan.splits(), tests, strict=True)
             ]
-            verdict = hold_rounds(splits, True, distinct(tests, np.arange(plan.recipe_count)), np.arange(0), None)
+            verdict = select_and_assess(splits, True, distinct(tests, np.arange(plan.recipe_count)), np.arange(0), None)
             area, truth = verdict.assessment.auc, 0.5
             if design[2]:
                 fresh = study(10**6 + seed, 5000, *design)

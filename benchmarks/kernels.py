@@ -6,7 +6,7 @@ import numba
 import numpy as np
 
 from biomedpy.engines.annealing import anneal
-from biomedpy.engines.base import Job, Sample
+from biomedpy.engines.base import Sample, TrainingInput
 from biomedpy.engines.network import train_network
 from biomedpy.kernels.compiling import REGISTER_LANES
 from biomedpy.kernels.problem import Network, Problem, address
@@ -54,6 +54,8 @@ def evaluation_seconds(objective, rows):
     """Of an 8-18-8-2 tanh network, over an annealer's proposals."""
     proposals = max(30, 2 * 10**6 // rows)
     recipe = {"hidden": "18x8", "outputs": 2, "activation": "tanh", "objective": objective, "epochs": 1}
-    job = Job(recipe | {"stop_error": None, "init_range": 1.0}, sample(rows, 8), None, 1, np.zeros(1, np.int32))
+    given = TrainingInput(
+        recipe | {"stop_error": None, "init_range": 1.0}, sample(rows, 8), None, 1, np.zeros(1, np.int32)
+    )
     # The first and the chosen network are evaluated too.
-    return fastest(lambda: train_network(job, anneal, 2, proposals, 0.5, 0.2, shortcuts=False)) / (proposals + 2)
+    return fastest(lambda: train_network(given, anneal, 2, proposals, 0.5, 0.2, shortcuts=False)) / (proposals + 2)

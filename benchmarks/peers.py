@@ -12,7 +12,7 @@ from scipy.stats import gmean
 from sklearn.neural_network import MLPClassifier
 
 from biomedpy.engines import ENGINES
-from biomedpy.engines.base import Job
+from biomedpy.engines.base import TrainingInput
 from biomedpy.engines.network import network_for
 from biomedpy.execution.trials import PreparedSplit
 from biomedpy.exploration.reader import read_plan
@@ -26,10 +26,10 @@ def cpu_seconds(function, *arguments, **options):
 
 def ours(recipe, train):
     """CPU seconds per evaluation."""
-    job = Job(recipe, train, None, 1, np.zeros(1, np.int32))
+    given = TrainingInput(recipe, train, None, 1, np.zeros(1, np.int32))
     engine = ENGINES[recipe["algorithm"]]
-    engine.train(job._replace(recipe=recipe | {"epochs": 1}))
-    seconds, fit = cpu_seconds(engine.train, job)
+    engine.train(given._replace(recipe=recipe | {"epochs": 1}))
+    seconds, fit = cpu_seconds(engine.train, given)
     return seconds / fit.evaluations
 
 

@@ -76,7 +76,7 @@ def explore(
     plan = read_plan(exploration)
     warn_about_data(plan)
     cluster = clusters.local(workers) if client is None else clusters.borrowed(client)
-    return Run(carry_out(plan, default_folder(plan) if out is None else Path(out), cluster, progress)[0])
+    return Run(run_plan(plan, default_folder(plan) if out is None else Path(out), cluster, progress)[0])
 
 
 def warn_about_data(plan: "Plan") -> None:
@@ -90,7 +90,7 @@ def default_folder(plan: "Plan") -> Path:
     return Path("runs", re.sub(r"[^\w.-]+", "_", plan.name).strip(".")[:60] or "run")
 
 
-def carry_out(plan: "Plan", folder: Path, cluster: "Cluster", progress: bool) -> tuple[StoredRun, int]:
+def run_plan(plan: "Plan", folder: Path, cluster: "Cluster", progress: bool) -> tuple[StoredRun, int]:
     """The run, and how many trials this call trained."""
     from biomedpy.execution.runner import trained
 

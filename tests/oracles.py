@@ -7,7 +7,7 @@ from scipy.special import expit, log_softmax
 from sklearn.metrics import roc_curve
 
 from biomedpy.engines import ENGINES
-from biomedpy.engines.base import Job, Sample
+from biomedpy.engines.base import Sample, TrainingInput
 from biomedpy.execution.trials import PreparedSplit, train_recipes
 from biomedpy.exploration.reader import read_plan
 
@@ -61,7 +61,7 @@ def fit(algorithm, train, validation=None, seed=1, halt=None, **settings):
     engine = ENGINES[algorithm]
     recipe = {"hidden": "5x3", "outputs": None, "activation": "sigmoid"}
     recipe |= {name: setting.default for name, setting in engine.settings.items()} | settings
-    return engine.train(Job(recipe, train, validation, seed, np.zeros(1, np.int32) if halt is None else halt))
+    return engine.train(TrainingInput(recipe, train, validation, seed, np.zeros(1, np.int32) if halt is None else halt))
 
 
 def train_in_process(exploration):

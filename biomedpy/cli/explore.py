@@ -40,7 +40,7 @@ def command(
         raise InputError(f"--device {device} is not available: this release has no GPU back end. Use --device cpu.")
     check_one_place(workers, scheduler, scheduler_file, cluster)
     from biomedpy.exploration.reader import read_plan
-    from biomedpy.run import carry_out, default_folder, warn_about_data
+    from biomedpy.run import default_folder, run_plan, warn_about_data
 
     plan = read_plan(file)
     warn_about_data(plan)
@@ -48,7 +48,7 @@ def command(
         _dry_run(plan, cluster, as_json)
         return
     where = choose_cluster(workers, scheduler, scheduler_file, cluster)
-    stored, trained = carry_out(plan, out or default_folder(plan), where, progress=True)
+    stored, trained = run_plan(plan, out or default_folder(plan), where, progress=True)
     if as_json:
         show_json({**stored.counts, "trained": trained, "run": str(stored.folder)})
     else:

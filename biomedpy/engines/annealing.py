@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from biomedpy.engines.base import Engine, Fit, Job
+from biomedpy.engines.base import Engine, Trained, TrainingInput
 from biomedpy.engines.network import evaluation_seconds, loop_settings, objective_settings, train_network
 from biomedpy.kernels.compiling import Kernel
 from biomedpy.kernels.problem import Record
@@ -38,9 +38,9 @@ def anneal(search: Record, train: Record, validation: Record, cycles: int, step:
     return chosen_error(search, train)
 
 
-def train(job: Job) -> Fit:
-    recipe = job.recipe
-    return train_network(job, anneal, 2, recipe["cycles"], recipe["step"], recipe["end_temp"] / recipe["start_temp"])
+def train(given: TrainingInput) -> Trained:
+    recipe = given.recipe
+    return train_network(given, anneal, 2, recipe["cycles"], recipe["step"], recipe["end_temp"] / recipe["start_temp"])
 
 
 def _engine(summary: str, objective: str) -> Engine:

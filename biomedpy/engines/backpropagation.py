@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from biomedpy.engines.base import Engine, Fit, Job, Recipe, Shape
+from biomedpy.engines.base import Engine, Recipe, Shape, Trained, TrainingInput
 from biomedpy.engines.network import evaluation_seconds, loop_settings, train_network
 from biomedpy.kernels.compiling import Kernel, inlined
 from biomedpy.kernels.gradient import gradient
@@ -90,10 +90,10 @@ def descend(
     return chosen_error(search, train)
 
 
-def train(job: Job) -> Fit:
-    recipe, rows = job.recipe, len(job.train.labels)
+def train(given: TrainingInput) -> Trained:
+    recipe, rows = given.recipe, len(given.train.labels)
     steps = recipe["learning_rate"], recipe["momentum"], recipe["l2"], recipe["optimizer"] == "adam"
-    return train_network(job, descend, 5, np.arange(rows, dtype=np.int32), recipe["batch_size"] or rows, *steps)
+    return train_network(given, descend, 5, np.arange(rows, dtype=np.int32), recipe["batch_size"] or rows, *steps)
 
 
 def _seconds(recipe: Recipe, shape: Shape) -> float:

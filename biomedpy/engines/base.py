@@ -37,7 +37,7 @@ class Sample:
         return np.ones(len(self.labels)) if self.class_weights is None else self.class_weights[self.labels]
 
 
-class Job(NamedTuple):
+class TrainingInput(NamedTuple):
     recipe: Recipe
     train: Sample
     validation: Sample | None
@@ -46,7 +46,7 @@ class Job(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class Trained:
     score: Callable[[Sample], Scores]
     log_odds_per_score: float | None  # None where scores only rank, and make no claim about probability
     evaluations: int | None = None
@@ -67,7 +67,7 @@ class Shape(NamedTuple):
 class Engine:
     summary: str
     settings: dict[str, Setting]
-    train: Callable[[Job], Fit]
+    train: Callable[[TrainingInput], Trained]
     seconds: Callable[[Recipe, Shape], float]  # a rough estimate, for batching and for the dry run
     has_network: bool = False
     numbers_held: Callable[[Recipe, Shape], int] = lambda recipe, shape: 0  # for the memory limit

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from biomedpy.engines.base import Engine, Fit, Job, Sample
+from biomedpy.engines.base import Engine, Sample, Trained, TrainingInput
 from biomedpy.engines.libraries import log_odds, one_thread
 from biomedpy.engines.network import class_scores
 from biomedpy.kernels.scoring import Scores
@@ -13,60 +13,60 @@ from biomedpy.settings import NOT_NEGATIVE, POSITIVE, Setting, whole
 _TREES_AT_ONCE = 25  # between looks at the halt flag
 
 
-def _fit(model: Any, job: Job) -> Any:
-    weights = None if job.train.class_weights is None else job.train.row_weights
-    return model.fit(job.train.inputs.astype(np.float64), job.train.labels, sample_weight=weights)
+def _fit(model: Any, given: TrainingInput) -> Any:
+    weights = None if given.train.class_weights is None else given.train.row_weights
+    return model.fit(given.train.inputs.astype(np.float64), given.train.labels, sample_weight=weights)
 
 
-def _by_decision_function(model: Any) -> Fit:
+def _by_decision_function(model: Any) -> Trained:
     @one_thread()
     def score(sample: Sample) -> Scores:
         logits = model.decision_function(sample.inputs.astype(np.float64)).reshape(len(sample.labels), -1)
         return class_scores(logits.T, "cross_entropy").astype(np.float32)
 
-    return Fit(score, 1.0)
+    return Trained(score, 1.0)
 
 
 @one_thread()
-def _logreg(job: Job) -> Fit:
+def _logreg(given: TrainingInput) -> Trained:
     from sklearn.linear_model import LogisticRegression
 
-    strength = 1 / job.recipe["l2"] if job.recipe["l2"] else np.inf
+    strength = 1 / given.recipe["l2"] if given.recipe["l2"] else np.inf
     # Newton's method converges on unscaled inputs too, but costs the square of their number.
-    solver = "newton-cholesky" if job.train.inputs.shape[1] * job.train.classes <= 1000 else "lbfgs"
-    return _by_decision_function(_fit(LogisticRegression(C=strength, solver=solver, max_iter=1000, tol=1e-6), job))
+    solver = "newton-cholesky" if given.train.inputs.shape[1] * given.train.classes <= 1000 else "lbfgs"
+    return _by_decision_function(_fit(LogisticRegression(C=strength, solver=solver, max_iter=1000, tol=1e-6), given))
 
 
-def _forest(job: Job) -> Fit:
+def _forest(given: TrainingInput) -> Trained:
     from sklearn.ensemble import RandomForestClassifier
 
-    recipe, trees = job.recipe, 0
+    recipe, trees = given.recipe, 0
     model = RandomForestClassifier(
         max_depth=recipe["max_depth"],
         min_samples_leaf=recipe["min_leaf"],
         warm_start=True,
-        random_state=job.seed % 2**32,
+        random_state=given.seed % 2**32,
     )
-    while trees == 0 or (trees < recipe["trees"] and not job.halt[0]):
+    while trees == 0 or (trees < recipe["trees"] and not given.halt[0]):
         trees = min(trees + _TREES_AT_ONCE, recipe["trees"])
-        _fit(model.set_params(n_estimators=trees), job)
-    return Fit(lambda sample: log_odds(model.predict_proba(sample.inputs), 0.5 / trees), 1.0)
+        _fit(model.set_params(n_estimators=trees), given)
+    return Trained(lambda sample: log_odds(model.predict_proba(sample.inputs), 0.5 / trees), 1.0)
 
 
 @one_thread()
-def _boosting(job: Job) -> Fit:
+def _boosting(given: TrainingInput) -> Trained:
     from sklearn.ensemble import HistGradientBoostingClassifier
 
-    recipe = job.recipe
+    recipe = given.recipe
     model = HistGradientBoostingClassifier(
         learning_rate=recipe["shrinkage"],
         max_iter=recipe["trees"],
         max_depth=recipe["max_depth"],
         min_samples_leaf=recipe["min_leaf"],
         early_stopping=False,  # it would hold out rows without regard to patients
-        random_state=job.seed % 2**32,
+        random_state=given.seed % 2**32,
     )
-    return _by_decision_function(_fit(model, job))
+    return _by_decision_function(_fit(model, given))
 
 
 def _tree_settings(trees: int, max_depth: int | None, min_leaf: int) -> dict[str, Setting]:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from biomedpy.engines.base import Engine, Fit, Job, Recipe
+from biomedpy.engines.base import Engine, Recipe, Trained, TrainingInput
 from biomedpy.engines.network import evaluation_seconds, loop_settings, objective_settings, train_network, weight_count
 from biomedpy.kernels.compiling import Kernel, inlined
 from biomedpy.kernels.problem import Record
@@ -79,11 +79,11 @@ def _mothers(recipe: Recipe) -> int:
     return max(1, int(recipe["population"] * recipe["mating_fraction"] + 1e-9))
 
 
-def train(job: Job) -> Fit:
-    recipe, size = job.recipe, job.recipe["population"]
+def train(given: TrainingInput) -> Trained:
+    recipe, size = given.recipe, given.recipe["population"]
     breeding = _mothers(recipe), recipe["mutation_rate"], recipe["mutation_step"]
     # A child's place in the ranking needs its whole error, so no child is abandoned early.
-    return train_network(job, evolve, 2 * size, np.empty(size), np.empty(size, np.int64), *breeding, shortcuts=False)
+    return train_network(given, evolve, 2 * size, np.empty(size), np.empty(size, np.int64), *breeding, shortcuts=False)
 
 
 FFGA = Engine(

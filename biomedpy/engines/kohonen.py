@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from biomedpy.engines.base import Engine, Fit, Job, Sample
+from biomedpy.engines.base import Engine, Sample, Trained, TrainingInput
 from biomedpy.engines.libraries import log_odds, one_thread, squared_distances
 from biomedpy.kernels.scoring import Scores
 from biomedpy.settings import POSITIVE, Setting, whole
@@ -18,14 +18,14 @@ def _node_totals(nearest: NDArray[np.intp], values: NDArray[np.float64], nodes: 
 
 
 @one_thread()
-def train(job: Job) -> Fit:
-    recipe, sample, side = job.recipe, job.train, job.recipe["map_size"]
+def train(given: TrainingInput) -> Trained:
+    recipe, sample, side = given.recipe, given.train, given.recipe["map_size"]
     places = np.indices((side, side)).reshape(2, -1).T
     grid_distances = ((places[:, None] - places) ** 2).sum(axis=2)
     weighted = np.column_stack([sample.inputs, np.ones(len(sample.labels))]) * sample.row_weights[:, None]
-    nodes = sample.inputs[np.random.default_rng(job.seed).integers(len(weighted), size=side**2)].astype(np.float64)
+    nodes = sample.inputs[np.random.default_rng(given.seed).integers(len(weighted), size=side**2)].astype(np.float64)
     for radius in np.geomspace(recipe["radius"], max(side / 2, recipe["radius"]), recipe["epochs"])[::-1]:
-        if job.halt[0]:
+        if given.halt[0]:
             break
         neighbourhood = np.exp(-grid_distances / (2 * radius**2))
         totals = neighbourhood @ _node_totals(_nearest(sample, nodes), weighted, side**2)
@@ -40,7 +40,7 @@ def train(job: Job) -> Fit:
     def score(of: Sample) -> Scores:
         return node_scores[:, _nearest(of, nodes)]
 
-    return Fit(score, 1.0, evaluations=recipe["epochs"])
+    return Trained(score, 1.0, evaluations=recipe["epochs"])
 
 
 SOM = Engine(

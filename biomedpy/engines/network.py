@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from biomedpy.engines.base import Fit, Job, Recipe, Sample, Shape, TrainingError
+from biomedpy.engines.base import Recipe, Sample, Shape, Trained, TrainingError, TrainingInput
 from biomedpy.kernels.problem import Network, Problem
 from biomedpy.kernels.scoring import Scores, network_outputs
 from biomedpy.kernels.search import Search
@@ -67,21 +67,26 @@ def network_scores(recipe: Recipe, weights: NDArray[np.float32], sample: Sample)
 
 
 def train_network(
-    job: Job, loop: Callable[..., float], networks: int, *arguments: Any, shortcuts: bool = True, **resolved: Any
-) -> Fit:
+    given: TrainingInput,
+    loop: Callable[..., float],
+    networks: int,
+    *arguments: Any,
+    shortcuts: bool = True,
+    **resolved: Any,
+) -> Trained:
     """Runs a compiled loop that needs room for `networks` networks. The loop returns the training error."""
-    recipe, objective = job.recipe, job.recipe["objective"]
-    network = network_for(recipe, job.train.inputs.shape[1], job.train.classes)
+    recipe, objective = given.recipe, given.recipe["objective"]
+    network = network_for(recipe, given.train.inputs.shape[1], given.train.classes)
     goal = network, objective, recipe.get("min_sensitivity", 0.9)
     search = Search(
-        Problem(job.train.rows, *goal, training=True),
-        Problem(job.validation.rows, *goal) if job.validation else None,
+        Problem(given.train.rows, *goal, training=True),
+        Problem(given.validation.rows, *goal) if given.validation else None,
         networks=networks,
         epochs=recipe["epochs"],
         stop_error=recipe["stop_error"],
         init_range=recipe["init_range"],
-        seed=job.seed,
-        halt=job.halt,
+        seed=given.seed,
+        halt=given.halt,
         shortcuts=shortcuts,
     )
     train_error = loop(*search.arguments, *arguments)
@@ -91,7 +96,7 @@ def train_network(
     log_odds = (
         None if objective in RANKING_OBJECTIVES else 2.0 if (objective, network.activation) == ("rms", "tanh") else 1.0
     )
-    return Fit(
+    return Trained(
         lambda sample: network_scores(recipe, weights, sample),
         log_odds,
         int(search.record["evaluations"]),

@@ -5,20 +5,20 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from biomedpy.engines.base import Engine, Fit, Job, Sample
+from biomedpy.engines.base import Engine, Sample, Trained, TrainingInput
 from biomedpy.engines.libraries import as_scores, one_thread, squared_distances
 from biomedpy.kernels.scoring import Scores
 from biomedpy.settings import POSITIVE, Setting, whole
 
 
 @one_thread()
-def train(job: Job) -> Fit:
+def train(given: TrainingInput) -> Trained:
     from sklearn.cluster import KMeans
 
-    recipe, sample = job.recipe, job.train
+    recipe, sample = given.recipe, given.train
     inputs, row_weights = sample.inputs.astype(np.float64), sample.row_weights
     count = min(recipe["centres"], len(np.unique(inputs, axis=0)))
-    clusters = KMeans(count, n_init=1, max_iter=50, random_state=job.seed % 2**32).fit(
+    clusters = KMeans(count, n_init=1, max_iter=50, random_state=given.seed % 2**32).fit(
         inputs, sample_weight=row_weights
     )
     variance = recipe["width"] ** 2 * (inputs.var(axis=0).sum() or 1)
@@ -40,7 +40,7 @@ def train(job: Job) -> Fit:
         return as_scores(np.vstack([block @ coefficients for _, block in units(of)]))
 
     squared_misses = ((score(sample) - as_scores(targets)) ** 2).mean(axis=0)
-    return Fit(score, None, train_error=float(np.sqrt(np.average(squared_misses, weights=row_weights))))
+    return Trained(score, None, train_error=float(np.sqrt(np.average(squared_misses, weights=row_weights))))
 
 
 RB = Engine(

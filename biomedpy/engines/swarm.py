@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from biomedpy.engines.base import Engine, Fit, Job, Recipe, Shape
+from biomedpy.engines.base import Engine, Recipe, Shape, Trained, TrainingInput
 from biomedpy.engines.network import evaluation_seconds, loop_settings, objective_settings, train_network, weight_count
 from biomedpy.kernels.compiling import Kernel
 from biomedpy.kernels.problem import Record
@@ -57,11 +57,11 @@ def _particles(recipe: Recipe, shape: Shape) -> int:
     return recipe["particles"] or 10 * weight_count(recipe, shape)
 
 
-def train(job: Job) -> Fit:
-    recipe, (rows, inputs) = job.recipe, job.train.inputs.shape
-    particles = _particles(recipe, Shape(rows, inputs, job.train.classes))
+def train(given: TrainingInput) -> Trained:
+    recipe, (rows, inputs) = given.recipe, given.train.inputs.shape
+    particles = _particles(recipe, Shape(rows, inputs, given.train.classes))
     pulls = recipe["inertia"], recipe["c1"], recipe["c2"], recipe["max_velocity"]
-    return train_network(job, fly, 3 * particles + 1, np.full(particles, np.inf), *pulls, particles=particles)
+    return train_network(given, fly, 3 * particles + 1, np.full(particles, np.inf), *pulls, particles=particles)
 
 
 FFPSO = Engine(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from biomedpy.data.dataset import Dataset
-from biomedpy.execution.worker import Portion
+from biomedpy.execution.worker import SplitTrials
 from biomedpy.exploration.plan import Plan
 from biomedpy.store.writer import RunWriter
 
@@ -18,7 +18,7 @@ class Batch:
     """One Dask task: trials on one dataset, and on one split unless the splits are too quick for a task each."""
 
     dataset: Dataset
-    portions: list[Portion] = field(default_factory=list)
+    splits: list[SplitTrials] = field(default_factory=list)
     trials: int = 0
     seconds: float = 0.0  # estimated
     losses: int = 0  # workers that died or left under it
@@ -31,8 +31,8 @@ class Batch:
 
     def singles(self) -> list["Batch"]:
         return [
-            Batch(self.dataset, [Portion(key, split, [recipe])], 1, self.seconds / self.trials)
-            for key, split, recipes in self.portions
+            Batch(self.dataset, [SplitTrials(key, split, [recipe])], 1, self.seconds / self.trials)
+            for key, split, recipes in self.splits
             for recipe in recipes
         ]
 
@@ -56,9 +56,9 @@ def missing_batches(plan: Plan, writer: RunWriter, target_seconds: Callable[[], 
                 if batch.trials:
                     yield batch
                 batch, size, target = Batch(study.dataset), 0, target_seconds()
-            if not batch.portions or batch.portions[-1].split_key != key:
-                batch.portions.append(Portion(key, split, []))
-            batch.portions[-1].recipes.append((recipe_key, recipe))
+            if not batch.splits or batch.splits[-1].split_key != key:
+                batch.splits.append(SplitTrials(key, split, []))
+            batch.splits[-1].recipes.append((recipe_key, recipe))
             batch.trials += 1
             batch.seconds += seconds
             size += study.stored_bytes(recipe)

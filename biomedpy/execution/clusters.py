@@ -19,7 +19,7 @@ from distributed.comm import inproc
 from distributed.versions import VersionMismatchWarning
 
 from biomedpy.errors import InputError
-from biomedpy.execution.courier import check_workers
+from biomedpy.execution.dispatcher import check_workers
 
 _PATIENCE_SECONDS = 10
 

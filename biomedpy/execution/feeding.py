@@ -10,11 +10,11 @@ from distributed import KilledWorker
 from biomedpy.errors import RunError
 from biomedpy.execution.batching import Batch, batch_seconds, missing_batches
 from biomedpy.execution.clusters import Connection
-from biomedpy.execution.courier import Courier
+from biomedpy.execution.dispatcher import Dispatcher
 from biomedpy.execution.progress import Progress
 from biomedpy.exploration.plan import Plan
-from biomedpy.store.records import Outcome
-from biomedpy.store.writer import Delivery, RunWriter
+from biomedpy.store.records import TrialResult
+from biomedpy.store.writer import BatchResult, RunWriter
 
 logger = logging.getLogger("biomedpy")
 
@@ -25,7 +25,7 @@ _RESUME = "Stored trials are safe. Run the same command to resume."
 class Feeder:
     def __init__(self, connection: Connection, plan: Plan, writer: RunWriter, progress: Progress) -> None:
         self._client, self._tend, self._writer, self._progress = connection.client, connection.tend, writer, progress
-        self._courier = Courier(connection.client)
+        self._dispatcher = Dispatcher(connection.client)
         self._fresh = missing_batches(plan, writer, self._target_seconds)
         self._again: deque[Batch] = deque()
         self._suspects: deque[Batch] = deque()
@@ -43,26 +43,26 @@ class Feeder:
                 raise
             raise RunError(f"lost the connection to the scheduler. {_RESUME}") from error
         finally:
-            self._courier.recall()
+            self._dispatcher.cancel_all()
 
     def _feed(self) -> None:
-        courier = self._courier
+        dispatcher = self._dispatcher
         while True:
             self._look_at_cluster()
-            while courier.has_room and (batch := self._next_batch()):
-                courier.send(batch)
+            while dispatcher.has_room and (batch := self._next_batch()):
+                dispatcher.send(batch)
             self._progress.show()
-            if not courier.flying:
+            if not dispatcher.flying:
                 return
             self._collect()
 
     def _next_batch(self) -> Batch | None:
         if batch := self._again.popleft() if self._again else next(self._fresh, None):
             return batch
-        return self._suspects.popleft() if self._suspects and not self._courier.flying else None
+        return self._suspects.popleft() if self._suspects and not self._dispatcher.flying else None
 
     def _target_seconds(self) -> float:
-        return batch_seconds(self._courier.threads, self._progress.cost_left)
+        return batch_seconds(self._dispatcher.threads, self._progress.cost_left)
 
     def _look_at_cluster(self) -> None:
         if self._client.status != "running":
@@ -71,23 +71,23 @@ class Feeder:
             return
         if self._tend:
             self._tend(self._progress.done)
-        for batch in self._courier.roll_call():
+        for batch in self._dispatcher.refresh_workers():
             batch.losses += 1
             if batch.losses > _LOSSES_ALLOWED:
                 self._blame(batch)
             else:
                 self._again.append(batch)
         self._next_look = time.monotonic() + 1
-        if self._courier.threads:
+        if self._dispatcher.threads:
             self._next_complaint = now + 10
         elif now > self._next_complaint and not self._tend:
             self._next_complaint = now + 300
             logger.warning("No worker is ready at %s. Waiting; Ctrl-C stops.", self._client.scheduler.address)
 
     def _collect(self) -> None:
-        arrived: list[tuple[Delivery, float]] = []
+        arrived: list[tuple[BatchResult, float]] = []
         try:
-            for batch, reply in self._courier.arrivals(timeout=0.5):
+            for batch, reply in self._dispatcher.arrivals(timeout=0.5):
                 if reply is None:
                     self._again.append(batch)
                 elif isinstance(reply, KilledWorker):
@@ -98,11 +98,11 @@ class Feeder:
         finally:
             self._store(arrived)
 
-    def _store(self, arrived: list[tuple[Delivery, float]]) -> None:
+    def _store(self, arrived: list[tuple[BatchResult, float]]) -> None:
         if arrived:
-            self._writer.commit(delivery for delivery, _ in arrived)
-        for delivery, seconds in arrived:
-            self._progress.advance(len(delivery.trials), delivery.failed, seconds)
+            self._writer.commit(batch_result for batch_result, _ in arrived)
+        for batch_result, seconds in arrived:
+            self._progress.advance(len(batch_result.trials), batch_result.failed, seconds)
 
     def _blame(self, batch: Batch) -> None:
         """Its workers keep dying, but other batches sat on them too. Only a trial that ran alone is at fault."""
@@ -112,7 +112,7 @@ class Feeder:
             batch.alone, batch.losses = True, 0
             self._suspects.append(batch)
         else:
-            delivery, [(split_key, _, [(recipe_key, _)])] = Delivery(), batch.portions
-            failure = Outcome.failure("its workers kept dying. Give them more memory or walltime.")
-            delivery.add_trial(split_key, recipe_key, failure)
-            self._store([(delivery, batch.seconds)])
+            batch_result, [(split_key, _, [(recipe_key, _)])] = BatchResult(), batch.splits
+            failure = TrialResult.failure("its workers kept dying. Give them more memory or walltime.")
+            batch_result.add_trial(split_key, recipe_key, failure)
+            self._store([(batch_result, batch.seconds)])

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from biomedpy.data.dataset import Dataset
-from biomedpy.execution import envoys
+from biomedpy.execution import remote_tasks
 from biomedpy.execution.clusters import Cluster, Connection
 from biomedpy.execution.feeding import Feeder
 from biomedpy.execution.progress import open_progress
@@ -55,7 +55,11 @@ def _train_missing(plan: Plan, writer: RunWriter, connection: Connection, show_p
 
 
 def _provenance(plan: Plan) -> Provenance:
-    versions = {"biomedpy": envoys.release(), "numerics": str(NUMERICS_VERSION), "python": platform.python_version()}
+    versions = {
+        "biomedpy": remote_tasks.release(),
+        "numerics": str(NUMERICS_VERSION),
+        "python": platform.python_version(),
+    }
     versions |= {name: version(name) for name in ("numpy", "numba", "scikit-learn", "distributed")}
     return Provenance(plan.name, plan.seed, plan.source, versions, [describe(d) for d in plan.datasets])
 

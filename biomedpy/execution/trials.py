@@ -12,11 +12,11 @@ from biomedpy.data.dataset import Dataset
 from biomedpy.data.prepare import fit_preparation, oversampling_weights, undersampled_rows
 from biomedpy.data.splits import Part, Split
 from biomedpy.engines import ENGINES
-from biomedpy.engines.base import Job, Recipe, Sample, TrainingError
+from biomedpy.engines.base import Recipe, Sample, TrainingError, TrainingInput
 from biomedpy.engines.network import RANKING_OBJECTIVES, network_for
 from biomedpy.kernels.compiling import working_seconds
-from biomedpy.kernels.scoring import Judge
-from biomedpy.store.records import Outcome
+from biomedpy.kernels.scoring import Scorer
+from biomedpy.store.records import TrialResult
 
 
 class PreparedSplit:
@@ -65,33 +65,33 @@ class PreparedSplit:
         return self._seeds[topology]
 
 
-def train_recipes(prepared: PreparedSplit, recipes: Iterable[Recipe], halt: NDArray[np.int32]) -> Iterator[Outcome]:
-    """An outcome per recipe, in order, until `halt[0]` is set. A trial that fails yields its reason."""
+def train_recipes(prepared: PreparedSplit, recipes: Iterable[Recipe], halt: NDArray[np.int32]) -> Iterator[TrialResult]:
+    """A result per recipe, in order, until `halt[0]` is set. A trial that fails yields its reason."""
     samples = prepared.train, prepared.validation, prepared.test
-    judges = [sample and Judge(sample.rows) for sample in samples]
-    twins: dict[Sample, Outcome] = {}
+    scorers = [sample and Scorer(sample.rows) for sample in samples]
+    twins: dict[Sample, TrialResult] = {}
     family = None
     for recipe in recipes:
         if family != (family := recipe | {"balance": None}):
             twins.clear()
         rows, start = prepared.training_rows(recipe), working_seconds()
         try:
-            job = Job(recipe, rows, prepared.validation, prepared.seed(recipe), halt)
-            outcome = twins[rows] = replace(twins[rows]) if rows in twins else _trial(job, samples, judges)
+            given = TrainingInput(recipe, rows, prepared.validation, prepared.seed(recipe), halt)
+            result = twins[rows] = replace(twins[rows]) if rows in twins else _trial(given, samples, scorers)
         except Exception as error:
-            outcome = Outcome.failure(
+            result = TrialResult.failure(
                 str(error) if isinstance(error, TrainingError) else f"{type(error).__name__}: {error}"
             )
         if halt[0]:
             return
-        outcome.seconds = round(working_seconds() - start, 6)
-        yield outcome
+        result.seconds = round(working_seconds() - start, 6)
+        yield result
 
 
-def _trial(job: Job, samples: Any, judges: Any) -> Outcome:
-    fit = ENGINES[job.recipe["algorithm"]].train(job)
+def _trial(given: TrainingInput, samples: Any, scorers: Any) -> TrialResult:
+    fit = ENGINES[given.recipe["algorithm"]].train(given)
     scores = [sample and fit.score(sample) for sample in samples]
-    train, validation, test = (judge and judge.take(own) for judge, own in zip(judges, scores, strict=True))
+    train, validation, test = (scorer and scorer.take(own) for scorer, own in zip(scorers, scores, strict=True))
     [train_auc], [auc, pauc, specificity] = train.ranking_figures(1), test.ranking_figures(3)
     [validation_auc] = validation.ranking_figures(1) if validation else [None]
     if -np.inf in (train_auc, validation_auc, auc):
@@ -99,9 +99,9 @@ def _trial(job: Job, samples: Any, judges: Any) -> Outcome:
     calibration = link = (validation or train).calibration()
     if fit.log_odds_per_score is not None:
         link = np.array([[fit.log_odds_per_score, 0.0]] * len(calibration))
-    return Outcome(
+    return TrialResult(
         "ok", "", fit.evaluations, fit.train_error, train_auc, validation_auc, auc, pauc, specificity, test.brier(link),
-        resolved={name: value for name, value in fit.resolved.items() if job.recipe[name] is None},
+        resolved={name: value for name, value in fit.resolved.items() if given.recipe[name] is None},
         weights=fit.weights,
         links=np.hstack([link, calibration]),
         validation_scores=None if scores[1] is None else scores[1].copy(),

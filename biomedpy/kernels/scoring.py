@@ -97,14 +97,14 @@ def _platt(problem: Record, link: NDArray[np.float64]) -> None:
         link[c, 0], link[c, 1] = a * scale, b - a * scale * mean
 
 
-class Judge:
+class Scorer:
     """Measures scores of some rows. A link is (column, 2): the slope and intercept from a score to log-odds."""
 
     def __init__(self, rows: Rows) -> None:
         columns = 1 if rows.classes == 2 else rows.classes
         self._problem = Problem(rows, Network((rows.features, columns), "sigmoid"))
 
-    def take(self, scores: Scores) -> "Judge":
+    def take(self, scores: Scores) -> "Scorer":
         self._problem.outputs[:] = scores
         return self
 

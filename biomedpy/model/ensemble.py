@@ -16,7 +16,7 @@ from biomedpy.model.assessment import Assessment, Predictions, assess
 from biomedpy.model.importance import importances
 from biomedpy.model.member import Floats, Member, pooling_link, trained_member
 from biomedpy.model.model import Classifier
-from biomedpy.model.rounds import SplitScores, Verdict, fewest_units, hold_rounds
+from biomedpy.model.rounds import AssessedSelection, SplitScores, fewest_units, select_and_assess
 from biomedpy.model.selection import Scored, distinct
 from biomedpy.store.reader import StoredRun
 from biomedpy.store.records import DatasetRecord, HeldOut
@@ -94,8 +94,8 @@ def build_ensemble(run: StoredRun, name: str, sensitivity: float | None, table: 
     networks, linear = (
         distinct(tests, np.flatnonzero(kind)) for kind in (recipes["hidden"].notna(), recipes["algorithm"] == "logreg")
     )
-    verdict = hold_rounds(splits, folded, networks, linear, sensitivity)
-    choice = verdict.choice
+    selection = select_and_assess(splits, folded, networks, linear, sensitivity)
+    choice = selection.choice
     members = [member for own in by_split for member in _members(run, own.iloc[choice.configurations])]
     chosen = recipes.iloc[choice.configurations].set_index("configuration")
     chosen["test_auc"] = trials.groupby("configuration")["test_auc"].mean()
@@ -107,14 +107,14 @@ def build_ensemble(run: StoredRun, name: str, sensitivity: float | None, table: 
     ]
     return Ensemble(
         name,
-        _classifier(record, members, verdict),
-        verdict.assessment,
-        verdict.method,
+        _classifier(record, members, selection),
+        selection.assessment,
+        selection.method,
         _design(first, len(splits)),
         sensitivity,
         len(networks),
         chosen[[*dict.fromkeys(columns), "test_auc"]],
-        _importances(run, by_split, verdict, table) if table else None,
+        _importances(run, by_split, selection, table) if table else None,
         notes,
         record.notes,
     )
@@ -205,17 +205,19 @@ def _members(run: StoredRun, trials: pd.DataFrame) -> list[Member]:
     ]
 
 
-def _classifier(record: DatasetRecord, members: list[Member], verdict: Verdict) -> Classifier:
+def _classifier(record: DatasetRecord, members: list[Member], selection: AssessedSelection) -> Classifier:
     features = tuple(
         Feature(own["name"], None if own["levels"] is None else tuple(own["levels"])) for own in record.features
     )
     reading = record.options.get("header", True), tuple(record.options.get("missing", ()))
-    return Classifier(features, tuple(record.classes), members, verdict.choice.link, verdict.choice.threshold, *reading)
+    return Classifier(
+        features, tuple(record.classes), members, selection.choice.link, selection.choice.threshold, *reading
+    )
 
 
-def _importances(run: StoredRun, by_split: list[pd.DataFrame], verdict: Verdict, table: Table) -> Floats:
+def _importances(run: StoredRun, by_split: list[pd.DataFrame], selection: AssessedSelection, table: Table) -> Floats:
     sets = []
-    for (split, _, judged), choice in verdict.rounds[:_IMPORTANCE_ROUNDS]:
+    for (split, _, judged), choice in selection.rounds[:_IMPORTANCE_ROUNDS]:
         values = table.values[table.row_numbers.searchsorted(judged.rows)]
         sets.append((_members(run, by_split[split].iloc[choice.configurations]), values, judged.labels))
     return importances(sets, len(table.classes))

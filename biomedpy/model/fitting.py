@@ -17,7 +17,7 @@ from biomedpy.exploration.plan import Plan
 from biomedpy.exploration.reader import MAX_NUMBERS_HELD
 from biomedpy.model.ensemble import Ensemble, build_ensemble, check_sensitivity
 from biomedpy.model.recipe import HEADING, built_in_plan
-from biomedpy.run import carry_out, warn_about_data
+from biomedpy.run import run_plan, warn_about_data
 from biomedpy.store.reader import StoredRun
 
 
@@ -40,7 +40,7 @@ def fit_table(
     warn_about_data(plan)
     with ExitStack() as stack:
         if kept_run:
-            run = carry_out(plan, kept_run, cluster, progress=True)[0]
+            run = run_plan(plan, kept_run, cluster, progress=True)[0]
         else:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="biomedpy-fit-")))
             stack.enter_context(trained(plan, folder, cluster, show_progress=True))

@@ -25,16 +25,16 @@ class Round(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Verdict:
+class AssessedSelection:
     choice: Choice  # from all the evidence
     assessment: Assessment  # of the way of choosing
     method: str  # in words
     rounds: list[tuple[Round, Choice]]
 
 
-def hold_rounds(
+def select_and_assess(
     splits: Sequence[SplitScores], folded: bool, networks: np.ndarray, linear: np.ndarray, sensitivity: float | None
-) -> Verdict:
+) -> AssessedSelection:
     """`networks` and `linear` are the configurations that compete for the ensemble, and for its baseline."""
     tests, validations = [split.test for split in splits], [split.validation for split in splits if split.validation]
     if folded:
@@ -68,7 +68,9 @@ def hold_rounds(
     baseline = [choose(each.evidence, linear).probabilities(each.judged) for each in rounds] if len(linear) else []
     crossed = any(not np.array_equal(test.rows, tests[0].rows) for test in tests)
     final = choose(evidence, networks, sensitivity)
-    return Verdict(final, assess(predictions, crossed, baseline), method, list(zip(rounds, choices, strict=True)))
+    return AssessedSelection(
+        final, assess(predictions, crossed, baseline), method, list(zip(rounds, choices, strict=True))
+    )
 
 
 def fewest_units(scored: Scored) -> int:

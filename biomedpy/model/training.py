@@ -57,11 +57,11 @@ def train_splits(plan: Plan, threads: int) -> tuple[list[list[Member]], list[Sco
 def _train(dataset: Dataset, split: Split, recipes: list[Recipe], halt: np.ndarray) -> tuple[list[Member], Scored]:
     prepared = PreparedSplit(dataset, split, recipes[0]["scale"], recipes[0]["select"])
     members, log_odds = [], []
-    for recipe, outcome in zip(recipes, train_recipes(prepared, recipes, halt), strict=True):
-        if outcome.weights is None or outcome.links is None or outcome.test_scores is None:
-            raise RunError(f"A network could not be trained: {outcome.message}")
-        members.append(member := trained_member(recipe, prepared.preparation, outcome.weights, outcome.links))
-        log_odds.append(outcome.test_scores.T * member.link[:, 0] + member.link[:, 1])
+    for recipe, result in zip(recipes, train_recipes(prepared, recipes, halt), strict=True):
+        if result.weights is None or result.links is None or result.test_scores is None:
+            raise RunError(f"A network could not be trained: {result.message}")
+        members.append(member := trained_member(recipe, prepared.preparation, result.weights, result.links))
+        log_odds.append(result.test_scores.T * member.link[:, 0] + member.link[:, 1])
     table, rows = dataset.table, prepared.test_indices
     assert table and rows is not None
     groups = None if table.groups is None else table.groups[rows]

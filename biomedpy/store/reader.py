@@ -25,7 +25,7 @@ class StoredTrial:
     recipe: dict[str, Any]
     preparation: dict[str, Any]  # the fields of data.prepare.Preparation
     weights: NDArray[np.float32] | None
-    links: NDArray[np.float64]  # see Outcome.links
+    links: NDArray[np.float64]  # see TrialResult.links
     validation: HeldOut | None
     test: HeldOut | None
 

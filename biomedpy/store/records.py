@@ -53,7 +53,7 @@ class HeldOut:
 
 
 @dataclass
-class Outcome:
+class TrialResult:
     """What training one trial gives. The fields up to `seconds` are columns of the results."""
 
     status: str
@@ -74,7 +74,7 @@ class Outcome:
     test_scores: NDArray[np.float32] | None = None  # (column, row)
 
     @classmethod
-    def failure(cls, message: str) -> "Outcome":
+    def failure(cls, message: str) -> "TrialResult":
         return cls("failed", message)
 
 

@@ -14,14 +14,14 @@ from numpy.typing import NDArray
 
 from biomedpy.errors import InputError, RunError
 from biomedpy.store.database import FIGURES, FILE, SCHEMA, begin, check_format, connect, count_trials, is_blank, to_blob
-from biomedpy.store.records import Axes, Outcome, Provenance
+from biomedpy.store.records import Axes, Provenance, TrialResult
 
 _LOCK = ".biomedpy.lock"
 _PAGE = 5000
 
 
 @dataclass
-class Delivery:
+class BatchResult:
     """Rows for the store's tables. Workers fill them in, so the client has only to insert them."""
 
     held_out: list[tuple[Any, ...]] = field(default_factory=list)
@@ -41,16 +41,16 @@ class Delivery:
         """`validation` and `test` have three lines: row numbers, labels, and groups or -1."""
         self.held_out.append((split, train_rows, test_rows, to_blob(validation, "<i4"), to_blob(test, "<i4")))
 
-    def add_trial(self, split: int, recipe: int, outcome: Outcome, keep_scores: bool = True) -> None:
-        resolved = json.dumps(outcome.resolved) if outcome.resolved else None
-        self.trials.append((split, recipe, *(getattr(outcome, name) for name in FIGURES), resolved))
-        if outcome.status != "ok":
+    def add_trial(self, split: int, recipe: int, result: TrialResult, keep_scores: bool = True) -> None:
+        resolved = json.dumps(result.resolved) if result.resolved else None
+        self.trials.append((split, recipe, *(getattr(result, name) for name in FIGURES), resolved))
+        if result.status != "ok":
             self.failed += 1
             return
         scores = [
-            to_blob(own if keep_scores else None, "<f4") for own in (outcome.validation_scores, outcome.test_scores)
+            to_blob(own if keep_scores else None, "<f4") for own in (result.validation_scores, result.test_scores)
         ]
-        self.arrays.append((split, recipe, to_blob(outcome.weights, "<f4"), to_blob(outcome.links, "<f8"), *scores))
+        self.arrays.append((split, recipe, to_blob(result.weights, "<f4"), to_blob(result.links, "<f8"), *scores))
 
 
 def check_folder(folder: Path) -> None:
@@ -152,17 +152,17 @@ class RunWriter:
                 return
             position = page[-1][0]
 
-    def commit(self, deliveries: Iterable[Delivery]) -> None:
+    def commit(self, batch_results: Iterable[BatchResult]) -> None:
         """A trial that arrives twice is the same both times, and a retried one replaces its failure."""
         with self._transaction() as connection:
-            for delivery in deliveries:
+            for batch_result in batch_results:
                 for table, rule in (
                     ("held_out", "IGNORE"),
                     ("preparations", "IGNORE"),
                     ("trials", "REPLACE"),
                     ("arrays", "REPLACE"),
                 ):
-                    if rows := getattr(delivery, table):
+                    if rows := getattr(batch_result, table):
                         connection.executemany(
                             f"INSERT OR {rule} INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows
                         )

@@ -19,7 +19,7 @@ from typer.testing import CliRunner
 import biomedpy
 from biomedpy.cli import app
 from biomedpy.errors import InputError
-from biomedpy.execution import benches
+from biomedpy.execution import worker_state
 from biomedpy.store.reader import StoredRun
 
 TINY = {"datasets": ["haber"], "engines": ["ffsa"], "training": {"epochs": 2}}
@@ -131,12 +131,12 @@ def test_a_python_callers_dask_is_left_as_it_was(lab):
 
 def test_a_worker_drops_the_table_of_a_client_that_vanished(lab, monkeypatch):
     def table_kept():
-        with benches.bench_of("vanished") as bench:
-            return bench.tables.get("table", lambda: None)
+        with worker_state.state_of("vanished") as state:
+            return state.tables.get("table", lambda: None)
 
-    monkeypatch.setattr(benches, "IDLE_SECONDS", 0.05)
-    with benches.bench_of("vanished") as bench:
-        bench.tables.get("table", lambda: "patients")
+    monkeypatch.setattr(worker_state, "IDLE_SECONDS", 0.05)
+    with worker_state.state_of("vanished") as state:
+        state.tables.get("table", lambda: "patients")
         time.sleep(0.2)
         assert table_kept()  # however long a batch takes
     lab.wait_for(lambda: time.sleep(0.1) or not table_kept(), 30)

@@ -150,10 +150,10 @@ def check_spread_and_traffic(lab, client):
         worker.run_batch = counting
 
     def seen(dask_worker):
-        from biomedpy.execution import benches, worker
+        from biomedpy.execution import worker, worker_state
 
         fetched = sum(transfer["total"] for transfer in dask_worker.transfer_incoming_log)
-        return worker.batches, fetched, len(benches._benches)
+        return worker.batches, fetched, len(worker_state._states)
 
     random = np.random.default_rng(0)
     table = pd.DataFrame(random.normal(size=(2000, 100))).add_prefix("x").assign(y=np.arange(2000) % 2)
@@ -163,7 +163,7 @@ def check_spread_and_traffic(lab, client):
     }
     client.run(count_from_now)
     assert lab.train(grid, lab.folder / "wide", clusters.borrowed(client)) == 100
-    lab.wait_for(lambda: not any(benches for _, _, benches in client.run(seen).values()))
+    lab.wait_for(lambda: not any(states for _, _, states in client.run(seen).values()))
     batches, fetched, _ = zip(*client.run(seen).values(), strict=True)
     assert sum(batches) > 12
     assert min(batches) >= 3

@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from biomedpy.kernels.problem import Rows
-from biomedpy.kernels.scoring import Judge
+from biomedpy.kernels.scoring import Scorer
 
 SHAPES = {
     "continuous": lambda x: x,
@@ -24,7 +24,7 @@ SHAPES = {
 
 def judge(labels, scores):
     rows = Rows(np.zeros((len(labels), 1)), labels, labels.max() + 1)
-    return Judge(rows).take(np.atleast_2d(scores))
+    return Scorer(rows).take(np.atleast_2d(scores))
 
 
 @pytest.mark.parametrize("shape", SHAPES)

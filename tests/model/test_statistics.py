@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 
 from biomedpy import roc
 from biomedpy.model.areas import Areas, Cases, truth_of
-from biomedpy.model.rounds import SplitScores, hold_rounds
+from biomedpy.model.rounds import SplitScores, select_and_assess
 from biomedpy.model.selection import Scored, choose
 
 
@@ -78,7 +78,7 @@ def test_choosing_among_useless_configurations_gains_nothing(design):
             "validation": [SplitScores(1, parts[0], parts[1])],
             "test rows alone": [SplitScores(1, None, parts[0])],
         }[design]
-        verdict = hold_rounds(splits, design == "folds", np.arange(100), np.arange(0), None)
+        verdict = select_and_assess(splits, design == "folds", np.arange(100), np.arange(0), None)
         for (_, evidence, judged), _ in verdict.rounds:
             assert not any(np.isin(judged.rows, each.rows).any() for each in evidence)
         estimates.append(verdict.assessment.auc.value)

@@ -24,10 +24,10 @@ def release() -> str:
     return f"{__version__}+{code.hexdigest()[:8]}"
 
 
-def _make_envoys() -> tuple[Callable[..., Any], ...]:
+def _make_remote_tasks() -> tuple[Callable[..., Any], ...]:
     def installed() -> str:
         try:
-            from biomedpy.execution.envoys import release
+            from biomedpy.execution.remote_tasks import release
         except ImportError as error:
             return f"no usable biomedpy ({error})"
         return f"biomedpy {release()}"
@@ -45,18 +45,18 @@ def _make_envoys() -> tuple[Callable[..., Any], ...]:
             return get_worker().address, found, None
         from biomedpy.execution.worker import run_batch
 
-        delivery = run_batch(call, table, held, *pickle.loads(work))
-        return get_worker().address, found, pickle.dumps(delivery) if delivery else None
+        batch_result = run_batch(call, table, held, *pickle.loads(work))
+        return get_worker().address, found, pickle.dumps(batch_result) if batch_result else None
 
     def finish(call: str) -> None:
         import sys
 
         if "biomedpy" in sys.modules:
-            from biomedpy.execution import benches
+            from biomedpy.execution import worker_state
 
-            benches.finish(call)
+            worker_state.finish(call)
 
     return installed, hold, train, finish
 
 
-installed, hold, train, finish = _make_envoys()
+installed, hold, train, finish = _make_remote_tasks()

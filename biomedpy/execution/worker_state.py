@@ -20,7 +20,7 @@ class _Cell:
         self.lock, self.value = threading.Lock(), None
 
 
-class Shelf:
+class RecentCache:
     """The two latest values. Threads that want the same one wait for the first to make it."""
 
     def __init__(self) -> None:
@@ -38,45 +38,45 @@ class Shelf:
             return cell.value
 
 
-class Bench:
+class WorkerState:
     def __init__(self) -> None:
         self.halt = array.array("i", [0])  # kernels stop once it is 1
-        self.tables, self.preparations = Shelf(), Shelf()
+        self.tables, self.preparations = RecentCache(), RecentCache()
         self.turn = threading.Lock()  # for tiny trials, which threads would slow by passing the GIL to and fro
         self.running, self.last_used = 0, time.monotonic()
         self.finished = threading.Event()
 
 
 # The client's own tables, which workers in its process use without a copy.
-at_hand: WeakValueDictionary[str, Any] = WeakValueDictionary()
+local_tables: WeakValueDictionary[str, Any] = WeakValueDictionary()
 
 _lock = threading.Lock()
-_benches: dict[str, Bench] = {}
+_states: dict[str, WorkerState] = {}
 _finished: deque[str] = deque(maxlen=100)  # a batch may start just after its call has finished
 
 
 @contextmanager
-def bench_of(call: str) -> Iterator[Bench]:
+def state_of(call: str) -> Iterator[WorkerState]:
     with _lock:
-        bench = _benches.get(call) or Bench()
+        state = _states.get(call) or WorkerState()
         if call in _finished:
-            bench.halt[0] = 1
-        elif call not in _benches:
-            _benches[call] = bench
-            threading.Thread(target=_clear_when_idle, args=(call, bench), daemon=True).start()
-        bench.running += 1
+            state.halt[0] = 1
+        elif call not in _states:
+            _states[call] = state
+            threading.Thread(target=_clear_when_idle, args=(call, state), daemon=True).start()
+        state.running += 1
     try:
-        yield bench
+        yield state
     finally:
         with _lock:
-            bench.running, bench.last_used = bench.running - 1, time.monotonic()
+            state.running, state.last_used = state.running - 1, time.monotonic()
 
 
-def _clear_when_idle(call: str, bench: Bench) -> None:
-    while not bench.finished.wait(IDLE_SECONDS / 10):
+def _clear_when_idle(call: str, state: WorkerState) -> None:
+    while not state.finished.wait(IDLE_SECONDS / 10):
         with _lock:
-            if not bench.running and time.monotonic() - bench.last_used > IDLE_SECONDS:
-                _benches.pop(call, None)
+            if not state.running and time.monotonic() - state.last_used > IDLE_SECONDS:
+                _states.pop(call, None)
                 return
 
 
@@ -84,6 +84,6 @@ def finish(call: str) -> None:
     """Stops the call's training in this process, and lets go of its data."""
     with _lock:
         _finished.append(call)
-        if bench := _benches.pop(call, None):
-            bench.halt[0] = 1
-            bench.finished.set()
+        if state := _states.pop(call, None):
+            state.halt[0] = 1
+            state.finished.set()

@@ -19,9 +19,9 @@ from distributed import Client, Future, KilledWorker
 
 from biomedpy.data.dataset import Dataset
 from biomedpy.errors import InputError, RunError
-from biomedpy.execution import benches, envoys
+from biomedpy.execution import remote_tasks, worker_state
 from biomedpy.execution.batching import Batch
-from biomedpy.store.writer import Delivery
+from biomedpy.store.writer import BatchResult
 
 _BATCHES_PER_THREAD = 3
 _SILENCE_SECONDS = 60  # after which a scheduler counts as lost
@@ -42,12 +42,14 @@ def check_workers(client: Client) -> None:
         for address, theirs in versions["workers"].items():  # first, as code cannot travel between Pythons
             if python(theirs) != python(versions["client"]):
                 raise InputError(_mismatch(address, python(theirs), python(versions["client"])))
-        for address, found in client.sync(client.run, envoys.installed, on_error="ignore", callback_timeout=10).items():
-            if found != envoys.installed():
-                raise InputError(_mismatch(address, found, envoys.installed()))
+        for address, found in client.sync(
+            client.run, remote_tasks.installed, on_error="ignore", callback_timeout=10
+        ).items():
+            if found != remote_tasks.installed():
+                raise InputError(_mismatch(address, found, remote_tasks.installed()))
 
 
-async def _result(future: Future) -> envoys.Reply:
+async def _result(future: Future) -> remote_tasks.Reply:
     """Dask's own executor hangs or fails when a worker dies between finishing a task and handing it over."""
     try:
         return await future
@@ -55,9 +57,9 @@ async def _result(future: Future) -> envoys.Reply:
         future.release()
 
 
-class Courier:
+class Dispatcher:
     def __init__(self, client: Any) -> None:
-        self.flying: dict[futures.Future[envoys.Reply], tuple[Batch, str | None]] = {}
+        self.flying: dict[futures.Future[remote_tasks.Reply], tuple[Batch, str | None]] = {}
         self.threads = 0
         self._client, self._call = client, uuid.uuid4().hex
         self._workers: dict[str, int] = {}  # the threads of each
@@ -66,14 +68,14 @@ class Courier:
         self._held: dict[Dataset, Future] = {}
         self._supplied: set[tuple[str | None, Dataset]] = set()
 
-    def roll_call(self) -> list[Batch]:
+    def refresh_workers(self) -> list[Batch]:
         """Takes back the batches of workers that have gone, as Dask would keep them waiting for those very workers."""
         self._workers = self._client.sync(self._client.scheduler.ncores_running, callback_timeout=_SILENCE_SECONDS)
         self.threads = sum(self._workers.values())
         stranded = [future for future, (_, worker) in self.flying.items() if worker and worker not in self._workers]
         return [self._land(future) for future in stranded if future.cancel()]
 
-    def _land(self, future: futures.Future[envoys.Reply]) -> Batch:
+    def _land(self, future: futures.Future[remote_tasks.Reply]) -> Batch:
         batch, worker = self.flying.pop(future)
         self._loads[worker] -= 1
         return batch
@@ -88,12 +90,12 @@ class Courier:
         place = {"workers": [worker], "allow_other_workers": True} if worker else {}
         if (dataset := batch.dataset) not in self._tables:
             self._tables[dataset] = uuid.uuid4().hex
-            benches.at_hand[self._tables[dataset]] = dataset
+            worker_state.local_tables[self._tables[dataset]] = dataset
         has_table = (worker, dataset) in self._supplied or (worker or "").startswith("inproc://")
         held = None if has_table else self._hold(dataset)
-        work = pickle.dumps((batch.portions, batch.is_tiny))
-        arguments = self._call, self._tables[dataset], held, work, envoys.installed()
-        future = self._client.submit(envoys.train, *arguments, pure=False, **place)
+        work = pickle.dumps((batch.splits, batch.is_tiny))
+        arguments = self._call, self._tables[dataset], held, work, remote_tasks.installed()
+        future = self._client.submit(remote_tasks.train, *arguments, pure=False, **place)
         self.flying[asyncio.run_coroutine_threadsafe(_result(future), self._client.loop.asyncio_loop)] = batch, worker
         self._loads[worker] += 1
 
@@ -104,10 +106,10 @@ class Courier:
             pickled = pickle.dumps(dataset, pickle.HIGHEST_PROTOCOL)
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Sending large graph")  # once per table, and on purpose
-                self._held[dataset] = self._client.submit(envoys.hold, pickled, pure=False, priority=1)
+                self._held[dataset] = self._client.submit(remote_tasks.hold, pickled, pure=False, priority=1)
         return self._held[dataset]
 
-    def arrivals(self, timeout: float) -> Iterator[tuple[Batch, Delivery | KilledWorker | None]]:
+    def arrivals(self, timeout: float) -> Iterator[tuple[Batch, BatchResult | KilledWorker | None]]:
         """None comes with a batch that has to be sent again."""
         for future in futures.wait(self.flying, timeout, futures.FIRST_COMPLETED).done:
             batch = self._land(future)
@@ -120,18 +122,20 @@ class Courier:
             if error:
                 raise RunError(f"a worker could not run its batch: {type(error).__name__}: {error}.")
             address, found, pickled = future.result()
-            if found != envoys.installed():
-                raise RunError(_mismatch(address, found, envoys.installed()))
+            if found != remote_tasks.installed():
+                raise RunError(_mismatch(address, found, remote_tasks.installed()))
             (self._supplied.add if pickled else self._supplied.discard)((address, batch.dataset))
             yield batch, pickle.loads(pickled) if pickled else None
 
-    def recall(self) -> None:
+    def cancel_all(self) -> None:
         """Stops what is still running, and takes the tables off the workers."""
-        benches.finish(self._call)
+        worker_state.finish(self._call)
         with suppress(Exception):  # the cluster may be gone, and then there is nothing to stop
             for future in self.flying:
                 future.cancel()
             for held in self._held.values():
                 held.release()
             if self._client.status == "running":
-                self._client.sync(self._client.run, envoys.finish, self._call, on_error="ignore", callback_timeout=1)
+                self._client.sync(
+                    self._client.run, remote_tasks.finish, self._call, on_error="ignore", callback_timeout=1
+                )
