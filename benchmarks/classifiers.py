@@ -27,11 +27,11 @@ from biomedpy import EnsembleClassifier
 from biomedpy.data.bundled import load_bundled
 from biomedpy.data.dataset import Dataset
 from biomedpy.data.table import Feature, Table
+from biomedpy.ensemble.default_plan import built_in_plan
+from biomedpy.ensemble.rounds import SplitScores, select_and_assess
+from biomedpy.ensemble.selection import distinct
+from biomedpy.ensemble.training import train_splits
 from biomedpy.model.member import mean_log_odds
-from biomedpy.model.recipe import built_in_plan
-from biomedpy.model.rounds import SplitScores, select_and_assess
-from biomedpy.model.selection import distinct
-from biomedpy.model.training import train_splits
 
 FIVE = ("haber", "liver", "mmass", "pimadiab", "spectf")
 OTHERS = {"wdbc": 3, "wisconsin": 3, "thyroid": 3, "cleveland": 3, "mammography": 1}  # and their splits

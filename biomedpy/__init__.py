@@ -11,7 +11,7 @@ from biomedpy.version import __version__
 
 if TYPE_CHECKING:
     from biomedpy import roc
-    from biomedpy.model.estimators import EnsembleClassifier, NetworkClassifier
+    from biomedpy.estimators import EnsembleClassifier, NetworkClassifier
     from biomedpy.model.file import load_model
     from biomedpy.run import Run, explore, open_run
 
@@ -34,8 +34,8 @@ _HOMES = {
     "explore": "run",
     "open_run": "run",
     "load_model": "model.file",
-    "EnsembleClassifier": "model.estimators",
-    "NetworkClassifier": "model.estimators",
+    "EnsembleClassifier": "estimators",
+    "NetworkClassifier": "estimators",
 }
 
 

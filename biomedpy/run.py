@@ -43,7 +43,7 @@ class Run:
         self, name: str, compare: str | None = None, by: Sequence[str] | None = None, metric: str | None = None
     ) -> pd.DataFrame:
         """A table of `biomedpy report --table`. Its caveats are in `.attrs["notes"]`."""
-        from biomedpy.analysis.tables import table
+        from biomedpy.tables import table
 
         return table(self._stored, name, compare, [by] if isinstance(by, str) else by, metric)
 

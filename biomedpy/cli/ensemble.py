@@ -26,7 +26,7 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Build a classifier from the best of a run's networks."""
-    from biomedpy.model.ensemble import build_ensemble, dataset_name
+    from biomedpy.ensemble.assembly import build_ensemble, dataset_name
     from biomedpy.store.reader import StoredRun
 
     stored = StoredRun(run)

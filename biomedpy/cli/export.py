@@ -23,7 +23,7 @@ def command(
         raise InputError('Exporting needs the onnx package. Install it with: pip install "biomedpy[onnx]"')
     from biomedpy.model.file import read_model
     from biomedpy.model.onnx_export import to_onnx
-    from biomedpy.model.outputs import check_output, writing
+    from biomedpy.outputs import check_output, writing
 
     classifier = read_model(model)
     check_output(onnx, [model], lambda start: start.startswith(_PRODUCER, 2), force)

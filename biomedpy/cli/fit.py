@@ -46,6 +46,6 @@ def command(
     if run and (run.resolve() in (out.resolve(), *out.resolve().parents) or out.resolve() in run.resolve().parents):
         raise InputError(f"--out {out} and --run {run} overlap. Give the run a folder of its own.")
     where = choose_cluster(workers, scheduler, scheduler_file, cluster)
-    from biomedpy.model.fitting import fit_table
+    from biomedpy.fitting import fit_table
 
     deliver(fit_table(table, options, test_file, sensitivity, seed, where, run), out, as_json)

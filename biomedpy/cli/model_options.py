@@ -9,7 +9,7 @@ import typer
 from biomedpy.cli.console import say, show, show_json
 
 if TYPE_CHECKING:
-    from biomedpy.model.ensemble import Ensemble
+    from biomedpy.ensemble.assembly import Ensemble
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `fit` or `ensemble` wrote.")]
 Out = Annotated[Path, typer.Option("--out", metavar="MODEL", help="The model's file. Its page is MODEL.html.")]
@@ -29,18 +29,18 @@ def _page(out: Path) -> Path:
 
 def check_destination(out: Path, inputs: Sequence[Path | None], force: bool) -> None:
     from biomedpy.model.file import is_model
-    from biomedpy.model.outputs import check_output
-    from biomedpy.model.page import is_model_page
+    from biomedpy.outputs import check_output
+    from biomedpy.report.model_page import is_model_page
 
     check_output(out, inputs, is_model, force)
     check_output(_page(out), inputs, is_model_page, force)
 
 
 def deliver(ensemble: "Ensemble", out: Path, as_json: bool) -> None:
-    from biomedpy.model import summary
     from biomedpy.model.file import write_model
-    from biomedpy.model.outputs import writing
-    from biomedpy.model.page import model_page
+    from biomedpy.outputs import writing
+    from biomedpy.report import model_text as summary
+    from biomedpy.report.model_page import model_page
 
     with writing(_page(out)) as page, writing(out) as model:
         write_model(ensemble.classifier, model)

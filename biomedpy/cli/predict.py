@@ -32,7 +32,7 @@ def command(
     """Predict each row of a table with a saved model."""
     from biomedpy.model.file import read_model
     from biomedpy.model.model import calls
-    from biomedpy.model.outputs import check_output, writing
+    from biomedpy.outputs import check_output, writing
 
     classifier = read_model(model)
     classifier = replace(classifier, missing=(*classifier.missing, *(missing or ())))

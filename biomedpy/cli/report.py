@@ -28,7 +28,7 @@ def command(
     ] = None,
 ) -> None:
     """Print a run's answer or one of its tables, and write its report.html and results.csv again."""
-    from biomedpy.analysis import tables
+    from biomedpy import tables
     from biomedpy.report.formats import FORMATS
     from biomedpy.report.page import write_report
     from biomedpy.report.summary import summary

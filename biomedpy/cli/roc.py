@@ -38,9 +38,9 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print every figure as JSON.")] = False,
 ) -> None:
     """ROC analysis of scores from any source: areas, thresholds and paired tests."""
-    from biomedpy.cli.roc_cases import read_cases
-    from biomedpy.cli.roc_summary import Settings, summarise_cases
-    from biomedpy.cli.roc_text import cautions, describe
+    from biomedpy.analysis.roc_summary import Settings, summarise_cases
+    from biomedpy.data.scored_cases import read_cases
+    from biomedpy.report.roc_text import cautions, describe
 
     for option, limit in ("--sensitivity", sensitivity), ("--specificity", specificity):
         if not 0 <= limit <= 1:
@@ -53,7 +53,7 @@ def command(
     summary["notes"] = [*cases.notes, *cautions(summary)]
 
     if plot is not None:
-        from biomedpy.cli.roc_figure import write_figure
+        from biomedpy.report.roc_figure import write_figure
 
         write_figure(cases, summary, plot)
     if as_json:

@@ -1,1 +1,1 @@
-"""Ensembles, the saved model, scikit-learn estimators and export."""
+"""The saved model: its members, its file and its export."""

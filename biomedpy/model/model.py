@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from biomedpy.data.cells import Cells, read_cells
 from biomedpy.data.columns import encode, lenient_numbers
 from biomedpy.data.load import match_columns
+from biomedpy.data.novelty import odd_categories, odd_numbers, training_ranges
 from biomedpy.data.table import Feature
 from biomedpy.errors import InputError
 from biomedpy.model.member import Floats, Member, by_preparation, mean_log_odds
-from biomedpy.model.novelty import odd_categories, odd_numbers, training_ranges
 from biomedpy.store.records import probabilities
 
 logger = logging.getLogger("biomedpy")

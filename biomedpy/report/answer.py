@@ -9,13 +9,13 @@ import pandas as pd
 
 from biomedpy import roc
 from biomedpy.analysis.best import setting_columns
-from biomedpy.analysis.claims import FAILS, HOLDS, MIXED, UNTESTABLE
 from biomedpy.analysis.curves import positives
 from biomedpy.analysis.grid import cells, describe, spell, summarise
-from biomedpy.analysis.imbalance import on_own_objective
-from biomedpy.analysis.imbalance import setting_columns as imbalance_columns
 from biomedpy.analysis.significance import ALPHA
 from biomedpy.analysis.winners import per_class
+from biomedpy.papers.claims import FAILS, HOLDS, MIXED, UNTESTABLE
+from biomedpy.papers.imbalance import on_own_objective
+from biomedpy.papers.imbalance import setting_columns as imbalance_columns
 from biomedpy.report.findings import METRIC, Findings, findings
 from biomedpy.report.formats import p_text
 

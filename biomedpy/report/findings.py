@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from biomedpy.analysis.best import best, contest_keys
-from biomedpy.analysis.claims import UNTESTABLE, claims
 from biomedpy.analysis.grid import Grid
-from biomedpy.analysis.imbalance import imbalance
 from biomedpy.analysis.improvement import improvement, ranges
 from biomedpy.analysis.paired import paired
 from biomedpy.analysis.pairs import Pairs, default_baseline, pair
 from biomedpy.errors import InputError
+from biomedpy.papers.claims import UNTESTABLE, claims
+from biomedpy.papers.imbalance import imbalance
 
 if TYPE_CHECKING:
     from biomedpy.store.reader import StoredRun

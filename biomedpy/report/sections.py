@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from biomedpy.analysis.best import setting_columns
-from biomedpy.analysis.claims import CLAIMS
 from biomedpy.analysis.grid import describe, summarise
 from biomedpy.analysis.winners import CLASSES_NOTE, confusion, per_class
+from biomedpy.papers.claims import CLAIMS
+from biomedpy.papers.imbalance_figures import imbalance_panels
 from biomedpy.report import figures
 from biomedpy.report.figures import Picture
 from biomedpy.report.findings import METRIC, Findings, findings, for_reading
 from biomedpy.report.formats import formatted, heading, is_numeric, one_line
-from biomedpy.report.imbalance_figures import imbalance_panels
 from biomedpy.report.style import PALETTE
 from biomedpy.store.records import HeldOut
 

@@ -4,7 +4,7 @@ from sklearn.metrics import brier_score_loss, roc_auc_score, roc_curve
 
 from biomedpy import roc
 from biomedpy.analysis.resample import weighted_metric
-from biomedpy.analysis.tables import table
+from biomedpy.tables import table
 
 
 def contest(made, tested, seed, configurations, size=100, signal=0.0, visits=1):

@@ -4,7 +4,7 @@ from scipy import stats
 
 from biomedpy.analysis.effects import effects
 from biomedpy.analysis.grid import Grid
-from biomedpy.analysis.tables import table
+from biomedpy.tables import table
 
 ENGINES = {"ffbp": {}, "ffpso": {"objective": ["auc", "pauc"]}}
 STUDY = {

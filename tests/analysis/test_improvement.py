@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from biomedpy.analysis.tables import table
 from biomedpy.errors import InputError
+from biomedpy.tables import table
 
 ANNEALERS = {"ffsa": {"hidden": ["8", "18"]}, "ffsaroc": {"hidden": ["8", "18"]}}
 LEVELS = {("ffsa", "8"): 0.6, ("ffsa", "18"): 0.8, ("ffsaroc", "8"): 0.9, ("ffsaroc", "18"): 0.72}

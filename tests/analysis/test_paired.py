@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from biomedpy.analysis.significance import holm
-from biomedpy.analysis.tables import table
+from biomedpy.tables import table
 
 ENGINES = {"ffsa": {}, "ffsaroc": {}}
 

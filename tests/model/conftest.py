@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from biomedpy.cli import app
-from biomedpy.model import recipe
+from biomedpy.ensemble import default_plan
 
 
 def _patients(rows, seed=0, classes=("benign", "malignant")):
@@ -36,7 +36,7 @@ def run_command():
 @pytest.fixture
 def small_recipe(monkeypatch):
     """The real pipeline on a tenth of the trials."""
-    whole = recipe.sections_for
+    whole = default_plan.sections_for
 
     def sections_for(rows, inputs):
         sections = whole(rows, inputs)
@@ -45,4 +45,4 @@ def small_recipe(monkeypatch):
         sections["engines"]["ffbp"] |= {"l2": 0.7, "epochs": 60, "learning_rate": 0.1}
         return sections
 
-    monkeypatch.setattr(recipe, "sections_for", sections_for)
+    monkeypatch.setattr(default_plan, "sections_for", sections_for)

@@ -9,10 +9,10 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from biomedpy import InputError, load_model
+from biomedpy.ensemble.assembly import _members
 from biomedpy.execution import clusters
 from biomedpy.execution.runner import trained
 from biomedpy.exploration.reader import read_plan
-from biomedpy.model.ensemble import _members
 from biomedpy.model.file import read_model
 from biomedpy.model.member import mean_log_odds, pooling_link
 from biomedpy.model.model import Classifier

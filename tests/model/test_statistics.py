@@ -5,9 +5,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from biomedpy import roc
-from biomedpy.model.areas import Areas, Cases, truth_of
-from biomedpy.model.rounds import SplitScores, select_and_assess
-from biomedpy.model.selection import Scored, choose
+from biomedpy.analysis.areas import Areas, Cases, truth_of
+from biomedpy.ensemble.rounds import SplitScores, select_and_assess
+from biomedpy.ensemble.selection import Scored, choose
 
 
 def scored(labels, log_odds, first_row=0):

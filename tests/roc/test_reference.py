@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from biomedpy import roc
-from biomedpy.cli.roc_summary import Settings, summarise
+from biomedpy.analysis.roc_summary import Settings, summarise
 
 FOLDER = Path(__file__).parent / "reference"
 SETS = json.loads((FOLDER / "expected.json").read_text())["sets"]

@@ -12,7 +12,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from biomedpy import roc
-from biomedpy.model.areas import Areas, Cases, truth_of
+from biomedpy.analysis.areas import Areas, Cases, truth_of
 from biomedpy.model.member import Floats
 from biomedpy.store.records import probabilities
 

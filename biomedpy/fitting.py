@@ -10,13 +10,13 @@ import numpy as np
 from biomedpy.data.dataset import Dataset
 from biomedpy.data.load import load_table
 from biomedpy.data.table import Table, TableOptions
+from biomedpy.ensemble.assembly import Ensemble, build_ensemble, check_sensitivity
+from biomedpy.ensemble.default_plan import HEADING, built_in_plan
 from biomedpy.errors import InputError, RunError
 from biomedpy.execution.clusters import Cluster
 from biomedpy.execution.runner import trained
 from biomedpy.exploration.plan import Plan
 from biomedpy.exploration.reader import MAX_NUMBERS_HELD
-from biomedpy.model.ensemble import Ensemble, build_ensemble, check_sensitivity
-from biomedpy.model.recipe import HEADING, built_in_plan
 from biomedpy.run import run_plan, warn_about_data
 from biomedpy.store.reader import StoredRun
 

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from biomedpy.analysis.assessment import Assessment, Predictions, assess
 from biomedpy.data.prepare import Preparation
 from biomedpy.data.table import Feature, Table
+from biomedpy.ensemble.importance import importances
+from biomedpy.ensemble.rounds import AssessedSelection, SplitScores, fewest_units, select_and_assess
+from biomedpy.ensemble.selection import Scored, distinct
 from biomedpy.errors import InputError, suggest
-from biomedpy.model.assessment import Assessment, Predictions, assess
-from biomedpy.model.importance import importances
 from biomedpy.model.member import Floats, Member, pooling_link, trained_member
 from biomedpy.model.model import Classifier
-from biomedpy.model.rounds import AssessedSelection, SplitScores, fewest_units, select_and_assess
-from biomedpy.model.selection import Scored, distinct
 from biomedpy.store.reader import StoredRun
 from biomedpy.store.records import DatasetRecord, HeldOut
 

@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from biomedpy import roc
-from biomedpy.cli.roc_cases import Cases
-from biomedpy.cli.roc_summary import Summary
-from biomedpy.cli.roc_text import area_text
+from biomedpy.analysis.roc_summary import Summary
+from biomedpy.data.scored_cases import Cases
 from biomedpy.errors import InputError
 from biomedpy.report import style
 from biomedpy.report.roc_plot import draw_curve, prepare_axes
+from biomedpy.report.roc_text import area_text
 
 _PANEL_INCHES = 4.6
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from rich.cells import cell_len
 
-from biomedpy.cli.roc_summary import MEASURES, Summary
+from biomedpy.analysis.roc_summary import MEASURES, Summary
 
 _AREAS = {
     "auc": "AUC",

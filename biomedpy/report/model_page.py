@@ -6,9 +6,9 @@ import warnings
 import numpy as np
 
 from biomedpy.analysis import curves
-from biomedpy.model import summary
-from biomedpy.model.assessment import Assessment
-from biomedpy.model.ensemble import Ensemble
+from biomedpy.analysis.assessment import Assessment
+from biomedpy.ensemble.assembly import Ensemble
+from biomedpy.report import model_text as summary
 from biomedpy.report.figures import MARKERS, Picture, panels, text_width
 from biomedpy.report.roc_plot import prepare_axes
 from biomedpy.report.style import GREY, PALETTE, legend, plain, render, styled
@@ -31,7 +31,7 @@ def model_page(ensemble: Ensemble) -> str:
         plots = [embedded(picture) for picture in _curves(ensemble)]
         importance = None if ensemble.importances is None else embedded(_importances(ensemble, ensemble.importances))
     return fill(
-        "model/page.html",
+        "report/model_page.html",
         ensemble=ensemble,
         summary=summary,
         plots=plots,

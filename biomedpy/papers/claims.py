@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from biomedpy.analysis.grid import DATA, Grid, cells, summarise
-from biomedpy.analysis.imbalance import BALANCED, balanced_twins, imbalance, on_own_objective, setting_columns, welch
 from biomedpy.analysis.significance import ALPHA
+from biomedpy.papers.imbalance import BALANCED, balanced_twins, imbalance, on_own_objective, setting_columns, welch
 
 HOLDS, MIXED, FAILS, UNTESTABLE = "holds", "mixed", "fails", "not testable"
 CLAIMS = {

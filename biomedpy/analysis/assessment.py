@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biomedpy import roc
-from biomedpy.model.areas import Area, Areas, Cases, truth_of
+from biomedpy.analysis.areas import Area, Areas, Cases, truth_of
 from biomedpy.model.member import Floats
 from biomedpy.model.model import calls, for_every_class
 from biomedpy.store.records import HeldOut

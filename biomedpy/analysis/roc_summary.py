@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from biomedpy import roc
-from biomedpy.cli.roc_cases import Cases
+from biomedpy.data.scored_cases import Cases
 
 Summary = dict[str, Any]
 

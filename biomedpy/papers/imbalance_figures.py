@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from biomedpy.analysis.grid import Grid, cells, describe, spell
-from biomedpy.analysis.imbalance import on_own_objective
+from biomedpy.papers.imbalance import on_own_objective
 from biomedpy.report.figures import MARKERS, Picture, panels
 from biomedpy.report.style import PALETTE, legend, plain
 

@@ -3,8 +3,8 @@
 import textwrap
 from typing import Any
 
-from biomedpy.model.assessment import Assessment
-from biomedpy.model.ensemble import Ensemble
+from biomedpy.analysis.assessment import Assessment
+from biomedpy.ensemble.assembly import Ensemble
 from biomedpy.roc import Estimate
 
 Rows = list[list[str]]  # the first holds the headings

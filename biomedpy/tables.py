@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from biomedpy.analysis.best import best
-from biomedpy.analysis.claims import claims
 from biomedpy.analysis.grid import Grid
-from biomedpy.analysis.imbalance import imbalance
 from biomedpy.analysis.improvement import improvement, ranges
 from biomedpy.analysis.paired import paired
 from biomedpy.analysis.pairs import pair
 from biomedpy.analysis.winners import classes, predictions
 from biomedpy.errors import InputError, suggest
+from biomedpy.papers.claims import claims
+from biomedpy.papers.imbalance import imbalance
 
 if TYPE_CHECKING:
     from biomedpy.store.reader import StoredRun

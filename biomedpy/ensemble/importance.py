@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from biomedpy.model.areas import Areas, Cases, truth_of
+from biomedpy.analysis.areas import Areas, Cases, truth_of
 from biomedpy.model.member import Floats, Member, by_preparation
 
 _MAX_ROWS = 2000  # of each set

@@ -10,12 +10,12 @@ from biomedpy.data.dataset import Dataset
 from biomedpy.data.splits import Indices, Split
 from biomedpy.data.table import Table
 from biomedpy.engines.base import Recipe
+from biomedpy.ensemble.selection import Scored, choose, distinct
 from biomedpy.errors import RunError
 from biomedpy.execution.trials import PreparedSplit, train_recipes
 from biomedpy.exploration.plan import Plan
 from biomedpy.model.member import Member, trained_member
 from biomedpy.model.model import Classifier
-from biomedpy.model.selection import Scored, choose, distinct
 
 
 @dataclass(frozen=True)

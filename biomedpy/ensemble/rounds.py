@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from biomedpy.model.assessment import Assessment, Predictions, assess
-from biomedpy.model.selection import Choice, Scored, choose
+from biomedpy.analysis.assessment import Assessment, Predictions, assess
+from biomedpy.ensemble.selection import Choice, Scored, choose
 
 _PARTS = 4  # of test rows that must serve both purposes
 

@@ -1,0 +1,1 @@
+"""From many trials to one model: choosing its members, and judging that choice."""

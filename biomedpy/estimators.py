@@ -1,0 +1,193 @@
+"""scikit-learn classifiers that train on this process's threads."""
+
+import os
+from dataclasses import replace
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from joblib import effective_n_jobs
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
+
+from biomedpy.data.cells import read_cells
+from biomedpy.data.columns import MAX_LEVELS
+from biomedpy.data.dataset import Dataset
+from biomedpy.data.formats.frame import spell
+from biomedpy.data.load import encode_features, frame_features
+from biomedpy.data.table import Feature, Table
+from biomedpy.engines import ENGINES
+from biomedpy.ensemble.default_plan import built_in_plan, plan_of
+from biomedpy.ensemble.training import train_classifier
+from biomedpy.errors import InputError, suggest
+from biomedpy.exploration.plan import Plan
+from biomedpy.model.file import write_model
+from biomedpy.model.member import Floats, mean_log_odds
+from biomedpy.model.model import for_every_class
+from biomedpy.outputs import writing
+
+_LARGEST = 1e30  # as in a table's file
+
+
+class _Estimator(ClassifierMixin, BaseEstimator):
+    random_state: Any
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _dataset(self, X: Any, y: Any, groups: Any = None) -> Dataset:
+        X = self._checked(X, reset=True)
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
+        check_consistent_length(X, y, groups)
+        check_classification_targets(y)
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError("y holds one class, and a classifier needs two or more.")
+        if isinstance(X, pd.DataFrame):
+            features, values = frame_features(X)
+        else:
+            features, values = tuple(Feature(f"column {at + 1}") for at in range(X.shape[1])), X
+        for feature in features:
+            if len(feature.levels or ()) > MAX_LEVELS:
+                raise InputError(f'Column "{feature.name}" has over {MAX_LEVELS:,} categories. Merge some, or drop it.')
+        if groups is not None:
+            groups = pd.factorize(column_or_1d(groups), sort=True)[0].astype(np.int32)
+            if groups.min() < 0:
+                raise InputError("groups has a missing value. Fill in whose row that is.")
+        classes, rows = tuple(map(spell, self.classes_.tolist())), np.arange(1, len(y) + 1, dtype=np.int32)
+        return Dataset("X", Table("X", features, values, labels.astype(np.int32), classes, rows, groups))
+
+    def _checked(self, X: Any, reset: bool) -> pd.DataFrame | Floats:
+        """A frame if X may hold categories."""
+        if isinstance(X, pd.DataFrame):
+            frame = X.reset_index(drop=True)  # the table reader takes a named index for a column
+        else:
+            array = (
+                np.array(X, dtype=object) if isinstance(X, list | tuple) else X
+            )  # or numbers beside text become text
+            frame = check_array(array, dtype=None, ensure_all_finite=False, estimator=self)
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        if isinstance(frame, np.ndarray) and frame.dtype.kind in "iufb" and (reset or self._is_numeric()):
+            values = check_array(frame, dtype=np.float64, ensure_all_finite="allow-nan", input_name="X")
+            if (np.abs(values) > _LARGEST).any():
+                raise InputError(f"X has a value beyond the limit of {_LARGEST:g}. Correct it, or make it NaN.")
+            return values
+        frame = pd.DataFrame(frame)
+        if not reset:
+            return frame.set_axis([feature.name for feature in self._classifier.features], axis=1)
+        return frame if hasattr(self, "feature_names_in_") else frame.set_axis([""] * frame.shape[1], axis=1)
+
+    def _is_numeric(self) -> bool:
+        return all(feature.levels is None for feature in self._classifier.features)
+
+    def _seed(self) -> int:
+        random = check_random_state(self.random_state)
+        return int(self.random_state if isinstance(self.random_state, Integral) else random.randint(2**31 - 1))
+
+    def _train(self, plan: Plan, threads: int) -> Self:
+        self._classifier = train_classifier(plan, threads)
+        return self
+
+    def _values(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        X = self._checked(X, reset=False)
+        return encode_features(read_cells(X), self._classifier.features) if isinstance(X, pd.DataFrame) else X
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_classifier")
+
+    def decision_function(self, X: Any) -> Floats:
+        """Log-odds, which keep their order where probabilities round to 1. For several classes, log-probabilities."""
+        values, link = self._values(X), self._classifier.link
+        if len(link) > 1:
+            return np.log(self._classifier.probabilities(values))
+        return mean_log_odds(self._classifier.members, values)[:, 0] * link[0, 0] + link[0, 1]
+
+    def predict_proba(self, X: Any) -> Floats:
+        values = self._values(X)
+        return for_every_class(self._classifier.probabilities(values))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest class, as scikit-learn expects. Its TunedThresholdClassifierCV chooses another threshold."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a model file that predicts as this does, for `load_model`, `biomedpy predict` and `export`."""
+        check_is_fitted(self)
+        threshold = 0.5 if len(self.classes_) == 2 else None
+        with writing(Path(path)) as partial:
+            write_model(
+                replace(self._classifier, threshold=threshold, header=hasattr(self, "feature_names_in_")), partial
+            )
+
+
+class NetworkClassifier(_Estimator):
+    """One feedforward network, trained on all rows.
+
+    The parameters are those of an exploration file, with one value each. `hidden` has a width per layer, and () is a
+    linear model. `epochs` and `objective` default to the engine's own, and `training` is a dict of its other settings.
+    A column of text, booleans or pandas categories is categorical, and NaN or None is a gap.
+    """
+
+    def __init__(
+        self,
+        engine: str = "ffsaroc",
+        hidden: tuple[int, ...] | int | str = (8,),
+        *,
+        activation: str = "sigmoid",
+        objective: str | None = None,
+        epochs: int | None = None,
+        training: dict[str, Any] | None = None,
+        scale: str = "standard",
+        balance: str = "none",
+        random_state: Any = None,
+    ) -> None:
+        self.engine, self.hidden, self.activation, self.objective = engine, hidden, activation, objective
+        self.epochs, self.training, self.scale, self.balance = epochs, training, scale, balance
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        engines = [name for name, engine in ENGINES.items() if engine.has_network]
+        if self.engine not in engines:
+            raise InputError(f"{self.engine} is not a feedforward engine. {suggest(str(self.engine), engines)}")
+        given = {name: value for name in ("objective", "epochs") if (value := getattr(self, name)) is not None}
+        sections = {
+            "prepare": {"scale": self.scale, "balance": self.balance},
+            "network": {"hidden": [self.hidden], "activation": self.activation},
+            "engines": {self.engine: dict(self.training or {}) | given},
+        }
+        plan = plan_of(self._dataset(X, y), self._seed(), sections, name=type(self).__name__)
+        if plan.recipe_count > 1:
+            raise InputError("NetworkClassifier takes one value of each setting. Compare several with GridSearchCV.")
+        return self._train(plan, threads=1)
+
+
+class EnsembleClassifier(_Estimator):
+    """The ensemble of small networks that `biomedpy fit` builds, with calibrated probabilities.
+
+    A column of text, booleans or pandas categories is categorical, and NaN or None is a gap. `n_jobs` counts threads,
+    with -1 for every core, and changes no result.
+    """
+
+    def __init__(self, *, n_jobs: int | None = -1, random_state: Any = None) -> None:
+        self.n_jobs, self.random_state = n_jobs, random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """`groups` names each row's patient, whose rows then stay together in the folds that choose the networks."""
+        return self._train(built_in_plan(self._dataset(X, y, groups), self._seed()), effective_n_jobs(self.n_jobs))

@@ -1,0 +1,1 @@
+"""Each paper's tables, figures and sentences."""
