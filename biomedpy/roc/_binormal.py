@@ -14,16 +14,44 @@ _MAX_STEPS = 200
 
 @dataclass(frozen=True)
 class Binormal:
-    """The curve sensitivity = Φ(a + b Φ⁻¹(1 - specificity)), whose area is `az`."""
+    """The curve sensitivity = Φ(a + b Φ⁻¹(1 - specificity)), whose area is `az`.
+
+    Attributes:
+        a: How far the positives' mean lies above the negatives', in the positives' standard deviations.
+        b: The negatives' standard deviation over the positives'.
+        az: The area under the fitted curve.
+        cutpoints: The limits between the categories, rising, on the negatives' N(0, 1) scale.
+        log_likelihood: That of the fit, without the multinomial constants.
+
+    Example:
+        >>> from biomedpy import roc
+        >>> labels, scores = [0] * 20 + [1] * 20, [*range(20), *range(10, 30)]
+        >>> fit = roc.binormal(labels, scores)
+        >>> round(fit.a, 2), round(fit.b, 2)
+        (1.68, 1.0)
+    """
 
     a: float
     b: float
     az: float
-    cutpoints: tuple[float, ...]  # Between the categories, rising, on the negatives' N(0, 1) scale.
-    log_likelihood: float  # Without the multinomial constants.
+    cutpoints: tuple[float, ...]
+    log_likelihood: float
 
     def sensitivity(self, specificity: ArrayLike) -> np.ndarray:
-        """The fitted sensitivity at each specificity."""
+        """The fitted sensitivity at each specificity.
+
+        Args:
+            specificity: A fraction from 0 to 1, or an array of them.
+
+        Returns:
+            The sensitivities, in the same shape.
+
+        Example:
+            >>> from biomedpy import roc
+            >>> labels, scores = [0] * 20 + [1] * 20, [*range(20), *range(10, 30)]
+            >>> roc.binormal(labels, scores).sensitivity([0.5, 0.9]).round(2).tolist()
+            [0.95, 0.66]
+        """
         from scipy.special import ndtr, ndtri
 
         return ndtr(self.a - self.b * ndtri(np.asarray(specificity, dtype=float)))
@@ -33,6 +61,21 @@ def binormal(labels: ArrayLike, scores: ArrayLike) -> Binormal | None:
     """The binormal fit, or None when it is degenerate, as for constant, two-valued or separating scores.
 
     The categories are the runs of truth states, so the fit depends on the scores' order alone.
+
+    Args:
+        labels: 1 or True for each positive case, and 0 or False for each negative one.
+        scores: A number for each case, higher where it is more likely positive.
+
+    Returns:
+        The maximum-likelihood curve, or None.
+
+    Example:
+        >>> from biomedpy import roc
+        >>> labels, scores = [0] * 20 + [1] * 20, [*range(20), *range(10, 30)]
+        >>> round(roc.binormal(labels, scores).az, 2)
+        0.88
+        >>> roc.binormal([0, 0, 1, 1], [1, 2, 3, 4]) is None
+        True
     """
     points = curve(labels, scores)
     kept = corners(points)

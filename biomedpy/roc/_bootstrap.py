@@ -36,6 +36,25 @@ def partial_auc_interval(
     A resample never holds a case worse than the worst one seen, and the range rests on the few worst. So the lower
     limit is drawn with half a unit more that is as bad as can be, and the upper with half a unit as good as can be.
     That is how Jeffreys' interval treats a proportion. Without it, ten positives give a coverage of about 50%.
+
+    Args:
+        labels: 1 or True for each positive case, and 0 or False for each negative one.
+        scores: A number for each case, higher where it is more likely positive.
+        sensitivity: The range is from this sensitivity, below 1, up to 1.
+        specificity: The same for specificity. Give exactly one of the two.
+        groups: Each row's patient, where a patient can have several rows.
+        resamples: How many bootstrap resamples to draw, 100 or more.
+        seed: For the resamples, 0 or more.
+
+    Returns:
+        The index and its interval. There is no interval unless each class has two cases, in two groups.
+
+    Example:
+        >>> from biomedpy import roc
+        >>> labels, scores = [0] * 20 + [1] * 20, [*range(20), *range(10, 30)]
+        >>> index = roc.partial_auc_interval(labels, scores, sensitivity=0.9)
+        >>> round(index.value, 2), index.low < index.value < index.high
+        (0.55, True)
     """
     bootstrap = _Bootstrap(labels, [scores], sensitivity, specificity, groups, resamples, seed)
     (table,) = bootstrap.tables
@@ -64,7 +83,29 @@ def compare_partial_auc(
     resamples: int = 2000,
     seed: int = 0,
 ) -> Comparison:
-    """The paired test of two scores' partial area indices, with the bootstrap's standard error."""
+    """The paired test of two scores' partial area indices, with the bootstrap's standard error.
+
+    Args:
+        labels: 1 or True for each positive case, and 0 or False for each negative one.
+        scores_a: A number for each case, higher where it is more likely positive.
+        scores_b: Another score for the same cases, in the same order.
+        sensitivity: The range is from this sensitivity, below 1, up to 1.
+        specificity: The same for specificity. Give exactly one of the two.
+        groups: Each row's patient, where a patient can have several rows.
+        resamples: How many bootstrap resamples to draw, 100 or more.
+        seed: For the resamples, 0 or more.
+
+    Returns:
+        The first score's index minus the second's, with its interval and test.
+
+    Example:
+        >>> from biomedpy import roc
+        >>> labels = [0] * 20 + [1] * 20
+        >>> strong, weak = [*range(20), *range(12, 32)], [*range(20), *range(22, 2, -1)]
+        >>> test = roc.compare_partial_auc(labels, strong, weak, sensitivity=0.8)
+        >>> round(test.difference, 2), test.p < 0.05
+        (0.45, True)
+    """
     bootstrap = _Bootstrap(labels, [scores_a, scores_b], sensitivity, specificity, groups, resamples, seed)
     a, b = bootstrap.tables
     if bootstrap.degrees < 1:

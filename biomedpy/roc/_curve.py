@@ -14,6 +14,19 @@ class Curve:
     """One point for each distinct score, from the highest down, after a first point whose threshold is infinity.
 
     A case is called positive when its score is at least the threshold.
+
+    Attributes:
+        thresholds: Each point's threshold, falling.
+        true_positives: How many positive cases reach each threshold.
+        false_positives: How many negative cases do.
+
+    Example:
+        >>> from biomedpy import roc
+        >>> points = roc.curve([0, 1, 0, 1], [1, 2, 3, 4])
+        >>> points.true_positives.tolist(), points.false_positives.tolist()
+        ([0, 1, 1, 2, 2], [0, 0, 1, 1, 2])
+        >>> points.auc, points.thresholds[points.youden_indices].tolist()
+        (0.75, [2.0, 4.0])
     """
 
     thresholds: np.ndarray
@@ -22,14 +35,17 @@ class Curve:
 
     @property
     def sensitivity(self) -> np.ndarray:
+        """At each point, the share of positive cases that are called positive."""
         return self.true_positives / self.true_positives[-1]
 
     @property
     def specificity(self) -> np.ndarray:
+        """At each point, the share of negative cases that are called negative."""
         return (self.false_positives[-1] - self.false_positives) / self.false_positives[-1]
 
     @property
     def auc(self) -> float:
+        """The trapezoidal area under the curve."""
         hits, alarms = self.true_positives, self.false_positives
         return float(np.diff(alarms) @ (hits[1:] + hits[:-1]) / (2 * hits[-1] * alarms[-1]))
 
@@ -43,28 +59,86 @@ class Curve:
 
 @dataclass(frozen=True)
 class PartialArea:
-    """The area over a range of sensitivity or specificity, on three scales."""
+    """The area over a range of sensitivity or specificity, on three scales.
+
+    Attributes:
+        raw: The area itself, which is at most the range's width.
+        index: The area over that width: the mean specificity, or sensitivity, there (Jiang et al. 1996).
+        mcclish: The area rescaled so that chance is 0.5 and perfection 1 (McClish 1989).
+
+    Example:
+        >>> from biomedpy import roc
+        >>> labels, scores = [0, 0, 1, 0, 1, 1], [1, 2, 3, 4, 5, 6]
+        >>> area = roc.partial_auc(labels, scores, specificity=0.8)
+        >>> round(area.raw, 3), round(area.index, 3), round(area.mcclish, 3)
+        (0.133, 0.667, 0.815)
+    """
 
     raw: float
-    index: float  # Over the range's width: the mean specificity, or sensitivity, there (Jiang et al. 1996).
-    mcclish: float  # Rescaled so that chance is 0.5 and perfection 1 (McClish 1989).
+    index: float
+    mcclish: float
 
 
 def curve(labels: ArrayLike, scores: ArrayLike) -> Curve:
-    """The empirical ROC curve."""
+    """The empirical ROC curve.
+
+    Args:
+        labels: 1 or True for each positive case, and 0 or False for each negative one.
+        scores: A number for each case, higher where it is more likely positive.
+
+    Returns:
+        The curve, with a point for each distinct score.
+
+    Example:
+        >>> from biomedpy import roc
+        >>> points = roc.curve([0, 1, 0, 1], [1, 2, 3, 4])
+        >>> points.thresholds.tolist()
+        [inf, 4.0, 3.0, 2.0, 1.0]
+        >>> points.sensitivity.tolist(), points.specificity.tolist()
+        ([0.0, 0.5, 0.5, 1.0, 1.0], [1.0, 1.0, 0.5, 0.5, 0.0])
+    """
     positive = as_labels(labels)
     return ranked(positive, as_scores(scores, len(positive)))[0]
 
 
 def auc(labels: ArrayLike, scores: ArrayLike) -> float:
-    """The area under the empirical curve: the chance that a positive case outscores a negative one."""
+    """The area under the empirical curve: the chance that a positive case outscores a negative one.
+
+    Args:
+        labels: 1 or True for each positive case, and 0 or False for each negative one.
+        scores: A number for each case, higher where it is more likely positive.
+
+    Returns:
+        The area, from 0 to 1. A tie counts a half.
+
+    Example:
+        >>> from biomedpy import roc
+        >>> roc.auc([0, 0, 1, 1], [1, 2, 2, 3])
+        0.875
+    """
     return curve(labels, scores).auc
 
 
 def partial_auc(
     labels: ArrayLike, scores: ArrayLike, *, sensitivity: float | None = None, specificity: float | None = None
 ) -> PartialArea:
-    """The area where the sensitivity, or else the specificity, is above the given fraction."""
+    """The area where the sensitivity, or else the specificity, is above the given fraction.
+
+    Args:
+        labels: 1 or True for each positive case, and 0 or False for each negative one.
+        scores: A number for each case, higher where it is more likely positive.
+        sensitivity: The range is from this sensitivity, below 1, up to 1.
+        specificity: The same for specificity. Give exactly one of the two.
+
+    Returns:
+        The area on three scales.
+
+    Example:
+        >>> from biomedpy import roc
+        >>> labels, scores = [0] * 20 + [1] * 20, [*range(20), *range(10, 30)]
+        >>> round(roc.partial_auc(labels, scores, sensitivity=0.9).index, 2)
+        0.55
+    """
     positive = as_labels(labels)
     positive, oriented, width = orient(positive, as_scores(scores, len(positive)), sensitivity, specificity)
     points = ranked(positive, oriented)[0]

@@ -8,7 +8,19 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Estimate:
-    """A figure with its 95% interval, which is None when there are too few cases or groups to give one."""
+    """A figure with its 95% interval, which is None when there are too few cases or groups to give one.
+
+    Attributes:
+        value: The figure.
+        low: The interval's lower limit.
+        high: Its upper limit.
+        variance: The figure's sampling variance, which is None when the limits are.
+
+    Example:
+        >>> from biomedpy import roc
+        >>> roc.auc_interval([0, 0, 1], [1, 2, 3])  # one positive case is too few
+        Estimate(value=1.0, low=None, high=None, variance=None)
+    """
 
     value: float
     low: float | None = None
@@ -20,7 +32,23 @@ class Estimate:
 class Comparison:
     """The first score's area minus the second's, with its 95% interval and two-sided test.
 
-    `z` is the difference over its standard error. It and `p` are None when that error is 0 or unknown.
+    With too few cases or groups, all but the difference is None.
+
+    Attributes:
+        difference: The first area minus the second.
+        low: The interval's lower limit.
+        high: Its upper limit.
+        z: The difference over its standard error, or None when that error is 0.
+        p: The two-sided p-value, which is None when `z` is.
+        covariance: That of the two areas.
+
+    Example:
+        >>> from biomedpy import roc
+        >>> labels = [0] * 20 + [1] * 20
+        >>> strong, weak = [*range(20), *range(12, 32)], [*range(20), *range(22, 2, -1)]
+        >>> test = roc.compare_auc(labels, strong, weak)
+        >>> round(test.low, 2), round(test.high, 2), round(test.z, 2)
+        (0.09, 0.47, 2.94)
     """
 
     difference: float

@@ -16,6 +16,22 @@ class Accuracy:
     """How yes/no predictions fared. A figure is None when it has no case, such as `ppv` when none was called positive.
 
     The predictive values hold at these cases' prevalence only.
+
+    Attributes:
+        sensitivity: The share of positive cases that were called positive.
+        specificity: The share of negative cases that were called negative.
+        ppv: The share of positive calls that were right.
+        npv: The share of negative calls that were right.
+        true_positives: How many positive cases were called positive.
+        false_positives: How many negative cases were called positive.
+        true_negatives: How many negative cases were called negative.
+        false_negatives: How many positive cases were called negative.
+
+    Example:
+        >>> from biomedpy import roc
+        >>> result = roc.accuracy([0, 0, 0, 1], [0, 0, 0, 0])
+        >>> result.false_negatives, result.npv.value, result.ppv
+        (1, 0.75, None)
     """
 
     sensitivity: Estimate | None
@@ -30,7 +46,26 @@ class Accuracy:
 
 @dataclass(frozen=True)
 class OperatingPoint(Accuracy):
-    """The accuracy of calling a case positive when its score is at least `threshold`, which may be infinity."""
+    """The accuracy of calling a case positive when its score is at least `threshold`.
+
+    Attributes:
+        threshold: The lowest score that is called positive, or infinity if no case is.
+        sensitivity: The share of positive cases that reach the threshold.
+        specificity: The share of negative cases that do not.
+        ppv: The share of positive calls that are right, or None without any.
+        npv: The share of negative calls that are right, or None without any.
+        true_positives: How many positive cases reach the threshold.
+        false_positives: How many negative cases reach it.
+        true_negatives: How many negative cases fall below it.
+        false_negatives: How many positive cases fall below it.
+
+    Example:
+        >>> from biomedpy import roc
+        >>> labels, scores = [0, 0, 1, 0, 1, 1], [1, 2, 3, 4, 5, 6]
+        >>> point = roc.operating_point(labels, scores)
+        >>> point.threshold, point.true_positives, point.false_positives
+        (3.0, 3, 1)
+    """
 
     sensitivity: Estimate
     specificity: Estimate
@@ -38,7 +73,22 @@ class OperatingPoint(Accuracy):
 
 
 def accuracy(labels: ArrayLike, predictions: ArrayLike, *, groups: ArrayLike | None = None) -> Accuracy:
-    """Sensitivity, specificity and predictive values of predictions (1 or 0), with Wilson's 95% intervals."""
+    """Sensitivity, specificity and predictive values of predictions (1 or 0), with Wilson's 95% intervals.
+
+    Args:
+        labels: 1 or True for each positive case, and 0 or False for each negative one.
+        predictions: 1 or True for each case that was called positive, and 0 or False for the others.
+        groups: Each row's patient, where a patient can have several rows.
+
+    Returns:
+        The four figures with their intervals, and the four counts.
+
+    Example:
+        >>> from biomedpy import roc
+        >>> found = roc.accuracy([0, 0, 1, 1, 1, 1], [0, 1, 0, 1, 1, 1]).sensitivity
+        >>> found.value, round(found.low, 2), round(found.high, 2)
+        (0.75, 0.3, 0.95)
+    """
     positive = as_flags(labels, "labels")
     called = as_flags(predictions, "predictions", len(positive))
     codes = None if groups is None else as_groups(groups, len(positive))
@@ -67,6 +117,23 @@ def operating_point(
 
     It is always a point that a threshold achieves, never an interpolated one. Of several Youden points it is the
     most sensitive. The intervals take the threshold as fixed, though it was chosen on these same cases.
+
+    Args:
+        labels: 1 or True for each positive case, and 0 or False for each negative one.
+        scores: A number for each case, higher where it is more likely positive.
+        sensitivity: The least sensitivity to accept, from 0 to 1.
+        specificity: The same for specificity. Give at most one of the two.
+        groups: Each row's patient, where a patient can have several rows.
+
+    Returns:
+        The threshold, and the accuracy that it achieves on these cases.
+
+    Example:
+        >>> from biomedpy import roc
+        >>> labels, scores = [0] * 20 + [1] * 20, [*range(20), *range(10, 30)]
+        >>> point = roc.operating_point(labels, scores, sensitivity=0.9)
+        >>> point.threshold, point.sensitivity.value, point.specificity.value
+        (12.0, 0.9, 0.6)
     """
     check_limit(sensitivity, specificity)
     positive = as_labels(labels)
