@@ -24,8 +24,8 @@ from sklearn.utils.validation import (
 from biomedpy.data.cells import read_cells
 from biomedpy.data.columns import MAX_LEVELS
 from biomedpy.data.dataset import Dataset
+from biomedpy.data.encoding import frame_features
 from biomedpy.data.formats.frame import spell
-from biomedpy.data.load import encode_features, frame_features
 from biomedpy.data.table import Feature, Table
 from biomedpy.engines import ENGINES
 from biomedpy.ensemble.default_plan import built_in_plan, plan_of
@@ -106,7 +106,7 @@ class _Estimator(ClassifierMixin, BaseEstimator):
     def _values(self, X: Any) -> Floats:
         check_is_fitted(self)
         X = self._checked(X, reset=False)
-        return encode_features(read_cells(X), self._classifier.features) if isinstance(X, pd.DataFrame) else X
+        return self._classifier.encode(read_cells(X)) if isinstance(X, pd.DataFrame) else X
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_classifier")

@@ -2,13 +2,12 @@
 
 import tempfile
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from biomedpy.data.dataset import Dataset
-from biomedpy.data.load import load_table
+from biomedpy.data.load import load_apart
 from biomedpy.data.table import Table, TableOptions
 from biomedpy.ensemble.assembly import Ensemble, build_ensemble, check_sensitivity
 from biomedpy.ensemble.default_plan import HEADING, built_in_plan
@@ -31,10 +30,9 @@ def fit_table(
     kept_run: Path | None,
 ) -> Ensemble:
     # Reading both files first finds a flaw in the test file before any training.
-    both = load_table(path, options, test_file) if test_file else None
-    table = load_table(path, options)
+    table, test = load_apart(path, options, test_file)
     check_sensitivity(sensitivity, table.classes)
-    plan = _checked_plan(Dataset(path.stem, replace(table, notes=(both or table).notes), options), table, seed)
+    plan = _checked_plan(Dataset(path.stem, table, options), table, seed)
     if kept_run:
         _check_own_run(kept_run)
     warn_about_data(plan)
@@ -48,7 +46,7 @@ def fit_table(
         if len(failures := run.results["message"][run.results["status"] != "ok"]):
             raise RunError(f"{path}: {len(failures):,} trials failed, so no model was written: {failures.iloc[0]}")
         ensemble = build_ensemble(run, plan.name, sensitivity, table)
-    return ensemble if both is None else _validated(ensemble, table, both)
+    return ensemble if test is None else ensemble.validated_on(test.values, test.labels, test.groups)
 
 
 def _check_own_run(folder: Path) -> None:
@@ -76,14 +74,3 @@ def _checked_plan(dataset: Dataset, table: Table, seed: int) -> Plan:
             "Add rows of it, remove it, or merge classes with --positive."
         )
     return plan
-
-
-def _validated(ensemble: Ensemble, table: Table, both: Table) -> Ensemble:
-    """A test file's new categories shift the codes, so they are put back."""
-    rows = slice(-both.test_rows, None)
-    values = both.values[rows].copy()
-    for column, own, joined in zip(values.T, table.features, both.features, strict=True):
-        if own.levels is not None and joined.levels is not None:
-            codes, known = {level: code for code, level in enumerate(own.levels)}, ~np.isnan(column)
-            column[known] = np.array([codes.get(level, -1) for level in joined.levels])[column[known].astype(int)]
-    return ensemble.validated_on(values, both.labels[rows], None if both.groups is None else both.groups[rows])

@@ -1,6 +1,8 @@
 """Keeps users' text as text wherever we write it."""
 
 import re
+from collections.abc import Sequence
+from itertools import zip_longest
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -15,6 +17,22 @@ def spreadsheet_cell(text: str) -> str:
     if text.lstrip().startswith(("=", "+", "-", "@")) and not re.fullmatch(r"[+-](\d*\.?\d+([eE][+-]?\d+)?)?", text):
         return "'" + text
     return text
+
+
+def aligned(rows: Sequence[Sequence[str]], right: Sequence[bool] = (), gap: str = "  ", indent: str = "") -> str:
+    """Columns as a terminal shows them, where a character may be two cells wide. `right` marks those of numbers."""
+    from rich.cells import cell_len
+
+    columns = []
+    for cells, is_right in zip_longest(zip(*rows, strict=True), right):
+        width = max(map(cell_len, cells))
+        spaces = (" " * (width - cell_len(cell)) for cell in cells)
+        columns.append([space + cell if is_right else cell + space for cell, space in zip(cells, spaces, strict=True)])
+    return "\n".join(indent + gap.join(row).rstrip() for row in zip(*columns, strict=True))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * int(number != 1)}"
 
 
 def duration(seconds: float) -> str:

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from biomedpy.analysis.earlier import earlier_held_out, earlier_recipes
-from biomedpy.analysis.grid import METRICS, SPLIT, Grid, cells, sign, summarise
+from biomedpy.analysis.grid import SPLIT, Grid, cells, summarise
 from biomedpy.analysis.resample import DRAWS, Bootstrap
 from biomedpy.errors import InputError
+from biomedpy.metrics import METRICS
 from biomedpy.store.records import HeldOut
 
 CORRECTION = ("corrected", "corrected_low", "corrected_high")
@@ -42,10 +43,10 @@ def leaderboard(grid: Grid, by: Sequence[str] | None, metric: str) -> pd.DataFra
     same_splits = cells(rows, [axis for axis in columns if axis in (*grid.data_axes, *SPLIT)])
     partial = (rows["trials"] < rows["trials"].groupby(same_splits).transform("max")).to_numpy()
     contest = cells(rows, keys)
-    order = np.lexsort((-sign(metric) * rows[f"{metric}_mean"], partial, contest))
+    order = np.lexsort((-METRICS[metric].sign * rows[f"{metric}_mean"], partial, contest))
     rows = rows.iloc[order]
     rows["rank"] = rows.groupby(contest[order]).cumcount() + 1
-    notes = [f"Configurations are ranked by their mean {METRICS[metric]}."]
+    notes = [f"Configurations are ranked by their mean {METRICS[metric].label}."]
     if partial.any():
         notes.append("A configuration that lacks some of its trials ranks below those that have them all.")
     return grid.noted(rows[[*keys, "rank", *columns[len(keys) :], "trials", *figures, "configuration"]], notes)
@@ -87,7 +88,7 @@ def best(grid: Grid, by: Sequence[str] | None, metric: str, budget: float = np.i
         for name, values in zip(CORRECTION, estimates.T, strict=True):
             board.insert(board.columns.get_loc("configuration"), name, values)
         notes.append(
-            f"The best of many is optimistic. The corrected figure is the {METRICS[metric]} to expect from picking "
+            f"The best of many is optimistic. The corrected figure is the {METRICS[metric].label} to expect from picking "
             "the winner, with its 95% interval: the bootstrap bias correction of Tsamardinos et al. (2018), over "
             "every configuration that competed"
             + (f", with {dropped:,} since taken out of the file." if dropped else ".")
@@ -109,7 +110,7 @@ def bias_corrected(entrants: Iterable[list[HeldOut] | None], metric: str) -> tup
         if tested is None:
             return missing
         bootstrap = bootstrap or Bootstrap(tested)
-        inside = sign(metric) * bootstrap.inside(tested, metric)
+        inside = METRICS[metric].sign * bootstrap.inside(tested, metric)
         if (ahead := inside > leading).any():
             leading[ahead], scored[ahead] = inside[ahead], bootstrap.outside(tested, metric, ahead)
     scored = scored[~np.isnan(scored)]

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from biomedpy.errors import InputError, suggest
+from biomedpy.metrics import METRICS
 
 if TYPE_CHECKING:
     from biomedpy.store.reader import StoredRun
@@ -18,14 +19,6 @@ if TYPE_CHECKING:
 
 DATA = ("dataset", "features", "correlated")
 SPLIT = ("test_fraction", "folds", "train_size", "prevalence", "test_size", "validation_fraction")
-METRICS = {
-    "test_auc": "test AUC",
-    "test_pauc": "test partial AUC",
-    "test_specificity": "test specificity",
-    "test_brier": "test Brier score",
-    "validation_auc": "validation AUC",
-    "train_auc": "training AUC",
-}
 _ROWS_AT_ONCE = 200_000
 
 
@@ -64,7 +57,7 @@ class Grid:
         if column not in METRICS:
             raise InputError(f"--metric {name}: there is no such metric. {suggest(name, METRICS)}")
         if self.trials[column].isna().all():
-            raise InputError(f"--metric {name}: no trial of this run has a {METRICS[column]}. Use test_auc.")
+            raise InputError(f"--metric {name}: no trial of this run has a {METRICS[column].label}. Use test_auc.")
         return column
 
     def dataset(self, trial: Mapping[Any, Any] | pd.Series) -> DatasetRecord:
@@ -113,11 +106,6 @@ def summarise(frame: pd.DataFrame, keys: Sequence[str], **figures: tuple[str, st
     columns = {key: frame[key].array.take(first) for key in keys}
     columns |= {name: getattr(groups[column], figure)().array for name, (column, figure) in figures.items()}
     return pd.DataFrame(columns)
-
-
-def sign(metric: str) -> int:
-    """1 where more is better, -1 where less is."""
-    return -1 if metric == "test_brier" else 1
 
 
 def spell(value: Any) -> str:

@@ -6,8 +6,9 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from biomedpy.analysis.grid import DATA, METRICS, cells, sign, summarise
+from biomedpy.analysis.grid import DATA, cells, summarise
 from biomedpy.analysis.pairs import Pairs
+from biomedpy.metrics import METRICS
 
 _AUC_EDGES = (0, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 1)
 _OTHER_EDGES = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1)
@@ -59,7 +60,7 @@ def ranges(pairs: Pairs, by: Sequence[str] | None, metric: str) -> pd.DataFrame:
     if keys:
         table = table[table["pairs"] + table["control_pairs"] > 0]
     notes.append(
-        f"Ranges are of the baseline's {METRICS[metric]}, which makes a trend out of noise: a baseline that was "
+        f"Ranges are of the baseline's {METRICS[metric].label}, which makes a trend out of noise: a baseline that was "
         "unlucky leaves more room to improve. The control columns bin the same pairs by the mean of their two "
         "values. Trust a trend only if the control shows it too."
     )
@@ -71,8 +72,11 @@ def _increases(pairs: Pairs, keys: list[str], metric: str) -> tuple[pd.DataFrame
     frame["test"] = percent(pairs, metric)
     frame["train"] = percent(pairs, "train_auc") if metric.endswith("_auc") else np.nan
     frame = frame.dropna(subset=["level", "base"])
-    notes = [*pairs.caveats(keys), f"An increase is a pair's gain in {METRICS[metric]}, in percent of its baseline's."]
-    if sign(metric) < 0:
+    notes = [
+        *pairs.caveats(keys),
+        f"An increase is a pair's gain in {METRICS[metric].label}, in percent of its baseline's.",
+    ]
+    if METRICS[metric].sign < 0:
         notes.append("A lower Brier score is better, so a negative increase favours the candidate.")
     if not metric.endswith("_auc"):
         notes.append("The training columns are empty: of the training rows, a run keeps the AUC alone.")

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from biomedpy.analysis.grid import METRICS, Grid, cells, summarise
+from biomedpy.analysis.grid import Grid, cells, summarise
 from biomedpy.analysis.pairs import Pairs
 from biomedpy.analysis.resample import DRAWS, Bootstrap
 from biomedpy.analysis.significance import holm, t_test
 from biomedpy.errors import InputError
+from biomedpy.metrics import METRICS
 
 CORRECTED, PLAIN, SHARED, UNTESTED = "corrected t", "paired t", "t + bootstrap", "none"
 _RESAMPLED_PAIRS = 50
@@ -76,7 +77,7 @@ def paired(pairs: Pairs, by: Sequence[str] | None, metric: str) -> pd.DataFrame:
     )
     notes = [
         *pairs.caveats(keys),
-        f"The difference is the candidate's {METRICS[metric]} less the baseline's, averaged within each split and "
+        f"The difference is the candidate's {METRICS[metric].label} less the baseline's, averaged within each split and "
         "then across splits. It compares averages over the grid, not tuned methods.",
         *(text for name, text in _EXPLAINED.items() if name in test),
     ]

@@ -7,8 +7,8 @@ import pandas as pd
 
 from biomedpy.analysis.best import contest_keys, leaderboard, setting_columns
 from biomedpy.analysis.grid import Grid, describe
-from biomedpy.analysis.resample import weighted_metric
 from biomedpy.errors import InputError
+from biomedpy.metrics import auc
 from biomedpy.store.records import HeldOut
 
 MAX_PREDICTIONS = 5_000_000
@@ -81,8 +81,8 @@ def confusion(count: int, tested: list[HeldOut]) -> np.ndarray:
 
 
 def _class_auc(held: HeldOut, index: int) -> float:
-    column, label = (index, index) if held.scores.shape[1] > 1 else (0, 1)
-    return weighted_metric(held.labels == label, held.scores[:, column], np.ones((len(held.rows), 1)), "test_auc")[0][0]
+    column = min(index, held.scores.shape[1] - 1)
+    return auc(held.positives(column), held.scores[:, column], np.ones((len(held.rows), 1)))[0][0]
 
 
 def _winners(

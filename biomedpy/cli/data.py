@@ -8,6 +8,7 @@ import typer
 from biomedpy.cli import table_options as option
 from biomedpy.cli.console import say, show, show_json
 from biomedpy.errors import InputError, suggest
+from biomedpy.text import aligned
 
 
 def command(
@@ -101,9 +102,5 @@ def _values(feature: dict[str, Any]) -> str:
 
 def _aligned(rows: list[list[Any]]) -> str:
     """Counts to the right, and text to the left. The first row is the header."""
-    columns = []
-    for cells in zip(*rows, strict=True):
-        texts = [f"{cell:,}" if isinstance(cell, int) else " ".join(cell.split()) for cell in cells]
-        width = min(max(map(len, texts)), 60)
-        columns.append([text.rjust(width) if isinstance(cells[1], int) else text.ljust(width) for text in texts])
-    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+    texts = [[f"{cell:,}" if isinstance(cell, int) else " ".join(cell.split()) for cell in row] for row in rows]
+    return aligned(texts, [isinstance(cell, int) for cell in rows[1]])

@@ -9,16 +9,14 @@ _FEW_ROWS = 10
 
 
 def study_warnings(table: Table) -> list[str]:
-    """Judged without a test file's rows."""
-    rows = len(table.labels) - table.test_rows
-    labels = table.labels[:rows]
+    rows, labels = len(table.labels), table.labels
     sizes = np.bincount(labels, minlength=len(table.classes))
     warnings = [
         f'Class "{name}" has only {size} row{"s" * (size != 1)}. With under {_FEW_ROWS}, its AUC is mostly chance.'
         for name, size in zip(table.classes, sizes.tolist(), strict=True)
         if size < _FEW_ROWS
     ]
-    for feature, values in zip(table.features, table.values[:rows].T, strict=True):
+    for feature, values in zip(table.features, table.values.T, strict=True):
         absent = np.isnan(values)
         if _gives_label_away(values[~absent], labels[~absent], feature.levels is None):
             warnings.append(

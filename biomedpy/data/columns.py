@@ -87,7 +87,7 @@ def encode(cells: Cells, column: int, levels: Sequence[str], missing: Sequence[s
 
 
 def lenient_numbers(cells: Cells, column: int, missing: Sequence[str], notes: list[str]) -> Values:
-    """A test file's column that is numeric in training: stray words are missing here too, but text is an error."""
+    """A column of new cases that is numeric in training: stray words are missing here too, but text is an error."""
     parsed = cells.parse(column, missing)
     if parsed.doubt or not _is_numeric(parsed):
         return cells.numbers(column, missing)

@@ -1,4 +1,4 @@
-"""From a user's file to a Table, and from a file of new cases to the values that a model expects."""
+"""From a user's file, and any test file, to a Table."""
 
 import re
 from collections import Counter
@@ -6,20 +6,28 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from biomedpy.data.categories import fold, in_order, level_codes
 from biomedpy.data.cells import Cells, Source, read_cells
 from biomedpy.data.checks import study_warnings
-from biomedpy.data.columns import as_categories, encode, lenient_numbers, understand
+from biomedpy.data.columns import as_categories, encode, understand
+from biomedpy.data.encoding import encode_cases, match_columns
 from biomedpy.data.layout import excerpt
+from biomedpy.data.novelty import seen_in
 from biomedpy.data.table import Feature, Table, TableOptions
 from biomedpy.errors import InputError, suggest
+from biomedpy.text import counted
 
 
 def load_table(source: Source, options: TableOptions, test_file: Source | None = None) -> Table:
     """A test file's rows follow the others. It has no say in which columns are used, or in their kinds."""
+    table, test = load_apart(source, options, test_file)
+    return table if test is None else _joined(table, test)
+
+
+def load_apart(source: Source, options: TableOptions, test_file: Source | None) -> tuple[Table, Table | None]:
+    """The test file's own categories follow the table's, so a code means the same in both. The table has all notes."""
     cells = read_cells(source, options.header, options.sheet, [options.label])
     label, group, left_out = _roles(cells, options)
     forced = {cells.find(column, "categorical") for column in options.categorical}
@@ -37,62 +45,17 @@ def load_table(source: Source, options: TableOptions, test_file: Source | None =
     if not understood:
         raise InputError(" ".join([f"{cells.source}: no column besides the label is left to learn from.", *notes[:5]]))
     features, columns = zip(*understood, strict=True)
-    patients = None if group is None else patient_names(cells, group, options)
-    if group is not None and patients is not None:
-        _check_groups(cells, group, patients)
-
     table = Table(cells.source, features, np.column_stack(columns), labels, classes, row_numbers)
-    if test_file is not None:
-        table, patients = _with_test_rows(table, cells, patients, test_file, options, notes)
-    if patients is not None:
-        codes = {patient: code for code, patient in enumerate(in_order(set(patients)))}
-        table = replace(table, groups=np.array([codes[patient] for patient in patients], dtype=np.int32))
-    return replace(table, notes=(*notes, *study_warnings(table)))
+    if group is not None:
+        table = _grouped(table, patient_names(cells, group, options))
+        _check_groups(cells, group, len(table.patients))
+    test = None if test_file is None else _test_rows(table, cells, test_file, options, notes)
+    return replace(table, notes=(*notes, *study_warnings(table))), test
 
 
-def encode_features(cells: Cells, features: Sequence[Feature], missing: Sequence[str] = ()) -> NDArray[np.float64]:
-    """(row, feature) for new cases, which need no label. A category that `features` lacks gets the code -1."""
-    values = np.empty((len(cells), len(features)))
-    for at, (feature, column) in enumerate(zip(features, match_columns(cells, features), strict=True)):
-        if feature.levels is None:
-            values[:, at] = cells.numbers(column, missing)
-        else:
-            values[:, at] = encode(cells, column, feature.levels, missing)
-    return values
-
-
-def frame_features(frame: pd.DataFrame) -> tuple[tuple[Feature, ...], NDArray[np.float64]]:
-    """Every column as a feature: numeric if its dtype is, and otherwise categorical."""
-    frame = frame.infer_objects()
-    cells = read_cells(frame)
-    features = []
-    for column, dtype in enumerate(frame.dtypes):
-        if dtype.kind in "mMc":
-            raise InputError(
-                f'DataFrame: column "{cells.names[column]}" has dtype {dtype}. Convert it to real numbers.'
-            )
-        features.append(Feature(cells.names[column]) if dtype.kind in "iuf" else as_categories(cells, column, ())[0])
-    return tuple(features), encode_features(cells, features)
-
-
-def match_columns(cells: Cells, features: Sequence[Feature]) -> list[int]:
-    found = [cells.named(feature.name) for feature in features]
-    if absent := [feature.name for feature, column in zip(features, found, strict=True) if column is None]:
-        if not any(column.heading for column in cells.columns):
-            if len(cells.names) == len(features) and not cells.open_ended:
-                return list(range(len(features)))
-            raise InputError(
-                f'{cells.source}: the model needs "{absent[0]}", but the file has {len(cells.names)} columns and no '
-                "header. Give it the training table's columns, with ? for the label, or the features alone."
-            )
-        listed = ", ".join(f'"{name}"' for name in absent[:10]) + (" and more" if len(absent) > 10 else "")
-        spare = [cells.names[column] for column in sorted(set(range(len(cells.names))) - set(found))]
-        hint = suggest(absent[0], spare) if spare else ""
-        raise InputError(
-            f"{cells.source}: {'columns' if len(absent) > 1 else 'column'} {listed} of the training table "
-            f"{'are' if len(absent) > 1 else 'is'} missing. {hint if hint.startswith('Did') else 'Check the header.'}"
-        )
-    return [column for column in found if column is not None]
+def _grouped(table: Table, patients: Sequence[str]) -> Table:
+    codes = {patient: code for code, patient in enumerate(in_order(set(patients)))}
+    return replace(table, groups=np.array([codes[patient] for patient in patients], np.int32), patients=tuple(codes))
 
 
 def _roles(cells: Cells, options: TableOptions) -> tuple[int, int | None, set[int | None]]:
@@ -121,9 +84,7 @@ def _labelled(cells: Cells, label: int, options: TableOptions, notes: list[str])
     if not has_label.any():
         raise InputError(f'{cells.source}: label column "{cells.names[label]}" is empty. Is it the right column?')
     if len(dropped := np.flatnonzero(~has_label)):
-        notes.append(
-            f"Dropped {len(dropped):,} row{'s' * (len(dropped) > 1)} without a label ({cells.name_rows(dropped)})."
-        )
+        notes.append(f"Dropped {counted(len(dropped), 'row')} without a label ({cells.name_rows(dropped)}).")
         cells = cells.select(np.flatnonzero(has_label))
     return cells, np.flatnonzero(has_label).astype(np.int32) + 1
 
@@ -160,9 +121,9 @@ def patient_names(cells: Cells, group: int, options: TableOptions) -> list[str]:
     return patients
 
 
-def _check_groups(cells: Cells, group: int, patients: list[str]) -> None:
-    where, count = f'{cells.source}: in group column "{cells.names[group]}"', len(set(patients))
-    if count == len(patients):
+def _check_groups(cells: Cells, group: int, count: int) -> None:
+    where = f'{cells.source}: in group column "{cells.names[group]}"'
+    if count == len(cells):
         raise InputError(
             f"{where}, every row is its own group, which protects nothing. If part of the cell names the patient, "
             "pick it out with group_pattern (--group-pattern). If each patient has one row, leave out group."
@@ -171,13 +132,11 @@ def _check_groups(cells: Cells, group: int, patients: list[str]) -> None:
         raise InputError(f"{where}, all rows are in one group, so they cannot be split. Name the patients' column.")
 
 
-def _with_test_rows(
-    table: Table, main: Cells, patients: list[str] | None, path: Source, options: TableOptions, notes: list[str]
-) -> tuple[Table, list[str] | None]:
+def _test_rows(table: Table, main: Cells, path: Source, options: TableOptions, notes: list[str]) -> Table:
     cells = _read_test_file(path, main, options)
     main_label = main.find(options.label)
     label = cells.find(main.names[main_label], "label")
-    remarks = list(cells.notes)
+    remarks: list[str] = []
     cells, row_numbers = _labelled(cells, label, options, remarks)
 
     class_of = dict(zip(map(str, main.categories(main_label)), table.labels.tolist(), strict=True))
@@ -192,47 +151,45 @@ def _with_test_rows(
     if len(absent := np.setdiff1d(table.labels, labels)):
         raise InputError(f'{cells.source}: no row is of class "{table.classes[absent[0]]}". An AUC needs every class.')
 
-    features, values = list(table.features), np.vstack([table.values, np.empty((len(cells), len(table.features)))])
+    features = list(table.features)
+    values, warnings = encode_cases(cells, features, options.missing, seen_in(table))
     for at, (feature, column) in enumerate(zip(table.features, match_columns(cells, features), strict=True)):
-        if feature.levels is None:
-            values[-len(cells) :, at] = lenient_numbers(cells, column, options.missing, remarks)
-            continue
-        own = as_categories(cells, column, options.missing)[0].levels or ()
-        new = [level for level, code in zip(own, level_codes(own, feature.levels), strict=True) if code < 0]
-        levels = in_order([*feature.levels, *new])
-        moved = np.array(level_codes(feature.levels, levels))
-        old = values[: -len(cells), at]
-        old[~np.isnan(old)] = moved[old[~np.isnan(old)].astype(int)]
-        codes = encode(cells, column, feature.levels, options.missing)  # first, as a new level may hide a loose match
-        values[-len(cells) :, at] = encode(cells, column, levels, options.missing)
-        values[-len(cells) :, at][codes >= 0] = moved[codes[codes >= 0].astype(int)]
-        features[at] = Feature(feature.name, tuple(levels))
-        if new:
-            remarks.append(f'Column "{feature.name}" has categories that training lacks, such as {excerpt(new[0])}.')
+        if feature.levels is not None and (values[:, at] < 0).any():
+            spelled, codes, _ = as_categories(cells, column, options.missing)
+            is_new = (values[:, at] < 0) & (codes >= 0)
+            new, places = np.unique(codes[is_new].astype(int), return_inverse=True)
+            values[is_new, at] = len(feature.levels) + places
+            features[at] = Feature(feature.name, (*feature.levels, *((spelled.levels or ())[code] for code in new)))
+    test = Table(cells.source, tuple(features), values, labels, table.classes, row_numbers)
 
-    if patients is not None and options.group is not None:
+    if options.group is not None:
         group = cells.find(main.names[main.find(options.group)], "group")
-        others, trained = patient_names(cells, group, options), set(patients)
+        others, trained = patient_names(cells, group, options), set(table.patients)
         if (row_in_both := next((row for row, other in enumerate(others) if other in trained), None)) is not None:
             raise InputError(
                 f"{cells.place(row_in_both, group)}: the patient of {excerpt(cells.cell(row_in_both, group))} is also "
                 f"in {table.source}, which would flatter the test. Keep each patient in one file."
             )
-        patients = patients + others
-    training = {row.tobytes() for row in values[: -len(cells)]}
-    copies = sum(row.tobytes() in training for row in values[-len(cells) :])
+        test = _grouped(test, others)
+    training = {row.tobytes() for row in table.values}
+    copies = sum(row.tobytes() in training for row in values)
     if len(training) > 0.95 * len(table.labels) and copies > 0.1 * len(cells):
         remarks.append(f"{copies:,} of its rows are also in {table.source}, which flatters the test.")
-    notes += [f"{cells.source}: {remark}" for remark in remarks]
-    joined = replace(
-        table,
-        features=tuple(features),
-        values=values,
-        labels=np.concatenate([table.labels, labels]),
-        row_numbers=np.concatenate([table.row_numbers, row_numbers]),
-        test_rows=len(cells),
-    )
-    return joined, patients
+    notes += [f"{cells.source}: {remark}" for remark in [*warnings, *remarks]]
+    return test
+
+
+def _joined(table: Table, test: Table) -> Table:
+    """Categories and patients are put in order again, as codes depend on the content alone."""
+    features, values = list(test.features), np.vstack([table.values, test.values])
+    for at, (feature, column) in enumerate(zip(test.features, values.T, strict=True)):
+        if feature.levels is not None:
+            features[at] = Feature(feature.name, levels := tuple(in_order(feature.levels)))
+            column[column >= 0] = np.array(level_codes(feature.levels, levels))[column[column >= 0].astype(int)]
+    rows = {name: np.concatenate([getattr(table, name), getattr(test, name)]) for name in ("labels", "row_numbers")}
+    joined = replace(table, features=tuple(features), values=values, test_rows=len(test.labels), **rows)
+    patients = [part.patients[code] for part in (table, test) if part.groups is not None for code in part.groups]
+    return _grouped(joined, patients) if patients else joined
 
 
 def _read_test_file(path: Source, main: Cells, options: TableOptions) -> Cells:

@@ -1,39 +1,74 @@
-"""Warnings about new cases that are unlike a model's training rows."""
+"""Warnings about new cases that are unlike the training rows."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from biomedpy.data.cells import Cells
 from biomedpy.data.layout import excerpt
 from biomedpy.data.prepare import GAP, Preparation
-from biomedpy.data.table import Feature
-from biomedpy.model.member import Floats
+from biomedpy.data.table import Feature, Floats, Table
 
 _DEVIATIONS = 4
 
 
-def training_ranges(preparations: Iterable[Preparation]) -> dict[int, tuple[float, float]]:
-    """By feature, as far as the scalings tell: exact from rank or minmax, and otherwise a guess from the deviation."""
+class Seen(NamedTuple):
+    """What training saw of each feature, by its place among the features."""
+
+    ranges: dict[int, tuple[float, float]]
+    levels: dict[int, list[int]]
+
+
+def seen_in(table: Table) -> Seen:
+    seen = Seen({}, {})
+    for at, (feature, values) in enumerate(zip(table.features, table.values.T, strict=True)):
+        if feature.levels is None:
+            seen.ranges[at] = np.nanmin(values), np.nanmax(values)
+        else:
+            seen.levels[at] = np.unique(np.nan_to_num(values, nan=GAP)).astype(int).tolist()
+    return seen
+
+
+def seen_by(preparations: Iterable[Preparation]) -> Seen:
+    """A range is exact from the scalings rank and minmax, and otherwise a guess from the deviation."""
     exact: dict[int, list[float]] = {}
     guessed: dict[int, list[float]] = {}
-    for own in preparations:
-        for at, column in enumerate(own.numeric if own.scale != "none" else ()):
-            center, spread = own.center[at], own.spread[at]
-            if own.scale == "rank":
-                exact.setdefault(column, []).extend((own.knots[at][0], own.knots[at][-1]))
-            elif own.scale == "minmax":
+    levels: dict[int, set[int]] = {}
+    for fitted in preparations:
+        for column, level in fitted.levels:
+            levels.setdefault(column, set()).add(level)
+        for at, column in enumerate(fitted.numeric if fitted.scale != "none" else ()):
+            center, spread = fitted.center[at], fitted.spread[at]
+            if fitted.scale == "rank":
+                exact.setdefault(column, []).extend((fitted.knots[at][0], fitted.knots[at][-1]))
+            elif fitted.scale == "minmax":
                 exact.setdefault(column, []).extend((center, center + spread))
             else:
                 guessed.setdefault(column, []).extend((center - _DEVIATIONS * spread, center + _DEVIATIONS * spread))
-    return {column: (min(ends), max(ends)) for column, ends in (guessed | exact).items()}
+    ranges = {column: (min(ends), max(ends)) for column, ends in (guessed | exact).items()}
+    return Seen(ranges, {column: sorted(known) for column, known in levels.items()})
 
 
-def odd_numbers(cells: Cells, column: int, values: Floats) -> Iterator[str]:
+def surprises(
+    cells: Cells, places: Sequence[int], features: Sequence[Feature], values: Floats, seen: Seen
+) -> Iterator[str]:
+    """`values` are the features', which were read from the columns of `cells` at `places`."""
+    for at, (feature, column) in enumerate(zip(features, values.T, strict=True)):
+        remarks: Iterable[str] = ()
+        if len(cells) > 2 and np.isnan(column).all():
+            remarks = ["it is empty in every row, so the predictions do without it."]
+        elif at in seen.ranges:
+            remarks = _odd_numbers(cells, column, *seen.ranges[at])
+        elif at in seen.levels:
+            remarks = _odd_categories(cells, places[at], column, feature, seen.levels[at])
+        yield from (f'Column "{feature.name}": {remark}' for remark in remarks)
+    if len(rows := np.flatnonzero(np.isnan(values).all(axis=1))):
+        yield f"Every feature is missing on {cells.name_rows(rows)}, so the prediction means nothing there."
+
+
+def _odd_numbers(cells: Cells, values: Floats, low: float, high: float) -> Iterator[str]:
     """Most of a column outside the range suggests other units. One value has to be far outside it."""
-    if column not in cells.usual:
-        return
-    low, high = cells.usual[column]
     beyond = np.maximum(low - values, values - high)
     is_mostly = 2 * (beyond > 0).sum() > (~np.isnan(values)).sum()
     if len(rows := np.flatnonzero(beyond > (0 if is_mostly else high - low))):
@@ -43,7 +78,7 @@ def odd_numbers(cells: Cells, column: int, values: Floats) -> Iterator[str]:
         )
 
 
-def odd_categories(cells: Cells, column: int, values: Floats, feature: Feature, known: list[int]) -> Iterator[str]:
+def _odd_categories(cells: Cells, column: int, values: Floats, feature: Feature, known: list[int]) -> Iterator[str]:
     names = [excerpt(feature.levels[level]) for level in known if feature.levels and level != GAP]
     if len(rows := np.flatnonzero(~np.isin(values, known) & ~np.isnan(values))):
         yield (

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
 
 @dataclass(frozen=True)
 class TableOptions:
@@ -42,5 +45,6 @@ class Table:
     classes: tuple[str, ...]  # of two, the second is the positive one
     row_numbers: NDArray[np.int32]  # (row,) from 1, among the file's data rows, so dropped rows leave gaps
     groups: NDArray[np.int32] | None = None  # (row,) equal for the rows of one patient
+    patients: tuple[str, ...] = ()  # whom each code of `groups` stands for
     test_rows: int = 0  # how many rows at the end came from a separate test file
     notes: tuple[str, ...] = ()  # warnings, and every row or column that was dropped

@@ -3,7 +3,8 @@
 import logging
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from biomedpy.data.cells import Cells, read_cells
-from biomedpy.data.columns import encode, lenient_numbers
-from biomedpy.data.load import match_columns
-from biomedpy.data.novelty import odd_categories, odd_numbers, training_ranges
+from biomedpy.data.encoding import encode_cases
+from biomedpy.data.novelty import Seen, seen_by
 from biomedpy.data.table import Feature
 from biomedpy.errors import InputError
 from biomedpy.model.member import Floats, Member, by_preparation, mean_log_odds
@@ -39,13 +39,9 @@ class Classifier:
         """(row, column): the positive class's of two, else each class's."""
         return probabilities(mean_log_odds(self.members, values), self.link)
 
-    def known_levels(self) -> dict[int, list[int]]:
-        """For each categorical feature in use, the levels that some member was trained on."""
-        known: dict[int, set[int]] = {}
-        for first, *_ in by_preparation(self.members):
-            for column, level in first.preparation.levels:
-                known.setdefault(column, set()).add(level)
-        return {column: sorted(levels) for column, levels in known.items()}
+    @cached_property
+    def seen(self) -> Seen:
+        return seen_by(first.preparation for first, *_ in by_preparation(self.members))
 
     def read(self, source: Path | pd.DataFrame, header: bool | None = None, sheet: str | None = None) -> Cells:
         names = [feature.name for feature in self.features]
@@ -53,25 +49,7 @@ class Classifier:
 
     def encode(self, cells: Cells) -> Floats:
         """Reads cells as the training table's were read, and warns of what the model cannot use."""
-        notes, places, known = list(cells.notes), match_columns(cells, self.features), self.known_levels()
-        ranges = training_ranges(first.preparation for first, *_ in by_preparation(self.members))
-        cells = replace(cells, usual={places[at]: ends for at, ends in ranges.items()})
-        if not any(column.heading for column in cells.columns) and len(places) < len(cells.names) == places[-1] + 1:
-            unused = next(column for column in range(len(cells.names)) if column not in places)
-            notes.append(f"There is no header, so column {unused + 1} is left unused, as it was in training.")
-        values = np.empty((len(cells), len(places)))
-        for at, (feature, place, own) in enumerate(zip(self.features, places, values.T, strict=True)):
-            if feature.levels is None:
-                own[:] = lenient_numbers(cells, place, self.missing, notes)
-                remarks = [*odd_numbers(cells, place, own)]
-            else:
-                own[:] = encode(cells, place, feature.levels, self.missing)
-                remarks = [*odd_categories(cells, place, own, feature, known[at])] if at in known else []
-            if len(cells) > 2 and np.isnan(own).all():
-                remarks = ["it is empty in every row, so the predictions do without it."]
-            notes += [f'Column "{feature.name}": {remark}' for remark in remarks]
-        if len(rows := np.flatnonzero(np.isnan(values).all(axis=1))):
-            notes.append(f"Every feature is missing on {cells.name_rows(rows)}, so the prediction means nothing there.")
+        values, notes = encode_cases(cells, self.features, self.missing, self.seen)
         for note in notes:
             logger.warning("%s: %s", cells.source, note)
         return values

@@ -2,9 +2,10 @@
 
 import pandas as pd
 
-from biomedpy.analysis.grid import METRICS, Grid, cells, summarise
+from biomedpy.analysis.grid import Grid, cells, summarise
 from biomedpy.analysis.significance import t_test
 from biomedpy.errors import InputError
+from biomedpy.metrics import METRICS
 
 BALANCED = 0.5
 
@@ -30,7 +31,7 @@ def imbalance(grid: Grid, metric: str) -> pd.DataFrame:
     reference = balanced_twins(rows, settings)
     rows["p_value"], rows["pauc_p_value"] = (welch(rows, reference, name) for name in (metric, "test_pauc"))
     notes = [
-        f"p_value ({METRICS[metric]}) and pauc_p_value are Welch's two-sided tests against the same configuration at "
+        f"p_value ({METRICS[metric].label}) and pauc_p_value are Welch's two-sided tests against the same configuration at "
         "prevalence 0.5. They are not adjusted for their number, and they hold for the one test set that all repeats "
         "share."
     ]

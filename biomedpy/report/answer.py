@@ -9,7 +9,6 @@ import pandas as pd
 
 from biomedpy import roc
 from biomedpy.analysis.best import setting_columns
-from biomedpy.analysis.curves import positives
 from biomedpy.analysis.grid import cells, describe, spell, summarise
 from biomedpy.analysis.significance import ALPHA
 from biomedpy.analysis.winners import per_class
@@ -18,6 +17,7 @@ from biomedpy.papers.imbalance import on_own_objective
 from biomedpy.papers.imbalance import setting_columns as imbalance_columns
 from biomedpy.report.findings import METRIC, Findings, findings
 from biomedpy.report.formats import p_text
+from biomedpy.text import counted
 
 if TYPE_CHECKING:
     from biomedpy.store.reader import StoredRun
@@ -99,7 +99,7 @@ def _margin(row: dict, baseline: str) -> str:
     (leader, high, wins), (other, low, _) = sides if row["gain"] >= 0 else sides[::-1]
     return (
         f"mean test AUC was {high:.3f} for {leader} and {low:.3f} for {other}, "
-        f"and {leader} won {wins:,} of {_count(row['pairs'], 'pair')}."
+        f"and {leader} won {wins:,} of {counted(row['pairs'], 'pair')}."
     )
 
 
@@ -118,13 +118,13 @@ def _certainty(rows: pd.DataFrame, candidate_leads: bool, baseline: str) -> str:
     significant = tested["difference"][tested["p_value"] < ALPHA]
     if significant.empty:
         return (
-            f"On each of the {_count(len(tested), 'dataset')} tested, the difference is within what chance could give."
+            f"On each of the {counted(len(tested), 'dataset')} tested, the difference is within what chance could give."
         )
     leader, leads = (rows["candidate"].iloc[0], significant) if candidate_leads else (baseline, -significant)
     better, worse = (side.sum() or "none" for side in (leads > 0, leads < 0))
     return (
         f"After Holm's correction, {leader} is significantly better on {better} of the "
-        f"{_count(len(tested), 'dataset')} tested, and worse on {worse}."
+        f"{counted(len(tested), 'dataset')} tested, and worse on {worse}."
     )
 
 
@@ -201,16 +201,12 @@ def _interval(found: Findings, configuration: str) -> str:
     tested = found.grid.held_out(list(trials["trial"][trials["configuration"] == configuration]))
     if tested is None or tested[0].scores.shape[1] > 1:
         return ""
-    estimate = roc.auc_interval(positives(tested[0], 0), tested[0].scores[:, 0], groups=tested[0].groups)
+    estimate = roc.auc_interval(tested[0].positives(0), tested[0].scores[:, 0], groups=tested[0].groups)
     return _between(estimate.low, estimate.high)
 
 
 def _between(low: float | None, high: float | None) -> str:
     return "" if pd.isna(low) or low == high else f" (95% interval {low:.3f} to {high:.3f})"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _claims(numbers: list[int]) -> str:

@@ -165,7 +165,7 @@ def most_improved(pairs: Pairs) -> Picture | None:
     for axes, (trials, tested, increase) in zip(places, chosen, strict=True):
         prepare_axes(axes)
         for (_, trial), held, color in zip(trials.iterrows(), tested, PALETTE, strict=False):
-            labels, scores = curves.positives(held, 0), held.scores[:, 0]
+            labels, scores = held.positives(0), held.scores[:, 0]
             label = f"{plain(trial['engine'], 20)}: AUC {trial[METRIC]:.3f}"
             draw_curve(axes, roc.curve(labels, scores), roc.binormal(labels, scores), label=label, color=color)
         legend(axes, loc="lower right")

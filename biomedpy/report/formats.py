@@ -11,7 +11,7 @@ import pandas as pd
 from rich.cells import cell_len
 
 from biomedpy.analysis.grid import spell
-from biomedpy.text import printable, spreadsheet_cell
+from biomedpy.text import aligned, printable, spreadsheet_cell
 
 _WIDTH = 100  # of prose; a table is as wide as it needs
 _WORDS = {"auc": "AUC", "pauc": "pAUC", "sd": "SD", "ci": "CI", "brier": "Brier"}
@@ -79,13 +79,11 @@ def as_text(frame: pd.DataFrame) -> str:
         textwrap.wrap(heading(name).replace(" %", "\xa0%"), width, break_long_words=False, break_on_hyphens=False)
         for name, width in zip(frame.columns, widths, strict=True)
     ]
-    depth, padded = max(map(len, heads)), []
-    for head, cells, width, right in zip(heads, columns, widths, is_numeric(frame), strict=True):
-        width = max(width, *map(cell_len, head))
-        lines = [""] * (depth - len(head)) + [line.replace("\xa0", " ") for line in head] + ["-" * width, *cells]
-        gaps = (" " * (width - cell_len(line)) for line in lines)
-        padded.append([gap + line if right else line + gap for line, gap in zip(lines, gaps, strict=True)])
-    table = "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))
+    depth, stacked = max(map(len, heads)), []
+    for head, cells, width in zip(heads, columns, widths, strict=True):
+        rule = "-" * max(width, *map(cell_len, head))
+        stacked.append([""] * (depth - len(head)) + [line.replace("\xa0", " ") for line in head] + [rule, *cells])
+    table = aligned(list(zip(*stacked, strict=True)), is_numeric(frame))
     notes = " ".join(frame.attrs.get("notes", []))
     return f"{table}\n\n{prose(notes)}" if notes else table
 

@@ -6,6 +6,7 @@ from typing import Any
 from biomedpy.analysis.assessment import Assessment
 from biomedpy.ensemble.assembly import Ensemble
 from biomedpy.roc import Estimate
+from biomedpy.text import aligned
 
 Rows = list[list[str]]  # the first holds the headings
 
@@ -106,12 +107,9 @@ def as_text(ensemble: Ensemble) -> str:
     def wrapped(*paragraphs: str) -> str:
         return "\n".join(textwrap.fill(paragraph, 110) for paragraph in paragraphs)
 
-    def aligned(rows: Rows) -> str:
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return "\n".join("  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-
+    figures = [aligned(rows, gap="   ", indent="  ") for rows in tables(ensemble)]
     closing = wrapped(rule(ensemble), make_up(ensemble), reading_note(ensemble), *cautions(ensemble))
-    return "\n\n".join([wrapped(*answer(ensemble)), *map(aligned, tables(ensemble)), closing])
+    return "\n\n".join([wrapped(*answer(ensemble)), *figures, closing])
 
 
 def _fields(name: str, estimate: Estimate | None) -> dict[str, Any]:

@@ -3,9 +3,8 @@
 import textwrap
 from collections.abc import Iterator
 
-from rich.cells import cell_len
-
 from biomedpy.analysis.roc_summary import MEASURES, Summary
+from biomedpy.text import aligned
 
 _AREAS = {
     "auc": "AUC",
@@ -164,6 +163,4 @@ def _figure(value: float, interval: list[float] | None, form: str = ".3f") -> st
 
 
 def _table(rows: list[list[str]]) -> str:
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    padded = ([cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)] for row in rows)
-    return "\n".join(f"  {'   '.join(row)}".rstrip() for row in padded)
+    return aligned(rows, gap="   ", indent="  ")

@@ -51,6 +51,10 @@ class HeldOut:
     probabilities: NDArray[np.float64]  # (row, column) the trial's own, which `test_brier` judges
     calibrated: NDArray[np.float64]  # (row, column) fitted without test rows, at the original prevalence: these pool
 
+    def positives(self, column: int) -> NDArray[np.bool_]:
+        """Which rows belong to the class of a column of scores."""
+        return self.labels == (column if self.scores.shape[1] > 1 else 1)
+
 
 @dataclass
 class TrialResult:

@@ -1,9 +1,7 @@
 import numpy as np
 import pytest
-from sklearn.metrics import brier_score_loss, roc_auc_score, roc_curve
+from sklearn.metrics import roc_auc_score
 
-from biomedpy import roc
-from biomedpy.analysis.resample import weighted_metric
 from biomedpy.tables import table
 
 
@@ -69,23 +67,3 @@ def test_predictions_are_the_winners_with_row_numbers_and_labels(made, tested):
     assert np.mean(by_fold) == pytest.approx(table(run, "best")["test_auc_mean"][0])
     recall = (rows["calibrated"][rows["label"] == "yes"] >= 0.5).mean()
     assert table(run, "classes").set_index("class")["recall"]["yes"] == pytest.approx(recall)
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_a_weighted_metric_equals_that_of_the_repeated_rows(seed):
-    random = np.random.default_rng(seed)
-    positive = np.arange(random.integers(6, 80)) % 2 == 0
-    scores = (random.random(len(positive)) * 0.7 + 0.3 * positive).round(1 + seed % 3)
-    weights = random.integers(0, 3, (len(positive), 1)).astype(np.uint8)
-    weights[:2] = 1
-    labels, repeated = np.repeat(positive, weights[:, 0]), np.repeat(scores, weights[:, 0])
-    alarms, hits, _ = roc_curve(labels, repeated, drop_intermediate=False)
-    reached = np.argmax(hits >= 0.9 - 1e-12)
-    expected = {
-        "test_auc": roc_auc_score(labels, repeated),
-        "test_brier": brier_score_loss(labels, repeated),
-        "test_pauc": roc.partial_auc(labels, repeated, sensitivity=0.9).index,
-        "test_specificity": 1 - alarms[reached],
-    }
-    for metric, value in expected.items():
-        assert weighted_metric(positive, scores, weights, metric)[0][0] == pytest.approx(value), metric

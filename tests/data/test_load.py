@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from biomedpy.data.cells import read_cells
-from biomedpy.data.load import encode_features, frame_features, load_table
+from biomedpy.data.encoding import encode_cases, frame_features
+from biomedpy.data.load import load_table
 from biomedpy.data.table import Feature, TableOptions
 from biomedpy.errors import InputError
 
@@ -26,6 +27,10 @@ def save(tmp_path):
         return tmp_path / name
 
     return write
+
+
+def encode_features(*arguments):
+    return encode_cases(*arguments)[0]
 
 
 def load(path, test_file=None, **options):
