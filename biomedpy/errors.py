@@ -1,15 +1,38 @@
-"""The errors that a user can mend. The command line prints them without a traceback."""
+"""The errors that a user can mend. The command line prints them without a traceback.
+
+A message names an argument in backticks, as `group` or, through `argument`, as `by='engine'`. The command line spells
+those that it has as flags.
+"""
 
 import difflib
 from collections.abc import Iterable
 
 
 class InputError(ValueError):
-    """Bad input, found before anything was trained or changed. The text names the file, the place and the remedy."""
+    """Bad input, found before anything was trained or changed. The text names the file, the place and the remedy.
+
+    Example:
+        >>> import biomedpy
+        >>> biomedpy.read_table("habr")
+        Traceback (most recent call last):
+        biomedpy.errors.InputError: habr: there is no such file or bundled dataset. Did you mean haber?
+    """
 
 
 class RunError(RuntimeError):
-    """A run could not go on, such as after losing its cluster or its disk. Stored trials are safe."""
+    """A run could not go on, such as after losing its cluster or its disk. Stored trials are safe.
+
+    Example:
+        >>> import biomedpy
+        >>> try:
+        ...     run = biomedpy.explore({"datasets": "haber", "engines": "logreg"}, "run", progress=False)
+        ... except biomedpy.RunError as error:
+        ...     print(f"Call explore again to resume: {error}")
+    """
+
+
+def argument(name: str, value: object) -> str:
+    return f"`{name}={value!r}`"
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -55,7 +55,7 @@ def _check_own_run(folder: Path) -> None:
     except InputError:  # not a run yet; the writer judges the folder
         return
     if not source.startswith(HEADING):
-        raise InputError(f"{folder}: this is a run of `explore`, and fit would replace its grid. Choose another --run.")
+        raise InputError(f"{folder}: this is a run of `explore`, and fit would replace its grid. Choose another `run`.")
 
 
 def _checked_plan(dataset: Dataset, table: Table, seed: int) -> Plan:
@@ -71,6 +71,6 @@ def _checked_plan(dataset: Dataset, table: Table, seed: int) -> Plan:
         raise InputError(
             f'{table.source}: class "{table.classes[int(np.argmin(counts))]}" has {min(counts)} '
             f"{'row' if table.groups is None else 'group'}{'s' * (min(counts) > 1)}, too few to cross-validate. "
-            "Add rows of it, remove it, or merge classes with --positive."
+            "Add rows of it, remove it, or merge classes with `positive`."
         )
     return plan

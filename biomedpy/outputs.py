@@ -26,7 +26,7 @@ def check_output(path: Path, inputs: Iterable[Path | None], is_ours: Callable[[b
             if start and not (force or is_ours(start)):
                 raise InputError(
                     f"{path}: this file exists, and is not an earlier result of this command. "
-                    "Choose another name, or replace it with --force."
+                    "Choose another name, or replace it with `force=True`."
                 )
         folder = next(parent for parent in target.parents if parent.exists())
     except OSError as error:

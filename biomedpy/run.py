@@ -42,7 +42,7 @@ class Run:
     def table(
         self, name: str, compare: str | None = None, by: Sequence[str] | None = None, metric: str | None = None
     ) -> pd.DataFrame:
-        """A table of `biomedpy report --table`. Its caveats are in `.attrs["notes"]`."""
+        """A table by its name. Its caveats are in `.attrs["notes"]`."""
         from biomedpy.tables import table
 
         return table(self._stored, name, compare, [by] if isinstance(by, str) else by, metric)

@@ -1,4 +1,4 @@
-"""The tables that `biomedpy report --table` and `Run.table` offer."""
+"""A run's tables, by name."""
 
 from __future__ import annotations
 
@@ -30,15 +30,15 @@ def table(
 ) -> pd.DataFrame:
     """One of `NAMES`. Its caveats are a list of sentences in `attrs["notes"]`."""
     if name not in NAMES:
-        raise InputError(f"--table {name}: there is no such table. {suggest(name, NAMES)}")
+        raise InputError(f'There is no table "{name}". {suggest(name, NAMES)}')
     by = [by] if isinstance(by, str) else by
     for option, given, applies in (
-        ("--compare", compare, name in _OF_PAIRS),
-        ("--by", by, name in _OF_PAIRS or name in _OF_CONTESTS),
-        ("--metric", metric, name != "claims"),
+        ("compare", compare, name in _OF_PAIRS),
+        ("by", by, name in _OF_PAIRS or name in _OF_CONTESTS),
+        ("metric", metric, name != "claims"),
     ):
         if given and not applies:
-            raise InputError(f"{option} does not apply to --table {name}. Leave it out, or use --table paired.")
+            raise InputError(f'`{option}` does not apply to the table "{name}". Leave it out.')
     grid = Grid(run)
     column = grid.metric(metric)
     if name in _OF_PAIRS:

@@ -9,7 +9,7 @@ import pandas as pd
 from biomedpy.analysis.earlier import earlier_held_out, earlier_recipes
 from biomedpy.analysis.grid import SPLIT, Grid, cells, summarise
 from biomedpy.analysis.resample import DRAWS, Bootstrap
-from biomedpy.errors import InputError
+from biomedpy.errors import InputError, argument
 from biomedpy.metrics import METRICS
 from biomedpy.store.records import HeldOut
 
@@ -32,7 +32,7 @@ def leaderboard(grid: Grid, by: Sequence[str] | None, metric: str) -> pd.DataFra
     """Every configuration, best first within its contest."""
     if not metric.startswith("test_"):
         raise InputError(
-            f"--metric {metric}: those rows shaped the classifiers, so they cannot rank them. Use test_auc."
+            f"{argument('metric', metric)}: those rows shaped the classifiers, so they cannot rank them. Use test_auc."
         )
     keys = contest_keys(grid, by)
     columns = [*keys, *setting_columns(grid, keys)]
@@ -88,14 +88,14 @@ def best(grid: Grid, by: Sequence[str] | None, metric: str, budget: float = np.i
         for name, values in zip(CORRECTION, estimates.T, strict=True):
             board.insert(board.columns.get_loc("configuration"), name, values)
         notes.append(
-            f"The best of many is optimistic. The corrected figure is the {METRICS[metric].label} to expect from picking "
-            "the winner, with its 95% interval: the bootstrap bias correction of Tsamardinos et al. (2018), over "
-            "every configuration that competed"
+            f"The best of many is optimistic. The corrected figure is the {METRICS[metric].label} to expect from "
+            "picking the winner, with its 95% interval: the bootstrap bias correction of Tsamardinos et al. (2018), "
+            "over every configuration that competed"
             + (f", with {dropped:,} since taken out of the file." if dropped else ".")
         )
     contested = np.bincount(contest)[contest] > 1
     if ((board["rank"] == 1) & (contested | (not affordable)) & ~corrected).any():
-        remedy = "With split.folds, it gets a corrected estimate." if affordable else "--table best corrects it."
+        remedy = "With split.folds, it gets a corrected estimate." if affordable else 'The table "best" corrects it.'
         notes.append(f"A winner's own figure is biased upwards, as the same test rows chose it. {remedy}")
     board.attrs["notes"] = notes
     return board

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from biomedpy.errors import InputError, suggest
+from biomedpy.errors import InputError, argument, suggest
 from biomedpy.metrics import METRICS
 
 if TYPE_CHECKING:
@@ -42,22 +42,28 @@ class Grid:
         if name in axes or (name in (*SPLIT, "scale", "balance") and name in self.trials):
             return name
         if name in ("repeat", "fold"):
-            raise InputError(f"{option} {name}: tables average over repeats and folds. results.csv has every trial.")
+            raise InputError(
+                f"{argument(option, name)}: tables average over repeats and folds. results.csv has every trial."
+            )
         if name in ("layers", "neurons") and "hidden" in axes:
-            raise InputError(f"{option} {name}: results give a network's layers and neurons as hidden. Use that.")
-        raise InputError(f"{option} {name}: this run does not vary {name}. {suggest(name, axes)}")
+            raise InputError(
+                f"{argument(option, name)}: results give a network's layers and neurons as hidden. Use that."
+            )
+        raise InputError(f"{argument(option, name)}: this run does not vary {name}. {suggest(name, axes)}")
 
     def keys(self, by: Sequence[str] | None, default: Sequence[str]) -> list[str]:
-        return list(dict.fromkeys(self.axis(name, "--by") for name in by)) if by else list(default)
+        return list(dict.fromkeys(self.axis(name, "by") for name in by)) if by else list(default)
 
     def metric(self, name: str | None) -> str:
-        """The column that `--metric` means. `pauc` is short for `test_pauc`."""
+        """The column that the argument `metric` means. `pauc` is short for `test_pauc`."""
         name = name or "test_auc"
         column = name if name in METRICS else f"test_{name}"
         if column not in METRICS:
-            raise InputError(f"--metric {name}: there is no such metric. {suggest(name, METRICS)}")
+            raise InputError(f"{argument('metric', name)}: there is no such metric. {suggest(name, METRICS)}")
         if self.trials[column].isna().all():
-            raise InputError(f"--metric {name}: no trial of this run has a {METRICS[column].label}. Use test_auc.")
+            raise InputError(
+                f"{argument('metric', name)}: no trial of this run has a {METRICS[column].label}. Use test_auc."
+            )
         return column
 
     def dataset(self, trial: Mapping[Any, Any] | pd.Series) -> DatasetRecord:

@@ -81,7 +81,7 @@ def _increases(pairs: Pairs, keys: list[str], metric: str) -> tuple[pd.DataFrame
     if not metric.endswith("_auc"):
         notes.append("The training columns are empty: of the training rows, a run keeps the AUC alone.")
     if zeros := int((frame["base"] == 0).sum()):
-        notes.append(f"Pairs with no percentage, as their baseline is 0: {zeros:,}. --table paired includes them.")
+        notes.append(f'Pairs with no percentage, as their baseline is 0: {zeros:,}. The table "paired" has them.')
     return frame, notes
 
 

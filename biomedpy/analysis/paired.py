@@ -9,7 +9,7 @@ from biomedpy.analysis.grid import Grid, cells, summarise
 from biomedpy.analysis.pairs import Pairs
 from biomedpy.analysis.resample import DRAWS, Bootstrap
 from biomedpy.analysis.significance import holm, t_test
-from biomedpy.errors import InputError
+from biomedpy.errors import InputError, argument
 from biomedpy.metrics import METRICS
 
 CORRECTED, PLAIN, SHARED, UNTESTED = "corrected t", "paired t", "t + bootstrap", "none"
@@ -27,7 +27,9 @@ _EXPLAINED = {
 def paired(pairs: Pairs, by: Sequence[str] | None, metric: str) -> pd.DataFrame:
     grid = pairs.grid
     if not metric.startswith("test_"):
-        raise InputError(f"--metric {metric}: only test rows give a sound test. Use a metric such as test_auc.")
+        raise InputError(
+            f"{argument('metric', metric)}: only test rows give a sound test. Use a metric such as test_auc."
+        )
     # Splits of different datasets, or into different numbers of folds, are no sample of one thing.
     keys = pairs.keys(by)
     keys = list(dict.fromkeys(["dataset", *keys, *(["folds"] if "folds" in grid.study else [])]))
@@ -77,8 +79,8 @@ def paired(pairs: Pairs, by: Sequence[str] | None, metric: str) -> pd.DataFrame:
     )
     notes = [
         *pairs.caveats(keys),
-        f"The difference is the candidate's {METRICS[metric].label} less the baseline's, averaged within each split and "
-        "then across splits. It compares averages over the grid, not tuned methods.",
+        f"The difference is the candidate's {METRICS[metric].label} less the baseline's, averaged within each split "
+        "and then across splits. It compares averages over the grid, not tuned methods.",
         *(text for name, text in _EXPLAINED.items() if name in test),
     ]
     if (tests := np.count_nonzero(~np.isnan(p_value))) > 1:

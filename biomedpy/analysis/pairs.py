@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from biomedpy.analysis.grid import DATA, Grid, cells, describe, spell
-from biomedpy.errors import InputError, suggest
+from biomedpy.errors import InputError, argument, suggest
 
 MAX_PAIRS = 500_000
 _CHANGES_TEST_ROWS = (*DATA, "test_fraction", "folds", "test_size")
@@ -42,7 +42,7 @@ class Pairs:
 
     def caveats(self, keys: Sequence[str]) -> list[str]:
         mixes_engines = self.axis != "engine" and "engine" not in keys and len(self.grid.engines) > 1
-        return self.notes + ["Each row averages over the engines: --by engine tells them apart."] * mixes_engines
+        return self.notes + ["Each row averages over the engines: `by='engine'` tells them apart."] * mixes_engines
 
 
 def pair(grid: Grid, compare: str | None, pooled: bool = False) -> Pairs:
@@ -58,15 +58,15 @@ def pair(grid: Grid, compare: str | None, pooled: bool = False) -> Pairs:
     links = pd.concat(parts) if parts else pd.DataFrame()
     if links.empty:
         raise InputError(
-            f"--compare {axis}={baseline}: no finished trial differs from a baseline trial in {axis} alone. "
-            f"Finish the run, or give {axis} another value in the exploration file."
+            f"{argument('compare', f'{axis}={baseline}')}: no finished trial differs from a baseline trial in "
+            f"{axis} alone. Finish the run, or give {axis} another value in the exploration file."
         )
     links = links.sort_values(["ours", "theirs"]).reset_index(drop=True)
     notes = [f"The baseline is {baseline if axis == 'engine' else f'{axis}={baseline}'}."]
     if axis == "engine" and (alone := len(trials) - links["ours"].nunique() - links["theirs"].nunique()):
         notes.append(f"Trials left out for want of a partner: {alone:,}.")
     if pooled and len({frozenset(axes) for axes in grid.engines.values()}) > 1:
-        notes.append("An engine is averaged over the settings that the other lacks; --table tells them apart.")
+        notes.append('An engine is averaged over the settings that the other lacks; the table "paired" parts them.')
     return Pairs(grid, axis, baseline, links, notes)
 
 
@@ -81,18 +81,19 @@ def _parse(grid: Grid, compare: str | None) -> tuple[str, str]:
         if len(grid.engines) > 1:
             return "engine", default_baseline(grid)
         axis = next((key for key in grid.study + grid.settings if key not in _CHANGES_TEST_ROWS), None)
-        example = f", or use --compare {axis}={_values(grid, axis).iloc[0]}" if axis else ""
+        example = f", or use {argument('compare', f'{axis}={_values(grid, axis).iloc[0]}')}" if axis else ""
         raise InputError(f"{grid.run.folder}: one engine makes no pairs. Add another to the exploration{example}.")
     axis, equals, wanted = (part.strip() for part in str(compare).partition("="))
+    given = argument("compare", compare)
     if not equals:
-        raise InputError(f"--compare {compare}: write AXIS=BASELINE, such as engine=ffsa or balance=none.")
-    if grid.axis(axis, "--compare") in _CHANGES_TEST_ROWS:
-        raise InputError(f"--compare {compare}: a pair shares its test rows, and {axis} changes them. Use --by {axis}.")
+        raise InputError(f"{given}: write AXIS=BASELINE, such as engine=ffsa or balance=none.")
+    if grid.axis(axis, "compare") in _CHANGES_TEST_ROWS:
+        raise InputError(f"{given}: a pair shares its test rows, and {axis} changes them. Use {argument('by', axis)}.")
     values = list(_values(grid, axis).unique())
     for spelling in (wanted, wanted.lower(), spell(pd.to_numeric(wanted, errors="coerce"))):
         if spelling in values:
             return axis, spelling
-    raise InputError(f"--compare {compare}: no finished trial has that {axis}. {suggest(wanted, values)}")
+    raise InputError(f"{given}: no finished trial has that {axis}. {suggest(wanted, values)}")
 
 
 def _values(grid: Grid, axis: str) -> pd.Series:
@@ -143,7 +144,7 @@ def _join(grid: Grid, ours: pd.Index, theirs: pd.Index, agree: list[str]) -> pd.
     if count > MAX_PAIRS:
         raise InputError(
             f"These engines have so few axes in common that they make {count:,} pairs, and the limit is "
-            f"{MAX_PAIRS:,}. Use --table best --by engine."
+            f"{MAX_PAIRS:,}. Use the table \"best\" with `by='engine'`."
         )
     left = pd.DataFrame({"cell": codes[ours], "ours": ours})
     return left.merge(pd.DataFrame({"cell": codes[theirs], "theirs": theirs}), on="cell").drop(columns="cell")

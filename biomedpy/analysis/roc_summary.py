@@ -1,4 +1,4 @@
-"""The figures of `biomedpy roc`, in the shape that `--json` prints."""
+"""The figures of an ROC analysis, as plain values."""
 
 import math
 from dataclasses import asdict, dataclass

@@ -33,8 +33,8 @@ def predictions(grid: Grid, by: Sequence[str] | None, metric: str) -> pd.DataFra
             parts.append(pd.DataFrame(part))
     notes.append(
         "`score` and `probability` are each trial's own, and do not pool across folds or repeats. `calibrated` does. "
-        "A row occurs once in each repeat that tested it, so give `biomedpy roc` --group row, or --group group if "
-        "there is that column. `row` counts data rows from 1, without any line that was skipped, such as an empty one."
+        "A row occurs once in each repeat that tested it, so group an ROC analysis by `row`, or by `group` if there is "
+        "that column. `row` counts data rows from 1, without any line that was skipped, such as an empty one."
     )
     return grid.noted(pd.concat(parts), notes)
 
@@ -95,14 +95,14 @@ def _winners(
     if (count := chosen["test_rows"].sum()) > MAX_PREDICTIONS:
         raise InputError(
             f"The winners have {count:,} predictions, and the limit is {MAX_PREDICTIONS:,}. "
-            "--by dataset takes one winner for each dataset."
+            "`by='dataset'` takes one winner for each dataset."
         )
     for leader in leaders.to_dict("records"):
         trials = chosen[chosen["configuration"] == leader["configuration"]]
         if (tested := grid.held_out(list(trials["trial"]))) is None:
             raise InputError(
                 f"{grid.run.folder}: scores on simulated data can be had again only from a network, and "
-                f"{leader['engine']} won. Use --table best."
+                f'{leader["engine"]} won. Use the table "best".'
             )
         notes.append(f"The best on {describe(leader, keys)}: {describe(leader, setting_columns(grid, keys))}.")
         yield keys, trials, tested

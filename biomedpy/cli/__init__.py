@@ -10,6 +10,7 @@ from typing import NoReturn
 
 import typer
 
+from biomedpy.cli import console
 from biomedpy.cli.console import say
 from biomedpy.cli.interrupts import Interrupts
 from biomedpy.errors import InputError, RunError
@@ -36,11 +37,13 @@ for _name in COMMANDS:
 
 
 @app.callback(invoke_without_command=True)
-def _root(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
+def _root(context: typer.Context, version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
     """Explore many classifiers for a biomedical table, and compare them soundly."""
     if version:
         print(__version__)
         raise typer.Exit
+    command = context.command.commands[context.invoked_subcommand]  # type: ignore[attr-defined]
+    console.flags = {flag for each in command.params for flag in (*each.opts, *each.secondary_opts)}
 
 
 class _Messages(logging.Handler):

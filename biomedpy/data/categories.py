@@ -109,8 +109,7 @@ def assign_classes(where: str, counts: Counter[str], positive: Sequence[str]) ->
         positive = [pair[1] for pair in _NEGATIVE_AND_POSITIVE if set(pair) == set(by_key)]
     if not positive:
         raise InputError(
-            f'{where} holds "{labels[0]}" and "{labels[1]}". Say which is the condition to detect, '
-            "with positive (--positive)."
+            f'{where} holds "{labels[0]}" and "{labels[1]}". Say which is the condition to detect, with `positive`.'
         )
     for value in positive:
         if fold(value) not in by_key:

@@ -27,7 +27,7 @@ _DATE_NAME = re.compile(r"(.* )?(date|dob|datetime|timestamp)( .*)?")
 _INDEX_HEADING = re.compile(r"|Unnamed: \d+|\.\.\.1|X|#")  # left by pandas, R and spreadsheets
 _OLD_INDEX_HEADING = re.compile(r"Unnamed: 0(\.\d+)?")  # pandas moves it along each time that it saves a table
 _TO_COUNT = "To use them as numbers, remove the units, and give each number a column."
-_TO_KEEP = "To keep it, list it under categorical."
+_TO_KEEP = "To keep it, list it under `categorical`."
 
 Values = NDArray[np.float64]
 
@@ -89,7 +89,7 @@ def encode(cells: Cells, column: int, levels: Sequence[str], missing: Sequence[s
 def lenient_numbers(cells: Cells, column: int, missing: Sequence[str], notes: list[str]) -> Values:
     """A column of new cases that is numeric in training: stray words are missing here too, but text is an error."""
     parsed = cells.parse(column, missing)
-    if parsed.doubt or not _is_numeric(parsed):
+    if parsed.doubt or not (2 * parsed.words.sum() < len(cells) or _is_numeric(parsed)):
         return cells.numbers(column, missing)
     notes += [f'Column "{cells.names[column]}": {remark}' for remark in _numeric_remarks(cells, column, parsed)]
     return parsed.values
@@ -126,7 +126,7 @@ def _identifier(distinct: int, present: int) -> str:
         return "it looks like an identifier (ID)."
     return (
         f"it looks like an identifier (ID), with {distinct:,} values in {present:,} rows. "
-        "If it names the patient, make it the group, so that a patient's rows stay on one side of every split."
+        "If it names the patient, make it the `group`, so that a patient's rows stay on one side of every split."
     )
 
 
@@ -167,7 +167,7 @@ def _text_flaw(name: str, levels: Sequence[str], values: Values) -> str:
         if _have_units(sample):
             return f"its values, such as {excerpt(levels[0])}, are not plain numbers. {_TO_COUNT}"
         return f"with {len(levels):,} values in {present:,} rows, it looks like an identifier (ID) or free text. " + (
-            _TO_KEEP if len(levels) == present else f"If it names the patient, make it the group. {_TO_KEEP}"
+            _TO_KEEP if len(levels) == present else f"If it names the patient, make it the `group`. {_TO_KEEP}"
         )
     return ""
 
@@ -182,7 +182,7 @@ def _numeric_remarks(cells: Cells, column: int, parsed: Parsed) -> list[str]:
     if len(rows := np.flatnonzero(parsed.words)):
         remarks.append(
             f"text among the numbers, such as {excerpt(cells.cell(rows[0], column))}, is read as missing "
-            f"({cells.name_rows(rows)}). Correct it, or list it under missing."
+            f"({cells.name_rows(rows)}). Correct it, or list it under `missing`."
         )
     if len(rows := np.flatnonzero(parsed.bounded)):
         remarks.append(
@@ -202,7 +202,7 @@ def _numeric_remarks(cells: Cells, column: int, parsed: Parsed) -> list[str]:
 def codes_for_unknown(distinct: Values) -> list[str]:
     """A remark for each end of the sorted values that is a code such as -99 or 9999."""
     return [
-        f"{end:g} lies far from the other values. If it means unknown, list it under missing (--missing)."
+        f"{end:g} lies far from the other values. If it means unknown, list it under `missing`."
         for end, neighbour in ((distinct[:2], distinct[:-3:-1]) if len(distinct) > 2 else ())
         if re.fullmatch(r"-9{2,}|9{3,}", f"{end:.10g}") and abs(end) > 3 * abs(neighbour)
     ]
@@ -215,6 +215,6 @@ def _text_remarks(cells: Cells, column: int, parsed: Parsed, levels: Sequence[st
         row = int((parsed.words | parsed.bounded).argmax())
         return [
             f"it mixes numbers with text such as {excerpt(cells.cell(row, column))} ({cells.name_rows([row])}), and "
-            f"is read as {len(levels)} categories. If the text means unknown, list it under missing."
+            f"is read as {len(levels)} categories. If the text means unknown, list it under `missing`."
         ]
     return [f"it has {len(levels)} categories, and each becomes an input."] if len(levels) > 20 else []

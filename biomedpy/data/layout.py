@@ -205,7 +205,7 @@ def check_header(grid: Grid, names: list[str], rows: NDArray[np.int64], header: 
         if len(numeric) > 1 and set(numeric) <= set(words):
             raise InputError(
                 f"{grid.place(rows[0])}: the first row holds names such as {excerpt(first[numeric[0]])}. "
-                "Leave out header: false (--no-header)."
+                "Leave out `header=False`."
             )
         return
     if set(numeric) & set(words):
@@ -221,5 +221,5 @@ def check_header(grid: Grid, names: list[str], rows: NDArray[np.int64], header: 
     ):
         raise InputError(
             f"{grid.source}: the first row looks like data, not names: {excerpt(', '.join(first))}. If the file has no "
-            "header, set header: false (--no-header) and give columns by number. Otherwise name the columns in words."
+            "header, set `header=False` and give columns by number. Otherwise name the columns in words."
         )

@@ -69,7 +69,7 @@ def _roles(cells: Cells, options: TableOptions) -> tuple[int, int | None, set[in
             f"{'the group' if label == group else 'ignored'} too."
         )
     if options.group_pattern is not None and group is None:
-        raise InputError(f"{cells.source}: group_pattern needs group (--group), the column to search.")
+        raise InputError(f"{cells.source}: `group_pattern` needs `group`, the column to search.")
     return label, group, {label, group, *ignored}
 
 
@@ -105,7 +105,7 @@ def patient_names(cells: Cells, group: int, options: TableOptions) -> list[str]:
     try:
         pattern = re.compile("(?s).+" if options.group_pattern is None else options.group_pattern)
     except (re.error, OverflowError, RecursionError) as error:
-        raise InputError(f"{cells.source}: group_pattern is not a regular expression: {error}.") from None
+        raise InputError(f"{cells.source}: `group_pattern` is not a regular expression: {error}.") from None
     patients = []
     for row, (cell, value) in enumerate(zip(cells.text(group), cells.categories(group), strict=True)):
         if value is None:
@@ -113,7 +113,7 @@ def patient_names(cells: Cells, group: int, options: TableOptions) -> list[str]:
         match = pattern.search(cell)
         if not match or not (part := match[min(pattern.groups, 1)] or match[0]):
             raise InputError(
-                f"{cells.place(row, group)}: group_pattern {pattern.pattern} finds nothing in {excerpt(cell)}. "
+                f"{cells.place(row, group)}: `group_pattern` {pattern.pattern} finds nothing in {excerpt(cell)}. "
                 "Correct the pattern or the cell."
             )
         key = fold(part)
@@ -126,7 +126,7 @@ def _check_groups(cells: Cells, group: int, count: int) -> None:
     if count == len(cells):
         raise InputError(
             f"{where}, every row is its own group, which protects nothing. If part of the cell names the patient, "
-            "pick it out with group_pattern (--group-pattern). If each patient has one row, leave out group."
+            "pick it out with `group_pattern`. If each patient has one row, leave out `group`."
         )
     if count == 1:
         raise InputError(f"{where}, all rows are in one group, so they cannot be split. Name the patients' column.")

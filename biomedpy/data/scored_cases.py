@@ -31,23 +31,23 @@ class Cases:
 def read_cases(path: Path, options: TableOptions, score_names: list[str], by: str | None) -> Cases:
     """A row without a label or any one score is left out for all scores, which keeps their comparison paired."""
     if len(score_names) > _MAX_SCORES:
-        raise InputError(f"--score is given {len(score_names)} times, and the limit is {_MAX_SCORES}. Choose fewer.")
+        raise InputError(f"`score` names {len(score_names)} columns, and the limit is {_MAX_SCORES}. Choose fewer.")
     if options.group_pattern is not None and options.group is None:
-        raise InputError("--group-pattern needs --group, the column to search.")
+        raise InputError("`group_pattern` needs `group`, the column to search.")
     cells = read_cells(path, options.header, options.sheet, [options.label, *score_names])
     label = cells.find(options.label, "label")
     columns = [cells.find(name, "score") for name in score_names]
     group = None if options.group is None else cells.find(options.group, "group")
-    by_column = None if by is None else cells.find(by, "--by")
+    by_column = None if by is None else cells.find(by, "`by`")
     for column in columns:
         if [label, *columns].count(column) > 1:
-            raise InputError(f'{path}: column "{cells.names[column]}" is named twice. Give each --score its own.')
+            raise InputError(f'{path}: column "{cells.names[column]}" is named twice. Give each `score` its own.')
 
     labels, classes = cells.classes(label, options.positive, missing_labels(options))
     if len(classes) > 2:
         raise InputError(
             f'{path}: label column "{cells.names[label]}" holds {len(classes)} classes, and an ROC curve needs two. '
-            f"Name the one to detect with --positive: {', '.join(classes)}."
+            f"Name the one to detect with `positive`: {', '.join(classes)}."
         )
     notes = [*cells.notes, *label_notes(cells, label, labels, classes)]
     scores = {cells.names[column]: _scores(cells, column, options.missing, notes) for column in columns}
@@ -66,7 +66,7 @@ def read_cases(path: Path, options: TableOptions, score_names: list[str], by: st
     is_predictions = {"repeat", "row"} <= set(cells.names)
     if group is None and is_predictions and len(cells.spellings(cells.find("row"))[1]) < len(cells):
         notes.append(
-            'Column "row" repeats, so the intervals are too narrow. Add --group row, or the patient\'s column.'
+            "Column \"row\" repeats, so the intervals are too narrow. Add `group='row'`, or the patient's column."
         )
 
     dropped, cells = len(cells) - len(kept), cells.select(kept)
@@ -99,7 +99,7 @@ def _groups(cells: Cells, column: int, options: TableOptions, notes: list[str]) 
     if len(codes) == len(groups):
         notes.append(
             f'Every row of "{cells.names[column]}" is a group of its own. If part of the cell names the patient, '
-            "pick it out with --group-pattern."
+            "pick it out with `group_pattern`."
         )
     return groups
 
@@ -109,8 +109,8 @@ def _subgroups(cells: Cells, column: int) -> dict[str, np.ndarray]:
     distinct = set(values)
     if len(distinct) > _MAX_SUBGROUPS:
         raise InputError(
-            f'{cells.source}: --by column "{cells.names[column]}" has {len(distinct):,} different values, and the '
-            f"limit is {_MAX_SUBGROUPS}. Band a measurement such as age first. For a patient's id, use --group."
+            f'{cells.source}: `by` column "{cells.names[column]}" has {len(distinct):,} different values, and the '
+            f"limit is {_MAX_SUBGROUPS}. Band a measurement such as age first. For a patient's id, use `group`."
         )
     order = [*in_order(value for value in distinct if value is not None), *distinct & {None}]
     codes = np.array([order.index(value) for value in values])

@@ -8,7 +8,6 @@ from biomedpy.data.table import Table
 
 
 def summarise(table: Table) -> dict[str, Any]:
-    """What `biomedpy data --json` prints."""
     features = []
     for feature, values in zip(table.features, table.values.T, strict=True):
         present = values[~np.isnan(values)]

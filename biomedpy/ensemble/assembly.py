@@ -50,17 +50,17 @@ class Ensemble:
 
 def check_sensitivity(sensitivity: float | None, classes: Sequence[str]) -> None:
     if sensitivity is not None and not 0 < sensitivity <= 1:
-        raise InputError(f"--sensitivity is {sensitivity:g}. Give a share above 0 and up to 1, such as 0.9.")
+        raise InputError(f"`sensitivity` is {sensitivity:g}. Give a share above 0 and up to 1, such as 0.9.")
     if sensitivity is not None and len(classes) > 2:
         raise InputError(
-            f"--sensitivity needs two classes, and there are {len(classes)}. Leave it out, or name the positive ones."
+            f"`sensitivity` needs two classes, and there are {len(classes)}. Leave it out, or name the positive ones."
         )
 
 
 def dataset_name(run: StoredRun, name: str | None) -> str:
     names = list(dict.fromkeys(record.name for record in run.provenance.datasets))
     if name is None and len(names) > 1:
-        raise InputError(f"{run.folder}: a model is for one dataset. Give --dataset, one of {', '.join(names)}.")
+        raise InputError(f"{run.folder}: a model is for one dataset. Give `dataset`, one of {', '.join(names)}.")
     if name is not None and name not in names:
         raise InputError(f"{run.folder}: the run has no dataset {name}. {suggest(name, names)}")
     return names[0] if name is None else name

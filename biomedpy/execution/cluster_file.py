@@ -1,4 +1,4 @@
-"""The file of `--cluster`: a batch system, how many jobs, and the arguments of its dask-jobqueue class."""
+"""A cluster file: a batch system, how many jobs, and the arguments of its dask-jobqueue class."""
 
 import inspect
 import re
@@ -77,9 +77,7 @@ def read_cluster_file(path: Path) -> ClusterFile:
         import cryptography  # noqa: F401
         import dask_jobqueue
     except ImportError:
-        raise InputError(
-            "--cluster needs the `cluster` extra. In biomedpy's folder: pip install '.[cluster]'"
-        ) from None
+        raise InputError("`cluster` needs dask-jobqueue. In biomedpy's folder: pip install '.[cluster]'") from None
     if signal.getsignal(signal.SIGINT) is not on_ctrl_c:  # importing dask_jobqueue makes Ctrl-C exit with status 0
         signal.signal(signal.SIGINT, on_ctrl_c)
     cluster_class = getattr(dask_jobqueue, SYSTEMS[kind].cluster_class)

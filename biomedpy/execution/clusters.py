@@ -127,7 +127,7 @@ def from_scheduler_file(path: Path) -> Iterator[Connection]:
         except (OSError, ValueError, KeyError, TypeError):
             if time.monotonic() > deadline:
                 problem = "this is not a Dask scheduler file" if path.exists() else "there is no such scheduler file"
-                raise InputError(f"{path}: {problem}. `dask scheduler --scheduler-file {path}` writes one.") from None
+                raise InputError(f"{path}: {problem}. Start Dask's scheduler with this as its file.") from None
             time.sleep(0.2)
     with at_address(address) as connection:
         yield connection

@@ -47,7 +47,7 @@ def draft(table: Table, file: Path, options: TableOptions, out: Path) -> str:
     lines = [
         (f"# {rows:,} rows, {len(table.features):,} features and {len(table.classes)} classes.", ""),
         ("# A list means alternatives, and every combination is trained. After an edit, explore trains", ""),
-        ("# only what is new, and explore --dry-run counts the trials first.", ""),
+        ("# only what is new, and a dry run counts the trials first.", ""),
         ("datasets:", ""),
         *_dataset(file, options, out),
         ("split:", ""),
@@ -117,7 +117,7 @@ def _fewest_cases(table: Table) -> int:
         raise InputError(
             f'{table.source}: class "{table.classes[int(np.argmin(counts))]}" has a single '
             f"{'row' if table.groups is None else 'group'}, too few for training and testing both. Correct or remove "
-            "it, or merge classes with positive (--positive). If the label is a measurement, choose another column."
+            "it, or merge classes with `positive`. If the label is a measurement, choose another column."
         )
     return min(counts)
 

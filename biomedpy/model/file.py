@@ -1,4 +1,4 @@
-"""The model file: a zip archive of a JSON description and two flat arrays. docs/models.md describes it."""
+"""The model file: a zip archive of a JSON description and two flat arrays. docs/reference/models.md describes it."""
 
 import json
 import os

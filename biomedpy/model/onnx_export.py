@@ -38,7 +38,7 @@ class _Graph:
 
 
 def to_onnx(classifier: Classifier) -> ModelProto:
-    """docs/models.md describes the inputs and outputs."""
+    """docs/reference/models.md describes the inputs and outputs."""
     graph, features = _Graph(), classifier.features
     numeric = [column for column, feature in enumerate(features) if feature.levels is None]
     categorical = [column for column, feature in enumerate(features) if feature.levels is not None]

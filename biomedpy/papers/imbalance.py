@@ -31,9 +31,9 @@ def imbalance(grid: Grid, metric: str) -> pd.DataFrame:
     reference = balanced_twins(rows, settings)
     rows["p_value"], rows["pauc_p_value"] = (welch(rows, reference, name) for name in (metric, "test_pauc"))
     notes = [
-        f"p_value ({METRICS[metric].label}) and pauc_p_value are Welch's two-sided tests against the same configuration at "
-        "prevalence 0.5. They are not adjusted for their number, and they hold for the one test set that all repeats "
-        "share."
+        f"p_value ({METRICS[metric].label}) and pauc_p_value are Welch's two-sided tests against the same "
+        "configuration at prevalence 0.5. They are not adjusted for their number, and they hold for the one test set "
+        "that all repeats share."
     ]
     if rows["p_value"][rows["prevalence"] != BALANCED].isna().any():
         notes.append("A p-value needs prevalence 0.5 in the run, and at least two repeats with different results.")

@@ -33,7 +33,7 @@ def imbalance_panels(grid: Grid, table: pd.DataFrame) -> Iterator[Picture]:
             "An engine trained for both measures is shown, in each row, as trained for that one."
         )
         if number == _MAX_FIGURES < sheets.ngroups:
-            caption += f" These are the first {number} of {sheets.ngroups} figures: --table imbalance has every value."
+            caption += f' These are the first {number} of {sheets.ngroups} figures: the table "imbalance" has it all.'
         yield _sheet(grid, rows, across, describe(rows.iloc[0], keys), f"imbalance-{number}", caption)
 
 

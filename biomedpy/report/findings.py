@@ -96,7 +96,7 @@ class Findings:
             columns="configuration"
         )
         if len(table) < len(board):
-            cut = f"These are the leading {len(table):,} of {len(board):,} configurations: --table best lists them all."
+            cut = f'These are the leading {len(table):,} of {len(board):,} configurations: the table "best" has all.'
             table.attrs["notes"] = [cut, *board.attrs["notes"]]
         return table
 
@@ -111,6 +111,6 @@ def for_reading(table: pd.DataFrame, rows: int) -> pd.DataFrame:
     """Without empty columns, and cut to a length that can be read."""
     shown = table.head(rows).dropna(axis=1, how="all")
     if len(table) > rows:
-        cut = f"These are the first {rows:,} of {len(table):,} rows: biomedpy report --table prints them all."
+        cut = f"These are the first {rows:,} of {len(table):,} rows: ask for the table by its name to get them all."
         shown.attrs["notes"] = [cut, *table.attrs.get("notes", [])]
     return shown

@@ -1,4 +1,4 @@
-"""The picture of `biomedpy roc --plot`: a panel for all cases, and one for each subgroup."""
+"""The picture of an ROC analysis: a panel for all cases, and one for each subgroup."""
 
 import math
 from pathlib import Path
@@ -35,7 +35,7 @@ def write_figure(cases: Cases, summary: Summary, path: Path) -> None:
     try:
         style.save(figure, path)
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Choose another place for --plot.") from None
+        raise InputError(f"{path}: {error.strerror}. Choose another place for `plot`.") from None
 
 
 def _draw_panel(axes: Axes, cases: Cases, rows: np.ndarray, figures: Summary) -> None:

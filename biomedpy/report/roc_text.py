@@ -53,7 +53,7 @@ def _cautions(summary: Summary) -> Iterator[str]:
         elif score["auc"] < 0.5:
             yield (
                 f'"{name}" tends to be lower in positive cases. If that is expected, negate the column, which gives '
-                f"an AUC of {1 - score['auc']:.3f}. Otherwise check --positive."
+                f"an AUC of {1 - score['auc']:.3f}. Otherwise check `positive`."
             )
     for pair in summary["comparisons"]:
         if fewest > 1 and pair["auc"]["p"] is None:

@@ -1,4 +1,4 @@
-"""The SQLite file of a run: its tables, and how it is opened. docs/runs.md describes the format."""
+"""The SQLite file of a run: its tables, and how it is opened. docs/reference/runs.md describes the format."""
 
 import json
 import logging

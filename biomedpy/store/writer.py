@@ -65,11 +65,9 @@ def check_folder(folder: Path) -> None:
                 if not is_blank(connection):
                     return check_format(connection, folder)
     except (OSError, sqlite3.DatabaseError) as error:
-        raise InputError(f"{folder}: cannot use this as a run's folder: {error}. Choose another with --out.") from None
+        raise InputError(f"{folder}: cannot use this as a run's folder: {error}. Choose another.") from None
     if others:
-        raise InputError(
-            f"{folder}: this folder holds {min(others)}, and is not a run. Choose a new or empty one with --out."
-        )
+        raise InputError(f"{folder}: this folder holds {min(others)}, and is not a run. Choose a new or empty one.")
 
 
 @contextmanager
@@ -82,10 +80,10 @@ def open_writer(folder: Path) -> Iterator["RunWriter"]:
             connection = stack.enter_context(closing(connect(folder, "rwc")))
         except Timeout:
             raise InputError(
-                f"{folder}: another `explore` is at work on this run. Wait for it, or use another --out."
+                f"{folder}: another `explore` is at work on this run. Wait for it, or use another folder."
             ) from None
         except (OSError, sqlite3.DatabaseError) as error:
-            raise InputError(f"{folder}: cannot write here: {error}. Choose another folder with --out.") from None
+            raise InputError(f"{folder}: cannot write here: {error}. Choose another folder.") from None
         yield RunWriter(folder, connection)
 
 

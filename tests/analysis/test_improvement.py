@@ -103,7 +103,7 @@ def test_a_request_that_does_not_apply_gets_a_remedy(made, options, remedy):
 
 
 def test_one_engine_is_offered_another_axis(made):
-    with pytest.raises(InputError, match="--compare hidden=8"):
+    with pytest.raises(InputError, match="compare='hidden=8'"):
         table(made(level, {}, {"ffsa": ANNEALERS["ffsa"]}), "improvement")
 
 

@@ -106,7 +106,7 @@ def test_only_earlier_results_are_replaced_unasked(run_command, tmp_path):
     model.write_bytes(MODEL.read_bytes())
     for command in (["predict", model, CASES, "--out"], ["export", model, "--onnx"]):
         out.write_text("my,notes")
-        with pytest.raises(InputError, match="--force"):
+        with pytest.raises(InputError, match="`force=True`"):
             run_command(*command, out)
         with pytest.raises(InputError, match="overwrite the input"):
             run_command(*command, model, "--force")

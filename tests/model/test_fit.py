@@ -1,9 +1,6 @@
 import io
 import json
 import logging
-import re
-import shlex
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -95,22 +92,6 @@ def test_mistakes_are_refused_and_nothing_changes(arguments, remedy, patients, r
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
-def test_the_tutorial_runs_as_written(run_command):
-    shutil.copytree(ROOT / "examples" / "heart", "examples/heart")
-    blocks = re.findall(r"(?s)```(sh|python)\n(.*?)```", (ROOT / "docs" / "tutorial.md").read_text())
-    for language, block in blocks:
-        if language == "python":
-            exec(block, {})
-        for line in block.replace("\\\n", " ").splitlines() if language == "sh" else ():
-            program, *arguments = shlex.split(line)
-            assert program == "biomedpy"
-            run_command(*arguments)
-    predictions, new = pd.read_csv("predictions.csv"), pd.read_csv("examples/heart/new_patients.csv")
-    assert list(predictions["patient"]) == list(new["patient"])
-    assert set(predictions["prediction"]) == {"disease", "healthy"}
-    assert Path("heart.onnx").stat().st_size > 0
-
-
 def test_new_cases_unlike_the_training_rows_are_noticed(patients, run_command, small_recipe, caplog):
     frame = patients(200).assign(marker=np.linspace(1, 2, 200).round(3), site=["left", "right"] * 100)
     frame.assign(id=range(200)).to_csv("t.csv", index=False)
@@ -139,7 +120,7 @@ def test_new_cases_unlike_the_training_rows_are_noticed(patients, run_command, s
     assert alone["probability"].item() == pytest.approx(expected)
 
     Path("own.csv").write_text("outcome,prediction,probability\ndead,benign,0.3\n")
-    with pytest.raises(InputError, match="--force"):
+    with pytest.raises(InputError, match="`force=True`"):
         run_command("predict", "m", "t.csv", "--out", "own.csv")
 
 

@@ -104,5 +104,5 @@ def _choose_sheet(
         return (used or names)[0], []
     if len(fitting) == 1:
         others = ", ".join(name for name in used if name != fitting[0])
-        return fitting[0], [f'Read sheet "{fitting[0]}", and not {others}. Set sheet (--sheet) to read another.']
-    raise InputError(f"{path}: several sheets hold data: {', '.join(used)}. Choose one with sheet (--sheet).")
+        return fitting[0], [f'Read sheet "{fitting[0]}", and not {others}. Set `sheet` to read another.']
+    raise InputError(f"{path}: several sheets hold data: {', '.join(used)}. Choose one with `sheet`.")

@@ -1,0 +1,48 @@
+"""The library speaks of arguments, and the command line spells them as its flags."""
+
+import ast
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import biomedpy
+from biomedpy.cli import console
+
+
+def test_no_text_outside_the_command_line_names_one_of_its_flags():
+    from released.observe import flags
+
+    ours, package = {name.split()[1] for name in flags() if " --" in name}, Path(biomedpy.__file__).parent
+    named = [
+        (path.name, flag)
+        for path in package.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if "cli" not in path.parts and isinstance(node, ast.Constant) and " " in str(node.value)
+        for flag in re.findall(r"--[a-z-]+", str(node.value))
+        if flag in ours
+    ]
+    assert len(ours) > 30 and named == []
+
+
+@pytest.mark.parametrize(
+    ("message", "spelled"),
+    [
+        ("Use `group_pattern`, or `by='a b'`.", "Use --group-pattern, or --by a b."),
+        ("Give `header=False` or `force=True`.", "Give --no-header or --force."),
+        ('Column "`by`" is no `test_auc`.', 'Column "`by`" is no `test_auc`.'),
+    ],
+)
+def test_arguments_become_flags(message, spelled, monkeypatch):
+    monkeypatch.setattr(console, "flags", {"--group-pattern", "--by", "--no-header", "--force"})
+    assert console.spelled(message) == spelled
+
+
+def test_one_fault_is_told_in_the_words_of_whoever_meets_it(tmp_path):
+    (tmp_path / "t.csv").write_text("x,y\n1,well\n2,ill\n3,ill\n")
+    (tmp_path / "s.yaml").write_text("{datasets: [{file: t.csv, label: y}], engines: [logreg]}")
+    for command, remedy in (("data t.csv --label y", "with --positive."), ("explore s.yaml", "with `positive`.")):
+        done = subprocess.run([sys.executable, "-m", "biomedpy", *command.split()], cwd=tmp_path, capture_output=True)
+        assert done.returncode == 2 and remedy in done.stderr.decode()
