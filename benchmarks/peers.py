@@ -16,6 +16,7 @@ from biomedpy.engines.base import TrainingInput
 from biomedpy.engines.network import network_for
 from biomedpy.execution.trials import PreparedSplit
 from biomedpy.exploration.reader import read_plan
+from biomedpy.recipe import Prepare, Recipe
 
 
 def cpu_seconds(function, *arguments, **options):
@@ -24,11 +25,15 @@ def cpu_seconds(function, *arguments, **options):
     return time.process_time() - start, result
 
 
+def changed(recipe, **settings):
+    return Recipe.from_flat(recipe.flat() | settings)
+
+
 def ours(recipe, train):
     """CPU seconds per evaluation."""
     given = TrainingInput(recipe, train, None, 1, np.zeros(1, np.int32))
-    engine = ENGINES[recipe["algorithm"]]
-    engine.train(given._replace(recipe=recipe | {"epochs": 1}))
+    engine = ENGINES[recipe.algorithm]
+    engine.train(given._replace(recipe=changed(recipe, epochs=1)))
     seconds, fit = cpu_seconds(engine.train, given)
     return seconds / fit.evaluations
 
@@ -38,7 +43,7 @@ def cases(study, keep):
     plan = read_plan(study)
     for own, split in plan.splits():
         if split.repeat == 1 and (recipes := [r for r in plan.recipes() if keep(own.settings | r)]):
-            train = PreparedSplit(own.dataset, split, "none", None).train
+            train = PreparedSplit(own.dataset, split, Prepare("none")).train
             yield from ((recipe, train) for recipe in recipes)
 
 
@@ -74,7 +79,7 @@ def annealer_ratio():
 
     ratios = []
     for recipe, train in cases("uci-annealing", keep):
-        objective, recipe = NumpyObjective(recipe, train), recipe | {"epochs": 50}
+        objective, recipe = NumpyObjective(recipe, train), changed(recipe, epochs=50)
         bounds = [(-5, 5)] * objective.network.weights
         seconds, _ = cpu_seconds(
             dual_annealing, objective, bounds, maxfun=5000, maxiter=5000, no_local_search=True, rng=0
@@ -100,7 +105,7 @@ def swarm_ratio():
                 10 * size, size, {"c1": 2, "c2": 2, "w": 0.9}, velocity_clamp=(-0.2, 0.2), init_pos=start
             )
             seconds, _ = cpu_seconds(swarm.optimize, objective, 100, verbose=False)
-            ratios.append(seconds / objective.calls / ours(recipe | {"stop_error": None}, train))
+            ratios.append(seconds / objective.calls / ours(changed(recipe, stop_error=None), train))
     return gmean(ratios), min(ratios), max(ratios)
 
 

@@ -26,14 +26,15 @@ from biomedpy.data.columns import MAX_LEVELS
 from biomedpy.data.dataset import Dataset
 from biomedpy.data.encoding import frame_features
 from biomedpy.data.formats.frame import spell
-from biomedpy.data.table import Feature, Table
+from biomedpy.data.table import Feature, Floats, Table
 from biomedpy.engines import ENGINES
+from biomedpy.ensemble.contest import Contest
 from biomedpy.ensemble.default_plan import built_in_plan, plan_of
-from biomedpy.ensemble.training import train_classifier
+from biomedpy.ensemble.selection import choose, plain_mean
 from biomedpy.errors import InputError, suggest
 from biomedpy.exploration.plan import Plan
 from biomedpy.model.file import write_model
-from biomedpy.model.member import Floats, mean_log_odds
+from biomedpy.model.member import mean_log_odds
 from biomedpy.model.model import for_every_class
 from biomedpy.outputs import writing
 
@@ -100,7 +101,12 @@ class _Estimator(ClassifierMixin, BaseEstimator):
         return int(self.random_state if isinstance(self.random_state, Integral) else random.randint(2**31 - 1))
 
     def _train(self, plan: Plan, threads: int) -> Self:
-        self._classifier = train_classifier(plan, threads)
+        contest = Contest.in_memory(plan, threads)
+        if len(contest.repeats) > 1:
+            choice = choose(contest.tests, contest.having("predictor"))
+        else:  # without folds, no held-out row can choose
+            choice = plain_mean(plan.recipe_count, len(self.classes_))
+        self._classifier = contest.classifier(choice)
         return self
 
     def _values(self, X: Any) -> Floats:

@@ -4,10 +4,9 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-import numpy as np
-
 from biomedpy.data.dataset import Dataset
 from biomedpy.data.load import load_apart
+from biomedpy.data.splits import too_few_to_fold
 from biomedpy.data.table import Table, TableOptions
 from biomedpy.ensemble.assembly import Ensemble, build_ensemble, check_sensitivity
 from biomedpy.ensemble.default_plan import HEADING, built_in_plan
@@ -15,7 +14,7 @@ from biomedpy.errors import InputError, RunError
 from biomedpy.execution.clusters import Cluster
 from biomedpy.execution.runner import trained
 from biomedpy.exploration.plan import Plan
-from biomedpy.exploration.reader import MAX_NUMBERS_HELD
+from biomedpy.exploration.reader import check_size
 from biomedpy.run import run_plan, warn_about_data
 from biomedpy.store.reader import StoredRun
 
@@ -59,18 +58,8 @@ def _check_own_run(folder: Path) -> None:
 
 
 def _checked_plan(dataset: Dataset, table: Table, seed: int) -> Plan:
-    if (cells := len(table.labels) * dataset.inputs) > MAX_NUMBERS_HELD:
-        raise InputError(
-            f"{table.source}: with an input per category, it has {cells:,} values, and the limit is "
-            f"{MAX_NUMBERS_HELD:,}. Ignore the columns with the most categories."
-        )
+    check_size(dataset)
     plan = built_in_plan(dataset, seed, baseline=True)
-    if plan.studies[0].design.folds is None:
-        units = table.row_numbers if table.groups is None else table.groups
-        counts = [len(np.unique(units[table.labels == label])) for label in range(len(table.classes))]
-        raise InputError(
-            f'{table.source}: class "{table.classes[int(np.argmin(counts))]}" has {min(counts)} '
-            f"{'row' if table.groups is None else 'group'}{'s' * (min(counts) > 1)}, too few to cross-validate. "
-            "Add rows of it, remove it, or merge classes with `positive`."
-        )
+    if not plan.studies[0].design.given():
+        raise too_few_to_fold(table)
     return plan

@@ -10,6 +10,7 @@ from biomedpy.engines import ENGINES
 from biomedpy.engines.base import Sample, TrainingInput
 from biomedpy.execution.trials import PreparedSplit, train_recipes
 from biomedpy.exploration.reader import read_plan
+from biomedpy.recipe import Prepare, Recipe, Topology
 
 ACTIVATIONS = {"sigmoid": expit, "tanh": np.tanh, "relu": lambda z: np.maximum(z, 0)}
 
@@ -59,9 +60,13 @@ def draw_sample(counts, features=4, seed=0, class_weights=None, gap=0.9):
 
 def fit(algorithm, train, validation=None, seed=1, halt=None, **settings):
     engine = ENGINES[algorithm]
-    recipe = {"hidden": "5x3", "outputs": None, "activation": "sigmoid"}
-    recipe |= {name: setting.default for name, setting in engine.settings.items()} | settings
-    return engine.train(TrainingInput(recipe, train, validation, seed, np.zeros(1, np.int32) if halt is None else halt))
+    flat = {"engine": algorithm, "algorithm": algorithm, "device": "cpu", "balance": "none", **Prepare()._asdict()}
+    flat |= Topology("5x3")._asdict() | {name: setting.default for name, setting in engine.settings.items()}
+    return engine.train(
+        TrainingInput(
+            Recipe.from_flat(flat | settings), train, validation, seed, np.zeros(1, np.int32) if halt is None else halt
+        )
+    )
 
 
 def train_in_process(exploration):
@@ -69,7 +74,7 @@ def train_in_process(exploration):
     plan, trials = read_plan(exploration), []
     recipes = list(plan.recipes())
     for study, split in plan.splits():
-        prepared = PreparedSplit(study.dataset, split, recipes[0]["scale"], recipes[0]["select"])
+        prepared = PreparedSplit(study.dataset, split, recipes[0].prepare)
         outcomes = train_recipes(prepared, recipes, np.zeros(1, np.int32))
         trials += [(prepared, recipe, outcome) for recipe, outcome in zip(recipes, outcomes, strict=True)]
     return trials

@@ -43,7 +43,9 @@ def test_stored_weights_give_the_stored_test_auc(run):
             np.where(np.isnan(part), np.nanmedian(train, axis=0), part) for part in (train, table.values[test])
         )
         sizes = (values.shape[1], *map(int, row.hidden.split("x")), 2)
-        scores = oracles.outputs(sizes, "tanh", trial.weights, (values - train.mean(axis=0)) / train.std(axis=0))[:, 1]
+        scores = oracles.outputs(
+            sizes, "tanh", trial.predictor.weights, (values - train.mean(axis=0)) / train.std(axis=0)
+        )[:, 1]
         np.testing.assert_allclose(trial.test.scores[:, 0], scores, atol=1e-4)
         assert row.test_auc == pytest.approx(roc_auc_score(table.labels[test], trial.test.scores[:, 0]), abs=1e-12)
         assert row.test_auc == pytest.approx(roc_auc_score(table.labels[test], scores), abs=2e-3)

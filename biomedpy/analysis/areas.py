@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit, stdtrit
 
-from biomedpy.model.member import Floats
+from biomedpy.data.table import Floats
 from biomedpy.roc import Estimate
 
 _NOISE_ERRORS = 4  # within this many standard errors of chance, all that was learned may be noise

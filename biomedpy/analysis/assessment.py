@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import logit
 
 from biomedpy import roc
 from biomedpy.analysis.areas import Area, Areas, Cases, truth_of
-from biomedpy.model.member import Floats
+from biomedpy.data.table import Floats
 from biomedpy.model.model import calls, for_every_class
 from biomedpy.store.records import HeldOut
 
@@ -30,8 +31,8 @@ class Predictions:
         return Cases(truth, self.rows if self.groups is None else self.groups)
 
     def held_out(self) -> HeldOut:
-        chances: Any = self.probabilities
-        return HeldOut(self.rows, self.labels, self.groups, chances, chances, chances)
+        log_odds: Any = logit(self.probabilities).clip(-600, 600)
+        return HeldOut(self.rows, self.labels, self.groups, log_odds, np.tile([1.0, 0.0], (log_odds.shape[1], 2)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,12 +6,12 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from biomedpy.analysis.earlier import earlier_held_out, earlier_recipes
-from biomedpy.analysis.grid import SPLIT, Grid, cells, summarise
+from biomedpy.analysis.grid import Grid, cells, spell, summarise
 from biomedpy.analysis.resample import DRAWS, Bootstrap
+from biomedpy.data.designs import SPLIT_KEYS
 from biomedpy.errors import InputError, argument
 from biomedpy.metrics import METRICS
-from biomedpy.store.records import HeldOut
+from biomedpy.store.records import HeldOut, Trial
 
 CORRECTION = ("corrected", "corrected_low", "corrected_high")
 _TRIAL_COST = 250  # the fixed cost of resampling a trial, in test rows
@@ -19,7 +19,7 @@ _TRIAL_COST = 250  # the fixed cost of resampling a trial, in test rows
 
 def contest_keys(grid: Grid, by: Sequence[str] | None) -> list[str]:
     """Configurations compete on one dataset and, by default, on the same splits."""
-    chosen = grid.keys(by, [axis for axis in grid.study if axis in SPLIT])
+    chosen = grid.keys(by, [axis for axis in grid.study if axis in SPLIT_KEYS])
     return list(dict.fromkeys([*grid.data_axes, *chosen]))
 
 
@@ -40,7 +40,7 @@ def leaderboard(grid: Grid, by: Sequence[str] | None, metric: str) -> pd.DataFra
     figures |= {f"{name}_mean": (name, "mean") for name in ("test_auc", "test_pauc", "test_brier")}
     rows = summarise(grid.trials, ["configuration", *columns], trials=("trial", "size"), **figures)
     # A mean over fewer splits is not comparable, so it ranks below the complete ones.
-    same_splits = cells(rows, [axis for axis in columns if axis in (*grid.data_axes, *SPLIT)])
+    same_splits = cells(rows, [axis for axis in columns if axis in (*grid.data_axes, *SPLIT_KEYS)])
     partial = (rows["trials"] < rows["trials"].groupby(same_splits).transform("max")).to_numpy()
     contest = cells(rows, keys)
     order = np.lexsort((-METRICS[metric].sign * rows[f"{metric}_mean"], partial, contest))
@@ -74,13 +74,17 @@ def best(grid: Grid, by: Sequence[str] | None, metric: str, budget: float = np.i
         # In an order that ignores the ranking, which has seen the rows left out and must not settle ties.
         current = sorted(list(ids[entrant]) for entrant in entrants if len(entrant) >= len(winner))
         keys = winner[contest_keys(grid, by)].iloc[0].to_dict()
-        earlier = earlier_recipes(grid.run.folder, list(winner["split"]), keys)
+        earlier = [
+            trials
+            for settings, trials in grid.run.dropped(list(winner["split"]))
+            if all(spell(value) == spell(keys[name]) for name, value in settings.items() if name in keys)
+        ]
         rows = int(winner["test_rows"].sum())
         if len(earlier) * (rows + _TRIAL_COST * len(winner)) > budget:
             affordable = False
             continue
         dropped += len(earlier)
-        tried = chain(grid.each_held_out(current, rows), earlier_held_out(grid.run, earlier))
+        tried = chain(grid.each_held_out(current, rows), (_all_tested(grid.run.trials_at(each)) for each in earlier))
         estimates[positions[0]] = bias_corrected(tried, metric)
 
     corrected = ~np.isnan(estimates[:, 0])
@@ -99,6 +103,11 @@ def best(grid: Grid, by: Sequence[str] | None, metric: str, budget: float = np.i
         notes.append(f"A winner's own figure is biased upwards, as the same test rows chose it. {remedy}")
     board.attrs["notes"] = notes
     return board
+
+
+def _all_tested(trials: Iterable[Trial | None]) -> list[HeldOut] | None:
+    tested = [trial.test if trial else None for trial in trials]
+    return list(filter(None, tested)) if all(tested) else None
 
 
 def bias_corrected(entrants: Iterable[list[HeldOut] | None], metric: str) -> tuple[float, float, float]:

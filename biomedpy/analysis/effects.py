@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from biomedpy.analysis.grid import DATA, Grid, cells, spell, summarise
+from biomedpy.analysis.grid import Grid, cells, spell, summarise
+from biomedpy.data.dataset import DATA
 
 
 def effects(grid: Grid) -> pd.DataFrame:

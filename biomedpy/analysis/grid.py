@@ -10,15 +10,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from biomedpy.analysis.held_out import tested_rows
+from biomedpy.data.dataset import DATA
+from biomedpy.data.designs import SPLIT_KEYS, Dependence, Design
 from biomedpy.errors import InputError, argument, suggest
 from biomedpy.metrics import METRICS
 
 if TYPE_CHECKING:
     from biomedpy.store.reader import StoredRun
-    from biomedpy.store.records import DatasetRecord, HeldOut
+    from biomedpy.store.records import HeldOut
 
-DATA = ("dataset", "features", "correlated")
-SPLIT = ("test_fraction", "folds", "train_size", "prevalence", "test_size", "validation_fraction")
 _ROWS_AT_ONCE = 200_000
 
 
@@ -26,7 +27,7 @@ class Grid:
     """The trials that succeeded, with the axes along which they vary."""
 
     def __init__(self, run: StoredRun) -> None:
-        self.run = run
+        self.run, self.dataset = run, run.provenance.dataset
         results = run.results
         self.trials = results[results["status"] == "ok"].reset_index(drop=True) if len(results) else results
         if self.trials.empty:
@@ -39,7 +40,7 @@ class Grid:
     def axis(self, name: str, option: str) -> str:
         """`name`, if it is an axis. A study's setting that has one value is allowed too: it makes a single row."""
         axes = [*self.study, "engine", *self.settings]
-        if name in axes or (name in (*SPLIT, "scale", "balance") and name in self.trials):
+        if name in axes or (name in (*SPLIT_KEYS, "scale", "balance") and name in self.trials):
             return name
         if name in ("repeat", "fold"):
             raise InputError(
@@ -66,12 +67,10 @@ class Grid:
             )
         return column
 
-    def dataset(self, trial: Mapping[Any, Any] | pd.Series) -> DatasetRecord:
-        return next(
-            record
-            for record in self.run.provenance.datasets
-            if record.name == trial["dataset"] and all(trial[key] == value for key, value in record.settings.items())
-        )
+    def dependences(self, positions: pd.Series) -> list[Dependence]:
+        """Of the designs of some trials."""
+        rows = self.trials.iloc[positions].filter([*DATA, *SPLIT_KEYS]).to_dict("records")
+        return [Design.of(row).test.dependence(self.dataset(row).simulated) for row in rows]
 
     def held_out(self, trials: Sequence[str]) -> list[HeldOut] | None:
         """The trials' test rows, or None unless all of them are there."""
@@ -82,7 +81,7 @@ class Grid:
         step = max(1, min(200, _ROWS_AT_ONCE // rows))
         for start in range(0, len(lists), step):
             batch = lists[start : start + step]
-            found = iter(self.run.held_out([trial for trials in batch for trial in trials]))
+            found = map(tested_rows, self.run.trials([trial for trials in batch for trial in trials]))
             for trials in batch:
                 tested = [held for held in islice(found, len(trials)) if held is not None]
                 yield tested if len(tested) == len(trials) else None

@@ -6,8 +6,9 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from biomedpy.analysis.grid import DATA, cells, summarise
+from biomedpy.analysis.grid import cells, summarise
 from biomedpy.analysis.pairs import Pairs
+from biomedpy.data.dataset import DATA
 from biomedpy.metrics import METRICS
 
 _AUC_EDGES = (0, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 1)

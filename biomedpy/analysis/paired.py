@@ -9,10 +9,12 @@ from biomedpy.analysis.grid import Grid, cells, summarise
 from biomedpy.analysis.pairs import Pairs
 from biomedpy.analysis.resample import DRAWS, Bootstrap
 from biomedpy.analysis.significance import holm, t_test
+from biomedpy.data.designs import Dependence
 from biomedpy.errors import InputError, argument
 from biomedpy.metrics import METRICS
 
 CORRECTED, PLAIN, SHARED, UNTESTED = "corrected t", "paired t", "t + bootstrap", "none"
+_TESTS = {Dependence.OVERLAPPING: CORRECTED, Dependence.INDEPENDENT: PLAIN, Dependence.SAME_TEST_ROWS: SHARED}
 _RESAMPLED_PAIRS = 50
 _EXPLAINED = {
     CORRECTED: "corrected t: Nadeau and Bengio's test, which allows for the rows that the splits have in common.",
@@ -61,7 +63,7 @@ def paired(pairs: Pairs, by: Sequence[str] | None, metric: str) -> pd.DataFrame:
         ratio=("ratio", "mean"),
         example=("example", "first"),
     )
-    test = np.where(rows["splits"] > 1, _designs(grid)[rows["example"]], UNTESTED)
+    test = np.where(rows["splits"] > 1, [_TESTS[each] for each in grid.dependences(rows["example"])], UNTESTED)
     variance = rows["variance"] * (1 / rows["splits"] + np.where(test == CORRECTED, rows["ratio"], 0))
     shared = np.zeros(len(rows)), np.ones(len(rows))
     members = frame.groupby("row").indices
@@ -88,14 +90,6 @@ def paired(pairs: Pairs, by: Sequence[str] | None, metric: str) -> pd.DataFrame:
     if np.isnan(p_value[test != UNTESTED]).any():
         notes.append("A difference that is the same on every split has no variance to test it by. Add repeats.")
     return grid.noted(table.rename(columns={"level": f"candidate_{metric}", "base": f"baseline_{metric}"}), notes)
-
-
-def _designs(grid: Grid) -> np.ndarray:
-    """The test that each trial's way of splitting calls for."""
-    trials = grid.trials
-    simulated = trials["dataset"].isin([record.name for record in grid.run.provenance.datasets if record.simulated])
-    resplit = trials.reindex(columns=["test_fraction", "folds"]).notna().any(axis=1)
-    return np.select([resplit, simulated], [CORRECTED, PLAIN], SHARED)
 
 
 def _test_set_variance(grid: Grid, links: pd.DataFrame, metric: str) -> tuple[float, float]:

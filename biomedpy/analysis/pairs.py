@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from biomedpy.analysis.grid import DATA, Grid, cells, describe, spell
+from biomedpy.analysis.grid import Grid, cells, describe, spell
+from biomedpy.data.dataset import DATA
+from biomedpy.data.designs import keys_of_test_rows
 from biomedpy.errors import InputError, argument, suggest
 
 MAX_PAIRS = 500_000
-_CHANGES_TEST_ROWS = (*DATA, "test_fraction", "folds", "test_size")
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,17 +78,18 @@ def default_baseline(grid: Grid) -> str:
 
 def _parse(grid: Grid, compare: str | None) -> tuple[str, str]:
     """The axis, and its baseline value as `spell` gives it."""
+    changes_test_rows = [*DATA, *keys_of_test_rows()]
     if compare is None:
         if len(grid.engines) > 1:
             return "engine", default_baseline(grid)
-        axis = next((key for key in grid.study + grid.settings if key not in _CHANGES_TEST_ROWS), None)
+        axis = next((key for key in grid.study + grid.settings if key not in changes_test_rows), None)
         example = f", or use {argument('compare', f'{axis}={_values(grid, axis).iloc[0]}')}" if axis else ""
         raise InputError(f"{grid.run.folder}: one engine makes no pairs. Add another to the exploration{example}.")
     axis, equals, wanted = (part.strip() for part in str(compare).partition("="))
     given = argument("compare", compare)
     if not equals:
         raise InputError(f"{given}: write AXIS=BASELINE, such as engine=ffsa or balance=none.")
-    if grid.axis(axis, "compare") in _CHANGES_TEST_ROWS:
+    if grid.axis(axis, "compare") in changes_test_rows:
         raise InputError(f"{given}: a pair shares its test rows, and {axis} changes them. Use {argument('by', axis)}.")
     values = list(_values(grid, axis).unique())
     for spelling in (wanted, wanted.lower(), spell(pd.to_numeric(wanted, errors="coerce"))):

@@ -79,7 +79,7 @@ def _dry_run(plan: "Plan", cluster: Path | None, as_json: bool) -> None:
     lines = [plan.name, *_axis_lines(study | {"repeats": [plan.repeats]})]
     for variant in plan.variants:
         count = plan.variant_recipes(variant) * plan.trials // plan.recipe_count
-        lines += [f"{variant.label}: {count:,} trials", *_axis_lines(variant.values)]
+        lines += [f"{variant.label}: {count:,} trials", *_axis_lines(variant.space.values)]
     lines.append(f"{plan.configurations:,} configurations, {plan.trials:,} trials")
     space = f"{size / 1e9:,.1f} GB" if size > 1e9 else f"{max(size / 1e6, 1):.0f} MB"
     lines.append(f"Roughly {duration(seconds)} of CPU time, shared among the workers, and {space} of disk space")

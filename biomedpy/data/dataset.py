@@ -11,6 +11,9 @@ from biomedpy.data.simulate import Gaussian
 from biomedpy.data.table import Feature, Table, TableOptions
 from biomedpy.hashing import digest
 
+SIMULATION = ("features", "correlated")
+DATA = ("dataset", *SIMULATION)  # the columns of the results that tell datasets apart
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:

@@ -186,8 +186,10 @@ def _joined(table: Table, test: Table) -> Table:
         if feature.levels is not None:
             features[at] = Feature(feature.name, levels := tuple(in_order(feature.levels)))
             column[column >= 0] = np.array(level_codes(feature.levels, levels))[column[column >= 0].astype(int)]
-    rows = {name: np.concatenate([getattr(table, name), getattr(test, name)]) for name in ("labels", "row_numbers")}
-    joined = replace(table, features=tuple(features), values=values, test_rows=len(test.labels), **rows)
+    labels, numbers = np.r_[table.labels, test.labels], np.r_[table.row_numbers, test.row_numbers]
+    joined = Table(
+        table.source, tuple(features), values, labels, table.classes, numbers, None, (), len(test.labels), table.notes
+    )
     patients = [part.patients[code] for part in (table, test) if part.groups is not None for code in part.groups]
     return _grouped(joined, patients) if patients else joined
 

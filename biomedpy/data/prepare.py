@@ -35,6 +35,11 @@ class Preparation:
     def inputs(self) -> int:
         return len(self.numeric) + len(self.levels)
 
+    @property
+    def owners(self) -> NDArray[np.intp]:
+        """Each input's feature."""
+        return np.array(self.numeric + [column for column, _ in self.levels])
+
     def apply(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         numbers = values[:, self.numeric]
         np.copyto(numbers, self.fill, where=np.isnan(numbers))
@@ -59,8 +64,7 @@ def fit_preparation(
     columns = list(range(len(features)))
     if select is not None and select < len(features):
         whole = _fit(features, values, columns, "standard")
-        owners = np.array(whole.numeric + [column for column, _ in whole.levels])
-        columns = forward_selection(whole.apply(values), labels, owners, select)
+        columns = forward_selection(whole.apply(values), labels, whole.owners, select)
     return _fit(features, values, columns, scale)
 
 

@@ -48,3 +48,7 @@ class Table:
     patients: tuple[str, ...] = ()  # whom each code of `groups` stands for
     test_rows: int = 0  # how many rows at the end came from a separate test file
     notes: tuple[str, ...] = ()  # warnings, and every row or column that was dropped
+
+    @property
+    def rows(self) -> Indices:
+        return np.arange(len(self.labels))

@@ -1,7 +1,8 @@
 """The training engines. A new one is a file here, and a line in ENGINES."""
 
 from biomedpy.engines import annealing, backpropagation, baselines, genetic, kohonen, radial, swarm
-from biomedpy.engines.base import Engine
+from biomedpy.engines.base import Engine, Traits
+from biomedpy.recipe import Recipe
 
 ENGINES: dict[str, Engine] = {
     "ffsa": annealing.FFSA,
@@ -15,3 +16,7 @@ ENGINES: dict[str, Engine] = {
     "forest": baselines.FOREST,
     "boosting": baselines.BOOSTING,
 }
+
+
+def traits(recipe: Recipe) -> Traits:
+    return ENGINES[recipe.algorithm].traits(recipe)

@@ -3,7 +3,13 @@
 import numpy as np
 
 from biomedpy.engines.base import Engine, Trained, TrainingInput
-from biomedpy.engines.network import evaluation_seconds, loop_settings, objective_settings, train_network
+from biomedpy.engines.network import (
+    evaluation_seconds,
+    loop_settings,
+    network_traits,
+    objective_settings,
+    train_network,
+)
 from biomedpy.kernels.compiling import Kernel
 from biomedpy.kernels.problem import Record
 from biomedpy.kernels.random import UNIT, key_for, signed_words
@@ -57,6 +63,7 @@ def _engine(summary: str, objective: str) -> Engine:
         settings,
         train,
         lambda recipe, shape: 0.7 * recipe["epochs"] * recipe["cycles"] * evaluation_seconds(recipe, shape),
+        network_traits,
         has_network=True,
     )
 

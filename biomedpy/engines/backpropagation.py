@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from biomedpy.engines.base import Engine, Recipe, Shape, Trained, TrainingInput
-from biomedpy.engines.network import evaluation_seconds, loop_settings, train_network
+from biomedpy.engines.base import Engine, Shape, Trained, TrainingInput
+from biomedpy.engines.network import evaluation_seconds, loop_settings, network_traits, train_network
 from biomedpy.kernels.compiling import Kernel, inlined
 from biomedpy.kernels.gradient import gradient
 from biomedpy.kernels.objectives import labels_and_weights
@@ -15,6 +15,7 @@ from biomedpy.kernels.random import below, key_for
 from biomedpy.kernels.screening import copy_row
 from biomedpy.kernels.search import chosen_error, error_below, halted, network, offer, start_network
 from biomedpy.kernels.simd import LANES, Pointer, floats, fma, ints, load, splat, sqrt, store, total
+from biomedpy.recipe import Recipe
 from biomedpy.settings import NOT_NEGATIVE, POSITIVE, Setting, real, whole
 
 _BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-8  # Kingma and Ba (2015)
@@ -116,5 +117,6 @@ FFBP = Engine(
     },
     train,
     _seconds,
+    lambda recipe: network_traits(recipe)._replace(ignores_class_weights=False),  # l2 feels their total
     has_network=True,
 )

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from biomedpy.kernels.problem import Rows
 from biomedpy.kernels.scoring import Scores
+from biomedpy.predictors import Predictor
+from biomedpy.recipe import Recipe
 from biomedpy.settings import Setting
-
-Recipe = dict[str, Any]  # one value for each preparation, network and training setting, with `engine` and `algorithm`
 
 
 class TrainingError(Exception):
@@ -51,7 +51,7 @@ class Trained:
     log_odds_per_score: float | None  # None where scores only rank, and make no claim about probability
     evaluations: int | None = None
     train_error: float | None = None
-    weights: NDArray[np.float32] | None = None  # of a network
+    predictor: Predictor | None = None  # what outlives the trial, and scores as `score` does
     resolved: dict[str, Any] = field(default_factory=dict)  # the values that automatic settings took
 
 
@@ -63,11 +63,21 @@ class Shape(NamedTuple):
     classes: int
 
 
+class Traits(NamedTuple):
+    """What the rest of the pipeline may know of a recipe's trials."""
+
+    predictor: str | None = None  # the kind that they leave, of predictors.KINDS
+    log_loss: bool = False  # their probabilities are calibrated as they are, unless the rows were balanced
+    baseline: bool = False  # the simple model that an ensemble is measured against
+    ignores_class_weights: bool = False  # of two classes
+
+
 @dataclass(frozen=True)
 class Engine:
     summary: str
     settings: dict[str, Setting]
     train: Callable[[TrainingInput], Trained]
     seconds: Callable[[Recipe, Shape], float]  # a rough estimate, for batching and for the dry run
-    has_network: bool = False
+    traits: Callable[[Recipe], Traits] = lambda recipe: Traits()
+    has_network: bool = False  # whether it takes the `network` section
     numbers_held: Callable[[Recipe, Shape], int] = lambda recipe, shape: 0  # for the memory limit

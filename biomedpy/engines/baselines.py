@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from biomedpy.engines.base import Engine, Sample, Trained, TrainingInput
+from biomedpy.engines.base import Engine, Sample, Trained, TrainingInput, Traits
 from biomedpy.engines.libraries import log_odds, one_thread
-from biomedpy.engines.network import class_scores
 from biomedpy.kernels.scoring import Scores
+from biomedpy.predictors.network import class_scores
 from biomedpy.settings import NOT_NEGATIVE, POSITIVE, Setting, whole
 
 _TREES_AT_ONCE = 25  # between looks at the halt flag
@@ -22,7 +22,7 @@ def _by_decision_function(model: Any) -> Trained:
     @one_thread()
     def score(sample: Sample) -> Scores:
         logits = model.decision_function(sample.inputs.astype(np.float64)).reshape(len(sample.labels), -1)
-        return class_scores(logits.T, "cross_entropy").astype(np.float32)
+        return class_scores(logits.T, softmax=True).astype(np.float32)
 
     return Trained(score, 1.0)
 
@@ -82,6 +82,7 @@ LOGREG = Engine(
     {"l2": Setting(1.0, NOT_NEGATIVE, "the penalty on half the squared coefficients: scikit-learn's 1 / C")},
     _logreg,
     lambda recipe, shape: 0.005 + 1e-7 * shape.rows * shape.inputs * shape.classes,
+    lambda recipe: Traits(log_loss=True, baseline=True),
 )
 FOREST = Engine(
     "Random forest",

@@ -3,13 +3,21 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from biomedpy.engines.base import Engine, Recipe, Trained, TrainingInput
-from biomedpy.engines.network import evaluation_seconds, loop_settings, objective_settings, train_network, weight_count
+from biomedpy.engines.base import Engine, Trained, TrainingInput
+from biomedpy.engines.network import (
+    evaluation_seconds,
+    loop_settings,
+    network_traits,
+    objective_settings,
+    train_network,
+    weight_count,
+)
 from biomedpy.kernels.compiling import Kernel, inlined
 from biomedpy.kernels.problem import Record
 from biomedpy.kernels.random import UNIT, below, key_for, signed_words
 from biomedpy.kernels.search import chosen_error, copy_network, end_epoch, error_below, halted, network, start_network
 from biomedpy.kernels.simd import LANES, Pointer, first_lanes, load, store, where
+from biomedpy.recipe import Recipe
 from biomedpy.settings import POSITIVE, Setting, real, whole
 
 
@@ -98,6 +106,7 @@ FFGA = Engine(
     },
     train,
     lambda recipe, shape: recipe["epochs"] * 2 * _mothers(recipe) * evaluation_seconds(recipe, shape),
+    network_traits,
     has_network=True,
     numbers_held=lambda recipe, shape: 2 * recipe["population"] * weight_count(recipe, shape),
 )

@@ -5,15 +5,18 @@ from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from biomedpy.engines.base import Recipe, Sample, Shape, Trained, TrainingError, TrainingInput
+from biomedpy.engines.base import Sample, Shape, Trained, TrainingError, TrainingInput, Traits
 from biomedpy.kernels.problem import Network, Problem
 from biomedpy.kernels.scoring import Scores, network_outputs
 from biomedpy.kernels.search import Search
+from biomedpy.predictors.network import Feedforward, class_scores
+from biomedpy.recipe import Recipe
 from biomedpy.settings import NOT_NEGATIVE, POSITIVE, Setting, real, whole
 
 RANKING_OBJECTIVES = ("auc", "pauc", "specificity")
+
+_network = lru_cache(maxsize=4096)(Network)
 
 
 def loop_settings(epochs: int, stop_error: float | None, init_range: float) -> dict[str, Setting]:
@@ -32,14 +35,15 @@ def objective_settings(default: str) -> dict[str, Setting]:
     }
 
 
+def network_traits(recipe: Recipe) -> Traits:
+    """Weighting a whole class leaves a ranking of two classes as it is."""
+    objective = recipe["objective"]
+    return Traits("network", objective == "cross_entropy", ignores_class_weights=objective in RANKING_OBJECTIVES)
+
+
 def network_for(recipe: Recipe, inputs: int, classes: int) -> Network:
-    outputs = recipe["outputs"] or (1 if classes == 2 else classes)
-    return _network(inputs, recipe["hidden"], outputs, recipe["activation"])
-
-
-@lru_cache(maxsize=4096)
-def _network(inputs: int, hidden: str, outputs: int, activation: str) -> Network:
-    return Network((inputs, *(() if hidden == "linear" else map(int, hidden.split("x"))), outputs), activation)
+    assert recipe.network
+    return _network(recipe.network.sizes(inputs, classes), recipe.network.activation)
 
 
 def weight_count(recipe: Recipe, shape: Shape) -> int:
@@ -52,18 +56,10 @@ def evaluation_seconds(recipe: Recipe, shape: Shape) -> float:
     return 1e-9 * (100 + 0.3 * network.weights + (shape.rows + 16) * per_row)
 
 
-def class_scores(outputs: NDArray[Any], objective: str) -> NDArray[Any]:
-    """From (output, row) before activation to a column per class, or the positive class's column of two."""
-    if objective == "cross_entropy" and len(outputs) > 1:  # under softmax, a class's log-odds against the rest
-        wide = outputs.astype(np.float64)
-        rest = [np.logaddexp.reduce(np.delete(wide, own, axis=0)) for own in range(len(wide))]
-        outputs = (wide - rest).astype(outputs.dtype)
-    return outputs[-1:] if len(outputs) == 2 else outputs
-
-
-def network_scores(recipe: Recipe, weights: NDArray[np.float32], sample: Sample) -> Scores:
-    network = network_for(recipe, sample.inputs.shape[1], sample.classes)
-    return class_scores(network_outputs(network, weights, sample.rows), recipe["objective"])
+def network_scores(trained: Feedforward, sample: Sample) -> Scores:
+    """By the kernel, so that they are the very scores that training saw."""
+    outputs = network_outputs(_network(trained.sizes, trained.activation), trained.weights, sample.rows)
+    return class_scores(outputs, trained.softmax)
 
 
 def train_network(
@@ -77,7 +73,7 @@ def train_network(
     """Runs a compiled loop that needs room for `networks` networks. The loop returns the training error."""
     recipe, objective = given.recipe, given.recipe["objective"]
     network = network_for(recipe, given.train.inputs.shape[1], given.train.classes)
-    goal = network, objective, recipe.get("min_sensitivity", 0.9)
+    goal = network, objective, recipe.settings.get("min_sensitivity", 0.9)
     search = Search(
         Problem(given.train.rows, *goal, training=True),
         Problem(given.validation.rows, *goal) if given.validation else None,
@@ -96,11 +92,12 @@ def train_network(
     log_odds = (
         None if objective in RANKING_OBJECTIVES else 2.0 if (objective, network.activation) == ("rms", "tanh") else 1.0
     )
+    trained = Feedforward.of(recipe, given.train.classes, weights)
     return Trained(
-        lambda sample: network_scores(recipe, weights, sample),
+        lambda sample: network_scores(trained, sample),
         log_odds,
         int(search.record["evaluations"]),
         train_error,
-        weights,
+        trained,
         {"outputs": network.sizes[-1], **resolved},
     )

@@ -3,13 +3,21 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from biomedpy.engines.base import Engine, Recipe, Shape, Trained, TrainingInput
-from biomedpy.engines.network import evaluation_seconds, loop_settings, objective_settings, train_network, weight_count
+from biomedpy.engines.base import Engine, Shape, Trained, TrainingInput
+from biomedpy.engines.network import (
+    evaluation_seconds,
+    loop_settings,
+    network_traits,
+    objective_settings,
+    train_network,
+    weight_count,
+)
 from biomedpy.kernels.compiling import Kernel
 from biomedpy.kernels.problem import Record
 from biomedpy.kernels.random import key_for, words
 from biomedpy.kernels.search import chosen_error, copy_network, end_epoch, error_below, halted, network, start_network
 from biomedpy.kernels.simd import LANES, fma, limit, load, store, to_floats
+from biomedpy.recipe import Recipe
 from biomedpy.settings import NOT_NEGATIVE, POSITIVE, Setting, whole
 
 
@@ -77,6 +85,7 @@ FFPSO = Engine(
     },
     train,
     lambda recipe, shape: 0.7 * recipe["epochs"] * _particles(recipe, shape) * evaluation_seconds(recipe, shape),
+    network_traits,
     has_network=True,
     numbers_held=lambda recipe, shape: 3 * _particles(recipe, shape) * weight_count(recipe, shape),
 )

@@ -8,15 +8,14 @@ from typing import Any
 import yaml
 
 from biomedpy.data.dataset import Dataset
-from biomedpy.data.splits import Design, Split
-from biomedpy.errors import InputError
+from biomedpy.data.designs import Design
+from biomedpy.data.splits import most_folds
 from biomedpy.exploration.document import from_python
-from biomedpy.exploration.plan import PREPARE, Plan, Study
-from biomedpy.exploration.values import alternatives
+from biomedpy.exploration.plan import Plan, Study
+from biomedpy.exploration.reader import read_prepare
 from biomedpy.exploration.variants import read_variants
 
 HEADING = "# The exploration of biomedpy fit.\n"
-_FOLDS = 5
 _BATCH = 512
 _ROWS_SEEN = 600_000  # over all epochs of mini-batches
 
@@ -42,36 +41,22 @@ def sections_for(rows: int, inputs: int) -> dict[str, Any]:
     }
 
 
-def fold_count(dataset: Dataset, seed: int, repeats: int) -> int | None:
-    """Five, or as many as can each hold every class. None if two cannot."""
-    for folds in range(_FOLDS, 1, -1):
-        try:
-            for repeat in range(1, repeats + 1):
-                for fold in range(1, folds + 1):
-                    Split(seed, Design(folds=folds), repeat, fold).check(dataset)
-        except InputError:
-            continue
-        return folds
-    return None
-
-
 def plan_of(dataset: Dataset, seed: int, sections: dict[str, Any], source: str = "", name: str = "settings") -> Plan:
     """Checks the sections of an exploration, for a table that is already read. `name` is theirs in messages."""
     prepare, network, engines = (from_python(sections.get(key), name) for key in ("prepare", "network", "engines"))
-    given = prepare.mapping("prepare", PREPARE)
-    preparing = {key: alternatives(given.get(key), key, setting) for key, setting in PREPARE.items()}
     variants = read_variants(engines, from_python(None, name), network)
     split, rows = sections.get("split", {}), len(dataset.table.labels) if dataset.table else 0
     held_out = rows // split["folds"] if split.get("folds") else 0
-    study = Study(dataset, Design(folds=split.get("folds")), rows - held_out, held_out)
-    return Plan(dataset.name, seed, source, [study], split.get("repeats", 1), preparing, variants)
+    study = Study(dataset, Design.of(split), rows - held_out, held_out)
+    return Plan(dataset.name, seed, source, [study], split.get("repeats", 1), read_prepare(prepare), variants)
 
 
 def built_in_plan(dataset: Dataset, seed: int, baseline: bool = False) -> Plan:
     """Its design has no folds if a class is too small for two."""
     assert dataset.table
     sections = sections_for(len(dataset.table.labels), dataset.inputs)
-    sections["split"]["folds"] = fold_count(dataset, seed, sections["split"]["repeats"])
+    folds = most_folds(dataset, seed, sections["split"]["repeats"])
+    sections["split"] = sections["split"] | {"folds": folds} if folds else {}
     if baseline:
         sections["engines"]["logreg"] = {}
     options = asdict(dataset.options) if dataset.options else {}

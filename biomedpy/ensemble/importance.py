@@ -1,12 +1,12 @@
 """Permutation importance: the AUC that held-out rows lose when one feature is shuffled among them."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
 from biomedpy.analysis.areas import Areas, Cases, truth_of
-from biomedpy.model.member import Floats, Member, by_preparation
+from biomedpy.data.table import Floats
+from biomedpy.model.member import Member, by_preparation
 
 _MAX_ROWS = 2000  # of each set
 _MAX_SHUFFLES = 5
@@ -33,22 +33,13 @@ def importances(sets: Sequence[tuple[Sequence[Member], Floats, np.ndarray]], cla
 
 
 def _with_each_replaced(members: Sequence[Member], values: Floats, donors: Floats) -> Iterator[Floats]:
-    """(shuffle, row, column) log-odds: first as they are, and then with each feature taken from the donors.
-
-    A feature moves only its own inputs' share of the first layer, so a wide table costs no more per feature.
-    """
+    """(shuffle, row, column) log-odds: first as they are, and then with each feature taken from the donors."""
     shuffles, started = len(donors) // len(values), []
     for group in by_preparation(members):
         preparation = group[0].preparation
-        inputs = np.tile(preparation.apply(values), (shuffles, 1))
-        changes = preparation.apply(donors) - inputs
-        owners = np.array(preparation.numeric + [column for column, _ in preparation.levels])
-        for member in group:
-            (weights, biases), *later = member.layers()
-            started.append((member, owners, changes, weights, inputs @ weights + biases, later))
+        inputs, donated = np.tile(preparation.apply(values), (shuffles, 1)), preparation.apply(donors)
+        owners = preparation.owners
+        started += [(member, owners, member.predictor.with_replaced(inputs, donated)) for member in group]
     for feature in range(-1, values.shape[1]):
-        total: Any = 0.0
-        for member, owners, changes, weights, sums, later in started:
-            own = np.flatnonzero(owners == feature)
-            total = total + member.from_first_layer(sums + changes[:, own] @ weights[own], later)
+        total = sum(member.log_odds(scores(np.flatnonzero(owners == feature))) for member, owners, scores in started)
         yield np.reshape(total, (shuffles, len(values), -1))

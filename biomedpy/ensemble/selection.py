@@ -13,8 +13,8 @@ from scipy.special import expit
 
 from biomedpy import roc
 from biomedpy.analysis.areas import Areas, Cases, truth_of
-from biomedpy.model.member import Floats
-from biomedpy.store.records import probabilities
+from biomedpy.data.table import Floats
+from biomedpy.predictors.base import probabilities
 
 MAX_CONFIGURATIONS = 32
 _STANDARD_ERRORS = 2  # by which a smaller ensemble must lead
@@ -57,6 +57,11 @@ class Choice:
 
     def probabilities(self, scored: Scored) -> Floats:
         return probabilities(scored.mean(self.configurations), self.link)
+
+
+def plain_mean(configurations: int, classes: int) -> Choice:
+    link = np.tile([1.0, 0.0], (1 if classes == 2 else classes, 1))
+    return Choice(np.arange(configurations), link, 0.5 if classes == 2 else None)
 
 
 def distinct(evidence: Sequence[Scored], entrants: NDArray[np.intp]) -> NDArray[np.intp]:

@@ -45,11 +45,11 @@ def batch_seconds(threads: int, seconds_left: float) -> float:
 
 def missing_batches(plan: Plan, writer: RunWriter, target_seconds: Callable[[], float]) -> Iterator[Batch]:
     batch, size, target = Batch(plan.datasets[0]), 0, target_seconds()
-    has_twins = len(plan.prepare["balance"]) > 1
+    has_twins = len(plan.prepare.values["balance"]) > 1
     for position, (study, split) in enumerate(plan.splits()):
         key, family = writer.split_key(position), None
         for recipe_key, recipe in writer.missing(key):
-            is_twin = has_twins and family == (family := recipe | {"balance": None})  # these must stay together
+            is_twin = has_twins and family == (family := recipe.family)  # these must stay together
             seconds = study.seconds(recipe)
             full = batch.seconds + seconds > target or batch.trials >= MAX_TRIALS or size > _MAX_BYTES
             if batch.dataset is not study.dataset or (full and not is_twin):

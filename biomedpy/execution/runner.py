@@ -38,7 +38,7 @@ def trained(plan: Plan, folder: Path, cluster: Cluster, show_progress: bool) -> 
         else:
             with cluster as connection:  # first, so that an unreachable scheduler or a refused job changes nothing
                 writer = writer or locked.enter_context(open_writer(folder))
-                recipes = ((recipe_id(recipe), recipe) for recipe in plan.recipes())
+                recipes = ((recipe_id(recipe), recipe.flat()) for recipe in plan.recipes())
                 writer.set_grid(*described, _splits(plan), recipes)
                 missing = _train_missing(plan, writer, connection, show_progress)
         yield missing
@@ -66,8 +66,7 @@ def _provenance(plan: Plan) -> Provenance:
 
 def _axes(plan: Plan) -> Axes:
     study = [name for name, values in plan.study_values().items() if name == "dataset" or len(values) > 1]
-    engines = {v.label: tuple(name for name, values in v.values.items() if len(values) > 1) for v in plan.variants}
-    return Axes(tuple(study), engines)
+    return Axes(tuple(study), {variant.label: variant.space.axes for variant in plan.variants})
 
 
 def _splits(plan: Plan) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -11,30 +11,39 @@ from numpy.typing import NDArray
 from biomedpy.data.dataset import Dataset
 from biomedpy.data.prepare import fit_preparation, oversampling_weights, undersampled_rows
 from biomedpy.data.splits import Part, Split
-from biomedpy.engines import ENGINES
-from biomedpy.engines.base import Recipe, Sample, TrainingError, TrainingInput
-from biomedpy.engines.network import RANKING_OBJECTIVES, network_for
+from biomedpy.engines import ENGINES, traits
+from biomedpy.engines.base import Sample, TrainingError, TrainingInput
 from biomedpy.kernels.compiling import working_seconds
 from biomedpy.kernels.scoring import Scorer
+from biomedpy.recipe import Prepare, Recipe
 from biomedpy.store.records import TrialResult
 
 
 class PreparedSplit:
     """A split's rows after one preparation. Threads may share it."""
 
-    def __init__(self, dataset: Dataset, split: Split, scale: str, select: int | None) -> None:
+    def __init__(self, dataset: Dataset, split: Split, prepare: Prepare) -> None:
         self.dataset, self.split = dataset, split
         train, validation, test = split.parts(dataset)
-        self.preparation = fit_preparation(dataset.features, train.values, train.labels, scale, select)
+        self.preparation = fit_preparation(dataset.features, train.values, train.labels, *prepare)
         self.train, self.test = self._sample(train), self._sample(test)
         self.validation = self._sample(validation) if validation else None
-        self.validation_indices, self.test_indices = validation.indices if validation else None, test.indices
+        self._held_out = validation.indices if validation else None, test.indices
         counts = np.bincount(train.labels)
         self._is_balanced = counts.min() == counts.max()
         self._seeds: dict[Any, int] = {}
 
     def _sample(self, part: Part) -> Sample:
         return Sample(self.preparation.apply(part.values).astype(np.float32), part.labels, len(self.dataset.classes))
+
+    def held_out_lines(self) -> list[NDArray[np.int32] | None]:
+        """Of the validation and the test rows: their numbers in the table, their labels, and their groups or -1."""
+        lines: list[NDArray[np.int32] | None] = [None, None]
+        for part, rows in enumerate(self._held_out):
+            if rows is not None and (table := self.dataset.table):
+                groups = np.full(len(rows), -1) if table.groups is None else table.groups[rows]
+                lines[part] = np.array([table.row_numbers[rows], table.labels[rows], groups], np.int32)
+        return lines
 
     @cached_property
     def oversampled(self) -> Sample:
@@ -49,17 +58,15 @@ class PreparedSplit:
 
     def training_rows(self, recipe: Recipe) -> Sample:
         """The same object for twins: recipes that differ only in a balancing that changes nothing."""
-        if recipe["balance"] == "none" or self._is_balanced:
+        if recipe.balance == "none" or self._is_balanced:
             return self.train
-        if recipe["balance"] == "undersample":
+        if recipe.balance == "undersample":
             return self.undersampled
-        # Weighting a whole class leaves a ranking of two classes as it is. ffbp's l2 does feel the total weight.
-        ranks = recipe.get("objective") in RANKING_OBJECTIVES and recipe["algorithm"] != "ffbp"
-        return self.train if ranks and self.train.classes == 2 else self.oversampled
+        return self.train if self.train.classes == 2 and traits(recipe).ignores_class_weights else self.oversampled
 
     def seed(self, recipe: Recipe) -> int:
         """From the split and the topology alone, so that the two trials of a pair start and search alike."""
-        topology = network_for(recipe, 0, self.train.classes).sizes[1:] if "hidden" in recipe else ()
+        topology = recipe.network.sizes(0, self.train.classes)[1:] if recipe.network else ()
         if topology not in self._seeds:
             self._seeds[topology] = self.split.stream(self.dataset, "search", topology)
         return self._seeds[topology]
@@ -72,7 +79,7 @@ def train_recipes(prepared: PreparedSplit, recipes: Iterable[Recipe], halt: NDAr
     twins: dict[Sample, TrialResult] = {}
     family = None
     for recipe in recipes:
-        if family != (family := recipe | {"balance": None}):
+        if family != (family := recipe.family):
             twins.clear()
         rows, start = prepared.training_rows(recipe), working_seconds()
         try:
@@ -89,7 +96,7 @@ def train_recipes(prepared: PreparedSplit, recipes: Iterable[Recipe], halt: NDAr
 
 
 def _trial(given: TrainingInput, samples: Any, scorers: Any) -> TrialResult:
-    fit = ENGINES[given.recipe["algorithm"]].train(given)
+    fit = ENGINES[given.recipe.algorithm].train(given)
     scores = [sample and fit.score(sample) for sample in samples]
     train, validation, test = (scorer and scorer.take(own) for scorer, own in zip(scorers, scores, strict=True))
     [train_auc], [auc, pauc, specificity] = train.ranking_figures(1), test.ranking_figures(3)
@@ -101,8 +108,8 @@ def _trial(given: TrainingInput, samples: Any, scorers: Any) -> TrialResult:
         link = np.array([[fit.log_odds_per_score, 0.0]] * len(calibration))
     return TrialResult(
         "ok", "", fit.evaluations, fit.train_error, train_auc, validation_auc, auc, pauc, specificity, test.brier(link),
-        resolved={name: value for name, value in fit.resolved.items() if given.recipe[name] is None},
-        weights=fit.weights,
+        resolved={name: value for name, value in fit.resolved.items() if given.recipe.flat()[name] is None},
+        predictor=fit.predictor,
         links=np.hstack([link, calibration]),
         validation_scores=None if scores[1] is None else scores[1].copy(),
         test_scores=scores[2].copy(),

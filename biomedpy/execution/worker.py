@@ -8,13 +8,12 @@ from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from biomedpy.data.dataset import Dataset
 from biomedpy.data.splits import Split
-from biomedpy.engines.base import Recipe
 from biomedpy.execution.trials import PreparedSplit, train_recipes
 from biomedpy.execution.worker_state import WorkerState, local_tables, state_of
+from biomedpy.recipe import Recipe
 from biomedpy.store.database import preparation_name
 from biomedpy.store.records import TrialResult
 from biomedpy.store.writer import BatchResult
@@ -40,12 +39,12 @@ def run_batch(
 def _train(state: WorkerState, dataset: Dataset, splits: list[SplitTrials]) -> BatchResult:
     batch_result, halt = BatchResult(), np.frombuffer(state.halt, np.int32)
     for split_key, split, keyed_recipes in splits:
-        for preparing, group in groupby(keyed_recipes, lambda keyed: (keyed[1]["scale"], keyed[1]["select"])):
+        for preparing, group in groupby(keyed_recipes, lambda keyed: keyed[1].prepare):
             if halt[0]:
                 return batch_result
             keys, recipes = zip(*group, strict=True)
             try:
-                prepare = partial(PreparedSplit, dataset, split, *preparing)
+                prepare = partial(PreparedSplit, dataset, split, preparing)
                 prepared = state.preparations.get((split_key, preparing), prepare)
                 results = list(train_recipes(prepared, recipes, halt))
             except Exception as error:
@@ -54,18 +53,10 @@ def _train(state: WorkerState, dataset: Dataset, splits: list[SplitTrials]) -> B
                 )
             else:
                 sizes = len(prepared.train.labels), len(prepared.test.labels)
-                held_out = (_describe(dataset, rows) for rows in (prepared.validation_indices, prepared.test_indices))
-                batch_result.add_split(split_key, *sizes, *held_out)
+                batch_result.add_split(split_key, *sizes, *prepared.held_out_lines())
                 batch_result.preparations.append(
-                    (split_key, preparation_name(recipes[0]), json.dumps(vars(prepared.preparation)))
+                    (split_key, preparation_name(preparing), json.dumps(vars(prepared.preparation)))
                 )
             for key, result in zip(keys, results, strict=False):  # fewer results after a halt
                 batch_result.add_trial(split_key, key, result, keep_scores=dataset.table is not None)
     return batch_result
-
-
-def _describe(dataset: Dataset, rows: NDArray[np.intp] | None) -> NDArray[np.int32] | None:
-    if rows is None or (table := dataset.table) is None:
-        return None
-    groups = np.full(len(rows), -1) if table.groups is None else table.groups[rows]
-    return np.array([table.row_numbers[rows], table.labels[rows], groups], np.int32)

@@ -1,40 +1,31 @@
 """The `split` section."""
 
-import itertools
 import math
 
-from biomedpy.data.splits import Design
+from biomedpy.data.designs import SPLIT_KEYS, Design, keys_of_test_rows
 from biomedpy.exploration.document import Node
 from biomedpy.exploration.sources import Source
+from biomedpy.exploration.spaces import Product
 from biomedpy.exploration.values import alternatives, single
-from biomedpy.settings import FRACTION, Setting, real, whole
+from biomedpy.settings import Setting, whole
 
 MAX_DESIGNS = 10_000
 MAX_SIMULATED_CELLS = 10**8
 
-_SPLIT = {
-    "test_fraction": Setting(None, FRACTION, "the share of rows held out for testing"),
-    "folds": Setting(None, whole(2, 1000), "stratified k-fold cross-validation"),
-    "train_size": Setting(None, whole(2, 10**7), "training rows to sample"),
-    "prevalence": Setting(None, FRACTION, "the share of positives among them"),
-    "test_size": Setting(None, whole(2, 10**7), "rows of the one balanced test set"),
-    "validation_fraction": Setting(None, real(ge=0, lt=1), "the share of the other rows that choose the best epoch"),
-}
 _REPEATS = Setting(1, whole(1, 10**8), "how many times to split afresh")
-_TEST_KEYS = ("test_fraction", "folds", "test_size")
 
 
 def read_designs(section: Node, sources: list[Source]) -> tuple[list[list[Design]], int]:
     """Each source's ways to split, and the repeats."""
-    keys = section.mapping("split", [*_SPLIT, "repeats"])
-    values = {name: alternatives(keys.get(name), f"split.{name}", setting) for name, setting in _SPLIT.items()}
-    given = {name: keys[name] for name in _SPLIT if values[name] != [None]}
+    keys = section.mapping("split", [*SPLIT_KEYS, "repeats"])
+    values = {name: alternatives(keys.get(name), f"split.{name}", key.setting) for name, key in SPLIT_KEYS.items()}
+    given = {name: keys[name] for name in SPLIT_KEYS if values[name] != [None]}
     if (count := math.prod(map(len, values.values()))) > MAX_DESIGNS:
         raise section.error(f"split makes {count:,} combinations, and the limit is {MAX_DESIGNS:,}. List fewer values.")
     for name in given.keys() - {"validation_fraction", "prevalence"}:
         if None in values[name]:
             raise given[name].error(f"split.{name} cannot have none among its values. Remove it from the list.")
-    if len(ways := [name for name in ("test_fraction", "folds", "train_size") if name in given]) > 1:
+    if len(ways := _ways(given)) > 1:
         raise given[ways[1]].error(f"split has both {ways[0]} and {ways[1]}. Keep one.")
     for name in ("prevalence", "test_size"):
         if name in given and "train_size" not in given:
@@ -45,10 +36,15 @@ def read_designs(section: Node, sources: list[Source]) -> tuple[list[list[Design
             "Remove validation_fraction, or make it 0 for no validation set."
         )
     if all(_has_test_file(source) or source.test_fractions for source in sources):
-        for name in given.keys() & _TEST_KEYS:
+        for name in given.keys() & keys_of_test_rows():
             raise given[name].error(f"split.{name} has no effect, as every dataset names its own test rows. Remove it.")
     repeats = single(keys["repeats"], "split.repeats", _REPEATS) if "repeats" in keys else 1
     return [_designs(source, values, given) for source in sources], repeats
+
+
+def _ways(given: dict[str, Node]) -> list[str]:
+    """The keys that exclude each other."""
+    return [name for name in given if name == "train_size" or (SPLIT_KEYS[name].test_rows and name != "test_size")]
 
 
 def _has_test_file(source: Source) -> bool:
@@ -58,13 +54,13 @@ def _has_test_file(source: Source) -> bool:
 def _designs(source: Source, values: dict[str, list], given: dict[str, Node]) -> list[Design]:
     dataset = source.dataset
     if source.test_fractions:
-        if ways := given.keys() & {"folds", "train_size"}:
+        if ways := set(_ways(given)) - {"test_fraction"}:
             raise source.node.error(
                 f"this name sets a test fraction, but split has {ways.pop()}. Write {dataset.name}."
             )
         values = values | {"test_fraction": list(source.test_fractions)}
     elif _has_test_file(source):
-        values = values | {name: [None] for name in _TEST_KEYS}
+        values = values | {name: [None] for name in keys_of_test_rows()}
     elif "train_size" in given:
         if "test_size" not in given:
             raise given["train_size"].error(
@@ -72,7 +68,7 @@ def _designs(source: Source, values: dict[str, list], given: dict[str, Node]) ->
             )
     elif dataset.table is None:
         raise source.node.error("a simulated dataset has no size of its own. Give split a train_size and a test_size.")
-    elif not given.keys() & _TEST_KEYS:
+    elif not given.keys() & keys_of_test_rows():
         values = values | {"test_fraction": [0.3]}
     if "prevalence" in given and len(dataset.classes) > 2:
         raise given["prevalence"].error(
@@ -84,10 +80,4 @@ def _designs(source: Source, values: dict[str, list], given: dict[str, Node]) ->
             raise source.node.error(
                 f"this draws {cells:,} values at once; the limit is {MAX_SIMULATED_CELLS:,}. Use fewer rows."
             )
-    designs = [Design(*combination) for combination in itertools.product(*values.values())]
-    # Without train_size, 0 and none both mean no validation set, and must give the same trials.
-    return list(
-        dict.fromkeys(
-            d if d.train_size else d._replace(validation_fraction=d.validation_fraction or None) for d in designs
-        )
-    )
+    return list(dict.fromkeys(map(Design.of, Product(values))))

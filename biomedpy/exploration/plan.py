@@ -8,14 +8,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-from biomedpy.data.dataset import Dataset
-from biomedpy.data.splits import Design, Split
+from biomedpy.data.dataset import DATA, Dataset
+from biomedpy.data.designs import SPLIT_KEYS, Design
+from biomedpy.data.splits import Split, splits_of
 from biomedpy.engines import ENGINES
-from biomedpy.engines.base import Recipe, Shape
+from biomedpy.engines.base import Shape
 from biomedpy.engines.network import weight_count
+from biomedpy.exploration.spaces import Product
 from biomedpy.exploration.topologies import NETWORK
 from biomedpy.exploration.variants import Variant
 from biomedpy.hashing import digest
+from biomedpy.recipe import Prepare, Recipe
 from biomedpy.settings import Setting, whole
 from biomedpy.version import NUMERICS_VERSION
 
@@ -45,28 +48,29 @@ class Study:
 
     def shape(self, recipe: Recipe) -> Shape:
         inputs, features = self.dataset.inputs, len(self.dataset.features)
-        kept = math.ceil(inputs * min(recipe["select"] or features, features) / features)
+        kept = math.ceil(inputs * min(recipe.prepare.select or features, features) / features)
         return Shape(self.train_rows, kept, len(self.dataset.classes))
 
     def seconds(self, recipe: Recipe) -> float:
         """A rough estimate of a trial's CPU time."""
         scoring = _TRIAL_OVERHEAD_SECONDS + 1e-7 * (self.train_rows + self.held_out_rows)
-        return scoring + ENGINES[recipe["algorithm"]].seconds(recipe, self.shape(recipe))
+        return scoring + ENGINES[recipe.algorithm].seconds(recipe, self.shape(recipe))
 
     def stored_bytes(self, recipe: Recipe) -> int:
         classes = len(self.dataset.classes)
         scores = self.held_out_rows * (1 if classes == 2 else classes) if self.dataset.table else 0
-        weights = weight_count(recipe, self.shape(recipe)) if "hidden" in recipe else 0
+        weights = weight_count(recipe, self.shape(recipe)) if recipe.network else 0
         return _TRIAL_OVERHEAD_BYTES + 4 * (scores + weights)
 
 
 def recipe_id(recipe: Recipe) -> str:
     """Defaults are left out, so a setting that a later release adds changes no id."""
-    defaults = {**PREPARE, **NETWORK, **ENGINES[recipe["algorithm"]].settings}
-    own = {name: value for name, value in recipe.items() if name not in defaults or value != defaults[name].default}
-    if own.get("outputs") == 1:  # the default wherever it is allowed
-        del own["outputs"]
-    return "r" + digest(NUMERICS_VERSION, own)
+    defaults = {**PREPARE, **NETWORK, **ENGINES[recipe.algorithm].settings}
+    flat = recipe.flat()
+    chosen = {name: value for name, value in flat.items() if name not in defaults or value != defaults[name].default}
+    if chosen.get("outputs") == 1:  # the default wherever it is allowed
+        del chosen["outputs"]
+    return "r" + digest(NUMERICS_VERSION, chosen)
 
 
 @dataclass(frozen=True)
@@ -76,7 +80,7 @@ class Plan:
     source: str  # the file's text
     studies: list[Study]
     repeats: int
-    prepare: dict[str, list[Any]]
+    prepare: Product
     variants: list[Variant]
 
     @cached_property
@@ -84,14 +88,14 @@ class Plan:
         return list(dict.fromkeys(study.dataset for study in self.studies))
 
     def variant_recipes(self, variant: Variant) -> int:
-        return math.prod(map(len, [*self.prepare.values(), *variant.values.values()]))
+        return self.prepare.size * variant.space.size
 
     @cached_property
     def recipe_count(self) -> int:
         return sum(map(self.variant_recipes, self.variants))
 
     def split_count(self, study: Study) -> int:
-        return self.repeats * (study.design.folds or 1)
+        return self.repeats * len(study.design.test.fold_numbers(study.dataset.table))
 
     @property
     def configurations(self) -> int:
@@ -103,26 +107,22 @@ class Plan:
 
     def splits(self) -> Iterator[tuple[Study, Split]]:
         for study in self.studies:
-            for repeat in range(1, self.repeats + 1):
-                for fold in range(1, study.design.folds + 1) if study.design.folds else [None]:
-                    yield study, Split(self.seed, study.design, repeat, fold)
+            for split in splits_of(study.dataset, study.design, self.seed, self.repeats):
+                yield study, split
 
     def recipes(self) -> Iterator[Recipe]:
         """Recipes that share a preparation come together, and `balance` changes fastest, so that twins do too."""
-        for scale, select, variant in itertools.product(self.prepare["scale"], self.prepare["select"], self.variants):
-            fixed = _identity(variant) | {"scale": scale, "select": select}
-            names = [*variant.values, "balance"]
-            for values in itertools.product(*variant.values.values(), self.prepare["balance"]):
-                yield fixed | dict(zip(names, values, strict=True))
+        shared = Product({name: self.prepare.values[name] for name in Prepare._fields})
+        for prepare, variant in itertools.product(shared, self.variants):
+            for settings in variant.space:
+                for balance in self.prepare.values["balance"]:
+                    yield variant.recipe(prepare | {"balance": balance}, settings)
 
     def study_values(self) -> dict[str, list[Any]]:
         """The values of every data, split and preparation setting."""
         settings = [study.settings for study in self.studies]
-        values = {
-            name: list(dict.fromkeys(each.get(name) for each in settings))
-            for name in ("dataset", "features", "correlated", *Design._fields)
-        }
-        return {name: found for name, found in values.items() if found != [None]} | self.prepare
+        values = {name: list(dict.fromkeys(each.get(name) for each in settings)) for name in (*DATA, *SPLIT_KEYS)}
+        return {name: found for name, found in values.items() if found != [None]} | self.prepare.values
 
     @cached_property
     def estimate(self) -> tuple[float, float]:
@@ -132,11 +132,7 @@ class Plan:
         for study, variant in itertools.product(self.studies, self.variants):
             weight = self.split_count(study) * self.variant_recipes(variant) / draws
             for _ in range(draws):
-                chosen = {name: chance.choice(values) for name, values in (self.prepare | variant.values).items()}
-                seconds += weight * study.seconds(recipe := _identity(variant) | chosen)
+                recipe = variant.recipe(self.prepare.example(chance), variant.space.example(chance))
+                seconds += weight * study.seconds(recipe)
                 size += weight * study.stored_bytes(recipe)
         return seconds, size
-
-
-def _identity(variant: Variant) -> Recipe:
-    return {"engine": variant.label, "algorithm": variant.algorithm, "device": "cpu"}

@@ -47,8 +47,7 @@ def parse_properties(text: str, file: str) -> tuple[Node, Node | None]:
         elif key.replace("_", "") in _SETTINGS:
             training[_SETTINGS[key.replace("_", "")]] = node
         elif owner in ENGINES and rest.replace("_", "") in _SETTINGS:
-            # ffsaroc is ffsa with another error, and Biomedtk gives it ffsa's settings.
-            if not (users := [name for name in engines if owner in (name, name.removesuffix("roc"))]):
+            if not (users := [name for name in engines if _inherits(name, owner)]):
                 raise node.error(f"explore.{key} is for an engine that trainengines lacks. Remove it, or add {owner}.")
             for name in users:
                 if name == owner or f"{name}.{rest}" not in entries:
@@ -71,6 +70,11 @@ def parse_properties(text: str, file: str) -> tuple[Node, Node | None]:
     if any(ENGINES[name].has_network for name in engines if name in ENGINES):
         tree["network"] = branch(network | {"activation": branch("tanh")})
     return branch(tree), inputs
+
+
+def _inherits(name: str, owner: str) -> bool:
+    """ffsaroc is ffsa with another error, and Biomedtk gives it ffsa's settings."""
+    return name.startswith(owner) and name in ENGINES and ENGINES[name].train is ENGINES[owner].train
 
 
 def _meaning(key: str) -> str:

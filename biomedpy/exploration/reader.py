@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from biomedpy.data.dataset import Dataset
-from biomedpy.data.splits import Design, Split
+from biomedpy.data.designs import Design
+from biomedpy.data.splits import splits_of
 from biomedpy.engines import ENGINES
 from biomedpy.engines.base import Shape
 from biomedpy.engines.network import weight_count
@@ -16,6 +17,7 @@ from biomedpy.exploration.document import FOR_A_TABLE, MAX_BYTES, Node, from_pyt
 from biomedpy.exploration.plan import PREPARE, Plan, Study
 from biomedpy.exploration.properties import is_properties, parse_properties
 from biomedpy.exploration.sources import read_sources
+from biomedpy.exploration.spaces import Product
 from biomedpy.exploration.values import alternatives, single
 from biomedpy.exploration.variants import Variant, read_variants
 from biomedpy.files import bundled_folder, read_text
@@ -78,8 +80,7 @@ def _plan(root: Node, default_name: str, source: str, folder: Path) -> Plan:
     name = keys["name"].text("name") if "name" in keys else default_name
     seed = single(keys["seed"], "seed", _SEED) if "seed" in keys else 0
     variants = read_variants(keys["engines"], section("training"), section("network"))
-    preparing = section("prepare").mapping("prepare", PREPARE)
-    prepare = {key: alternatives(preparing.get(key), f"prepare.{key}", setting) for key, setting in PREPARE.items()}
+    prepare = read_prepare(section("prepare"))
     sources = read_sources(keys["datasets"], folder)
     designs, repeats = read_designs(section("split"), sources)
 
@@ -88,44 +89,51 @@ def _plan(root: Node, default_name: str, source: str, folder: Path) -> Plan:
     if trials > MAX_TRIALS:
         raise root.error(f"this grid has {trials:,} trials, and the limit is {MAX_TRIALS:,}. List fewer values.")
     for dataset in (source.dataset for source in sources):
-        if (kept := max(select or 0 for select in prepare["select"])) > len(dataset.features):
-            raise preparing["select"].error(
-                f"select is {kept}, but {dataset.name} has {len(dataset.features)} features. Lower it."
+        if (kept := max(select or 0 for select in prepare.values["select"])) > len(dataset.features):
+            raise (
+                keys["prepare"]
+                .value["select"]
+                .error(f"select is {kept}, but {dataset.name} has {len(dataset.features)} features. Lower it.")
             )
         for variant in variants:
             _check_network(variant, dataset, section("network"))
     return Plan(name, seed, source, [_study(*pair, seed, repeats) for pair in pairs], repeats, prepare, variants)
 
 
+def read_prepare(section: Node) -> Product:
+    keys = section.mapping("prepare", PREPARE)
+    return Product({key: alternatives(keys.get(key), f"prepare.{key}", setting) for key, setting in PREPARE.items()})
+
+
 def _study(dataset: Dataset, design: Design, seed: int, repeats: int) -> Study:
     # Without groups, every repeat has the same class counts.
     grouped = dataset.table is not None and dataset.table.groups is not None
-    sizes = [
-        Split(seed, design, repeat + 1, fold + 1 if design.folds else None).check(dataset)
-        for repeat in range(repeats if grouped else 1)
-        for fold in range(design.folds or 1)
-    ]
+    sizes = [split.check(dataset) for split in splits_of(dataset, design, seed, repeats if grouped else 1)]
+    check_size(dataset)
+    return Study(dataset, design, *sizes[0])
+
+
+def check_size(dataset: Dataset) -> None:
     if dataset.table and (cells := len(dataset.table.labels) * dataset.inputs) > MAX_NUMBERS_HELD:
         raise InputError(
             f"{dataset.table.source}: with an input per category, it has {cells:,} values, and the limit is "
             f"{MAX_NUMBERS_HELD:,}. Ignore the columns with the most categories."
         )
-    return Study(dataset, design, *sizes[0])
 
 
 def _check_network(variant: Variant, dataset: Dataset, section: Node) -> None:
-    if "hidden" not in variant.values:
+    if not ENGINES[variant.algorithm].has_network:
         return
     classes = len(dataset.classes)
-    for outputs in set(variant.values["outputs"]) - {None, classes, 1 if classes == 2 else None}:
+    for outputs in set(variant.space.values["outputs"]) - {None, classes, 1 if classes == 2 else None}:
         raise section.value["outputs"].error(
             f"network.outputs is {outputs}, but {dataset.name} has {classes} classes. "
             f"Use {'1 or 2' if classes == 2 else classes}, or remove it."
         )
-    largest = {name: max(values, key=lambda value: value or 0) for name, values in variant.values.items()}
+    largest = {name: max(values, key=lambda value: value or 0) for name, values in variant.space.values.items()}
     shape = Shape(0, dataset.inputs, classes)
-    for hidden in variant.values["hidden"]:
-        recipe = largest | {"hidden": hidden}
+    for hidden in variant.space.values["hidden"]:
+        recipe = variant.recipe(dict.fromkeys(PREPARE), largest | {"hidden": hidden})
         if (weights := weight_count(recipe, shape)) > MAX_WEIGHTS:
             raise section.error(
                 f"the {hidden} network has {weights:,} weights on {dataset.name}, and the limit is {MAX_WEIGHTS:,}. "

@@ -3,16 +3,14 @@
 import os
 import re
 import sys
-from itertools import product
 from pathlib import Path
 
-import numpy as np
 import yaml
 
 from biomedpy.data.dataset import Dataset
-from biomedpy.data.splits import Design, Split
+from biomedpy.data.sampling import unit_counts
+from biomedpy.data.splits import most_folds, too_few_to_fold
 from biomedpy.data.table import Table, TableOptions
-from biomedpy.errors import InputError
 
 _BUDGET = 25.0  # estimated CPU seconds for the whole run
 _NEURONS = (4, 12)
@@ -24,9 +22,10 @@ _ANNEALING_EPOCHS = (200, 100, 50)  # of 100 proposals each; with fewer, the ann
 def draft(table: Table, file: Path, options: TableOptions, out: Path) -> str:
     """The text of an exploration of `table`, read from `file`, to be saved as `out`."""
     rows = len(table.labels)
-    fewest = _fewest_cases(table)
+    fewest = unit_counts(table).min()
     repeats = 3 if rows < 2_000 else 1
-    folds = _most_folds(table, min(5, fewest), repeats)
+    if (folds := most_folds(Dataset("", table), 0, repeats)) is None:
+        raise too_few_to_fold(table)
     pass_seconds = sum(_pass_seconds(table, neurons) for neurons in _NEURONS)
     gradient_seconds = 4 * _EPOCHS * len(_L2) * pass_seconds + _baseline_seconds(table)
     if gradient_seconds * folds * repeats > _BUDGET:
@@ -107,32 +106,6 @@ def _scalar(text: str) -> str:
     if re.fullmatch(r"(\.\./)*[A-Za-z_][A-Za-z0-9_./-]*", text) and yaml.safe_load(text) == text:
         return text
     return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=sys.maxsize).strip()
-
-
-def _fewest_cases(table: Table) -> int:
-    """The rows, or with groups the patients, of the smallest class: there cannot be more folds."""
-    cases = np.arange(len(table.labels)) if table.groups is None else table.groups
-    counts = [len(np.unique(cases[table.labels == code])) for code in range(len(table.classes))]
-    if min(counts) < 2:
-        raise InputError(
-            f'{table.source}: class "{table.classes[int(np.argmin(counts))]}" has a single '
-            f"{'row' if table.groups is None else 'group'}, too few for training and testing both. Correct or remove "
-            "it, or merge classes with `positive`. If the label is a measurement, choose another column."
-        )
-    return min(counts)
-
-
-def _most_folds(table: Table, folds: int, repeats: int) -> int:
-    """Patients with rows of several classes can leave a fold without one, although each class has enough patients."""
-    dataset = Dataset("", table)
-    try:
-        for repeat, fold in product(range(1, repeats + 1), range(1, folds + 1)):
-            Split(0, Design(folds=folds), repeat, fold).check(dataset)
-    except InputError:
-        if folds == 2:
-            raise
-        return _most_folds(table, folds - 1, repeats)
-    return folds
 
 
 def _inputs(table: Table) -> int:

@@ -1,13 +1,16 @@
 """The `engines` and `training` sections."""
 
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 from biomedpy.engines import ENGINES
 from biomedpy.errors import suggest
 from biomedpy.exploration.document import Node
+from biomedpy.exploration.spaces import Product
 from biomedpy.exploration.topologies import read_network
 from biomedpy.exploration.values import alternatives
+from biomedpy.recipe import Recipe
 
 
 @dataclass(frozen=True)
@@ -16,8 +19,12 @@ class Variant:
 
     label: str
     algorithm: str
-    values: dict[str, list[Any]]
+    space: Product
     node: Node
+
+    def recipe(self, prepare: dict[str, Any], settings: dict[str, Any]) -> Recipe:
+        identity = {"engine": self.label, "algorithm": self.algorithm, "device": "cpu"}
+        return Recipe.from_flat(identity | prepare | settings)
 
 
 def read_variants(engines: Node, training: Node, network: Node) -> list[Variant]:
@@ -25,11 +32,13 @@ def read_variants(engines: Node, training: Node, network: Node) -> list[Variant]
     algorithms = list(dict.fromkeys(algorithm for _, algorithm, _, _ in entries))
     shared = training.mapping("training")
     _check_keys(shared, algorithms, "training")
-    if "objective" in shared and {"ffsa", "ffsaroc"} <= {name for _, name, own, _ in entries if "objective" not in own}:
-        raise shared["objective"].error(
-            "training.objective would make ffsa and ffsaroc the same, as they differ in nothing else. "
-            "Set it for one engine: engines: {ffsa: {}, ffsaroc: {objective: pauc}}."
-        )
+    alike = [name for _, name, given, _ in entries if "objective" not in given]
+    for first, second in combinations(dict.fromkeys(alike) if "objective" in shared else (), 2):
+        if ENGINES[first].train is ENGINES[second].train:
+            raise shared["objective"].error(
+                f"training.objective would make {first} and {second} the same, as they differ in nothing else. "
+                f"Set it for one engine: engines: {{{first}: {{}}, {second}: {{objective: pauc}}}}."
+            )
     if network.value and not any(ENGINES[algorithm].has_network for algorithm in algorithms):
         raise network.error(f"network is not used by {_either(algorithms)}. Remove it, or add an engine such as ffbp.")
     topology = read_network(network)
@@ -41,7 +50,7 @@ def read_variants(engines: Node, training: Node, network: Node) -> list[Variant]
         for name, setting in ENGINES[algorithm].settings.items():
             where = f"engines.{label}.{name}" if name in own else f"training.{name} (for {label})"
             values[name] = alternatives(own.get(name, shared.get(name)), where, setting)
-        variants.append(Variant(label, algorithm, values, node))
+        variants.append(Variant(label, algorithm, Product(values), node))
     return variants
 
 

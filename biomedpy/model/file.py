@@ -4,12 +4,10 @@ import json
 import os
 import zipfile
 import zlib
-from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, PositiveInt, ValidationError
 
 from biomedpy.data.prepare import GAP, Preparation
@@ -17,6 +15,8 @@ from biomedpy.data.table import Feature
 from biomedpy.errors import InputError
 from biomedpy.model.member import Member, by_preparation
 from biomedpy.model.model import Classifier, Model
+from biomedpy.predictors import KINDS
+from biomedpy.predictors.base import Numbers, require
 from biomedpy.version import __version__
 
 FORMAT = 1
@@ -42,11 +42,11 @@ class _Preparation(BaseModel):
     levels: list[tuple[NonNegativeInt, int]]
 
 
-class _Member(BaseModel):
+class _Member(BaseModel, extra="allow"):
+    """Its other fields describe its predictor."""
+
+    kind: str = "network"
     preparation: NonNegativeInt
-    sizes: Annotated[tuple[PositiveInt, ...], Field(min_length=2, max_length=100)]
-    activation: Literal["sigmoid", "tanh", "relu"]
-    softmax: bool
     link: _Link
 
 
@@ -81,17 +81,17 @@ def write_model(classifier: Classifier, path: Path) -> None:
             for own in preparations
         ],
         "members": [
-            {"preparation": number, "link": member.link.tolist()}
-            | {name: getattr(member, name) for name in ("sizes", "activation", "softmax")}
+            {"preparation": number, "link": member.link.tolist()} | member.predictor.state()[0]
             for number, group in enumerate(groups)
             for member in group
         ],
     }
     numbers = [part for own in preparations for part in (own.fill, own.center, own.spread, *own.knots, *own.ranks)]
+    weights = [array for group in groups for member in group for array in member.predictor.state()[1]]
     entries = {
         _DESCRIPTION: json.dumps(description, allow_nan=False).encode(),
         _PREPARATIONS: np.concatenate(numbers).astype("<f8").tobytes(),
-        _WEIGHTS: np.concatenate([member.weights for group in groups for member in group]).astype("<f4").tobytes(),
+        _WEIGHTS: np.concatenate(weights).astype("<f4").tobytes(),
     }
     _check_size("the model", {name: len(content) for name, content in entries.items()})
     with zipfile.ZipFile(path, "w") as archive:
@@ -122,7 +122,7 @@ def read_model(path: Path) -> Classifier:
                     f"up to format {FORMAT}. Upgrade biomedpy."
                 )
             arrays = np.frombuffer(content(_PREPARATIONS), "<f8"), np.frombuffer(content(_WEIGHTS), "<f4")
-            return _classifier(_Description.model_validate(described), *map(_Numbers, arrays))
+            return _classifier(_Description.model_validate(described), *map(Numbers, arrays))
     except InputError:
         raise
     except ValidationError as error:
@@ -156,52 +156,33 @@ def _check_size(where: str, sizes: dict[str, int]) -> None:
         )
 
 
-def _require(condition: Any) -> None:
-    if not condition:
-        raise ValueError
-
-
-class _Numbers:
-    """Hands out an array from its start."""
-
-    def __init__(self, array: NDArray[Any]) -> None:
-        _require(np.isfinite(array).all())
-        self.left = array
-
-    def take(self, count: int) -> NDArray[Any]:
-        _require(count <= len(self.left))
-        taken, self.left = self.left[:count], self.left[count:]
-        return taken
-
-
-def _classifier(described: _Description, numbers: _Numbers, weights: _Numbers) -> Classifier:
+def _classifier(described: _Description, numbers: Numbers, weights: Numbers) -> Classifier:
     features = tuple(Feature(feature.name, feature.levels) for feature in described.features)
     classes = len(described.classes)
     columns = 1 if classes == 2 else classes
-    _require(len(described.link) == columns and (described.threshold is None) == (classes > 2))
+    require(len(described.link) == columns and (described.threshold is None) == (classes > 2))
     preparations = [_preparation(own, features, numbers) for own in described.preparations]
     members = []
-    for own in described.members:
-        preparation, outputs = preparations[own.preparation], own.sizes[-1]
-        _require(own.sizes[0] == preparation.inputs and outputs in (columns, classes) and len(own.link) == columns)
-        _require(outputs > 1 or not own.softmax)
-        taken = weights.take(sum((inputs + 1) * neurons for inputs, neurons in pairwise(own.sizes)))
-        members.append(Member(preparation, own.sizes, own.activation, own.softmax, taken, np.array(own.link)))
-    _require(len(numbers.left) == len(weights.left) == 0)
+    for member in described.members:
+        require(len(member.link) == columns)
+        preparation = preparations[member.preparation]
+        predictor = KINDS[member.kind].restore(member.model_extra or {}, weights, preparation.inputs, classes)
+        members.append(Member(preparation, predictor, np.array(member.link)))
+    require(len(numbers.left) == len(weights.left) == 0)
     link = np.array(described.link)
     return Classifier(
         features, described.classes, members, link, described.threshold, described.header, described.missing
     )
 
 
-def _preparation(own: _Preparation, features: tuple[Feature, ...], numbers: _Numbers) -> Preparation:
-    _require(all(features[column].levels is None for column in own.numeric))
+def _preparation(own: _Preparation, features: tuple[Feature, ...], numbers: Numbers) -> Preparation:
+    require(all(features[column].levels is None for column in own.numeric))
     for column, level in own.levels:
-        _require((levels := features[column].levels) is not None and (level == GAP or 0 <= level < len(levels)))
-    _require(len(own.knots) == len(own.numeric) * (own.scale == "rank"))
+        require((levels := features[column].levels) is not None and (level == GAP or 0 <= level < len(levels)))
+    require(len(own.knots) == len(own.numeric) * (own.scale == "rank"))
     fill, center, spread = (numbers.take(len(own.numeric)) for _ in range(3))
     knots, ranks = ([numbers.take(count) for count in own.knots] for _ in range(2))
-    _require((spread > 0).all() and all((np.diff(each) > 0).all() for each in knots))
+    require((spread > 0).all() and all((np.diff(each) > 0).all() for each in knots))
     tables = ([each.tolist() for each in table] for table in (knots, ranks))
     lists: list[Any] = [fill.tolist(), center.tolist(), spread.tolist(), *tables, list(map(list, own.levels))]
     return Preparation(own.scale, own.numeric, *lists)

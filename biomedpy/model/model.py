@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from biomedpy.data.cells import Cells, read_cells
 from biomedpy.data.encoding import encode_cases
 from biomedpy.data.novelty import Seen, seen_by
-from biomedpy.data.table import Feature
+from biomedpy.data.table import Feature, Floats
 from biomedpy.errors import InputError
-from biomedpy.model.member import Floats, Member, by_preparation, mean_log_odds
-from biomedpy.store.records import probabilities
+from biomedpy.model.member import Member, by_preparation, mean_log_odds
+from biomedpy.predictors.base import probabilities
 
 logger = logging.getLogger("biomedpy")
 

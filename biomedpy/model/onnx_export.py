@@ -7,7 +7,8 @@ import numpy as np
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from biomedpy.data.prepare import GAP, Preparation
-from biomedpy.model.member import Floats, Member, by_preparation
+from biomedpy.data.table import Floats
+from biomedpy.model.member import by_preparation
 from biomedpy.model.model import Classifier
 from biomedpy.version import __version__
 
@@ -50,7 +51,7 @@ def to_onnx(classifier: Classifier) -> ModelProto:
     for group in by_preparation(classifier.members):
         inputs = _prepared(graph, group[0].preparation, places, all_codes)
         for member in group:
-            log_odds = _log_odds(graph, member, inputs)
+            log_odds = graph.linked(member.predictor.to_onnx(graph, inputs), member.link)
             total = graph("Add", total, log_odds) if total else log_odds
     log_odds = graph.linked(graph("Div", total, float(len(classifier.members))), classifier.link)
     each = graph("Reciprocal", graph("Add", graph("Exp", graph("Min", graph("Neg", log_odds), 600.0)), 1.0))
@@ -130,19 +131,3 @@ def _ranked(graph: _Graph, numbers: str, preparation: Preparation) -> str:
     return graph(
         "Add", graph("Gather", ranks.ravel(), found), graph("Mul", graph("Gather", slopes.ravel(), found), beyond)
     )
-
-
-def _log_odds(graph: _Graph, member: Member, sums: str) -> str:
-    for depth, (weights, biases) in enumerate(member.layers()):
-        if depth and member.activation == "sigmoid":
-            sums = graph("Add", graph("Mul", graph("Tanh", graph("Mul", sums, 0.5)), 0.5), 0.5)
-        elif depth:
-            sums = graph("Tanh", sums) if member.activation == "tanh" else graph("Max", sums, 0.0)
-        sums = graph("Add", graph("MatMul", sums, weights), biases)
-    outputs = member.sizes[-1]
-    if member.softmax:
-        others = graph("Gather", sums, [np.delete(np.arange(outputs), own) for own in range(outputs)], axis=1)
-        sums = graph("Sub", sums, graph("ReduceLogSumExp", others, [2], keepdims=0))
-    if outputs > len(member.link):
-        sums = graph("Gather", sums, [outputs - 1], axis=1)
-    return graph.linked(sums, member.link)

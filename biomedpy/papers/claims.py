@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from biomedpy.analysis.grid import DATA, Grid, cells, summarise
+from biomedpy.analysis.grid import Grid, cells, summarise
 from biomedpy.analysis.significance import ALPHA
+from biomedpy.data.dataset import DATA
 from biomedpy.papers.imbalance import BALANCED, balanced_twins, imbalance, on_own_objective, setting_columns, welch
 
 HOLDS, MIXED, FAILS, UNTESTABLE = "holds", "mixed", "fails", "not testable"

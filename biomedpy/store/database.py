@@ -9,10 +9,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from biomedpy.errors import InputError
+from biomedpy.recipe import Prepare
 
 logger = logging.getLogger("biomedpy")
 
@@ -114,13 +114,9 @@ def count_trials(connection: sqlite3.Connection) -> dict[str, int]:
     return {"trials": splits * recipes, "done": int(done), "failed": stored - int(done)}
 
 
-def preparation_name(recipe: dict[str, Any]) -> str:
-    return json.dumps([recipe["scale"], recipe["select"]])
+def preparation_name(prepare: Prepare) -> str:
+    return json.dumps(prepare)
 
 
 def to_blob(array: NDArray[Any] | None, dtype: str) -> bytes | None:
     return None if array is None else array.astype(dtype, copy=False).tobytes()
-
-
-def from_blob(blob: bytes | None, dtype: str, lines: int = 1) -> Any:
-    return None if blob is None else np.frombuffer(blob, dtype).reshape(lines, -1)

@@ -3,31 +3,28 @@
 import json
 import sqlite3
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from biomedpy.data.prepare import Preparation
+from biomedpy.data.table import Floats
+from biomedpy.predictors.network import Feedforward
 from biomedpy.store import results
-from biomedpy.store.database import count_trials, from_blob, preparation_name, reading
-from biomedpy.store.records import Axes, DatasetRecord, HeldOut, Provenance, probabilities
+from biomedpy.store.database import CURRENT_TRIALS, count_trials, preparation_name, reading
+from biomedpy.store.records import Axes, DatasetRecord, HeldOut, Provenance, Trial, parse_recipe
 
+_DROPPED = """
+SELECT recipes.key, recipes.settings FROM recipes WHERE position IS NULL AND :count = (
+    SELECT count(*) FROM json_each(:splits) AS wanted CROSS JOIN trials
+    WHERE trials.split = wanted.value AND trials.recipe = recipes.key AND status = 'ok'
+) ORDER BY recipes.id
+"""
 
-@dataclass(frozen=True, eq=False)
-class StoredTrial:
-    """Everything kept of a good trial. A simulated set's trials have no `validation` or `test`."""
-
-    split: dict[str, Any]  # its settings, with `seed` and the dataset's `fingerprint`
-    recipe: dict[str, Any]
-    preparation: dict[str, Any]  # the fields of data.prepare.Preparation
-    weights: NDArray[np.float32] | None
-    links: NDArray[np.float64]  # see TrialResult.links
-    validation: HeldOut | None
-    test: HeldOut | None
+Key = Sequence[int]  # the store's, of a split and a recipe
 
 
 class StoredRun:
@@ -39,6 +36,7 @@ class StoredRun:
         provenance, axes = map(json.loads, latest)
         self.provenance = Provenance(**provenance | {"datasets": [DatasetRecord(**d) for d in provenance["datasets"]]})
         self.axes = Axes(tuple(axes["study"]), {label: tuple(names) for label, names in axes["engines"].items()})
+        self._preparations: dict[tuple[int, str], Preparation] = {}
 
     @cached_property
     def _keyed_results(self) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -50,68 +48,65 @@ class StoredRun:
         """The stored trials of the current grid, in its order."""
         return self._keyed_results[0]
 
+    def failures(self) -> dict[str, int]:
+        """The commonest reasons, and how many trials failed for each."""
+        with reading(self.folder) as connection:
+            query = f"SELECT message, count(*) FROM {CURRENT_TRIALS} AND status = 'failed' GROUP BY 1 ORDER BY 2 DESC"
+            return dict(connection.execute(query).fetchmany(10))
+
     def write_results(self) -> None:
         results.write_csv(self.results, self.folder / "results.csv")
 
-    def trials(self, ids: Sequence[str]) -> Iterator[StoredTrial | None]:
+    def trials(self, ids: Sequence[str]) -> Iterator[Trial | None]:
         """None for a trial that failed."""
         return self.trials_at(self._keyed_results[1].loc[list(ids)].to_numpy().tolist())
 
-    def trials_at(self, keys: Sequence[Sequence[int]]) -> Iterator[StoredTrial | None]:
+    def trials_at(self, keys: Sequence[Key]) -> Iterator[Trial | None]:
         """By the store's keys of a split and a recipe, which also reach trials outside the current grid."""
         for start in range(0, len(keys), 100):  # a few at a time: memory stays small, and a live run can commit
             with reading(self.folder) as connection:
                 splits: dict[int, Any] = {}
-                found = [_read_trial(connection, split, recipe, splits) for split, recipe in keys[start : start + 100]]
+                found = [self._trial(connection, split, recipe, splits) for split, recipe in keys[start : start + 100]]
             yield from found
 
-    def held_out(self, trials: Sequence[str]) -> list[HeldOut | None]:
-        """Test rows in the table's order. A simulated set is drawn again, which serves only networks."""
-        return [(trial.test or _drawn_again(trial)) if trial else None for trial in self.trials(trials)]
+    def dropped(self, splits: Sequence[str]) -> list[tuple[dict[str, Any], list[Key]]]:
+        """Recipes that were trained on all these splits before they left the grid: their settings and their trials."""
+        with reading(self.folder) as connection:
+            query = "SELECT key FROM splits WHERE id IN (SELECT value FROM json_each(?)) ORDER BY key"
+            keys = [key for (key,) in connection.execute(query, [json.dumps(list(splits))])]
+            recipes = connection.execute(_DROPPED, {"count": len(keys), "splits": json.dumps(keys)}).fetchall()
+        return [(json.loads(settings), [(split, recipe) for split in keys]) for recipe, settings in recipes]
+
+    def _trial(self, connection: sqlite3.Connection, split: int, key: int, splits: dict[int, Any]) -> Trial | None:
+        stored = connection.execute(
+            "SELECT settings, weights, links, validation_scores, test_scores FROM arrays, recipes "
+            "WHERE split = ? AND recipe = ? AND key = recipe",
+            [split, key],
+        ).fetchone()
+        if stored is None:
+            return None
+        if split not in splits:
+            query = "SELECT settings, validation, test FROM splits, held_out WHERE key = ? AND split = key"
+            splits[split] = connection.execute(query, [split]).fetchone()
+        recipe, links = parse_recipe(stored[0]), np.frombuffer(stored[2], "<f8").reshape(-1, 4)
+        validation, test = (_held_out(*blobs, links) for blobs in zip(splits[split][1:], stored[3:], strict=True))
+        network = stored[1] and Feedforward.of(recipe, max(len(links), 2), np.frombuffer(stored[1], "<f4"))
+        preparation = partial(self._preparation, split, preparation_name(recipe.prepare))
+        return Trial(json.loads(splits[split][0]), recipe, links, validation, test, preparation, network)
+
+    def _preparation(self, split: int, name: str) -> Preparation:
+        if (split, name) not in self._preparations:
+            with reading(self.folder) as connection:
+                query = "SELECT fitted FROM preparations WHERE split = ? AND name = ?"
+                [fitted] = connection.execute(query, [split, name]).fetchone()
+            self._preparations[split, name] = Preparation(**json.loads(fitted))
+        return self._preparations[split, name]
 
 
-def _read_trial(connection: sqlite3.Connection, split: int, recipe: int, splits: dict[int, Any]) -> StoredTrial | None:
-    stored = connection.execute(
-        "SELECT settings, weights, links, validation_scores, test_scores FROM arrays, recipes "
-        "WHERE split = ? AND recipe = ? AND key = recipe",
-        [split, recipe],
-    ).fetchone()
-    if stored is None:
+def _held_out(rows: bytes, scores: bytes | None, links: Floats) -> HeldOut | None:
+    """In the table's order."""
+    if scores is None:
         return None
-    if split not in splits:
-        query = "SELECT settings, validation, test FROM splits, held_out WHERE key = ? AND split = key"
-        splits[split] = connection.execute(query, [split]).fetchone()
-    settings, links = json.loads(stored[0]), np.frombuffer(stored[2], "<f8").reshape(-1, 4)
-    query = "SELECT fitted FROM preparations WHERE split = ? AND name = ?"
-    [preparation] = connection.execute(query, [split, preparation_name(settings)]).fetchone()
-    validation, test = (
-        None if scores is None else _held_out(from_blob(rows, "<i4", 3), from_blob(scores, "<f4", len(links)), links)
-        for rows, scores in zip(splits[split][1:], stored[3:], strict=True)
-    )
-    weights = None if stored[1] is None else np.frombuffer(stored[1], "<f4")
-    return StoredTrial(
-        json.loads(splits[split][0]), settings, json.loads(preparation), weights, links, validation, test
-    )
-
-
-def _held_out(lines: NDArray[np.int32], scores: NDArray[np.float32], links: NDArray[np.float64]) -> HeldOut:
+    lines = np.frombuffer(rows, "<i4").reshape(3, -1)
     order = np.argsort(lines[0], kind="stable")
-    (rows, labels, groups), scores = lines[:, order], scores.T[order]
-    own, calibrated = probabilities(scores, links[:, :2]), probabilities(scores, links[:, 2:])
-    return HeldOut(rows, labels, None if groups[0] < 0 else groups, scores, own, calibrated)
-
-
-def _drawn_again(trial: StoredTrial) -> HeldOut | None:
-    from biomedpy.data.prepare import Preparation
-    from biomedpy.data.simulate import Gaussian
-    from biomedpy.data.splits import simulated_test
-    from biomedpy.engines.base import Sample
-    from biomedpy.engines.network import network_scores
-
-    if trial.weights is None:
-        return None
-    split = trial.split
-    test = simulated_test(Gaussian(split["features"], split["correlated"]), split["seed"], split["test_size"])
-    sample = Sample(Preparation(**trial.preparation).apply(test.values).astype(np.float32), test.labels, 2)
-    lines = np.array([np.arange(len(test.labels)) + 1, test.labels, np.full(len(test.labels), -1)], np.int32)
-    return _held_out(lines, network_scores(trial.recipe, trial.weights, sample), trial.links)
+    return HeldOut.of(lines[:, order], np.frombuffer(scores, "<f4").reshape(len(links), -1)[:, order], links)

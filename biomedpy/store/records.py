@@ -1,10 +1,19 @@
 """What a run tells its readers, beside the results table."""
 
+import json
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from biomedpy.data.prepare import Preparation
+from biomedpy.data.table import Floats
+from biomedpy.predictors import Predictor
+from biomedpy.predictors.base import probabilities
+from biomedpy.recipe import Recipe
 
 
 @dataclass(frozen=True)
@@ -39,6 +48,11 @@ class Provenance:
     versions: dict[str, str]
     datasets: list[DatasetRecord]
 
+    def dataset(self, trial: Any) -> DatasetRecord:
+        """That of a row of the results."""
+        named = (record for record in self.datasets if record.name == trial["dataset"])
+        return next(record for record in named if all(trial[key] == value for key, value in record.settings.items()))
+
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
@@ -48,12 +62,39 @@ class HeldOut:
     labels: NDArray[np.int32]  # (row,) indices into the dataset's classes
     groups: NDArray[np.int32] | None  # (row,)
     scores: NDArray[np.float32]  # (row, column) raw: never pool these across trials
-    probabilities: NDArray[np.float64]  # (row, column) the trial's own, which `test_brier` judges
-    calibrated: NDArray[np.float64]  # (row, column) fitted without test rows, at the original prevalence: these pool
+    links: Floats  # see TrialResult.links
+
+    @classmethod
+    def of(cls, lines: NDArray[np.int32], scores: NDArray[np.float32], links: Floats) -> "HeldOut":
+        """From lines of row numbers, labels and groups or -1, and (column, row) scores."""
+        return cls(lines[0], lines[1], None if lines[2, 0] < 0 else lines[2], scores.T, links)
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        """The trial's own, which `test_brier` judges."""
+        return probabilities(self.scores, self.links[:, :2])
+
+    @cached_property
+    def calibrated(self) -> Floats:
+        """Fitted without test rows, at the original prevalence: these pool."""
+        return probabilities(self.scores, self.links[:, 2:])
 
     def positives(self, column: int) -> NDArray[np.bool_]:
         """Which rows belong to the class of a column of scores."""
         return self.labels == (column if self.scores.shape[1] > 1 else 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Everything kept of a good trial. A simulated set's trials have no `validation` or `test`."""
+
+    split: dict[str, Any]  # its settings, with `seed` and the dataset's `fingerprint`
+    recipe: Recipe
+    links: Floats
+    validation: HeldOut | None
+    test: HeldOut | None
+    preparation: Callable[[], Preparation]  # read on demand; trials that share one get the same object
+    predictor: Predictor | None
 
 
 @dataclass
@@ -72,7 +113,7 @@ class TrialResult:
     test_brier: float | None = None
     seconds: float | None = None
     resolved: dict[str, Any] | None = None  # the values that automatic settings took
-    weights: NDArray[np.float32] | None = None
+    predictor: Predictor | None = None
     links: NDArray[np.float64] | None = None  # (column, 4): slope and intercept to own log-odds, then to calibrated
     validation_scores: NDArray[np.float32] | None = None  # (column, row)
     test_scores: NDArray[np.float32] | None = None  # (column, row)
@@ -82,7 +123,6 @@ class TrialResult:
         return cls("failed", message)
 
 
-def probabilities(scores: NDArray[Any], link: NDArray[np.float64]) -> NDArray[np.float64]:
-    """From scores as (row, column), and each column's slope and intercept. Several classes' add up to 1."""
-    each = 1 / (1 + np.exp(-np.maximum(scores * link[:, 0] + link[:, 1], -600)))
-    return each if each.shape[1] == 1 else each / each.sum(axis=1, keepdims=True)
+@lru_cache(maxsize=10_000)
+def parse_recipe(settings: str) -> Recipe:
+    return Recipe.from_flat(json.loads(settings))

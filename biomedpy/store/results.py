@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from biomedpy.data.dataset import SIMULATION
+from biomedpy.data.designs import SPLIT_KEYS
 from biomedpy.files import replacing
 from biomedpy.hashing import joined_id
 from biomedpy.store.database import CURRENT_TRIALS, FIGURES, reading
@@ -16,16 +18,6 @@ from biomedpy.text import spreadsheet_cell
 KEYS = ["split_key", "recipe_key"]
 
 _FIRST = ["trial", "dataset", "repeat", "fold", "engine", "hidden"]
-_STUDY = [
-    "features",
-    "correlated",
-    "test_fraction",
-    "folds",
-    "train_size",
-    "prevalence",
-    "test_size",
-    "validation_fraction",
-]
 _PREPARATION = ["scale", "balance", "select"]
 _LAST = ["algorithm", "device", "train_rows", "test_rows", "split", "configuration"]
 _CHUNK = 50_000
@@ -56,7 +48,7 @@ def read_results(folder: Path) -> pd.DataFrame:
     _fill_resolved(frame, frame.pop("resolved"))
 
     frame = frame.drop(columns=["study", "seed", "fingerprint"])
-    known = [*_FIRST, *(name for name in _STUDY if name in frame), *_PREPARATION]
+    known = [*_FIRST, *(name for name in (*SIMULATION, *SPLIT_KEYS) if name in frame), *_PREPARATION]
     training = [name for name in frame if name not in (*known, *FIGURES, *_LAST, *KEYS)]
     return frame.reindex(columns=[*known, *training, *FIGURES, *_LAST, *KEYS])
 

@@ -13,8 +13,10 @@ from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
 from biomedpy.errors import InputError, RunError
+from biomedpy.predictors.network import Feedforward
+from biomedpy.recipe import Recipe
 from biomedpy.store.database import FIGURES, FILE, SCHEMA, begin, check_format, connect, count_trials, is_blank, to_blob
-from biomedpy.store.records import Axes, Provenance, TrialResult
+from biomedpy.store.records import Axes, Provenance, TrialResult, parse_recipe
 
 _LOCK = ".biomedpy.lock"
 _PAGE = 5000
@@ -50,7 +52,8 @@ class BatchResult:
         scores = [
             to_blob(own if keep_scores else None, "<f4") for own in (result.validation_scores, result.test_scores)
         ]
-        self.arrays.append((split, recipe, to_blob(result.weights, "<f4"), to_blob(result.links, "<f8"), *scores))
+        weights = result.predictor.weights if isinstance(result.predictor, Feedforward) else None
+        self.arrays.append((split, recipe, to_blob(weights, "<f4"), to_blob(result.links, "<f8"), *scores))
 
 
 def check_folder(folder: Path) -> None:
@@ -136,7 +139,7 @@ class RunWriter:
     def split_key(self, position: int) -> int:
         return self._connection.execute("SELECT key FROM splits WHERE position = ?", [position]).fetchone()[0]
 
-    def missing(self, split: int) -> Iterator[tuple[int, dict[str, Any]]]:
+    def missing(self, split: int) -> Iterator[tuple[int, Recipe]]:
         """The key and settings of each recipe that has no good trial on the split. No cursor stays open."""
         position = -1
         while True:
@@ -145,7 +148,7 @@ class RunWriter:
                 "(SELECT 1 FROM trials WHERE split = ? AND recipe = key AND status = 'ok') ORDER BY position LIMIT ?",
                 [position, split, _PAGE],
             ).fetchall()
-            yield from ((key, json.loads(settings)) for _, key, settings in page)
+            yield from ((key, parse_recipe(settings)) for _, key, settings in page)
             if len(page) < _PAGE:
                 return
             position = page[-1][0]

@@ -2,11 +2,11 @@
 
 from itertools import product
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
 
 from biomedpy.store.records import Axes, DatasetRecord, HeldOut, Provenance
 
@@ -61,13 +61,15 @@ class MadeRun:
         ]
         self.provenance = Provenance("made", 0, "", {}, records)
 
-    def held_out(self, trials):
-        return [self.held[trial] for trial in trials]
+    def trials(self, ids):
+        return [SimpleNamespace(test=self.held[trial], predictor=None) for trial in ids]
+
+    def dropped(self, splits):
+        return []
 
 
 @pytest.fixture
-def made(monkeypatch):
-    monkeypatch.setattr("biomedpy.analysis.best.earlier_recipes", lambda *_: [])  # They have no store.
+def made():
     return MadeRun
 
 
@@ -77,8 +79,7 @@ def tested():
         """A trial's results from its test rows, for two classes."""
         scores = np.asarray(scores, np.float32)
         gaps = scores[labels == 1, None] - scores[labels == 0]
-        chances = expit(scores[:, None].astype(float))
-        held = HeldOut(rows + 1, labels, groups, scores[:, None], chances, chances)
+        held = HeldOut(rows + 1, labels, groups, scores[:, None], np.array([[1.0, 0.0, 1.0, 0.0]]))
         return {"test_auc": (np.sign(gaps).mean() + 1) / 2, "test_rows": len(rows), "held": held}
 
     return results

@@ -88,7 +88,7 @@ def test_a_failed_trial_takes_its_pair_out_and_a_zero_baseline_has_no_percentage
         ({"name": "improvment"}, "Did you mean improvement"),
         ({"compare": "engine"}, "AXIS=BASELINE"),
         ({"compare": "engine=fsa"}, "Did you mean ffsa"),
-        ({"compare": "dataset=a"}, "Use --by dataset"),
+        ({"compare": "dataset=a"}, "Use `by='dataset'`"),
         ({"by": ["hiden"]}, "Did you mean hidden"),
         ({"metric": "test_acu"}, "Did you mean test_auc"),
         ({"metric": "validation_auc"}, "no trial of this run has"),

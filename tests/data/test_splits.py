@@ -5,8 +5,9 @@ from sklearn.metrics import roc_auc_score
 from biomedpy import InputError
 from biomedpy.data.bundled import load_bundled
 from biomedpy.data.dataset import Dataset
+from biomedpy.data.designs import Design
 from biomedpy.data.simulate import Gaussian
-from biomedpy.data.splits import Design, Split
+from biomedpy.data.splits import Split
 from biomedpy.data.table import Feature, Table
 
 
@@ -19,7 +20,7 @@ def dataset(labels, groups=None, test_rows=0):
 
 def rows(data, repeat=1, fold=None, seed=0, **design):
     return [
-        None if part is None else set(part.indices) for part in Split(seed, Design(**design), repeat, fold).parts(data)
+        None if part is None else set(part.indices) for part in Split(seed, Design.of(design), repeat, fold).parts(data)
     ]
 
 
@@ -98,14 +99,14 @@ def test_a_test_file_is_the_test_set():
 def test_an_impossible_split_is_refused_with_the_counts(labels, groups, design, message):
     with pytest.raises(InputError, match=f"t.csv: .*{message}"):
         for fold in range(design.get("folds", 1)):
-            Split(0, Design(**design), fold=fold + 1).check(dataset(labels, groups))
+            Split(0, Design.of(design), fold=fold + 1).check(dataset(labels, groups))
 
 
 @pytest.mark.parametrize("features", [5, 10, 20])
 @pytest.mark.parametrize("correlated", [False, True])
 def test_simulated_classes_are_the_papers(features, correlated):
     source = Gaussian(features, correlated)
-    test = Split(0, Design(train_size=10, test_size=40_000)).parts(Dataset("gaussian", source))[2]
+    test = Split(0, Design.of({"train_size": 10, "test_size": 40_000})).parts(Dataset("gaussian", source))[2]
     ideal = test.values @ np.linalg.solve(source.covariance, source.mean_difference)
     assert roc_auc_score(test.labels, ideal) == pytest.approx(0.9, abs=0.005)
     np.testing.assert_allclose(np.cov(test.values[test.labels == 1].T), source.covariance, atol=0.04)

@@ -9,7 +9,9 @@ from sklearn.linear_model import LogisticRegression
 
 
 def starting_weights(train, **settings):
-    return oracles.fit("ffbp", train, **settings | {"epochs": 1, "learning_rate": 1e-30}).weights.astype(float)
+    return oracles.fit("ffbp", train, **settings | {"epochs": 1, "learning_rate": 1e-30}).predictor.weights.astype(
+        float
+    )
 
 
 def loss(weights, sizes, activation, objective, train, l2=0.0):
@@ -37,7 +39,7 @@ def test_a_step_is_the_finite_difference_gradient(objective, activation, counts,
     settings = {"objective": objective, "activation": activation, "outputs": outputs, "l2": 3.0}
     settings["hidden"] = "x".join(map(str, hidden)) or "linear"
     start = starting_weights(train, **settings)
-    step = start - oracles.fit("ffbp", train, epochs=1, learning_rate=1.0, **settings).weights
+    step = start - oracles.fit("ffbp", train, epochs=1, learning_rate=1.0, **settings).predictor.weights
     expected = approx_fprime(start, loss, 1e-7, (4, *hidden, outputs), activation, objective, train, 3.0)
     np.testing.assert_allclose(step, expected, atol=1e-5)
 
@@ -55,7 +57,7 @@ def test_momentum_and_adam_follow_their_formulas(optimizer):
             mean = 0.8 * mean + slope
             weights = weights - 0.05 * mean
     settings = {"optimizer": optimizer, "momentum": 0.8, "learning_rate": 0.05, "objective": "cross_entropy"}
-    np.testing.assert_allclose(oracles.fit("ffbp", train, epochs=8, **settings).weights, weights, atol=5e-4)
+    np.testing.assert_allclose(oracles.fit("ffbp", train, epochs=8, **settings).predictor.weights, weights, atol=5e-4)
 
 
 @pytest.mark.parametrize(("batch_size", "tolerance"), [(None, 1e-3), (47, 0.03)])
@@ -64,7 +66,7 @@ def test_a_linear_network_converges_to_logistic_regression(batch_size, tolerance
     settings = {"hidden": "linear", "objective": "cross_entropy", "l2": 4.0, "batch_size": batch_size}
     fit = oracles.fit("ffbp", train, epochs=12000, learning_rate=0.02, **settings)
     model = LogisticRegression(C=0.25, tol=1e-9).fit(train.inputs.astype(float), train.labels)
-    np.testing.assert_allclose(fit.weights, [*model.coef_[0], *model.intercept_], atol=tolerance)
+    np.testing.assert_allclose(fit.predictor.weights, [*model.coef_[0], *model.intercept_], atol=tolerance)
 
 
 def test_an_epoch_of_mini_batches_sees_every_row_once():
@@ -76,5 +78,5 @@ def test_an_epoch_of_mini_batches_sees_every_row_once():
         "epochs": 1,
         "learning_rate": 1e-4,
     }
-    whole, batched = (oracles.fit("ffbp", train, batch_size=size, **settings).weights for size in (None, 40))
+    whole, batched = (oracles.fit("ffbp", train, batch_size=size, **settings).predictor.weights for size in (None, 40))
     np.testing.assert_allclose(batched, 3 * whole, rtol=2e-3)

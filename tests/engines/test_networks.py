@@ -15,7 +15,7 @@ SMALL = {"particles": 30, "population": 30, "cycles": 30}
 
 
 def oracle_error(fit, sample, objective, activation="sigmoid", min_sensitivity=0.9):
-    sums = oracles.outputs((4, 5, 3, fit.resolved["outputs"]), activation, fit.weights, sample.inputs)
+    sums = oracles.outputs((4, 5, 3, fit.resolved["outputs"]), activation, fit.predictor.weights, sample.inputs)
     return oracles.error(objective, activation, sums, sample, min_sensitivity)
 
 
@@ -61,8 +61,8 @@ def test_default_budgets_are_the_papers():
 
 def test_engines_start_from_the_same_uniform_weights():
     train, settings = oracles.draw_sample((9, 9)), {"hidden": "60x60", "epochs": 1, "init_range": 0.25}
-    descent = oracles.fit("ffbp", train, learning_rate=1e-30, **settings).weights
-    np.testing.assert_array_equal(descent, oracles.fit("ffsaroc", train, step=1e-30, **settings).weights)
+    descent = oracles.fit("ffbp", train, learning_rate=1e-30, **settings).predictor.weights
+    np.testing.assert_array_equal(descent, oracles.fit("ffsaroc", train, step=1e-30, **settings).predictor.weights)
     counts, _ = np.histogram(descent, bins=10, range=(-0.25, 0.25))
     assert counts.sum() == len(descent) and np.ptp(counts) < 0.25 * counts.mean()
     assert abs(np.corrcoef(descent[1:], descent[:-1])[0, 1]) < 0.05
@@ -72,15 +72,15 @@ def test_the_annealer_cools_by_the_ratio_of_its_temperatures():
     train, settings = oracles.draw_sample((30, 30)), {"hidden": "40", "epochs": 1, "cycles": 2, "step": 0.01}
     reaches = set()
     for seed in range(40):
-        start = oracles.fit("ffsa", train, seed=seed, **settings | {"step": 1e-30}).weights
-        moved = oracles.fit("ffsa", train, seed=seed, start_temp=20.0, **settings).weights
+        start = oracles.fit("ffsa", train, seed=seed, **settings | {"step": 1e-30}).predictor.weights
+        moved = oracles.fit("ffsa", train, seed=seed, start_temp=20.0, **settings).predictor.weights
         reaches.add(round(float(np.abs(moved - start).max()), 3))
     assert {0, 0.001, 0.01} <= reaches <= {0, 0.001, 0.01, 0.011}  # neither move, the last, the first, or both
 
 
 def test_particles_keep_to_the_speed_limit():
     fit = oracles.fit("ffpso", oracles.draw_sample((30, 30)), objective="rms", epochs=11, max_velocity=0.01)
-    assert np.abs(fit.weights).max() <= 1.1
+    assert np.abs(fit.predictor.weights).max() <= 1.1
 
 
 @pytest.mark.parametrize("algorithm", [*SEARCHES, "ffbp"])

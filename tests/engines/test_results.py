@@ -42,7 +42,7 @@ def test_one_positive_trains_and_twins_share_a_result(monkeypatch):
     trials = oracles.train_in_process(IMBALANCE | {"split": split, "prepare": prepare})
     assert np.bincount(trials[0][0].undersampled.labels).tolist() == [1, 1]
     assert {outcome.status for *_, outcome in trials} == {"ok"}
-    auc = {(recipe["objective"], recipe["balance"]): outcome.test_auc for _, recipe, outcome in trials}
+    auc = {(recipe["objective"], recipe.balance): outcome.test_auc for _, recipe, outcome in trials}
     assert auc["auc", "none"] == auc["auc", "oversample"] != auc["auc", "undersample"]
     assert auc["rms", "none"] != auc["rms", "oversample"]
     assert len(flights) == 4  # of the swarm's six trials
@@ -54,7 +54,7 @@ def test_a_twin_is_what_training_on_weighted_rows_gives(objective):
         oracles.draw_sample((90, 13), class_weights=weights) for weights in (None, np.array([1, 90 / 13]))
     )
     first, second = (oracles.fit("ffpso", rows, objective=objective, epochs=9) for rows in (plain, weighted))
-    np.testing.assert_array_equal(first.weights, second.weights)
+    np.testing.assert_array_equal(first.predictor.weights, second.predictor.weights)
 
 
 def test_oversampling_several_classes_is_no_twin():

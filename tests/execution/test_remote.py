@@ -19,6 +19,7 @@ import biomedpy
 from biomedpy.errors import InputError, RunError
 from biomedpy.execution import clusters, feeding
 from biomedpy.files import bundled_folder
+from biomedpy.recipe import Prepare
 from biomedpy.store.reader import StoredRun
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
@@ -138,7 +139,7 @@ def check_spread_and_traffic(lab, client):
         # A worker that was still loading its kernels would rightly be left fewer batches.
         plan = read_plan({"datasets": "haber", "engines": {"ffsa": {"epochs": 1}}})
         [(study, split)] = plan.splits()
-        prepared = trials.PreparedSplit(study.dataset, split, "none", None)
+        prepared = trials.PreparedSplit(study.dataset, split, Prepare("none"))
         list(trials.train_recipes(prepared, plan.recipes(), np.zeros(1, np.int32)))
 
         run_batch, worker.batches = worker.run_batch, 0

@@ -31,7 +31,7 @@ def test_the_search_is_the_same_without_screening(monkeypatch, algorithm, module
                 train = replace(train, inputs=train.inputs * stretch)
                 settings = {"objective": objective, "activation": activation, "outputs": 1 + seed % 2}
                 fit = oracles.fit(algorithm, train, epochs=15, particles=60, stop_error=None, **settings)
-                yield fit.weights.tobytes(), fit.train_error, fit.evaluations
+                yield fit.predictor.weights.tobytes(), fit.train_error, fit.evaluations
 
     searches = []
     monkeypatch.setattr(

@@ -18,7 +18,7 @@ def fingerprint():
             for counts, activation in (((150, 77), "tanh"), ((700, 400), "sigmoid"), ((40, 50, 9), "relu")):
                 settings = {"objective": objective, "activation": activation, "hidden": "18x11x7x4"}
                 fit = oracles.fit(algorithm, oracles.draw_sample(counts), epochs=5, **settings)
-                hashed.update(fit.weights.tobytes() + repr(fit.train_error).encode())
+                hashed.update(fit.predictor.weights.tobytes() + repr(fit.train_error).encode())
     return hashed.hexdigest()
 
 

@@ -9,12 +9,12 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from biomedpy import InputError, load_model
-from biomedpy.ensemble.assembly import _members
+from biomedpy.ensemble.contest import pooling_link
 from biomedpy.execution import clusters
 from biomedpy.execution.runner import trained
 from biomedpy.exploration.reader import read_plan
 from biomedpy.model.file import read_model
-from biomedpy.model.member import mean_log_odds, pooling_link
+from biomedpy.model.member import Member, mean_log_odds
 from biomedpy.model.model import Classifier
 from biomedpy.model.onnx_export import to_onnx
 from biomedpy.store.reader import StoredRun
@@ -46,9 +46,10 @@ def test_numpy_and_onnx_repeat_the_kernels_for_every_kind_of_network(classes, pa
     }
     plan["network"]["outputs"] = [1, 2] if len(classes) == 2 else 3
     run = StoredRun(explore(tmp_path, **plan))
-    table, members = read_plan(plan).datasets[0].table, _members(run, run.results)
-    for member, trial in zip(members, run.trials(list(run.results["trial"])), strict=True):
-        link = pooling_link(trial.recipe, trial.links)
+    table, trials = read_plan(plan).datasets[0].table, list(run.trials(list(run.results["trial"])))
+    members = [Member(trial.preparation(), trial.predictor, pooling_link(trial)) for trial in trials]
+    for member, trial in zip(members, trials, strict=True):
+        link = member.link
         expected = trial.test.scores * link[:, 0] + link[:, 1]
         np.testing.assert_allclose(mean_log_odds([member], table.values[trial.test.rows - 1]), expected, atol=5e-3)
 

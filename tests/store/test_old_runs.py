@@ -44,9 +44,9 @@ def test_an_old_runs_arrays_give_its_figures(folder):
         assert sum(aucs) / len(aucs) == pytest.approx(row.test_auc)
         assert brier_score_loss(test.labels, test.probabilities.squeeze()) == pytest.approx(row.test_brier)
         assert set(test.rows).isdisjoint(trial.validation.rows)
-        assert len(trial.preparation["center"]) == features
+        assert len(trial.preparation().center) == features
         if row.engine == "ffsa":
-            assert len(trial.weights) == (features + 1) * 2 + 3 * len(labels)
+            assert len(trial.predictor.weights) == (features + 1) * 2 + 3 * len(labels)
 
 
 def test_exploring_an_old_run_again_trains_nothing(folder):

@@ -1,0 +1,183 @@
+"""Ways to split a dataset. A new way to choose the test rows is a class here, and a line in SPLIT_KEYS.
+
+A class's fields are named as the keys of an exploration's `split`, which is how they reach ids and results.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from biomedpy.data.sampling import deal, hold_out, own_counts, sample, share_out
+from biomedpy.data.table import Indices, Table
+from biomedpy.settings import FRACTION, Setting, real, whole
+
+
+class Dependence(Enum):
+    """What a design's splits have in common, which decides how a difference is tested across them."""
+
+    OVERLAPPING = auto()  # one split's test rows train the others
+    SAME_TEST_ROWS = auto()  # a real table's, whose sampling error counts too
+    INDEPENDENT = auto()  # training rows drawn afresh
+
+
+class TestRows(ABC):
+    @abstractmethod
+    def divide(self, table: Table, fold: int | None, random: Generator) -> tuple[Indices, Indices]:
+        """The test rows, and the rest."""
+
+    @abstractmethod
+    def dependence(self, simulated: bool) -> Dependence: ...
+
+    def fold_numbers(self, table: Table | None) -> Sequence[int | None]:
+        """The splits of one repeat."""
+        return [None]
+
+    def stream(self, repeat: int) -> list[Any]:
+        """What its random stream depends on."""
+        return [vars(self), repeat]
+
+
+@dataclass(frozen=True)
+class HoldOut(TestRows):
+    test_fraction: float
+
+    def divide(self, table: Table, fold: int | None, random: Generator) -> tuple[Indices, Indices]:
+        return hold_out(table, table.rows, self.test_fraction, random)
+
+    def dependence(self, simulated: bool) -> Dependence:
+        return Dependence.OVERLAPPING
+
+    def stream(self, repeat: int) -> list[Any]:
+        return [self.test_fraction, None, repeat]
+
+
+@dataclass(frozen=True)
+class KFold(TestRows):
+    folds: int
+
+    def divide(self, table: Table, fold: int | None, random: Generator) -> tuple[Indices, Indices]:
+        in_fold = deal(table, table.rows, random)[0] % self.folds + 1 == fold
+        return np.flatnonzero(in_fold), np.flatnonzero(~in_fold)
+
+    def dependence(self, simulated: bool) -> Dependence:
+        return Dependence.OVERLAPPING
+
+    def fold_numbers(self, table: Table | None) -> Sequence[int | None]:
+        return range(1, self.folds + 1)
+
+    def stream(self, repeat: int) -> list[Any]:
+        return [None, self.folds, repeat]
+
+
+@dataclass(frozen=True)
+class FixedSample(TestRows):
+    """One balanced sample, for all repeats."""
+
+    test_size: int
+
+    def counts(self, classes: int) -> Indices:
+        return share_out(self.test_size, np.ones(classes))
+
+    def divide(self, table: Table, fold: int | None, random: Generator) -> tuple[Indices, Indices]:
+        return sample(table, table.rows, self.counts(len(table.classes)), random)
+
+    def dependence(self, simulated: bool) -> Dependence:
+        return Dependence.INDEPENDENT if simulated else Dependence.SAME_TEST_ROWS
+
+    def stream(self, repeat: int) -> list[Any]:
+        return [self.test_size]
+
+
+@dataclass(frozen=True)
+class TestFile(TestRows):
+    """Without a test file, every row trains. The pipeline wants test rows too, and their scores go unused."""
+
+    def divide(self, table: Table, fold: int | None, random: Generator) -> tuple[Indices, Indices]:
+        rest, test = np.split(table.rows, [len(table.labels) - table.test_rows])
+        return test if len(test) else np.unique(table.labels, return_index=True)[1], rest
+
+    def dependence(self, simulated: bool) -> Dependence:
+        return Dependence.SAME_TEST_ROWS
+
+
+@dataclass(frozen=True)
+class Remainder:
+    """Every row that is not tested, less any validation rows."""
+
+    validation_fraction: float | None = None
+
+    def divide(self, table: Table, rest: Indices, random: Callable[[], Generator]) -> tuple[Indices, Indices | None]:
+        return (
+            hold_out(table, rest, self.validation_fraction, random())[::-1]
+            if self.validation_fraction
+            else (rest, None)
+        )
+
+
+@dataclass(frozen=True)
+class SizedSample:
+    """Training rows in exact numbers, and as many validation rows unless `validation_fraction` is 0."""
+
+    train_size: int
+    prevalence: float | None = None
+    validation_fraction: float | None = None
+
+    def counts(self, table: Table | None) -> Indices:
+        natural = own_counts(table) if table else np.ones(2)
+        return share_out(
+            self.train_size, np.array([1 - self.prevalence, self.prevalence]) if self.prevalence else natural
+        )
+
+    def divide(self, table: Table, rest: Indices, random: Callable[[], Generator]) -> tuple[Indices, Indices | None]:
+        train, rest = sample(table, rest, counts := self.counts(table), drawing := random())
+        return train, None if self.validation_fraction == 0 else sample(table, rest, counts, drawing)[0]
+
+    def __str__(self) -> str:
+        return f"train_size {self.train_size}" + (f" at prevalence {self.prevalence:g}" if self.prevalence else "")
+
+
+class SplitKey(NamedTuple):
+    kind: Any
+    help: str
+    test_rows: Callable[[Any], TestRows] | None = None  # if its value chooses them
+
+    @property
+    def setting(self) -> Setting:
+        return Setting(None, self.kind, self.help)
+
+
+SPLIT_KEYS = {
+    "test_fraction": SplitKey(FRACTION, "the share of rows held out for testing", HoldOut),
+    "folds": SplitKey(whole(2, 1000), "stratified k-fold cross-validation", KFold),
+    "train_size": SplitKey(whole(2, 10**7), "training rows to sample"),
+    "prevalence": SplitKey(FRACTION, "the share of positives among them"),
+    "test_size": SplitKey(whole(2, 10**7), "rows of the one balanced test set", FixedSample),
+    "validation_fraction": SplitKey(real(ge=0, lt=1), "the share of the other rows that choose the best epoch"),
+}
+
+
+def keys_of_test_rows() -> list[str]:
+    return [name for name, key in SPLIT_KEYS.items() if key.test_rows]
+
+
+class Design(NamedTuple):
+    test: TestRows
+    train: Remainder | SizedSample
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> "Design":
+        """From the keys of `split`, as a file gives them or a run keeps them."""
+        settings = {name: value for name, value in settings.items() if value is not None and value == value}  # not NaN
+        tests = [rows(settings[name]) for name, (_, _, rows) in SPLIT_KEYS.items() if rows and name in settings]
+        size, prevalence, validation = map(settings.get, ("train_size", "prevalence", "validation_fraction"))
+        # Without train_size, 0 and none both mean no validation set, and must give the same trials.
+        train = SizedSample(size, prevalence, validation) if size else Remainder(validation or None)
+        return cls(tests[0] if tests else TestFile(), train)
+
+    def given(self) -> dict[str, Any]:
+        return {name: value for part in self for name, value in vars(part).items() if value is not None}
