@@ -27,10 +27,9 @@ from biomedpy import EnsembleClassifier
 from biomedpy.data.bundled import load_bundled
 from biomedpy.data.dataset import Dataset
 from biomedpy.data.table import Feature, Table
+from biomedpy.ensemble.contest import Contest
 from biomedpy.ensemble.default_plan import built_in_plan
-from biomedpy.ensemble.rounds import SplitScores, select_and_assess
-from biomedpy.ensemble.selection import distinct
-from biomedpy.ensemble.training import train_splits
+from biomedpy.ensemble.rounds import select_and_assess
 from biomedpy.model.member import mean_log_odds
 
 FIVE = ("haber", "liver", "mmass", "pimadiab", "spectf")
@@ -166,15 +165,12 @@ def coverage(options):
         found = []
         for seed in range(options.seeds):
             plan = built_in_plan(Dataset("study", study(seed, rows, *design)), seed)
-            members, tests = train_splits(plan, threads=1)
-            splits = [
-                SplitScores(split.repeat, None, test) for (_, split), test in zip(plan.splits(), tests, strict=True)
-            ]
-            verdict = select_and_assess(splits, True, distinct(tests, np.arange(plan.recipe_count)), np.arange(0), None)
+            contest = Contest.in_memory(plan, threads=1)
+            verdict = select_and_assess(contest.splits, True, contest.having("predictor"), np.arange(0), None)
             area, truth = verdict.assessment.auc, 0.5
             if design[2]:
                 fresh = study(10**6 + seed, 5000, *design)
-                chosen = [own[number] for own in members for number in verdict.choice.configurations]
+                chosen = contest.classifier(verdict.choice).members
                 truth = roc_auc_score(fresh.labels, mean_log_odds(chosen, fresh.values))
             found.append([area.value, truth, area.low <= truth <= area.high, area.high - area.low])
         estimate, truth, covered, width = np.mean(found, axis=0)

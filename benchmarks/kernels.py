@@ -12,6 +12,7 @@ from biomedpy.kernels.compiling import REGISTER_LANES
 from biomedpy.kernels.problem import Network, Problem, address
 from biomedpy.kernels.scoring import _forward
 from biomedpy.kernels.simd import LANES, fma, splat, total
+from biomedpy.recipe import Prepare, Recipe, Topology
 
 
 def fastest(function, number=1):
@@ -53,9 +54,8 @@ def forward_share(sizes, activation, peak):
 def evaluation_seconds(objective, rows):
     """Of an 8-18-8-2 tanh network, over an annealer's proposals."""
     proposals = max(30, 2 * 10**6 // rows)
-    recipe = {"hidden": "18x8", "outputs": 2, "activation": "tanh", "objective": objective, "epochs": 1}
-    given = TrainingInput(
-        recipe | {"stop_error": None, "init_range": 1.0}, sample(rows, 8), None, 1, np.zeros(1, np.int32)
-    )
+    settings = {"objective": objective, "epochs": 1, "stop_error": None, "init_range": 1.0}
+    recipe = Recipe("ffsa", "ffsa", Prepare(), "none", Topology("18x8", 2, "tanh"), settings)
+    given = TrainingInput(recipe, sample(rows, 8), None, 1, np.zeros(1, np.int32))
     # The first and the chosen network are evaluated too.
     return fastest(lambda: train_network(given, anneal, 2, proposals, 0.5, 0.2, shortcuts=False)) / (proposals + 2)

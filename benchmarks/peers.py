@@ -38,12 +38,12 @@ def ours(recipe, train):
     return seconds / fit.evaluations
 
 
-def cases(study, keep):
+def cases(name, keep):
     """Each kept recipe of a bundled study, with the training rows of its first repeat."""
-    plan = read_plan(study)
-    for own, split in plan.splits():
-        if split.repeat == 1 and (recipes := [r for r in plan.recipes() if keep(own.settings | r)]):
-            train = PreparedSplit(own.dataset, split, Prepare("none")).train
+    plan = read_plan(name)
+    for study, split in plan.splits():
+        if split.repeat == 1 and (recipes := [r for r in plan.recipes() if keep(study.settings | r.flat())]):
+            train = PreparedSplit(study.dataset, split, Prepare("none")).train
             yield from ((recipe, train) for recipe in recipes)
 
 

@@ -6,44 +6,45 @@ The names in `__all__` are the public interface. Every other module and name may
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from biomedpy.errors import InputError, RunError
-from biomedpy.version import __version__
+from biomedpy.errors import InputError as InputError
+from biomedpy.errors import RunError as RunError
+from biomedpy.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from biomedpy import roc
-    from biomedpy.estimators import EnsembleClassifier, NetworkClassifier
-    from biomedpy.model.file import load_model
-    from biomedpy.run import Run, explore, open_run
+    from biomedpy import roc as roc
+    from biomedpy.estimators import EnsembleClassifier as EnsembleClassifier
+    from biomedpy.estimators import NetworkClassifier as NetworkClassifier
+    from biomedpy.fitting import fit as fit
+    from biomedpy.model.model import load_model as load_model
+    from biomedpy.planning import dry_run as dry_run
+    from biomedpy.planning import list_engines as list_engines
+    from biomedpy.planning import write_exploration as write_exploration
+    from biomedpy.reading import list_datasets as list_datasets
+    from biomedpy.reading import read_table as read_table
+    from biomedpy.roc_analysis import analyse_roc as analyse_roc
+    from biomedpy.run import Run as Run
+    from biomedpy.run import explore as explore
+    from biomedpy.run import open_run as open_run
 
-__all__ = [
-    "EnsembleClassifier",
-    "InputError",
-    "NetworkClassifier",
-    "Run",
-    "RunError",
-    "__version__",
-    "explore",
-    "load_model",
-    "open_run",
-    "roc",
-]
-
-# Imported at first use, so that `biomedpy --help` need not wait for pandas or numba.
+# Imported at first use, so that the command's help need not wait for pandas or numba.
 _HOMES = {
-    "Run": "run",
-    "explore": "run",
-    "open_run": "run",
-    "load_model": "model.file",
-    "EnsembleClassifier": "estimators",
-    "NetworkClassifier": "estimators",
+    "estimators": ("EnsembleClassifier", "NetworkClassifier"),
+    "fitting": ("fit",),
+    "model.model": ("load_model",),
+    "planning": ("dry_run", "list_engines", "write_exploration"),
+    "reading": ("list_datasets", "read_table"),
+    "roc_analysis": ("analyse_roc",),
+    "run": ("Run", "explore", "open_run"),
 }
+__all__ = ["InputError", "RunError", "__version__", "roc"] + [name for names in _HOMES.values() for name in names]
 
 
 def __getattr__(name: str) -> Any:
     if name == "roc":
         return import_module("biomedpy.roc")
-    if name in _HOMES:
-        return getattr(import_module(f"biomedpy.{_HOMES[name]}"), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"biomedpy.{home}"), name)
     raise AttributeError(f"module 'biomedpy' has no attribute {name!r}")
 
 

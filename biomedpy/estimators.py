@@ -33,9 +33,9 @@ from biomedpy.ensemble.default_plan import built_in_plan, plan_of
 from biomedpy.ensemble.selection import choose, plain_mean
 from biomedpy.errors import InputError, suggest
 from biomedpy.exploration.plan import Plan
+from biomedpy.model.classifier import for_every_class
 from biomedpy.model.file import write_model
 from biomedpy.model.member import mean_log_odds
-from biomedpy.model.model import for_every_class
 from biomedpy.outputs import writing
 
 _LARGEST = 1e30  # as in a table's file
@@ -118,23 +118,78 @@ class _Estimator(ClassifierMixin, BaseEstimator):
         return hasattr(self, "_classifier")
 
     def decision_function(self, X: Any) -> Floats:
-        """Log-odds, which keep their order where probabilities round to 1. For several classes, log-probabilities."""
+        """Scores that keep their order where probabilities round to 1.
+
+        Args:
+            X: New cases, with the columns of training.
+
+        Returns:
+            Each case's log-odds of the second class. For several classes, a log-probability of each.
+
+        Example:
+            >>> import biomedpy
+            >>> X, y = [[0.1], [0.3], [0.2], [0.8], [0.9], [0.7]], ["well"] * 3 + ["ill"] * 3
+            >>> fitted = biomedpy.NetworkClassifier("ffbp", random_state=0).fit(X, y)
+            >>> (fitted.decision_function([[0.0], [1.0]]) > 0).tolist()
+            [True, False]
+        """
         values, link = self._values(X), self._classifier.link
         if len(link) > 1:
             return np.log(self._classifier.probabilities(values))
         return mean_log_odds(self._classifier.members, values)[:, 0] * link[0, 0] + link[0, 1]
 
     def predict_proba(self, X: Any) -> Floats:
+        """Calibrated probabilities.
+
+        Args:
+            X: New cases, with the columns of training.
+
+        Returns:
+            A row for each case, and a column for each of `classes_`.
+
+        Example:
+            >>> import biomedpy
+            >>> X, y = [[0.1], [0.3], [0.2], [0.8], [0.9], [0.7]], ["well"] * 3 + ["ill"] * 3
+            >>> fitted = biomedpy.NetworkClassifier("ffbp", random_state=0).fit(X, y)
+            >>> fitted.predict_proba([[1.0]]).round().tolist()
+            [[1.0, 0.0]]
+        """
         values = self._values(X)
         return for_every_class(self._classifier.probabilities(values))
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The likeliest class, as scikit-learn expects. Its TunedThresholdClassifierCV chooses another threshold."""
+        """The likeliest class, as scikit-learn expects. Its TunedThresholdClassifierCV chooses another threshold.
+
+        Args:
+            X: New cases, with the columns of training.
+
+        Returns:
+            One of `classes_` for each case.
+
+        Example:
+            >>> import biomedpy
+            >>> X, y = [[0.1], [0.3], [0.2], [0.8], [0.9], [0.7]], ["well"] * 3 + ["ill"] * 3
+            >>> fitted = biomedpy.NetworkClassifier("ffbp", random_state=0).fit(X, y)
+            >>> fitted.predict([[0.0], [1.0]]).tolist()
+            ['well', 'ill']
+        """
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes a model file that predicts as this does, for `load_model`, `biomedpy predict` and `export`."""
+        """Writes a model file that predicts as this does, for `load_model`, `biomedpy predict` and `export`.
+
+        Args:
+            path: The file, which is replaced if it exists. The loaded model gives its labels as text.
+
+        Example:
+            >>> import biomedpy
+            >>> X, y = [[0.1], [0.3], [0.2], [0.8], [0.9], [0.7]], ["well"] * 3 + ["ill"] * 3
+            >>> fitted = biomedpy.NetworkClassifier("ffbp", random_state=0).fit(X, y)
+            >>> fitted.save("small.model")
+            >>> biomedpy.load_model("small.model").classes
+            ('ill', 'well')
+        """
         check_is_fitted(self)
         threshold = 0.5 if len(self.classes_) == 2 else None
         with writing(Path(path)) as partial:
@@ -146,9 +201,25 @@ class _Estimator(ClassifierMixin, BaseEstimator):
 class NetworkClassifier(_Estimator):
     """One feedforward network, trained on all rows.
 
-    The parameters are those of an exploration file, with one value each. `hidden` has a width per layer, and () is a
-    linear model. `epochs` and `objective` default to the engine's own, and `training` is a dict of its other settings.
     A column of text, booleans or pandas categories is categorical, and NaN or None is a gap.
+
+    Args:
+        engine: A feedforward engine, such as `ffbp`. This and the rest take one value of a setting each.
+        hidden: The width of each hidden layer. () is a linear model.
+        activation: `sigmoid`, `tanh` or `relu`.
+        objective: By default the engine's own.
+        epochs: Likewise.
+        training: The engine's other settings.
+        scale: Of the numeric columns.
+        balance: Of the classes.
+        random_state: A seed, or a RandomState.
+
+    Example:
+        >>> import biomedpy
+        >>> table = biomedpy.read_table("wdbc")
+        >>> network = biomedpy.NetworkClassifier("ffbp", hidden=(4,), random_state=0)
+        >>> network.fit(table.frame, table.labels).score(table.frame, table.labels) > 0.95
+        True
     """
 
     def __init__(
@@ -169,6 +240,22 @@ class NetworkClassifier(_Estimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Trains the network.
+
+        Args:
+            X: A DataFrame or an array, with a row for each case.
+            y: Their classes.
+
+        Returns:
+            The estimator.
+
+        Example:
+            >>> import biomedpy
+            >>> X, y = [[0.1], [0.3], [0.2], [0.8], [0.9], [0.7]], ["well"] * 3 + ["ill"] * 3
+            >>> fitted = biomedpy.NetworkClassifier("ffbp", random_state=0).fit(X, y)
+            >>> fitted.classes_.tolist()
+            ['ill', 'well']
+        """
         engines = [name for name, engine in ENGINES.items() if engine.has_network]
         if self.engine not in engines:
             raise InputError(f"{self.engine} is not a feedforward engine. {suggest(str(self.engine), engines)}")
@@ -187,13 +274,37 @@ class NetworkClassifier(_Estimator):
 class EnsembleClassifier(_Estimator):
     """The ensemble of small networks that `biomedpy fit` builds, with calibrated probabilities.
 
-    A column of text, booleans or pandas categories is categorical, and NaN or None is a gap. `n_jobs` counts threads,
-    with -1 for every core, and changes no result.
+    A column of text, booleans or pandas categories is categorical, and NaN or None is a gap.
+
+    Args:
+        n_jobs: How many threads, with -1 for every core. It changes no result.
+        random_state: A seed, or a RandomState.
+
+    Example:
+        >>> import biomedpy
+        >>> table = biomedpy.read_table("haber")
+        >>> biomedpy.EnsembleClassifier(random_state=0).fit(table.frame, table.labels).predict_proba(table.frame).shape
+        (306, 2)
     """
 
     def __init__(self, *, n_jobs: int | None = -1, random_state: Any = None) -> None:
         self.n_jobs, self.random_state = n_jobs, random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """`groups` names each row's patient, whose rows then stay together in the folds that choose the networks."""
+        """Trains the members, and chooses among them by cross-validation.
+
+        Args:
+            X: A DataFrame or an array, with a row for each case.
+            y: Their classes.
+            groups: Each row's patient, whose rows then stay together in the folds.
+
+        Returns:
+            The estimator.
+
+        Example:
+            >>> import biomedpy
+            >>> X, y = [[row] for row in range(40)], [0] * 20 + [1] * 20
+            >>> biomedpy.EnsembleClassifier().fit(X, y, groups=[row // 2 for row in range(40)]).predict([[39]])
+            array([1])
+        """
         return self._train(built_in_plan(self._dataset(X, y, groups), self._seed()), effective_n_jobs(self.n_jobs))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+METRIC = "test_auc"  # unless the user chooses another
 SENSITIVITY = 0.9  # of the partial AUC and the specificity
 
 Weighted = tuple[np.ndarray, np.ndarray]  # (draw,) the figure, and how much data it rests on: 0 where it is undefined

@@ -11,13 +11,13 @@ from biomedpy.files import replacing
 _START_BYTES = 65_536
 
 
-def check_output(path: Path, inputs: Iterable[Path | None], is_ours: Callable[[bytes], bool], force: bool) -> None:
+def check_output(path: Path, inputs: Iterable[object], is_ours: Callable[[bytes], bool], force: bool) -> None:
     """An input is never replaced. Another file is if its first bytes show an earlier result, or with `force`."""
     try:
         target = Path(os.path.realpath(path))
         if target.exists():
             for given in inputs:
-                if given is not None and given.exists() and target.samefile(given):
+                if isinstance(given, str | os.PathLike) and Path(given).exists() and target.samefile(given):
                     raise InputError(f"{path}: writing it would overwrite the input {given}. Choose another name.")
             if not target.is_file():
                 raise InputError(f"{path}: this is a folder or a device. Give a file's name.")

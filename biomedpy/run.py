@@ -1,32 +1,47 @@
 """The Python interface to explorations."""
 
-import logging
 import os
 import re
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from biomedpy.errors import InputError, RunError
+from biomedpy.errors import RunError
 from biomedpy.store.reader import StoredRun
 
 if TYPE_CHECKING:
     from biomedpy.execution.clusters import Cluster
     from biomedpy.exploration.plan import Plan
+    from biomedpy.fitted import FittedModel
+    from biomedpy.report.run_report import RunReport
 
-logger = logging.getLogger("biomedpy")
+PathLike = str | os.PathLike[str]
 
 
 class Run:
-    """An exploration's trials, as they stood when `explore` or `open_run` returned."""
+    """An exploration's trials, as they stood when `explore` or `open_run` returned.
 
-    def __init__(self, stored: StoredRun) -> None:
-        self._stored = stored
+    Attributes:
+        trained: How many of them that call trained.
+
+    Example:
+        >>> import biomedpy
+        >>> run = biomedpy.open_run("run")
+        >>> run.status
+        {'trials': 6, 'done': 6, 'failed': 0}
+        >>> run.results[["engine", "fold"]].head(2).to_dict("list")
+        {'engine': ['ffbp', 'logreg'], 'fold': [1, 1]}
+    """
+
+    def __init__(self, stored: StoredRun, trained: int = 0) -> None:
+        self._stored, self.trained = stored, trained
 
     @property
     def path(self) -> Path:
+        """The run's folder."""
         return self._stored.folder
 
     @property
@@ -35,75 +50,161 @@ class Run:
         return dict(self._stored.counts)
 
     @property
+    def failures(self) -> dict[str, int]:
+        """The commonest reasons for failure, with how many trials gave each."""
+        return self._stored.failures()
+
+    @property
     def results(self) -> pd.DataFrame:
         """One row per trial, as in results.csv."""
         return self._stored.results.copy(deep=False)
 
+    @property
+    def text(self) -> str:
+        """What `biomedpy report` prints: the answer, and the tables that it rests on."""
+        return self._report.text()
+
     def table(
-        self, name: str, compare: str | None = None, by: Sequence[str] | None = None, metric: str | None = None
+        self, name: str | None, compare: str | None = None, by: Sequence[str] | None = None, metric: str | None = None
     ) -> pd.DataFrame:
-        """A table by its name. Its caveats are in `.attrs["notes"]`."""
+        """One of the report's tables.
+
+        Args:
+            name: Such as `paired` or `best`. None is `improvement` if there are pairs to make, and otherwise `best`.
+            compare: What the pairs differ in, and the baseline, such as `engine=logreg` or `balance=none`.
+            by: The axes that key the rows.
+            metric: `test_auc` (the default), `test_pauc`, `test_specificity` or `test_brier`.
+
+        Returns:
+            The table, with its caveats in `.attrs["notes"]`.
+
+        Example:
+            >>> import biomedpy
+            >>> biomedpy.open_run("run").table("paired")[["candidate", "splits", "test"]].to_dict("records")
+            [{'candidate': 'ffbp', 'splits': 3, 'test': 'corrected t'}]
+        """
         from biomedpy.tables import table
 
-        return table(self._stored, name, compare, [by] if isinstance(by, str) else by, metric)
+        name = name or ("improvement" if compare or len(self._stored.axes.engines) > 1 else "best")
+        return table(self._stored, name, compare, by, metric)
+
+    def write_report(self) -> Path:
+        """Writes results.csv, report.html and the figures again.
+
+        Returns:
+            The path of report.html.
+
+        Example:
+            >>> import biomedpy
+            >>> biomedpy.open_run("run").write_report().name
+            'report.html'
+        """
+        try:
+            self._stored.write_results()
+            self._report.write()
+        except OSError as error:
+            raise RunError(
+                f"{self.path}: the trials are stored, but their report could not be written: {error.strerror}. "
+                f"Mend that, or copy the run to a writable folder, and then run `biomedpy report`."
+            ) from None
+        return self.path / "report.html"
+
+    def ensemble(
+        self, *, dataset: str | None = None, sensitivity: float | None = None,
+        table: PathLike | pd.DataFrame | None = None, out: PathLike | None = None, force: bool = False,
+    ) -> "FittedModel":  # fmt: skip
+        """Builds a classifier from the best of the run's trials.
+
+        Args:
+            dataset: Which of the run's datasets, if it has several.
+            sensitivity: What the threshold should reach, such as 0.9. By default it is Youden's.
+            table: The dataset's table, for importances: a run holds no copy.
+            out: Where to save the model and its page, if anywhere.
+            force: Whether `out` may replace a file that is not an earlier model.
+
+        Returns:
+            The model, as `fit` does.
+
+        Example:
+            >>> import biomedpy
+            >>> biomedpy.open_run("run").ensemble().features
+            ('age', 'operation_year', 'positive_nodes')
+        """
+        from biomedpy.ensemble.assembly import build_ensemble
+        from biomedpy.fitted import delivered
+
+        inputs = [table, *(self.path / name for name in ("run.sqlite", "results.csv", "report.html"))]
+        return delivered(lambda: build_ensemble(self._stored, dataset, sensitivity, table), out, inputs, force)
+
+    @cached_property
+    def _report(self) -> "RunReport":
+        from biomedpy.papers import BASELINES, PAPERS
+        from biomedpy.report.run_report import RunReport
+
+        return RunReport(self._stored, PAPERS, BASELINES)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_report"}
 
     def __repr__(self) -> str:
         return f"<Run {self.path}: {self.status['done']:,} of {self.status['trials']:,} trials done>"
 
 
-def open_run(path: str | os.PathLike[str]) -> Run:
+def open_run(path: PathLike) -> Run:
+    """Opens a run, finished or not, and changes nothing in it.
+
+    Args:
+        path: The folder that `explore` wrote.
+
+    Returns:
+        The run.
+
+    Example:
+        >>> import biomedpy
+        >>> biomedpy.open_run("run")
+        <Run run: 6 of 6 trials done>
+    """
     return Run(StoredRun(Path(path)))
 
 
 def explore(
-    exploration: str | os.PathLike[str] | Mapping[str, Any],
-    out: str | os.PathLike[str] | None = None,
-    client: Any = None,
-    *,
-    workers: int | None = None,
-    progress: bool = True,
-) -> Run:
+    exploration: PathLike | Mapping[str, Any], out: PathLike | None = None, client: Any = None, *,
+    workers: int | None = None, progress: bool = True,
+    scheduler: str | None = None, scheduler_file: PathLike | None = None, cluster: PathLike | None = None,
+) -> Run:  # fmt: skip
     """Trains the trials that the run at `out` lacks, and writes its results.csv and report.html.
 
-    `exploration` is a file, a bundled study's name, or a dict with a file's keys, where a dataset's `file` may be
-    a DataFrame. Trials run on `client`, a distributed.Client, or else on `workers` threads (default: every core).
+    Args:
+        exploration: A file, a bundled study's name, or a dict with a file's keys, where a table may be a DataFrame.
+        out: The run's folder. By default `runs/NAME`.
+        client: A distributed.Client to train on. Give one place to train at most.
+        workers: How many of this machine's cores to train on. By default all.
+        progress: Whether to show progress on standard error.
+        scheduler: The address of a running Dask scheduler.
+        scheduler_file: The same, by its scheduler file.
+        cluster: A cluster file, to start workers as batch jobs.
+
+    Returns:
+        The run.
+
+    Example:
+        >>> import biomedpy
+        >>> study = {"datasets": ["haber"], "split": {"folds": 3}, "engines": {"ffbp": {"epochs": 50}, "logreg": {}}}
+        >>> biomedpy.explore(study, "another-run", progress=False).trained
+        6
     """
-    from biomedpy.execution import clusters
+    from biomedpy.execution.clusters import choose_cluster
     from biomedpy.exploration.reader import read_plan
 
-    if workers is not None and (client is not None or workers < 1):
-        raise InputError("workers is a number of local threads, from 1. Give it or client, not both.")
-    plan = read_plan(exploration)
-    warn_about_data(plan)
-    cluster = clusters.local(workers) if client is None else clusters.borrowed(client)
-    return Run(run_plan(plan, default_folder(plan) if out is None else Path(out), cluster, progress)[0])
+    where, plan = choose_cluster(client, workers, scheduler, scheduler_file, cluster), read_plan(exploration)
+    # The name is the user's text, so it must not lead out of `runs`.
+    default = Path("runs", re.sub(r"[^\w.-]+", "_", plan.name).strip(".")[:60] or "run")
+    return run_plan(plan, default if out is None else Path(out), where, progress)
 
 
-def warn_about_data(plan: "Plan") -> None:
-    for dataset in plan.datasets:
-        for note in dataset.table.notes if dataset.table else ():
-            logger.warning("%s: %s", dataset.name, note)
-
-
-def default_folder(plan: "Plan") -> Path:
-    """The name is the user's text, so it must not lead out of `runs`."""
-    return Path("runs", re.sub(r"[^\w.-]+", "_", plan.name).strip(".")[:60] or "run")
-
-
-def run_plan(plan: "Plan", folder: Path, cluster: "Cluster", progress: bool) -> tuple[StoredRun, int]:
-    """The run, and how many trials this call trained."""
+def run_plan(plan: "Plan", folder: Path, cluster: "Cluster", progress: bool) -> Run:
     from biomedpy.execution.runner import trained
 
     with trained(plan, folder, cluster, progress) as count:
-        from biomedpy.report.page import write_report
-
-        stored = StoredRun(folder)
-        try:
-            stored.write_results()
-            write_report(stored)
-        except OSError as error:
-            raise RunError(
-                f"{folder}: the trials are stored, but their report could not be written: {error.strerror}. "
-                f"Mend that, then run `biomedpy report {folder}`."
-            ) from None
-    return stored, count
+        (run := Run(StoredRun(folder), count)).write_report()
+    return run

@@ -1,48 +1,27 @@
-"""A run's tables, by name."""
-
-from __future__ import annotations
+"""A run's tables by name, the papers' among them."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from biomedpy.analysis.best import best
 from biomedpy.analysis.grid import Grid
-from biomedpy.analysis.improvement import improvement, ranges
-from biomedpy.analysis.paired import paired
-from biomedpy.analysis.pairs import pair
-from biomedpy.analysis.winners import classes, predictions
+from biomedpy.analysis.tables import TABLES
 from biomedpy.errors import InputError, suggest
-from biomedpy.papers.claims import claims
-from biomedpy.papers.imbalance import imbalance
+from biomedpy.papers import BASELINES, PAPERS
+from biomedpy.store.reader import StoredRun
 
-if TYPE_CHECKING:
-    from biomedpy.store.reader import StoredRun
-
-_OF_PAIRS = {"improvement": improvement, "ranges": ranges, "paired": paired}
-_OF_CONTESTS = {"best": best, "classes": classes, "predictions": predictions}
-NAMES = (*_OF_PAIRS, *_OF_CONTESTS, "imbalance", "claims")
+KINDS = TABLES | {name: kind for paper in PAPERS for name, kind in paper.tables.items()}
 
 
 def table(
     run: StoredRun, name: str, compare: str | None = None, by: Sequence[str] | None = None, metric: str | None = None
 ) -> pd.DataFrame:
-    """One of `NAMES`. Its caveats are a list of sentences in `attrs["notes"]`."""
-    if name not in NAMES:
-        raise InputError(f'There is no table "{name}". {suggest(name, NAMES)}')
-    by = [by] if isinstance(by, str) else by
-    for option, given, applies in (
-        ("compare", compare, name in _OF_PAIRS),
-        ("by", by, name in _OF_PAIRS or name in _OF_CONTESTS),
-        ("metric", metric, name != "claims"),
-    ):
-        if given and not applies:
+    if name not in KINDS:
+        raise InputError(f'There is no table "{name}". {suggest(name, KINDS)}')
+    given, kind = {"compare": compare, "by": [by] if isinstance(by, str) else by, "metric": metric}, KINDS[name]
+    for option, value in given.items():
+        if value and option not in kind.takes:
             raise InputError(f'`{option}` does not apply to the table "{name}". Leave it out.')
-    grid = Grid(run)
-    column = grid.metric(metric)
-    if name in _OF_PAIRS:
-        return _OF_PAIRS[name](pair(grid, compare), by, column)
-    if name in _OF_CONTESTS:
-        return _OF_CONTESTS[name](grid, by, column)
-    return imbalance(grid, column) if name == "imbalance" else claims(grid)
+    grid = Grid(run, BASELINES)
+    given["metric"] = grid.metric(metric)
+    return kind.make(grid, **{option: given[option] for option in kind.takes})

@@ -11,7 +11,7 @@ from scipy.special import logit
 from biomedpy import roc
 from biomedpy.analysis.areas import Area, Areas, Cases, truth_of
 from biomedpy.data.table import Floats
-from biomedpy.model.model import calls, for_every_class
+from biomedpy.model.classifier import calls, for_every_class
 from biomedpy.store.records import HeldOut
 
 

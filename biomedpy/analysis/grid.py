@@ -1,10 +1,8 @@
 """A run's finished trials, and the names by which users choose its axes and metrics."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,10 +13,8 @@ from biomedpy.data.dataset import DATA
 from biomedpy.data.designs import SPLIT_KEYS, Dependence, Design
 from biomedpy.errors import InputError, argument, suggest
 from biomedpy.metrics import METRICS
-
-if TYPE_CHECKING:
-    from biomedpy.store.reader import StoredRun
-    from biomedpy.store.records import HeldOut
+from biomedpy.store.reader import StoredRun
+from biomedpy.store.records import HeldOut
 
 _ROWS_AT_ONCE = 200_000
 
@@ -26,7 +22,7 @@ _ROWS_AT_ONCE = 200_000
 class Grid:
     """The trials that succeeded, with the axes along which they vary."""
 
-    def __init__(self, run: StoredRun) -> None:
+    def __init__(self, run: StoredRun, baselines: Sequence[str] = ()) -> None:
         self.run, self.dataset = run, run.provenance.dataset
         results = run.results
         self.trials = results[results["status"] == "ok"].reset_index(drop=True) if len(results) else results
@@ -34,6 +30,7 @@ class Grid:
             raise InputError(f"{run.folder}: no trial has succeeded yet. `biomedpy status` shows how far the run is.")
         self.study = list(run.axes.study)
         self.engines = {label: list(axes) for label, axes in run.axes.engines.items()}
+        self.baseline = next(label for label in (*baselines, *self.engines) if label in self.engines)
         self.settings = list(dict.fromkeys(axis for axes in self.engines.values() for axis in axes))
         self.data_axes = [axis for axis in self.study if axis in DATA]
 
@@ -70,7 +67,9 @@ class Grid:
     def dependences(self, positions: pd.Series) -> list[Dependence]:
         """Of the designs of some trials."""
         rows = self.trials.iloc[positions].filter([*DATA, *SPLIT_KEYS]).to_dict("records")
-        return [Design.of(row).test.dependence(self.dataset(row).simulated) for row in rows]
+        return [
+            Dependence.INDEPENDENT if self.dataset(row).simulated else Design.of(row).test.dependence for row in rows
+        ]
 
     def held_out(self, trials: Sequence[str]) -> list[HeldOut] | None:
         """The trials' test rows, or None unless all of them are there."""

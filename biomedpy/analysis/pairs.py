@@ -71,17 +71,12 @@ def pair(grid: Grid, compare: str | None, pooled: bool = False) -> Pairs:
     return Pairs(grid, axis, baseline, links, notes)
 
 
-def default_baseline(grid: Grid) -> str:
-    """ffsa, as in the Biomedtk paper; without it, logreg; without both, the first engine."""
-    return next(label for label in ("ffsa", "logreg", *grid.engines) if label in grid.engines)
-
-
 def _parse(grid: Grid, compare: str | None) -> tuple[str, str]:
     """The axis, and its baseline value as `spell` gives it."""
     changes_test_rows = [*DATA, *keys_of_test_rows()]
     if compare is None:
         if len(grid.engines) > 1:
-            return "engine", default_baseline(grid)
+            return "engine", grid.baseline
         axis = next((key for key in grid.study + grid.settings if key not in changes_test_rows), None)
         example = f", or use {argument('compare', f'{axis}={_values(grid, axis).iloc[0]}')}" if axis else ""
         raise InputError(f"{grid.run.folder}: one engine makes no pairs. Add another to the exploration{example}.")

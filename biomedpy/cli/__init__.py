@@ -1,11 +1,10 @@
-"""The `biomedpy` command. Each command imports the library inside its function, so that `--help` is quick."""
+"""The `biomedpy` command. It turns options into arguments, and results into text."""
 
 import gc
 import logging
 import os
 import sys
 from contextlib import suppress
-from importlib import import_module
 from typing import NoReturn
 
 import typer
@@ -13,27 +12,15 @@ import typer
 from biomedpy.cli import console
 from biomedpy.cli.console import say
 from biomedpy.cli.interrupts import Interrupts
+from biomedpy.cli.models import ensemble, export, fit, predict
+from biomedpy.cli.runs import engines, explore, report, status
+from biomedpy.cli.tables import data, init, roc
 from biomedpy.errors import InputError, RunError
 from biomedpy.version import __version__
 
-# In the order of the help page. Each is a module here with a function called `command`.
-COMMANDS: tuple[str, ...] = (
-    "explore",
-    "status",
-    "report",
-    "roc",
-    "data",
-    "init",
-    "engines",
-    "fit",
-    "ensemble",
-    "predict",
-    "export",
-)
-
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for _name in COMMANDS:
-    app.command(_name)(import_module(f"biomedpy.cli.{_name}").command)
+for _command in (explore, status, report, roc, data, init, engines, fit, ensemble, predict, export):  # as in the help
+    app.command()(_command)
 
 
 @app.callback(invoke_without_command=True)

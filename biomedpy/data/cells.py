@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
@@ -23,7 +24,7 @@ from biomedpy.data.layout import check_header, excerpt, find_table, name_lines
 from biomedpy.data.numbers import matches, read_both_ways, read_decimal_commas, read_plain
 from biomedpy.errors import InputError, suggest
 
-Source: TypeAlias = Path | pd.DataFrame
+Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 
 _LARGEST = 1e30  # the networks compute in float32, which ends at 3e38
 

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -26,12 +26,11 @@ class Dependence(Enum):
 
 
 class TestRows(ABC):
+    dependence: ClassVar[Dependence]  # on a real table. It has no default, as a wrong one would give wrong p-values
+
     @abstractmethod
     def divide(self, table: Table, fold: int | None, random: Generator) -> tuple[Indices, Indices]:
         """The test rows, and the rest."""
-
-    @abstractmethod
-    def dependence(self, simulated: bool) -> Dependence: ...
 
     def fold_numbers(self, table: Table | None) -> Sequence[int | None]:
         """The splits of one repeat."""
@@ -45,12 +44,10 @@ class TestRows(ABC):
 @dataclass(frozen=True)
 class HoldOut(TestRows):
     test_fraction: float
+    dependence = Dependence.OVERLAPPING
 
     def divide(self, table: Table, fold: int | None, random: Generator) -> tuple[Indices, Indices]:
         return hold_out(table, table.rows, self.test_fraction, random)
-
-    def dependence(self, simulated: bool) -> Dependence:
-        return Dependence.OVERLAPPING
 
     def stream(self, repeat: int) -> list[Any]:
         return [self.test_fraction, None, repeat]
@@ -59,13 +56,11 @@ class HoldOut(TestRows):
 @dataclass(frozen=True)
 class KFold(TestRows):
     folds: int
+    dependence = Dependence.OVERLAPPING
 
     def divide(self, table: Table, fold: int | None, random: Generator) -> tuple[Indices, Indices]:
         in_fold = deal(table, table.rows, random)[0] % self.folds + 1 == fold
         return np.flatnonzero(in_fold), np.flatnonzero(~in_fold)
-
-    def dependence(self, simulated: bool) -> Dependence:
-        return Dependence.OVERLAPPING
 
     def fold_numbers(self, table: Table | None) -> Sequence[int | None]:
         return range(1, self.folds + 1)
@@ -79,15 +74,13 @@ class FixedSample(TestRows):
     """One balanced sample, for all repeats."""
 
     test_size: int
+    dependence = Dependence.SAME_TEST_ROWS
 
     def counts(self, classes: int) -> Indices:
         return share_out(self.test_size, np.ones(classes))
 
     def divide(self, table: Table, fold: int | None, random: Generator) -> tuple[Indices, Indices]:
         return sample(table, table.rows, self.counts(len(table.classes)), random)
-
-    def dependence(self, simulated: bool) -> Dependence:
-        return Dependence.INDEPENDENT if simulated else Dependence.SAME_TEST_ROWS
 
     def stream(self, repeat: int) -> list[Any]:
         return [self.test_size]
@@ -97,12 +90,11 @@ class FixedSample(TestRows):
 class TestFile(TestRows):
     """Without a test file, every row trains. The pipeline wants test rows too, and their scores go unused."""
 
+    dependence = Dependence.SAME_TEST_ROWS
+
     def divide(self, table: Table, fold: int | None, random: Generator) -> tuple[Indices, Indices]:
         rest, test = np.split(table.rows, [len(table.labels) - table.test_rows])
         return test if len(test) else np.unique(table.labels, return_index=True)[1], rest
-
-    def dependence(self, simulated: bool) -> Dependence:
-        return Dependence.SAME_TEST_ROWS
 
 
 @dataclass(frozen=True)

@@ -14,14 +14,20 @@ from biomedpy.errors import InputError, suggest
 
 
 def encode_cases(
-    cells: Cells, features: Sequence[Feature], missing: Sequence[str] = (), seen: Seen | None = None
+    cells: Cells,
+    features: Sequence[Feature],
+    missing: Sequence[str] = (),
+    seen: Seen | None = None,
+    label: int | None = None,
 ) -> tuple[Floats, list[str]]:
-    """(row, feature) values, and warnings. A category that `features` lacks gets the code -1."""
+    """(row, feature) values, and warnings. A category that `features` lacks gets the code -1. `label` is its column, if any."""
     notes, places, seen = list(cells.notes), match_columns(cells, features), seen or Seen({}, {})
     cells = replace(cells, usual={places[at]: ends for at, ends in seen.ranges.items()})
     if not any(column.heading for column in cells.columns) and len(places) < len(cells.names) == places[-1] + 1:
         unused = next(column for column in range(len(cells.names)) if column not in places)
-        notes.append(f"There is no header, so column {unused + 1} is left unused, as it was in training.")
+        notes += [f"There is no header, so column {unused + 1} is left unused, as it was in training."] * (
+            unused != label
+        )
     values = np.empty((len(cells), len(places)))
     for feature, place, column in zip(features, places, values.T, strict=True):
         if feature.levels is None:

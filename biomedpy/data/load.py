@@ -152,7 +152,7 @@ def _test_rows(table: Table, main: Cells, path: Source, options: TableOptions, n
         raise InputError(f'{cells.source}: no row is of class "{table.classes[absent[0]]}". An AUC needs every class.')
 
     features = list(table.features)
-    values, warnings = encode_cases(cells, features, options.missing, seen_in(table))
+    values, warnings = encode_cases(cells, features, options.missing, seen_in(table), label)
     for at, (feature, column) in enumerate(zip(table.features, match_columns(cells, features), strict=True)):
         if feature.levels is not None and (values[:, at] < 0).any():
             spelled, codes, _ = as_categories(cells, column, options.missing)
@@ -188,7 +188,7 @@ def _joined(table: Table, test: Table) -> Table:
             column[column >= 0] = np.array(level_codes(feature.levels, levels))[column[column >= 0].astype(int)]
     labels, numbers = np.r_[table.labels, test.labels], np.r_[table.row_numbers, test.row_numbers]
     joined = Table(
-        table.source, tuple(features), values, labels, table.classes, numbers, None, (), len(test.labels), table.notes
+        table.source, tuple(features), values, labels, table.classes, numbers, None, len(test.labels), table.notes
     )
     patients = [part.patients[code] for part in (table, test) if part.groups is not None for code in part.groups]
     return _grouped(joined, patients) if patients else joined

@@ -1,12 +1,11 @@
-"""The labels, scores, patients and subgroups that `biomedpy roc` takes from a table."""
+"""The labels, scores, patients and subgroups that an ROC analysis takes from a table."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from biomedpy.data.categories import in_order
-from biomedpy.data.cells import Cells, read_cells
+from biomedpy.data.cells import Cells, Source, read_cells
 from biomedpy.data.columns import codes_for_unknown
 from biomedpy.data.load import label_notes, missing_labels, patient_names
 from biomedpy.data.table import TableOptions
@@ -28,26 +27,28 @@ class Cases:
     notes: list[str]
 
 
-def read_cases(path: Path, options: TableOptions, score_names: list[str], by: str | None) -> Cases:
+def read_cases(table: Source, options: TableOptions, score_names: tuple[str, ...], by: str | None) -> Cases:
     """A row without a label or any one score is left out for all scores, which keeps their comparison paired."""
     if len(score_names) > _MAX_SCORES:
         raise InputError(f"`score` names {len(score_names)} columns, and the limit is {_MAX_SCORES}. Choose fewer.")
     if options.group_pattern is not None and options.group is None:
         raise InputError("`group_pattern` needs `group`, the column to search.")
-    cells = read_cells(path, options.header, options.sheet, [options.label, *score_names])
+    cells = read_cells(table, options.header, options.sheet, [options.label, *score_names])
     label = cells.find(options.label, "label")
     columns = [cells.find(name, "score") for name in score_names]
     group = None if options.group is None else cells.find(options.group, "group")
     by_column = None if by is None else cells.find(by, "`by`")
     for column in columns:
         if [label, *columns].count(column) > 1:
-            raise InputError(f'{path}: column "{cells.names[column]}" is named twice. Give each `score` its own.')
+            raise InputError(
+                f'{cells.source}: column "{cells.names[column]}" is named twice. Give each `score` its own.'
+            )
 
     labels, classes = cells.classes(label, options.positive, missing_labels(options))
     if len(classes) > 2:
         raise InputError(
-            f'{path}: label column "{cells.names[label]}" holds {len(classes)} classes, and an ROC curve needs two. '
-            f"Name the one to detect with `positive`: {', '.join(classes)}."
+            f'{cells.source}: label column "{cells.names[label]}" holds {len(classes)} classes, and an ROC curve '
+            f"needs two. Name the one to detect with `positive`: {', '.join(classes)}."
         )
     notes = [*cells.notes, *label_notes(cells, label, labels, classes)]
     scores = {cells.names[column]: _scores(cells, column, options.missing, notes) for column in columns}
@@ -59,8 +60,8 @@ def read_cases(path: Path, options: TableOptions, score_names: list[str], by: st
     for code, name in enumerate(classes):
         if code not in labels[kept]:
             raise InputError(
-                f'{path}: no row of class "{name}" has a value in {" and ".join(scores)}, which leaves a single '
-                "class at most. Fill in the missing scores, or choose another column."
+                f'{cells.source}: no row of class "{name}" has a value in {" and ".join(scores)}, which leaves a '
+                "single class at most. Fill in the missing scores, or choose another column."
             )
 
     is_predictions = {"repeat", "row"} <= set(cells.names)

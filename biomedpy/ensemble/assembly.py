@@ -7,16 +7,20 @@ import numpy as np
 import pandas as pd
 
 from biomedpy.analysis.assessment import Assessment, Predictions, assess
-from biomedpy.data.dataset import DATA
+from biomedpy.data.bundled import BUNDLED, load_bundled
+from biomedpy.data.cells import Source
+from biomedpy.data.dataset import DATA, Dataset
 from biomedpy.data.designs import SPLIT_KEYS
-from biomedpy.data.table import Feature, Floats, Table
+from biomedpy.data.load import load_table
+from biomedpy.data.table import Feature, Floats, Table, TableOptions
 from biomedpy.ensemble.contest import Contest
 from biomedpy.ensemble.entrants import entrants
 from biomedpy.ensemble.importance import importances
 from biomedpy.ensemble.rounds import AssessedSelection, fewest_units, select_and_assess
 from biomedpy.errors import InputError, suggest
-from biomedpy.model.model import Classifier
+from biomedpy.model.classifier import Classifier
 from biomedpy.store.reader import StoredRun
+from biomedpy.store.records import DatasetRecord
 
 _MAX_SCORES = 300_000_000
 _IMPORTANCE_ROUNDS = 5
@@ -52,7 +56,7 @@ def check_sensitivity(sensitivity: float | None, classes: Sequence[str]) -> None
         )
 
 
-def dataset_name(run: StoredRun, name: str | None) -> str:
+def _dataset_name(run: StoredRun, name: str | None) -> str:
     names = list(dict.fromkeys(record.name for record in run.provenance.datasets))
     if name is None and len(names) > 1:
         raise InputError(f"{run.folder}: a model is for one dataset. Give `dataset`, one of {', '.join(names)}.")
@@ -61,13 +65,16 @@ def dataset_name(run: StoredRun, name: str | None) -> str:
     return names[0] if name is None else name
 
 
-def build_ensemble(run: StoredRun, name: str, sensitivity: float | None, table: Table | None) -> Ensemble:
-    """`table` is the dataset's, if at hand. Only the importances need it."""
+def build_ensemble(
+    run: StoredRun, name: str | None, sensitivity: float | None, source: Table | Source | None
+) -> Ensemble:
+    """`source` is the dataset's, if at hand. Only the importances need it."""
     notes: list[str] = []
-    trials = entrants(run, name, notes)
+    trials = entrants(run, name := _dataset_name(run, name), notes)
     first = trials.iloc[0]
     record = run.provenance.dataset(first)
     check_sensitivity(sensitivity, record.classes)
+    table = source if isinstance(source, Table) else _trained_on(record, source)
     by_split = [of_split for _, of_split in trials.groupby("split", sort=False)]
     recipes, folded = by_split[0], pd.notna(first["fold"])
     if trials["test_rows"].sum() * (len(record.classes) if len(record.classes) > 2 else 1) > _MAX_SCORES:
@@ -110,6 +117,22 @@ def build_ensemble(run: StoredRun, name: str, sensitivity: float | None, table: 
         notes,
         record.notes,
     )
+
+
+def _trained_on(record: DatasetRecord, source: Source | None) -> Table | None:
+    table = None
+    if source is not None and record.options:
+        table = load_table(source, TableOptions.of(**record.options))
+    elif source is None and record.name in BUNDLED:
+        table = load_bundled(record.name)
+    if table and Dataset(record.name, table).fingerprint == record.fingerprint:
+        return table
+    if source is not None:
+        raise InputError(
+            f"{table.source if table else '`table`'}: this is not the table that {record.name} was trained and tested "
+            "on, or it has changed since. Give that file, or leave out `table`."
+        )
+    return None
 
 
 def _importances(contest: Contest, selection: AssessedSelection, table: Table) -> Floats:

@@ -13,8 +13,8 @@ from biomedpy.ensemble.rounds import SplitScores
 from biomedpy.ensemble.selection import Choice, Scored, distinct
 from biomedpy.execution.threads import train_on_threads
 from biomedpy.exploration.plan import Plan
+from biomedpy.model.classifier import Classifier
 from biomedpy.model.member import Member
-from biomedpy.model.model import Classifier
 from biomedpy.recipe import Recipe
 from biomedpy.store.records import HeldOut, Trial
 

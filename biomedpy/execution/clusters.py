@@ -15,11 +15,11 @@ from typing import Any
 import dask
 from dask.system import CPU_COUNT  # heeds CPU affinity and cgroup quotas
 from distributed import Client, LocalCluster, Security
-from distributed.comm import inproc
 from distributed.versions import VersionMismatchWarning
 
 from biomedpy.errors import InputError
 from biomedpy.execution.dispatcher import check_workers
+from biomedpy.execution.internals import stay_off_the_network
 
 _PATIENCE_SECONDS = 10
 
@@ -41,6 +41,30 @@ class Connection:
 
 
 Cluster = AbstractContextManager[Connection]
+
+
+def choose_cluster(
+    client: Any = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    scheduler_file: Any = None,
+    cluster: Any = None,
+) -> Cluster:
+    """Checks the arguments. Nothing starts until the result is entered."""
+    if len(named := [name for name, value in dict(locals()).items() if value is not None]) > 1:
+        raise InputError(f"`{named[0]}` and `{named[1]}` each say where to train. Keep one.")
+    if workers is not None and workers < 1:
+        raise InputError("`workers` is a number of local threads, from 1.")
+    if cluster is not None:
+        from biomedpy.execution.cluster_file import read_cluster_file
+        from biomedpy.execution.jobs import batch_jobs
+
+        return batch_jobs(read_cluster_file(Path(cluster)))
+    if scheduler_file is not None:
+        return from_scheduler_file(Path(scheduler_file))
+    if scheduler is not None:
+        return at_address(scheduler)
+    return local(workers) if client is None else borrowed(client)
 
 
 @contextmanager
@@ -67,8 +91,7 @@ def closing_quickly(resource: Any) -> Iterator[Any]:
 @contextmanager
 def local(workers: int | None) -> Iterator[Connection]:
     """Threads of this process: kernels release the GIL, and a process would spend 2 s on imports."""
-    # Dask would look up the route to a public address, only to name its queues, and warn on a machine that is offline.
-    inproc.global_manager._ip = inproc.global_manager._ip or "127.0.0.1"
+    stay_off_the_network()
     with dask_silenced(), ExitStack() as stack:
         with dask.config.set(_LOCAL_SETTINGS):
             cluster = LocalCluster(

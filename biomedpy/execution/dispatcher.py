@@ -5,7 +5,6 @@ whenever they pause. So a batch names the least busy worker, and depends on the 
 Dask may still move a batch, to an idle worker or from a dead one. A worker without the table then sends it back.
 """
 
-import asyncio
 import pickle
 import uuid
 import warnings
@@ -21,6 +20,7 @@ from biomedpy.data.dataset import Dataset
 from biomedpy.errors import InputError, RunError
 from biomedpy.execution import remote_tasks, worker_state
 from biomedpy.execution.batching import Batch
+from biomedpy.execution.internals import on_loop_of, ready_threads
 from biomedpy.store.writer import BatchResult
 
 _BATCHES_PER_THREAD = 3
@@ -70,7 +70,7 @@ class Dispatcher:
 
     def refresh_workers(self) -> list[Batch]:
         """Takes back the batches of workers that have gone, as Dask would keep them waiting for those very workers."""
-        self._workers = self._client.sync(self._client.scheduler.ncores_running, callback_timeout=_SILENCE_SECONDS)
+        self._workers = ready_threads(self._client, _SILENCE_SECONDS)
         self.threads = sum(self._workers.values())
         stranded = [future for future, (_, worker) in self.flying.items() if worker and worker not in self._workers]
         return [self._land(future) for future in stranded if future.cancel()]
@@ -96,7 +96,7 @@ class Dispatcher:
         work = pickle.dumps((batch.splits, batch.is_tiny))
         arguments = self._call, self._tables[dataset], held, work, remote_tasks.installed()
         future = self._client.submit(remote_tasks.train, *arguments, pure=False, **place)
-        self.flying[asyncio.run_coroutine_threadsafe(_result(future), self._client.loop.asyncio_loop)] = batch, worker
+        self.flying[on_loop_of(self._client, _result(future))] = batch, worker
         self._loads[worker] += 1
 
     def _hold(self, dataset: Dataset) -> Future:

@@ -21,6 +21,7 @@ from distributed import Client, Security
 from biomedpy.errors import InputError, RunError
 from biomedpy.execution.cluster_file import SYSTEMS, ClusterFile
 from biomedpy.execution.clusters import Connection, closing_quickly, dask_silenced
+from biomedpy.execution.internals import new_job, on_loop_of
 from biomedpy.text import duration
 
 logger = logging.getLogger("biomedpy")
@@ -168,9 +169,8 @@ class _Queue:
 
     def submit(self) -> str | None:
         """Gives the reason if the job was refused."""
-        spec, scheduler = self._cluster.new_spec, self._cluster.scheduler
-        handle = spec["cls"](scheduler.contact_address or scheduler.address, name=next(self._names), **spec["options"])
-        self._jobs.append(_Job(handle, self._start(handle.start()), time.monotonic()))
+        handle = new_job(self._cluster, next(self._names))
+        self._jobs.append(_Job(handle, on_loop_of(self._cluster, handle.start()), time.monotonic()))
         try:
             self._jobs[-1].submission.result()
         except (RuntimeError, ValueError, OSError) as error:
@@ -179,9 +179,6 @@ class _Queue:
             reason = "this machine has no such command" if missing else str(error).rpartition("stderr:")[2]
             return f"{self._file.path}: `{handle.submit_command.strip()}` took no job: {' '.join(reason.split())}."
         return None
-
-    def _start(self, coroutine: Any) -> futures.Future[None]:
-        return asyncio.run_coroutine_threadsafe(coroutine, self._cluster.loop.asyncio_loop)
 
     def _ended(self, idle: list[_Job]) -> list[_Job]:
         command = SYSTEMS[self._file.kind].list_jobs
@@ -223,7 +220,7 @@ class _Queue:
                 await job.handle.close()
 
         at_once = asyncio.Semaphore(16)  # each is a process
-        futures.wait([self._start(cancel(job)) for job in jobs], timeout=20 + len(jobs))
+        futures.wait([on_loop_of(self._cluster, cancel(job)) for job in jobs], timeout=20 + len(jobs))
 
     def cancel_all(self) -> None:
         futures.wait([job.submission for job in self._jobs], timeout=10)  # a job that is being submitted has no id yet

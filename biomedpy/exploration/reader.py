@@ -1,5 +1,6 @@
 """From a file, a bundled study's name or a dict to a checked plan."""
 
+import logging
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 from biomedpy.data.dataset import Dataset
 from biomedpy.data.designs import Design
 from biomedpy.data.splits import splits_of
+from biomedpy.data.table import Table
 from biomedpy.engines import ENGINES
 from biomedpy.engines.base import Shape
 from biomedpy.engines.network import weight_count
@@ -55,6 +57,11 @@ def read_plan(exploration: str | os.PathLike[str] | Mapping[str, Any]) -> Plan:
     return plan
 
 
+def warn_about(name: str, table: Table | None) -> None:
+    for note in table.notes if table else ():
+        logging.getLogger("biomedpy").warning("%s: %s", name, note)
+
+
 def _find(path: Path) -> Path:
     bundled = bundled_explorations()
     if path.is_file():
@@ -97,7 +104,10 @@ def _plan(root: Node, default_name: str, source: str, folder: Path) -> Plan:
             )
         for variant in variants:
             _check_network(variant, dataset, section("network"))
-    return Plan(name, seed, source, [_study(*pair, seed, repeats) for pair in pairs], repeats, prepare, variants)
+    plan = Plan(name, seed, source, [_study(*pair, seed, repeats) for pair in pairs], repeats, prepare, variants)
+    for dataset in plan.datasets:
+        warn_about(dataset.name, dataset.table)
+    return plan
 
 
 def read_prepare(section: Node) -> Product:

@@ -1,7 +1,6 @@
 """The model file: a zip archive of a JSON description and two flat arrays. docs/reference/models.md describes it."""
 
 import json
-import os
 import zipfile
 import zlib
 from pathlib import Path
@@ -13,8 +12,8 @@ from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, PositiveInt,
 from biomedpy.data.prepare import GAP, Preparation
 from biomedpy.data.table import Feature
 from biomedpy.errors import InputError
+from biomedpy.model.classifier import Classifier
 from biomedpy.model.member import Member, by_preparation
-from biomedpy.model.model import Classifier, Model
 from biomedpy.predictors import KINDS
 from biomedpy.predictors.base import Numbers, require
 from biomedpy.version import __version__
@@ -97,11 +96,6 @@ def write_model(classifier: Classifier, path: Path) -> None:
     with zipfile.ZipFile(path, "w") as archive:
         for name, content in entries.items():
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 1)  # undated, so files can be equal
-
-
-def load_model(path: str | os.PathLike[str]) -> Model:
-    """Opens a file that `biomedpy fit`, `biomedpy ensemble` or an estimator's `save` wrote. It runs no code."""
-    return Model(read_model(Path(path)))
 
 
 def read_model(path: Path) -> Classifier:

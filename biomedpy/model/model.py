@@ -1,10 +1,11 @@
-"""A finished classifier: preparation, networks, calibration, labels and threshold."""
+"""The Python interface to a saved model."""
 
-import logging
+import csv
+import json
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -12,63 +13,48 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from biomedpy.data.cells import Cells, read_cells
-from biomedpy.data.encoding import encode_cases
-from biomedpy.data.novelty import Seen, seen_by
-from biomedpy.data.table import Feature, Floats
+from biomedpy.data.cells import Source
+from biomedpy.data.table import Floats, texts
 from biomedpy.errors import InputError
-from biomedpy.model.member import Member, by_preparation, mean_log_odds
-from biomedpy.predictors.base import probabilities
+from biomedpy.model.classifier import Classifier, calls, for_every_class  # users' pickles look for Classifier here
+from biomedpy.model.file import read_model
+from biomedpy.outputs import check_output, writing
+from biomedpy.text import spreadsheet_cell
 
-logger = logging.getLogger("biomedpy")
-
-
-@dataclass(frozen=True, eq=False)
-class Classifier:
-    """Works on a Table's values."""
-
-    features: tuple[Feature, ...]
-    classes: tuple[str, ...]  # of two, the second is the positive one
-    members: Sequence[Member]
-    link: Floats  # (column, 2): calibrates the members' mean log-odds
-    threshold: float | None  # of two classes: the lowest probability that is called positive
-    header: bool = True  # whether the training table had one
-    missing: tuple[str, ...] = ()  # its own words for "unknown"
-
-    def probabilities(self, values: Floats) -> Floats:
-        """(row, column): the positive class's of two, else each class's."""
-        return probabilities(mean_log_odds(self.members, values), self.link)
-
-    @cached_property
-    def seen(self) -> Seen:
-        return seen_by(first.preparation for first, *_ in by_preparation(self.members))
-
-    def read(self, source: Path | pd.DataFrame, header: bool | None = None, sheet: str | None = None) -> Cells:
-        names = [feature.name for feature in self.features]
-        return read_cells(source, self.header if header is None else header, sheet, names)
-
-    def encode(self, cells: Cells) -> Floats:
-        """Reads cells as the training table's were read, and warns of what the model cannot use."""
-        values, notes = encode_cases(cells, self.features, self.missing, self.seen)
-        for note in notes:
-            logger.warning("%s: %s", cells.source, note)
-        return values
+_PRODUCER = b"\x12\x08biomedpy"  # an ONNX file's second field, with its tag and length
 
 
-def calls(chances: Floats, threshold: float | None) -> NDArray[np.intp]:
-    """Each row's predicted class."""
-    return chances.argmax(axis=1) if threshold is None else (chances[:, 0] >= threshold).astype(np.intp)
+def load_model(path: str | os.PathLike[str]) -> "Model":
+    """Opens a saved model. It runs no code.
 
+    Args:
+        path: A file that `fit`, `ensemble` or an estimator's `save` wrote.
 
-def for_every_class(chances: Floats) -> Floats:
-    return np.hstack([1 - chances, chances]) if chances.shape[1] == 1 else chances
+    Returns:
+        The model, with `predict`, `predict_proba`, `predictions`, `export`, `classes`, `features` and `threshold`.
+
+    Example:
+        >>> import biomedpy
+        >>> biomedpy.load_model("died.model").classes
+        ('0', '1')
+    """
+    return Model(read_model(Path(path)), [path])
 
 
 class Model:
-    """A saved model. A table is a DataFrame or a file's path, or an array with the columns in `features`."""
+    """What `load_model` returns. A table is a DataFrame or a file's path, or an array with the columns in `features`.
 
-    def __init__(self, classifier: Classifier) -> None:
+    Example:
+        >>> import biomedpy
+        >>> biomedpy.load_model("died.model").features
+        ('age', 'marker', 'stage', 'hospital')
+    """
+
+    _inputs: Sequence[Path] = ()  # never written over
+
+    def __init__(self, classifier: Classifier, inputs: Sequence[Any] = ()) -> None:
         self._classifier = classifier
+        self._inputs = [Path(each).absolute() for each in inputs if isinstance(each, str | os.PathLike)]
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -77,6 +63,7 @@ class Model:
 
     @property
     def features(self) -> tuple[str, ...]:
+        """The columns that a table needs."""
         return tuple(feature.name for feature in self._classifier.features)
 
     @property
@@ -85,17 +72,112 @@ class Model:
         return self._classifier.threshold
 
     def predict_proba(self, table: Any) -> Floats:
-        """(row, class)"""
-        return for_every_class(self._probabilities(table))
+        """Calibrated probabilities.
+
+        Args:
+            table: New cases, or one as a dict.
+
+        Returns:
+            A row for each case, and a column for each of `classes`.
+
+        Example:
+            >>> import biomedpy
+            >>> biomedpy.load_model("died.model").predict_proba("patients.csv").shape
+            (200, 2)
+        """
+        classifier = self._classifier
+        return for_every_class(classifier.probabilities(classifier.encode(classifier.read(self._source(table)))))
 
     def predict(self, table: Any) -> NDArray[Any]:
-        return np.array(self.classes, dtype=object)[calls(self._probabilities(table), self.threshold)]
+        """The class of each case, by `threshold`.
 
-    def _probabilities(self, table: Any) -> Floats:
-        source = Path(table) if isinstance(table, str | os.PathLike) else self._frame(table)
-        return self._classifier.probabilities(self._classifier.encode(self._classifier.read(source)))
+        Args:
+            table: New cases, or one as a dict.
 
-    def _frame(self, table: Any) -> pd.DataFrame:
+        Returns:
+            One of `classes` for each. A model that was loaded from a file gives text, even for labels such as 0 and 1.
+
+        Example:
+            >>> import biomedpy
+            >>> biomedpy.load_model("died.model").predict({"age": 85, "marker": 3.1, "stage": 3, "hospital": "east"})
+            array(['1'], dtype=object)
+        """
+        return np.array(self.classes, dtype=object)[calls(self.predict_proba(table), self.threshold)]
+
+    def predictions(
+        self, table: Any, keep: Sequence[str] = (), *, out: str | os.PathLike[str] | None = None, force: bool = False,
+        header: bool | None = None, sheet: str | None = None, missing: Sequence[str] = (),
+    ) -> pd.DataFrame:  # fmt: skip
+        """The table that `biomedpy predict` writes.
+
+        Args:
+            table: New cases.
+            keep: Columns to copy, as text, such as an ID.
+            out: A CSV file to write it to.
+            force: Whether `out` may replace a file that is not earlier predictions. An input is never replaced.
+            header: Whether the file has one. By default, as in training.
+            sheet: Of a workbook.
+            missing: Values that mean unknown, beside those of training.
+
+        Returns:
+            The kept columns, `prediction`, and `probability` or, for several classes, `probability_CLASS` for each.
+
+        Example:
+            >>> import biomedpy
+            >>> list(biomedpy.load_model("died.model").predictions("patients.csv", keep=["age"]))
+            ['age', 'prediction', 'probability']
+        """
+        classifier = replace(self._classifier, missing=self._classifier.missing + texts(missing))
+        cells, classes = classifier.read(self._source(table), header, sheet), classifier.classes
+        if out is not None:
+            check_output(
+                out := Path(out), [*self._inputs, table], lambda start: _is_predictions(start, cells.names), force
+            )
+            if out.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet"):
+                raise InputError(f"{out}: predictions are written as CSV. Name the file {out.stem}.csv.")
+        kept = [cells.find(column, "kept") for column in texts(keep)]
+        chances = classifier.probabilities(classifier.encode(cells))
+        names = ["probability"] if len(classes) == 2 else [f"probability_{name}" for name in classes]
+        ours = {"prediction": np.take(classes, calls(chances, self.threshold))} | dict(
+            zip(names, chances.T, strict=True)
+        )
+        frame = pd.DataFrame(
+            {cells.names[at] + "_kept" * (cells.names[at] in ours): cells.text(at) for at in kept} | ours
+        )
+        if out is not None:
+            with writing(out) as partial:
+                partial.write_text(predictions_csv(frame), encoding="utf-8", newline="")
+        return frame
+
+    def export(self, onnx: str | os.PathLike[str], force: bool = False) -> dict[str, list[str]]:
+        """Writes the model as ONNX, with its preparation, calibration and threshold.
+
+        Args:
+            onnx: The file to write.
+            force: Whether to replace a file that is not an earlier export.
+
+        Returns:
+            The graph's inputs, each with its columns in order.
+
+        Example:
+            >>> import biomedpy
+            >>> biomedpy.load_model("died.model").export("died.onnx")
+            {'numbers': ['age', 'marker', 'stage'], 'categories': ['hospital']}
+        """
+        if find_spec("onnx") is None:
+            raise InputError("Exporting needs the onnx package. Install it with: pip install onnx")
+        from biomedpy.model.onnx_export import to_onnx
+
+        check_output(Path(onnx), self._inputs, lambda start: start.startswith(_PRODUCER, 2), force)
+        exported = to_onnx(self._classifier)
+        with writing(Path(onnx)) as partial:
+            partial.write_bytes(exported.SerializeToString())
+        about = {entry.key: json.loads(entry.value) for entry in exported.metadata_props}
+        return {given.name: about[given.name] for given in exported.graph.input}
+
+    def _source(self, table: Any) -> Source:
+        if isinstance(table, str | os.PathLike):
+            return table
         if isinstance(table, pd.Series | dict) and all(np.ndim(value) == 0 for _, value in table.items()):
             table = [dict(table.items())]
         elif not isinstance(table, pd.DataFrame | dict | list) and np.ndim(table) != 2:
@@ -106,3 +188,16 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<Model of {len(self._classifier.members)} networks: {len(self.features)} features, {self.classes}>"
+
+
+def predictions_csv(frame: pd.DataFrame) -> str:
+    safe = {name: frame[name].map(spreadsheet_cell) for name in frame.select_dtypes(exclude="number")}
+    return frame.assign(**safe).rename(columns=spreadsheet_cell).to_csv(index=False, lineterminator="\n")
+
+
+def _is_predictions(start: bytes, copied: tuple[str, ...]) -> bool:
+    """Not if the user has since added a column, which the table could not supply again."""
+    names = next(csv.reader(start.decode(errors="replace").splitlines()[:1]))
+    known = {"prediction", *map(spreadsheet_cell, copied)}
+    others = [name for name in names if name.removesuffix("_kept") not in known]
+    return "prediction" in names and bool(others) and all(name.startswith("probability") for name in others)

@@ -8,8 +8,8 @@ from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from biomedpy.data.prepare import GAP, Preparation
 from biomedpy.data.table import Floats
+from biomedpy.model.classifier import Classifier
 from biomedpy.model.member import by_preparation
-from biomedpy.model.model import Classifier
 from biomedpy.version import __version__
 
 _OPSETS = {"": 18, "ai.onnx.ml": 2}

@@ -1,7 +1,5 @@
 """The report's figures. Margins are fixed, in inches, since an automatic layout draws everything twice more."""
 
-import textwrap
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,14 +7,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from biomedpy import roc
 from biomedpy.analysis import curves
 from biomedpy.analysis.effects import effects
 from biomedpy.analysis.grid import Grid, cells, describe
-from biomedpy.analysis.improvement import percent
 from biomedpy.analysis.pairs import Pairs
-from biomedpy.report.findings import METRIC
-from biomedpy.report.roc_plot import draw_curve, prepare_axes
+from biomedpy.metrics import METRIC
+from biomedpy.report.roc_plot import prepare_axes
 from biomedpy.report.style import GREY, PALETTE, legend, plain
 from biomedpy.store.records import HeldOut
 
@@ -24,7 +20,6 @@ MARKERS = "os^DvPX"
 _MAX_POINTS = 20_000
 _MAX_VALUES = 14
 _MAX_EFFECTS = 60
-_SHOWN_SETTINGS = ("hidden", "outputs", "activation", "start_temp", "end_temp", "cycles")
 
 
 @dataclass(frozen=True)
@@ -152,48 +147,3 @@ def roc_and_calibration(name: str, series: list[tuple[str, list[HeldOut], int]],
         "the diagonal if the probabilities are right. Any calibration was fitted without the test rows."
     )
     return Picture(name, figure, caption)
-
-
-def most_improved(pairs: Pairs) -> Picture | None:
-    """Figure 1 of the Biomedtk paper."""
-    chosen = list(_most_improved(pairs))
-    if not chosen:
-        return None
-    rows, columns = (2, 2) if len(chosen) == 4 else (1, len(chosen))
-    figure, places = panels(rows, columns, (2.9, 2.9), (0.65, 0.5, 0.3, 0.7), gaps=(0.8, 1.3))
-    grid = pairs.grid
-    for axes, (trials, tested, increase) in zip(places, chosen, strict=True):
-        prepare_axes(axes)
-        for (_, trial), held, color in zip(trials.iterrows(), tested, PALETTE, strict=False):
-            labels, scores = held.positives(0), held.scores[:, 0]
-            label = f"{plain(trial['engine'], 20)}: AUC {trial[METRIC]:.3f}"
-            draw_curve(axes, roc.curve(labels, scores), roc.binormal(labels, scores), label=label, color=color)
-        legend(axes, loc="lower right")
-        ours = trials.iloc[0]
-        settings = dict.fromkeys([*(name for name in _SHOWN_SETTINGS if name in ours), *grid.engines[ours["engine"]]])
-        details = describe(ours, [*settings, *(name for name in grid.study if name not in _title_keys(grid))])
-        axes.set_title(f"{plain(describe(ours, _title_keys(grid)), 38)}: {increase:+.0f}%", y=1.15, fontsize=9)
-        lines = textwrap.wrap(plain(details, 150), 56, max_lines=3)
-        axes.text(
-            0.5, 1.155, "\n".join(lines), fontsize=7, color="#555555", ha="center", va="top", transform=axes.transAxes
-        )
-    caption = (
-        "The pairs that improved most, each from a different dataset or split. Solid curves are empirical. Dashed "
-        "ones are binormal fits, left out where the fit is degenerate. These are the extremes, not typical pairs."
-    )
-    return Picture("most-improved", figure, caption)
-
-
-def _title_keys(grid: Grid) -> list[str]:
-    return [name for name in grid.study if name in ("dataset", "test_fraction", "prevalence")]
-
-
-def _most_improved(pairs: Pairs) -> Iterator[tuple[pd.DataFrame, list[HeldOut], float]]:
-    grid = pairs.grid
-    two_classes = [record.name for record in grid.run.provenance.datasets if len(record.classes) == 2]
-    frame = pairs.labelled(_title_keys(grid)).assign(increase=percent(pairs, METRIC))
-    frame = frame[frame["dataset"].isin(two_classes) & (frame["increase"] > 0)].sort_values("increase", ascending=False)
-    for row in frame.drop_duplicates(_title_keys(grid)).head(4).to_dict("records"):
-        trials = grid.trials.iloc[[row["ours"], row["theirs"]]]
-        if tested := grid.held_out(list(trials["trial"])):
-            yield trials, tested, row["increase"]

@@ -1,8 +1,5 @@
 """A model's page, which needs no other file and holds no row of patient data."""
 
-import base64
-import warnings
-
 import numpy as np
 
 from biomedpy.analysis import curves
@@ -11,7 +8,7 @@ from biomedpy.ensemble.assembly import Ensemble
 from biomedpy.report import model_text as summary
 from biomedpy.report.figures import MARKERS, Picture, panels, text_width
 from biomedpy.report.roc_plot import prepare_axes
-from biomedpy.report.style import GREY, PALETTE, legend, plain, render, styled
+from biomedpy.report.style import GREY, PALETTE, embedded, legend, plain, render, styled
 from biomedpy.report.templates import fill
 from biomedpy.version import __version__
 
@@ -23,13 +20,12 @@ def is_model_page(start: bytes) -> bool:
 
 
 def model_page(ensemble: Ensemble) -> str:
-    def embedded(picture: Picture) -> dict[str, str]:
-        return {"caption": picture.caption, "image": base64.b64encode(render(picture.figure, "svg")).decode()}
+    def shown(picture: Picture) -> dict[str, str]:
+        return {"caption": picture.caption, "image": embedded(render(picture.figure, "svg"))}
 
-    with styled(), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        plots = [embedded(picture) for picture in _curves(ensemble)]
-        importance = None if ensemble.importances is None else embedded(_importances(ensemble, ensemble.importances))
+    with styled(text_as_text=True):
+        plots = [shown(picture) for picture in _curves(ensemble)]
+        importance = None if ensemble.importances is None else shown(_importances(ensemble, ensemble.importances))
     return fill(
         "report/model_page.html",
         ensemble=ensemble,

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from biomedpy import roc
 from biomedpy.analysis.roc_summary import Summary
 from biomedpy.data.scored_cases import Cases
-from biomedpy.errors import InputError
+from biomedpy.outputs import writing
 from biomedpy.report import style
 from biomedpy.report.roc_plot import draw_curve, prepare_axes
 from biomedpy.report.roc_text import area_text
@@ -32,10 +32,8 @@ def write_figure(cases: Cases, summary: Summary, path: Path) -> None:
         for at, (title, rows, figures) in enumerate(panels, 1):
             title += f"\n{figures['n_positive']:,} positive, {figures['n_negative']:,} negative"
             _draw_panel(figure.add_subplot(down, across, at, title=title), cases, rows, figures)
-    try:
-        style.save(figure, path)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Choose another place for `plot`.") from None
+    with writing(path) as partial:
+        partial.write_bytes(style.render(figure, path.suffix[1:].lower()))
 
 
 def _draw_panel(axes: Axes, cases: Cases, rows: np.ndarray, figures: Summary) -> None:

@@ -1,10 +1,11 @@
-"""The look that all figures share. Build a figure inside `styled()`, and write it with `save` or `render`."""
+"""The look that all figures share. Build a figure inside `styled()`, and `render` it."""
 
+import base64
 import io
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -14,7 +15,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 
-from biomedpy.files import replacing
 from biomedpy.text import printable
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, less the yellow that is faint on white.
@@ -44,9 +44,14 @@ _SETTINGS: dict[Any, Any] = {
 
 
 @contextmanager
-def styled() -> Iterator[None]:
-    """Applies the look for the length of a `with` block or, as `@styled()`, of a function."""
-    with matplotlib.rc_context(_SETTINGS):
+def styled(text_as_text: bool = False) -> Iterator[None]:
+    """Text kept as text in an SVG file is quicker to write, can be edited, and shows scripts that the font lacks."""
+    with (
+        matplotlib.rc_context(_SETTINGS | ({"svg.fonttype": "none"} if text_as_text else {})),
+        warnings.catch_warnings(),
+    ):
+        if text_as_text:
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
 
 
@@ -77,8 +82,5 @@ def render(figure: Figure, kind: str) -> bytes:
     return buffer.getvalue()
 
 
-def save(figure: Figure, path: Path) -> None:
-    """Writes the figure in the format of the path's ending."""
-    content = render(figure, path.suffix[1:].lower())
-    with replacing(path) as partial:
-        partial.write_bytes(content)
+def embedded(image: bytes) -> str:
+    return base64.b64encode(image).decode()

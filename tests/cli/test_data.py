@@ -46,7 +46,7 @@ def test_bundled_sets_are_listed_and_shown_with_their_credit_and_traps():
 
 def test_mistakes_get_a_remedy(table):
     for arguments, remedy in (
-        ([table], "--label COLUMN. The columns are who, age"),
+        ([table], "`label`. The columns are who, age"),
         (["wbdc"], "Did you mean wdbc"),
         (["wdbc", "--label", "2"], "Leave out"),
         (["--label", "2"], "Give the table"),

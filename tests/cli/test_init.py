@@ -75,7 +75,7 @@ def test_the_folds_suit_the_smallest_class(tmp_path):
     assert drafted(tmp_path, [0, 1] * 50)["split"] == {"folds": 5, "repeats": 3}
     assert drafted(tmp_path, [0] * 50 + [1] * 3)["split"]["folds"] == 3
     assert drafted(tmp_path, [0] * 20 + [1] * 20, groups=[*range(20), *[20, 21] * 10])["split"]["folds"] == 2
-    with pytest.raises(InputError, match='class "b" has a single row'):
+    with pytest.raises(InputError, match='class "b" has 1 row'):
         drafted(tmp_path, [0] * 50 + [1])
 
 

@@ -196,7 +196,7 @@ REFUSED = {
         each_line(lambda number, line: line + (",note" if number == 0 else ',"' if number in (2, 4) else ",")),
         'line 3: a quote (") joins the rows from here to line 5',
     ),
-    "no header": (CLEAN.partition("\n")[2], "--no-header"),
+    "no header": (CLEAN.partition("\n")[2], "`header=False`"),
     "rows in one cell": (each_line(lambda _, line: f'"{line}"'), "Text to Columns"),
     "no label": (CLEAN.replace("diagnosis", "diagnoses"), "Did you mean diagnoses?"),
     "two labels": (CLEAN.replace("site", "diagnosis"), 'columns 3 and 4 are all called "diagnosis"'),
@@ -219,7 +219,7 @@ def test_refusals_name_the_file_and_the_cause(save, form, caplog):
 
 
 def test_a_header_is_not_taken_for_a_patient(save):
-    with pytest.raises(InputError, match="Leave out header: false"):
+    with pytest.raises(InputError, match="Leave out `header=False`"):
         load_table(save(CLEAN), TableOptions("4", ("malignant",), header=False))
 
 

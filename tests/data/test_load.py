@@ -105,7 +105,7 @@ DAYS = pd.date_range("2020-01-01", periods=ROWS, freq="5D")
         ("x", [f"P{row}" for row in range(ROWS)], "identifier"),
         ("x", [f"{row} mg" for row in range(ROWS)], "remove the units"),
         ("patientID", np.arange(ROWS) + 100, "identifier"),
-        ("subject", np.arange(ROWS) // 3, "make it the group"),
+        ("subject", np.arange(ROWS) // 3, "make it the `group`"),
         ("visit_date", np.arange(ROWS) + 44_000, "dates"),
         *(("x", DAYS.strftime(form), "dates") for form in ("%F", "%d/%m/%y", "%d.%m.%Y %H:%M", "%d-%b-%y", "%Y%m%d")),
         ("x", DAYS[:3].strftime("%B %d, %Y"), "dates"),
@@ -200,7 +200,7 @@ def test_odd_labels_are_reported(save):
         ({"p": ["a", None]}, {"group": "p"}, 'line 3, column "p": the group is missing'),
         ({"p": ["S1", "x"]}, {"group": "p", "group_pattern": r"S\d"}, 'line 3.*finds nothing in "x"'),
         ({"p": ["a"]}, {"group": "p", "group_pattern": "("}, "not a regular expression"),
-        ({}, {"group_pattern": "a"}, "needs group"),
+        ({}, {"group_pattern": "a"}, "needs `group`"),
     ],
 )
 def test_refusals(save, columns, options, message):

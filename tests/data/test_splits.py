@@ -87,7 +87,12 @@ def test_a_test_file_is_the_test_set():
         ([0] * 9 + [1], None, {"test_fraction": 0.3}, "has 1 row, too few to give the test rows one"),
         ([0] * 9 + [1] * 2, None, {"test_fraction": 0.3, "validation_fraction": 0.2}, "Leave out validation_fraction"),
         ([0] * 20 + [1] * 10, np.arange(30) // 5, {"folds": 3}, "10 rows in 2 groups, too few for 3 folds"),
-        ([0, 1] * 99, None, {"train_size": 20, "prevalence": 0.01, "test_size": 2}, '"malignant" no row at prevalence'),
+        (
+            [0, 1] * 99,
+            None,
+            {"train_size": 20, "prevalence": 0.01, "test_size": 2},
+            'at prevalence 0.01 leaves class "malignant" no row',
+        ),
         (
             [0] * 300 + [1] * 60,
             None,

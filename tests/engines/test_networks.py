@@ -40,8 +40,8 @@ def test_validation_rows_choose_the_best_epoch(algorithm, objective):
     epochs = [oracles.fit(algorithm, train, epochs=n, **settings) for n in range(1, 81)]
     best = epochs[np.argmin([round(oracle_error(fit, validation, objective), 9) for fit in epochs])]
     chosen = oracles.fit(algorithm, train, validation, epochs=80, **settings)
-    assert not np.array_equal(best.weights, epochs[-1].weights)
-    np.testing.assert_array_equal(chosen.weights, best.weights)
+    assert not np.array_equal(best.predictor.weights, epochs[-1].predictor.weights)
+    np.testing.assert_array_equal(chosen.predictor.weights, best.predictor.weights)
     assert chosen.train_error == best.train_error
 
 

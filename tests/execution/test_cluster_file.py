@@ -87,7 +87,7 @@ def test_a_bad_file_is_refused(text, message, tmp_path):
 
 
 def test_two_places_to_train_are_refused():
-    with pytest.raises(InputError, match="--workers and --cluster"):
+    with pytest.raises(InputError, match=r"workers.* and .*cluster"):
         dry_run("--workers", 2, "--cluster", written(SLURM))
 
 

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from biomedpy import InputError
-from biomedpy.cli.explore import command
+from biomedpy.cli.runs import explore
 from biomedpy.exploration.plan import recipe_id
 from biomedpy.exploration.reader import bundled_explorations, read_plan
 
@@ -45,7 +45,7 @@ def test_bundled_studies_have_the_size_that_they_state(name):
     plan = read_plan(name)
     assert f"{plan.trials:,} trials" in plan.source
     assert len(trial_ids(plan)) == plan.trials
-    assert name in command.__doc__
+    assert name in explore.__doc__
 
 
 @pytest.mark.parametrize(

@@ -13,9 +13,9 @@ from biomedpy.ensemble.contest import pooling_link
 from biomedpy.execution import clusters
 from biomedpy.execution.runner import trained
 from biomedpy.exploration.reader import read_plan
+from biomedpy.model.classifier import Classifier
 from biomedpy.model.file import read_model
 from biomedpy.model.member import Member, mean_log_odds
-from biomedpy.model.model import Classifier
 from biomedpy.model.onnx_export import to_onnx
 from biomedpy.store.reader import StoredRun
 

@@ -16,8 +16,8 @@ from sklearn.metrics import confusion_matrix, roc_auc_score
 from typer.testing import CliRunner
 
 import biomedpy
+from biomedpy import open_run
 from biomedpy.cli import app
-from biomedpy.report.summary import summary
 from biomedpy.store.database import FILE
 from biomedpy.store.reader import StoredRun
 
@@ -110,8 +110,8 @@ def test_the_summary_has_both_improvement_tables_at_any_terminal_width(annealing
     run = StoredRun(annealing)
     ours, theirs = (run.results.query("engine == @name")["test_auc"].to_numpy() for name in ("ffsaroc", "ffsa"))
     increase = f"{np.mean(100 * (ours / theirs - 1)):.2f}"
-    assert re.search(rf"^haber +ffsaroc +9 +{increase} .* {theirs.mean():.3f}$", summary(run), re.M)
-    assert re.search(rf"^all +9 +{increase} ", summary(run), re.M)
+    assert re.search(rf"^haber +ffsaroc +9 +{increase} .* {theirs.mean():.3f}$", open_run(run.folder).text, re.M)
+    assert re.search(rf"^all +9 +{increase} ", open_run(run.folder).text, re.M)
 
 
 def test_in_a_browser_it_sorts_and_asks_for_nothing(annealing):
@@ -162,7 +162,7 @@ def test_the_table_is_printed_though_the_folder_cannot_be_written(copy):
     (copy / "results.csv").unlink()
     (copy / "results.csv").mkdir()  # Unlike a permission, this stops root too.
     result = report(copy, "--table", "improvement", "--format", "latex")
-    assert result.exit_code == 0 and r"\toprule" in result.stdout and "not written again" in result.stderr
+    assert result.exit_code == 0 and r"\toprule" in result.stdout and "could not be written" in result.stderr
 
 
 @pytest.mark.parametrize(
@@ -229,7 +229,7 @@ def test_an_imbalance_study_gets_its_claims_and_panels(tmp_path):
     }
     run = StoredRun(explore(study, tmp_path / "run"))
     means = run.results.query("balance == 'none'").groupby("prevalence")["test_auc"].mean()
-    text = " ".join(summary(run).split())
+    text = " ".join(open_run(run.folder).text.split())
     assert f"went from {means[0.5]:.3f} to {means[0.01]:.3f} without compensation" in text
     assert "Significantly worse than at prevalence 0.5 1 1 1 1 holds" in text
     assert "cannot test claims 2, 4, 5 and 6" in text
@@ -237,7 +237,7 @@ def test_an_imbalance_study_gets_its_claims_and_panels(tmp_path):
 
 
 def test_a_winner_with_very_many_splits_is_shown_from_its_first_whole_repeats(tmp_path, monkeypatch):
-    monkeypatch.setattr("biomedpy.report.sections._MAX_SPLITS", 5)
+    monkeypatch.setattr("biomedpy.report.winners._MAX_SPLITS", 5)
     exploration = {"datasets": ["haber"], "split": {"folds": 3, "repeats": 4}, "engines": {"ffbp": {"epochs": 5}}}
     title = page(explore(exploration, tmp_path / "run")).find(string=re.compile("Each class of"))
     assert title.endswith("first 2 repeats")

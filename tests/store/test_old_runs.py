@@ -15,7 +15,6 @@ import pytest
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 import biomedpy
-from biomedpy.report.summary import summary
 from biomedpy.store.database import FORMAT_VERSION
 from biomedpy.store.reader import StoredRun
 
@@ -32,7 +31,7 @@ def test_an_old_run_gives_its_results_and_tables(folder):
     run = biomedpy.open_run(folder)
     assert run.status == {"trials": 8, "done": 8, "failed": 0}
     assert run.table("improvement")["pairs"].iloc[-1] == 4
-    assert "logreg" in summary(StoredRun(folder))
+    assert "logreg" in run.text
 
 
 def test_an_old_runs_arrays_give_its_figures(folder):

@@ -1,0 +1,29 @@
+"""All that reaches past Dask's documented interface. pyproject.toml bounds its versions, and a test tries each."""
+
+import asyncio
+from collections.abc import Coroutine
+from concurrent.futures import Future
+from typing import Any
+
+from distributed.comm import inproc
+
+
+def stay_off_the_network() -> None:
+    """Dask would look up the route to a public address, only to name its queues, and warn when it is offline."""
+    inproc.global_manager._ip = inproc.global_manager._ip or "127.0.0.1"
+
+
+def ready_threads(client: Any, timeout: float) -> dict[str, int]:
+    """By worker. The documented `nthreads` counts workers that are paused or leaving too."""
+    return client.sync(client.scheduler.ncores_running, callback_timeout=timeout)
+
+
+def on_loop_of(owner: Any, coroutine: Coroutine[Any, Any, Any]) -> Future[Any]:
+    """Of a client or a cluster."""
+    return asyncio.run_coroutine_threadsafe(coroutine, owner.loop.asyncio_loop)
+
+
+def new_job(cluster: Any, name: str) -> Any:
+    """dask-jobqueue's handle of a job that the cluster does not track."""
+    spec, scheduler = cluster.new_spec, cluster.scheduler
+    return spec["cls"](scheduler.contact_address or scheduler.address, name=name, **spec["options"])

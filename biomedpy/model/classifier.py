@@ -1,0 +1,59 @@
+"""A finished classifier: preparation, members, calibration, labels and threshold."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from biomedpy.data.cells import Cells, Source, read_cells
+from biomedpy.data.encoding import encode_cases
+from biomedpy.data.novelty import Seen, seen_by
+from biomedpy.data.table import Feature, Floats
+from biomedpy.model.member import Member, by_preparation, mean_log_odds
+from biomedpy.predictors.base import probabilities
+
+logger = logging.getLogger("biomedpy")
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """Works on a Table's values."""
+
+    features: tuple[Feature, ...]
+    classes: tuple[str, ...]  # of two, the second is the positive one
+    members: Sequence[Member]
+    link: Floats  # (column, 2): calibrates the members' mean log-odds
+    threshold: float | None  # of two classes: the lowest probability that is called positive
+    header: bool = True  # whether the training table had one
+    missing: tuple[str, ...] = ()  # its own words for "unknown"
+
+    def probabilities(self, values: Floats) -> Floats:
+        """(row, column): the positive class's of two, else each class's."""
+        return probabilities(mean_log_odds(self.members, values), self.link)
+
+    @cached_property
+    def seen(self) -> Seen:
+        return seen_by(first.preparation for first, *_ in by_preparation(self.members))
+
+    def read(self, source: Source, header: bool | None = None, sheet: str | None = None) -> Cells:
+        names = [feature.name for feature in self.features]
+        return read_cells(source, self.header if header is None else header, sheet, names)
+
+    def encode(self, cells: Cells) -> Floats:
+        """Reads cells as the training table's were read, and warns of what the model cannot use."""
+        values, notes = encode_cases(cells, self.features, self.missing, self.seen)
+        for note in notes:
+            logger.warning("%s: %s", cells.source, note)
+        return values
+
+
+def calls(chances: Floats, threshold: float | None) -> NDArray[np.intp]:
+    """Each row's predicted class."""
+    return chances.argmax(axis=1) if threshold is None else (chances[:, -1] >= threshold).astype(np.intp)
+
+
+def for_every_class(chances: Floats) -> Floats:
+    return np.hstack([1 - chances, chances]) if chances.shape[1] == 1 else chances

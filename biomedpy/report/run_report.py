@@ -1,0 +1,123 @@
+"""A run's report: its chapters, as the terminal's summary and as a page that needs no other file."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from biomedpy.analysis.grid import Grid, describe, summarise
+from biomedpy.files import replacing
+from biomedpy.report.blocks import MAX_ROWS, Block, Chapter, for_reading, table_block
+from biomedpy.report.comparison import comparison
+from biomedpy.report.figures import Picture, axis_effects
+from biomedpy.report.findings import Findings, Paper
+from biomedpy.report.formats import as_text, prose
+from biomedpy.report.style import embedded, render, styled
+from biomedpy.report.templates import fill
+from biomedpy.report.winners import winners
+from biomedpy.store.reader import StoredRun
+
+_LEADERS = 10
+_MAX_TEXT_ROWS = 200
+
+
+class RunReport:
+    def __init__(self, run: StoredRun, papers: Sequence[Paper], baselines: Sequence[str]) -> None:
+        self._run, self._papers = run, papers
+        self._found = Findings(Grid(run, baselines)) if (run.results["status"] == "ok").any() else None
+        self._chapters = [*self._findings(), Chapter("failures", "Failed trials", self._failures)]
+
+    def _findings(self) -> Iterator[Chapter]:
+        if not (found := self._found):
+            yield Chapter("", "", list, ["No trial has succeeded yet, so there is nothing to compare."])
+            return
+        of_papers = [chapter for paper in self._papers if (chapter := paper.chapter(found))]
+        yield from of_papers
+        if "engines" not in [chapter.anchor for chapter in of_papers]:
+            yield comparison(found)
+        yield Chapter("effects", "Effect of each axis", lambda: [axis_effects(found.grid)])
+        yield Chapter(
+            "leaderboard", "Leaderboard", lambda: [table_block("", found.leaders(MAX_ROWS), True, 2 * MAX_ROWS)]
+        )
+        yield winners(found)
+
+    @property
+    def answer(self) -> list[str]:
+        """Paragraphs, the most important first."""
+        return [paragraph for chapter in self._chapters for paragraph in chapter.paragraphs]
+
+    def text(self) -> str:
+        tables = {title: table for chapter in self._chapters for title, table in chapter.tables.items()}
+        if self._found and not tables:
+            tables = {"The leading configurations": self._found.leaders(_LEADERS)}
+        parts = [f"{title}\n\n{as_text(for_reading(table, _MAX_TEXT_ROWS))}" for title, table in tables.items()]
+        # The answer comes last, where a terminal leaves it in view.
+        return "\n\n".join([*parts, *map(prose, [*_cautions(self._run), *self.answer])])
+
+    def write(self) -> None:
+        run = self._run
+        # Entering first fails at once in a folder that cannot be written to.
+        with replacing(run.folder / "report.html") as partial, partial.open("w", encoding="utf-8") as page:
+            with styled(text_as_text=True):
+                sections = [(each, blocks) for each in self._chapters if (blocks := list(filter(None, each.blocks())))]
+                pictures = [block for _, blocks in sections for block in blocks if isinstance(block, Picture)]
+                images = {
+                    f"{each.name}.{kind}": render(each.figure, kind) for each in pictures for kind in ("svg", "png")
+                }
+            self._write_figures(images)
+            shown = {each.name: embedded(images[f"{each.name}.svg"]) for each in pictures}
+            parts = {"answer": self.answer, "cautions": _cautions(run), "datasets": _datasets(run), "images": shown}
+            page.write(fill("report/page.html", run=run.provenance, counts=run.counts, sections=sections, **parts))
+
+    def _write_figures(self, images: dict[str, bytes]) -> None:
+        (folder := self._run.folder / "figures").mkdir(exist_ok=True)
+        for name, content in images.items():
+            with replacing(folder / name) as partial:
+                partial.write_bytes(content)
+        # Only ours are ever deleted: a user may keep files of their own in the folder.
+        ours = "|".join([r"pairs|effects|best|classes-\d+", *(paper.figures for paper in self._papers)])
+        for path in folder.iterdir():
+            if re.fullmatch(rf"({ours})\.(svg|png)", path.name) and path.name not in images:
+                path.unlink(missing_ok=True)
+
+    def _failures(self) -> Iterator[Block]:
+        if len(failed := self._run.results[self._run.results["status"] != "ok"]):
+            table = summarise(
+                failed, ["dataset", "engine", "message"], trials=("trial", "size"), first_trial=("trial", "first")
+            )
+            table.attrs["notes"] = ["results.csv has every failed trial's settings."]
+            yield table_block("", table)
+
+
+def _cautions(run: StoredRun) -> list[str]:
+    """What a reader must know before trusting the answer."""
+    total, reasons = run.counts["trials"], run.results["message"][run.results["status"] != "ok"]
+    lines = []
+    if (missing := total - len(run.results)) > 0:
+        lines.append(
+            f"The run is unfinished: {missing:,} of {total:,} trials are still to train, so figures may change."
+        )
+    if len(reasons):
+        lines.append(f"{len(reasons):,} of {total:,} trials failed and are left out. The first said: {reasons.iloc[0]}")
+    notes = (
+        note if note.startswith(record.name) else f"{record.name}: {note}"
+        for record in run.provenance.datasets
+        for note in record.notes
+    )
+    return lines + list(dict.fromkeys(notes))
+
+
+def _datasets(run: StoredRun) -> Block:
+    rows = [
+        {
+            "dataset": describe({"dataset": record.name} | record.settings, ["dataset", *record.settings]),
+            "rows": sum(record.counts) or None,
+            "features": record.settings.get("features", len(record.features)),
+            "classes": ", ".join(map("{} ({:,} rows)".format, record.classes, record.counts)) or None,
+            "positive": record.classes[1] if len(record.counts) == 2 else None,
+            "grouped_by": record.options.get("group"),
+            "fingerprint": record.fingerprint,
+        }
+        for record in run.provenance.datasets
+    ]
+    return table_block("Data", pd.DataFrame(rows))

@@ -1,0 +1,65 @@
+"""ROC analysis of a table of scores from any source."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from biomedpy.analysis.roc_summary import Settings, summarise_cases
+from biomedpy.data.cells import Source
+from biomedpy.data.scored_cases import read_cases
+from biomedpy.data.table import TableOptions, texts
+from biomedpy.errors import InputError
+from biomedpy.outputs import check_output
+from biomedpy.report.roc_text import cautions, describe
+
+
+class RocAnalysis(NamedTuple):
+    summary: dict[str, Any]
+    text: str
+
+
+def analyse_roc(
+    table: Source, label: str, score: str | Sequence[str], *, by: str | None = None,
+    sensitivity: float = 0.9, specificity: float = 0.9, plot: str | os.PathLike[str] | None = None, seed: int = 0,
+    **options: Any,
+) -> RocAnalysis:  # fmt: skip
+    """Areas, thresholds and paired tests for a table's columns, as `biomedpy roc` gives them.
+
+    Args:
+        table: A file's path or a DataFrame.
+        label: The column of the true diagnosis or outcome.
+        score: One or more columns in which higher means more likely positive.
+        by: A column whose subgroups are analysed too.
+        sensitivity: Find the threshold that reaches this.
+        specificity: And the one that reaches this.
+        plot: A .png, .svg or .pdf file to draw the curves in.
+        seed: For the partial areas' bootstrap.
+        **options: How to read the table, as in `read_table`.
+
+    Returns:
+        An object with `summary`, every figure as plain values with the `notes` on them, and `text`, for reading.
+
+    Example:
+        >>> import biomedpy
+        >>> found = biomedpy.analyse_roc("patients.csv", "died", ["age", "marker"])
+        >>> found.summary["scores"]["marker"]["auc"] > found.summary["scores"]["age"]["auc"]
+        True
+    """
+    for name, limit in ("sensitivity", sensitivity), ("specificity", specificity):
+        if not 0 <= limit <= 1:
+            raise InputError(f"`{name}` must be a fraction from 0 to 1, such as 0.9, not {limit:g}.")
+    if plot is not None:
+        check_output(plot := Path(plot), [table], lambda start: True, force=True)
+        if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+            raise InputError(f"{plot}: `plot` needs the name of a file that ends in .png, .svg or .pdf.")
+        if not plot.parent.is_dir():
+            raise InputError(f"{plot}: there is no folder {plot.parent}. Create it, or choose another.")
+    cases = read_cases(table, TableOptions.of(label, **options), texts(score), by)
+    summary = summarise_cases(cases, Settings(sensitivity, specificity, seed=seed))
+    summary["notes"] = [*cases.notes, *cautions(summary)]
+    if plot is not None:
+        from biomedpy.report.roc_figure import write_figure
+
+        write_figure(cases, summary, plot)
+    return RocAnalysis(summary, describe(summary))
