@@ -38,8 +38,8 @@ class Cases:
         wins = np.empty(self.truth.shape)
         for column, (positive, values) in enumerate(zip(self.truth.T, scores.T, strict=True)):
             for side, signed in ((positive, values), (~positive, -values)):
-                others, own = np.sort(signed[~side]), signed[side]
-                wins[side, column] = (others.searchsorted(own, "left") + others.searchsorted(own, "right")) / 2
+                others, judged = np.sort(signed[~side]), signed[side]
+                wins[side, column] = (others.searchsorted(judged, "left") + others.searchsorted(judged, "right")) / 2
         return wins
 
 
@@ -98,7 +98,7 @@ class Areas:
 
     def of(self, scores: Sequence[NDArray[Any]]) -> Area:
         """From (row, column) scores for each set. A column without pairs counts as 0.5."""
-        wins = np.vstack([cases.wins(own) for cases, own in zip(self._sets, scores, strict=True)])
+        wins = np.vstack([cases.wins(of_set) for cases, of_set in zip(self._sets, scores, strict=True)])
         pairs = np.maximum(self.pairs, 1)
         each = np.where(self.pairs > 0, wins.sum(axis=0) / (2 * pairs), 0.5)
         terms: Any = np.bincount(self._units, ((wins - each * self._rivals) / pairs).mean(axis=1))

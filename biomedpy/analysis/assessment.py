@@ -49,17 +49,19 @@ class Assessment:
 
 def assess(predictions: Sequence[Predictions], crossed: bool, baseline: Sequence[Floats] = ()) -> Assessment:
     """`crossed` is as in Area.interval."""
-    sets, chances = [own.cases for own in predictions], [own.probabilities for own in predictions]
+    sets, chances = [part.cases for part in predictions], [part.probabilities for part in predictions]
     areas = Areas(sets)
     area = areas.of(chances)
-    labels, rows = (np.concatenate([getattr(own, name) for own in predictions]) for name in ("labels", "rows"))
+    labels, rows = (np.concatenate([getattr(part, name) for part in predictions]) for name in ("labels", "rows"))
     truth, units = np.vstack([cases.truth for cases in sets]), np.concatenate([cases.units for cases in sets])
-    called = truth_of(np.concatenate([calls(own.probabilities, own.threshold) for own in predictions]), truth.shape[1])
+    called = truth_of(
+        np.concatenate([calls(part.probabilities, part.threshold) for part in predictions]), truth.shape[1]
+    )
     groups = units if len(np.unique(units)) < len(units) else None  # a row's repeats are no more independent
 
     def of_class(column: int) -> Area:
         alone = Areas([Cases(cases.truth[:, [column]], cases.units) for cases in sets])
-        return alone.of([own[:, [column]] for own in chances])
+        return alone.of([part[:, [column]] for part in chances])
 
     simple = areas.of(baseline) if baseline else None
     classes = for_every_class(chances[0]).shape[1]

@@ -104,10 +104,10 @@ def _values(grid: Grid, axis: str) -> pd.Series:
 def _value_pairs(grid: Grid, shared: list[str], axis: str, baseline: str) -> Iterator[pd.DataFrame]:
     values = _values(grid, axis)
     for label, axes in grid.engines.items():
-        own = values[grid.trials["engine"].iloc[values.index] == label]
+        spelled = values[grid.trials["engine"].iloc[values.index] == label]
         agree = shared + [key for key in axes if key != axis]
-        links = _join(grid, own.index[own != baseline], own.index[own == baseline], agree)
-        yield links.assign(candidate=own[links["ours"]].to_numpy())
+        links = _join(grid, spelled.index[spelled != baseline], spelled.index[spelled == baseline], agree)
+        yield links.assign(candidate=spelled[links["ours"]].to_numpy())
 
 
 def _engine_pairs(grid: Grid, shared: list[str], baseline: str, pooled: bool) -> Iterator[pd.DataFrame]:

@@ -73,8 +73,8 @@ def level_codes(spellings: Collection[str], levels: Sequence[str]) -> list[int]:
     bare = [key.lstrip("0") if key.isdecimal() else None for key in keys]
     unpadded = {key: code for code, key in enumerate(bare)} if len(set(bare) - {None}) == len(bare) else {}
     if any(set(pair) == set(keys) for pair in _NO_AND_YES):
-        own = next(pair for pair in _NO_AND_YES if pair[0] in keys)
-        folded |= {word: folded[key] for pair in _NO_AND_YES for word, key in zip(pair, own, strict=True)}
+        in_use = next(pair for pair in _NO_AND_YES if pair[0] in keys)
+        folded |= {word: folded[key] for pair in _NO_AND_YES for word, key in zip(pair, in_use, strict=True)}
     return [
         exact.get(spelling, folded.get(key, unpadded.get(key.lstrip("0"), -1) if key.isdecimal() else -1))
         for spelling, key in zip(spellings, map(fold, spellings), strict=True)

@@ -173,7 +173,11 @@ class Cells:
             if len(marks) != 1 and column in self.usual:  # the two readings differ a thousandfold
                 low, high = self.usual[column]
                 readings = {".": both.point[ambiguous], ",": both.comma[ambiguous]}
-                marks = {mark for mark, own in readings.items() if (np.abs(own - (low + high) / 2) <= high - low).all()}
+                marks = {
+                    mark
+                    for mark, reading in readings.items()
+                    if (np.abs(reading - (low + high) / 2) <= high - low).all()
+                }
             if marks == {","}:
                 values[ambiguous] = both.comma[ambiguous]
             if len(marks) != 1:

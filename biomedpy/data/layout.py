@@ -148,11 +148,11 @@ def _holds_sums(grid: Grid, row: int, above: NDArray[np.int64]) -> bool:
     def numbers(cells: NDArray[np.int32]) -> NDArray[np.float64]:
         return read_plain(pc.replace_substring(grid.text.take(cells), ",", "."))
 
-    own, sample = numbers(grid.index[row]), np.nan_to_num([numbers(grid.index[other]) for other in above[:20]])
-    large = np.flatnonzero(np.abs(own) > 2 * np.abs(sample).max(axis=0))[:10]
+    totals, sample = numbers(grid.index[row]), np.nan_to_num([numbers(grid.index[other]) for other in above[:20]])
+    large = np.flatnonzero(np.abs(totals) > 2 * np.abs(sample).max(axis=0))[:10]
     terms = {at: np.nan_to_num(numbers(grid.index[above, at])) for at in large}
     sums = [
-        at for at, each in terms.items() if np.count_nonzero(each) > 4 and isclose(each.sum(), own[at], rel_tol=1e-3)
+        at for at, each in terms.items() if np.count_nonzero(each) > 4 and isclose(each.sum(), totals[at], rel_tol=1e-3)
     ]
     return len(sums) > 1
 

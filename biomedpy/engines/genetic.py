@@ -28,8 +28,8 @@ def _breed(
     """The parent with the donor's weights from start to end - 1, then mutated."""
     picks, moves = key_for(search.seed, 5 * search.evaluations + 3), key_for(search.seed, 5 * search.evaluations + 4)
     for i in range(0, search.size, LANES):
-        own = load(parent, i)
-        mixed = where(first_lanes(start - i), own, where(first_lanes(end - i), load(donor, i), own))
+        inherited = load(parent, i)
+        mixed = where(first_lanes(start - i), inherited, where(first_lanes(end - i), load(donor, i), inherited))
         mutates = signed_words(picks, i) * UNIT < 2 * rate - 1
         store(child, i, mixed + where(mutates, signed_words(moves, i) * (step * UNIT), 0.0))
 

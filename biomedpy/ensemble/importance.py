@@ -19,13 +19,13 @@ def importances(sets: Sequence[tuple[Sequence[Member], Floats, np.ndarray]], cla
     for members, values, labels in sets:
         # An AUC ignores the classes' shares, so a sample may as well keep the rare ones whole.
         each = [random.permutation(np.flatnonzero(labels == label)) for label in range(classes)]
-        rows = np.concatenate([own[: _MAX_ROWS // classes] for own in each])
+        rows = np.concatenate([part[: _MAX_ROWS // classes] for part in each])
         areas = Areas([Cases(truth_of(labels[rows], classes), rows)])
         shuffles = int(np.clip(_CELLS // (len(rows) * values.shape[1]), 1, _MAX_SHUFFLES))
         # A shuffled row must be as likely to come from a class as in the whole table.
         donors = random.choice(len(labels), (shuffles, len(rows)))
         plain, *changed = (
-            np.mean([areas.of([own]).value for own in log_odds])
+            np.mean([areas.of([part]).value for part in log_odds])
             for log_odds in _with_each_replaced(members, values[rows], values[donors.ravel()])
         )
         lost.append(plain - np.array(changed))

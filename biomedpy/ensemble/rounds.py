@@ -40,8 +40,10 @@ def select_and_assess(
     if folded:
         evidence = tests
         rounds = [
-            Round(at, [other.test for other in splits if other.repeat == own.repeat and other is not own], own.test)
-            for at, own in enumerate(splits)
+            Round(
+                at, [other.test for other in splits if other.repeat == split.repeat and other is not split], split.test
+            )
+            for at, split in enumerate(splits)
         ]
         method = "Each fold was judged by networks, a calibration and a threshold that the other folds chose."
     elif validations:

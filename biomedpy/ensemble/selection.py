@@ -39,7 +39,7 @@ class Scored:
     @cached_property
     def wins(self) -> Floats:
         """(configuration, column)"""
-        return np.array([self.cases.wins(own).sum(axis=0) for own in self.log_odds])
+        return np.array([self.cases.wins(scores).sum(axis=0) for scores in self.log_odds])
 
     def take(self, kept: NDArray[np.bool_]) -> "Scored":
         groups = None if self.groups is None else self.groups[kept]

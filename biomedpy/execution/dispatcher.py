@@ -27,8 +27,8 @@ _BATCHES_PER_THREAD = 3
 _SILENCE_SECONDS = 60  # after which a scheduler counts as lost
 
 
-def _mismatch(address: str, found: str, own: str) -> str:
-    return f"the worker at {address} has {found}, but this is {own}. Install the same on every worker."
+def _mismatch(address: str, found: str, expected: str) -> str:
+    return f"the worker at {address} has {found}, but this is {expected}. Install the same on every worker."
 
 
 def check_workers(client: Client) -> None:

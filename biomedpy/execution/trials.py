@@ -98,7 +98,7 @@ def train_recipes(prepared: PreparedSplit, recipes: Iterable[Recipe], halt: NDAr
 def _trial(given: TrainingInput, samples: Any, scorers: Any) -> TrialResult:
     fit = ENGINES[given.recipe.algorithm].train(given)
     scores = [sample and fit.score(sample) for sample in samples]
-    train, validation, test = (scorer and scorer.take(own) for scorer, own in zip(scorers, scores, strict=True))
+    train, validation, test = (scorer and scorer.take(part) for scorer, part in zip(scorers, scores, strict=True))
     [train_auc], [auc, pauc, specificity] = train.ranking_figures(1), test.ranking_figures(3)
     [validation_auc] = validation.ranking_figures(1) if validation else [None]
     if -np.inf in (train_auc, validation_auc, auc):

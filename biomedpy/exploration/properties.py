@@ -63,7 +63,7 @@ def parse_properties(text: str, file: str) -> tuple[Node, Node | None]:
         }
     tree = {
         "datasets": datasets,
-        "engines": branch({name: branch(own, listed) for name, own in engines.items()}, listed),
+        "engines": branch({name: branch(settings, listed) for name, settings in engines.items()}, listed),
         "training": branch(training),
         "prepare": branch({"scale": branch("none")}),  # this and tanh are Encog's defaults
     }

@@ -91,7 +91,7 @@ def _plan(root: Node, default_name: str, source: str, folder: Path) -> Plan:
     sources = read_sources(keys["datasets"], folder)
     designs, repeats = read_designs(section("split"), sources)
 
-    pairs = [(source.dataset, design) for source, own in zip(sources, designs, strict=True) for design in own]
+    pairs = [(source.dataset, design) for source, ways in zip(sources, designs, strict=True) for design in ways]
     trials = Plan(name, seed, source, [Study(*pair, 0, 0) for pair in pairs], repeats, prepare, variants).trials
     if trials > MAX_TRIALS:
         raise root.error(f"this grid has {trials:,} trials, and the limit is {MAX_TRIALS:,}. List fewer values.")

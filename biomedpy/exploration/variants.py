@@ -44,12 +44,12 @@ def read_variants(engines: Node, training: Node, network: Node) -> list[Variant]
     topology = read_network(network)
 
     variants = []
-    for label, algorithm, own, node in entries:
-        _check_keys(own, [algorithm], f"engines.{label}")
+    for label, algorithm, given, node in entries:
+        _check_keys(given, [algorithm], f"engines.{label}")
         values = dict(topology) if ENGINES[algorithm].has_network else {}
         for name, setting in ENGINES[algorithm].settings.items():
-            where = f"engines.{label}.{name}" if name in own else f"training.{name} (for {label})"
-            values[name] = alternatives(own.get(name, shared.get(name)), where, setting)
+            where = f"engines.{label}.{name}" if name in given else f"training.{name} (for {label})"
+            values[name] = alternatives(given.get(name, shared.get(name)), where, setting)
         variants.append(Variant(label, algorithm, Product(values), node))
     return variants
 
@@ -71,15 +71,15 @@ def _labelled(engines: Node) -> dict[str, Node]:
 
 
 def _entry(label: str, node: Node) -> tuple[str, str, dict[str, Node], Node]:
-    own = dict(node.mapping(f"engines.{label}"))
-    named = own.pop("engine", None)
+    given = dict(node.mapping(f"engines.{label}"))
+    named = given.pop("engine", None)
     algorithm = (named.text("engine") if named else label).lower()
     if algorithm not in ENGINES:
-        variant = " A label of your own needs `engine:` under it." if own and not named else ""
+        variant = " A label of your own needs `engine:` under it." if given and not named else ""
         raise (named or node).error(f"{algorithm} is not an engine. {suggest(algorithm, ENGINES)}{variant}")
     if label in ENGINES and label != algorithm:
         raise node.error(f"the label {label} is another engine's name. Choose a label of your own.")
-    return label if named else algorithm, algorithm, own, node
+    return label if named else algorithm, algorithm, given, node
 
 
 def _check_keys(keys: dict[str, Node], algorithms: list[str], section: str) -> None:

@@ -56,10 +56,12 @@ def _block(neurons: int) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
             weights, inputs, source, target, stride = values
             whole, parts = inputs.type, range(0, LANES, REGISTER_LANES)
-            own = [builder.gep(weights, [builder.mul(builder.add(inputs, whole(1)), whole(j))]) for j in range(neurons)]
+            neuron_weights = [
+                builder.gep(weights, [builder.mul(builder.add(inputs, whole(1)), whole(j))]) for j in range(neurons)
+            ]
 
             def each_weight(index: Any) -> list[Any]:
-                scalars = [builder.load(builder.gep(w, [index]), typ=ir.FloatType()) for w in own]
+                scalars = [builder.load(builder.gep(w, [index]), typ=ir.FloatType()) for w in neuron_weights]
                 return [spread(builder, scalar, REGISTER_LANES) for scalar in scalars]
 
             sums = [[cgutils.alloca_once_value(builder, bias) for _ in parts] for bias in each_weight(inputs)]

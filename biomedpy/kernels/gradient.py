@@ -39,10 +39,10 @@ def _set_auc_targets(problem: Record, weights: Pointer, tiles: Pointer, tile_cou
         own_mass = other_mass = own_sum = other_sum = 0.0
         for tile in range(tile_count):
             labels, row_weights = labels_and_weights(problem, tiles, tile)
-            own = where(labels == class_of(problem, j), row_weights, 0.0)
-            other, value = row_weights - own, sigmoid(output(problem, j, tile))
-            own_mass, other_mass = own_mass + total(own), other_mass + total(other)
-            own_sum, other_sum = own_sum + total(own * value), other_sum + total(other * value)
+            class_weights = where(labels == class_of(problem, j), row_weights, 0.0)
+            other, value = row_weights - class_weights, sigmoid(output(problem, j, tile))
+            own_mass, other_mass = own_mass + total(class_weights), other_mass + total(other)
+            own_sum, other_sum = own_sum + total(class_weights * value), other_sum + total(other * value)
         for k in range(4):
             terms[4 * j + k] = 0.0
         if own_mass > 0 and other_mass > 0:  # a mini-batch may lack a class
@@ -57,16 +57,20 @@ def _output_deltas(problem: Record, tiles: Pointer, tile: int, deltas: Pointer) 
     softmax = problem.objective == CROSS_ENTROPY and outputs > 1
     highest, powers = softmax_terms(problem, tile) if softmax else (labels, labels)
     for j in range(outputs):
-        z, own = output(problem, j, tile), labels == class_of(problem, j)
+        z, in_class = output(problem, j, tile), labels == class_of(problem, j)
         if problem.objective == CROSS_ENTROPY:
-            delta = (exp(z - highest) / powers if softmax else sigmoid(z)) - where(own, 1.0, 0.0)
+            delta = (exp(z - highest) / powers if softmax else sigmoid(z)) - where(in_class, 1.0, 0.0)
         elif problem.objective == AUC:
             terms, value = advance(doubles(problem.scratch), 4 * j), sigmoid(z)
-            delta = (value - where(own, terms[0], terms[1])) * where(own, terms[2], terms[3]) * slope(value, SIGMOID)
+            delta = (
+                (value - where(in_class, terms[0], terms[1]))
+                * where(in_class, terms[2], terms[3])
+                * slope(value, SIGMOID)
+            )
         else:
             kind = TANH if problem.activation == TANH else SIGMOID
             value = squash(z, kind)
-            delta = (value - where(own, 1.0, -1.0 if kind == TANH else 0.0)) * slope(value, kind) * (2 / outputs)
+            delta = (value - where(in_class, 1.0, -1.0 if kind == TANH else 0.0)) * slope(value, kind) * (2 / outputs)
         store(deltas, j * LANES, delta * row_weights)
 
 
@@ -122,12 +126,12 @@ def gradient(problem: Record, weights: Pointer, tiles: Pointer, tile_count: int,
                 source = (
                     advance(units, t * inputs * LANES) if layer else advance(tiles, (first + t) * problem.tile_size)
                 )
-                own = advance(deltas, t * step)
-                _accumulate(advance(sums, at * HALF), own, neurons, source, inputs)
+                tile_deltas = advance(deltas, t * step)
+                _accumulate(advance(sums, at * HALF), tile_deltas, neurons, source, inputs)
                 if layer:
                     _propagate(
                         advance(weights, at),
-                        own,
+                        tile_deltas,
                         neurons,
                         source,
                         inputs,

@@ -73,11 +73,11 @@ def tile_loss(problem: Record, tiles: Pointer, tile: int) -> float:
             loss = fma(miss, miss, loss) + (z - z)  # squash hides a NaN, and this brings it back
     else:
         highest, powers = softmax_terms(problem, tile)
-        own = splat(0.0)
+        true_output = splat(0.0)
         for j in range(output_count(problem)):
             z = output(problem, j, tile)
-            own, loss = where(labels == class_of(problem, j), z, own), loss + (z - z)
-        loss += log(powers) + (highest - own)
+            true_output, loss = where(labels == class_of(problem, j), z, true_output), loss + (z - z)
+        loss += log(powers) + (highest - true_output)
     return np.float64(total(loss * row_weights))
 
 
@@ -116,9 +116,9 @@ def mean_ranking_error(problem: Record, objective: int) -> float:
     starts, error, judged = ints(problem.starts), 0.0, 0
     for positive in range(1 if problem.classes == 2 else 0, problem.classes):
         if starts[positive + 1] > starts[positive]:
-            own = advance(floats(problem.outputs), positive * problem.stride)
+            scores = advance(floats(problem.outputs), positive * problem.stride)
             error += class_ranking_error(
-                problem, own if problem.classes > 2 else last_output(problem), positive, objective
+                problem, scores if problem.classes > 2 else last_output(problem), positive, objective
             )
             judged += 1
     return error / judged

@@ -45,12 +45,12 @@ def _brier(problem: Record, link: NDArray[np.float64]) -> float:
     total = 0.0
     for label in range(problem.classes):
         for row in range(starts[label], starts[label + 1]):
-            whole = squares = own = 0.0
+            whole = squares = of_label = 0.0
             for c in range(columns):
                 probability = _logistic(link[c, 0] * scores[c * problem.stride + row] + link[c, 1])
                 whole, squares = whole + probability, squares + probability * probability
-                own = probability if c == label else own
-            total += (whole - label) ** 2 if columns == 1 else squares / (whole * whole) - 2 * own / whole + 1
+                of_label = probability if c == label else of_label
+            total += (whole - label) ** 2 if columns == 1 else squares / (whole * whole) - 2 * of_label / whole + 1
     return total / problem.rows
 
 

@@ -76,8 +76,8 @@ def write_model(classifier: Classifier, path: Path) -> None:
         "link": classifier.link.tolist(),
         **{name: getattr(classifier, name) for name in ("classes", "threshold", "header", "missing")},
         "preparations": [
-            {"scale": own.scale, "numeric": own.numeric, "knots": list(map(len, own.knots)), "levels": own.levels}
-            for own in preparations
+            {"scale": each.scale, "numeric": each.numeric, "knots": list(map(len, each.knots)), "levels": each.levels}
+            for each in preparations
         ],
         "members": [
             {"preparation": number, "link": member.link.tolist()} | member.predictor.state()[0]
@@ -85,7 +85,9 @@ def write_model(classifier: Classifier, path: Path) -> None:
             for member in group
         ],
     }
-    numbers = [part for own in preparations for part in (own.fill, own.center, own.spread, *own.knots, *own.ranks)]
+    numbers = [
+        part for each in preparations for part in (each.fill, each.center, each.spread, *each.knots, *each.ranks)
+    ]
     weights = [array for group in groups for member in group for array in member.predictor.state()[1]]
     entries = {
         _DESCRIPTION: json.dumps(description, allow_nan=False).encode(),
@@ -155,7 +157,7 @@ def _classifier(described: _Description, numbers: Numbers, weights: Numbers) -> 
     classes = len(described.classes)
     columns = 1 if classes == 2 else classes
     require(len(described.link) == columns and (described.threshold is None) == (classes > 2))
-    preparations = [_preparation(own, features, numbers) for own in described.preparations]
+    preparations = [_preparation(each, features, numbers) for each in described.preparations]
     members = []
     for member in described.members:
         require(len(member.link) == columns)
@@ -169,14 +171,14 @@ def _classifier(described: _Description, numbers: Numbers, weights: Numbers) -> 
     )
 
 
-def _preparation(own: _Preparation, features: tuple[Feature, ...], numbers: Numbers) -> Preparation:
-    require(all(features[column].levels is None for column in own.numeric))
-    for column, level in own.levels:
+def _preparation(stored: _Preparation, features: tuple[Feature, ...], numbers: Numbers) -> Preparation:
+    require(all(features[column].levels is None for column in stored.numeric))
+    for column, level in stored.levels:
         require((levels := features[column].levels) is not None and (level == GAP or 0 <= level < len(levels)))
-    require(len(own.knots) == len(own.numeric) * (own.scale == "rank"))
-    fill, center, spread = (numbers.take(len(own.numeric)) for _ in range(3))
-    knots, ranks = ([numbers.take(count) for count in own.knots] for _ in range(2))
+    require(len(stored.knots) == len(stored.numeric) * (stored.scale == "rank"))
+    fill, center, spread = (numbers.take(len(stored.numeric)) for _ in range(3))
+    knots, ranks = ([numbers.take(count) for count in stored.knots] for _ in range(2))
     require((spread > 0).all() and all((np.diff(each) > 0).all() for each in knots))
     tables = ([each.tolist() for each in table] for table in (knots, ranks))
-    lists: list[Any] = [fill.tolist(), center.tolist(), spread.tolist(), *tables, list(map(list, own.levels))]
-    return Preparation(own.scale, own.numeric, *lists)
+    lists: list[Any] = [fill.tolist(), center.tolist(), spread.tolist(), *tables, list(map(list, stored.levels))]
+    return Preparation(stored.scale, stored.numeric, *lists)

@@ -65,9 +65,7 @@ def to_onnx(classifier: Classifier) -> ModelProto:
     graph("Gather", np.array(classifier.classes, dtype=object), called, output="prediction")
 
     kinds = {"numbers": (TensorProto.DOUBLE, numeric), "categories": (TensorProto.STRING, categorical)}
-    given = [
-        helper.make_tensor_value_info(name, kind, ["rows", len(own)]) for name, (kind, own) in kinds.items() if own
-    ]
+    given = [helper.make_tensor_value_info(name, kind, ["rows", len(at)]) for name, (kind, at) in kinds.items() if at]
     outputs = [
         helper.make_tensor_value_info("probabilities", TensorProto.DOUBLE, ["rows", len(classifier.classes)]),
         helper.make_tensor_value_info("prediction", TensorProto.STRING, ["rows"]),
@@ -79,7 +77,7 @@ def to_onnx(classifier: Classifier) -> ModelProto:
         producer_name="biomedpy",
         producer_version=__version__,
     )
-    about: dict[str, Any] = {name: [features[column].name for column in own] for name, (_, own) in kinds.items()}
+    about: dict[str, Any] = {name: [features[column].name for column in at] for name, (_, at) in kinds.items()}
     about["levels"] = {features[column].name: features[column].levels for column in categorical}
     about |= {"classes": classifier.classes, "threshold": classifier.threshold}
     helper.set_model_props(model, {key: json.dumps(value) for key, value in about.items()})
@@ -107,21 +105,21 @@ def _prepared(graph: _Graph, preparation: Preparation, places: dict[int, int], c
             numbers = graph("Div", numbers, graph("Sqrt", graph("Add", squares, 1.0)))
         parts.append(numbers)
     if preparation.levels:
-        own = graph("Gather", codes, [places[column] for column, _ in preparation.levels], axis=1)
-        matches = graph("Equal", own, [level for _, level in preparation.levels])
+        coded = graph("Gather", codes, [places[column] for column, _ in preparation.levels], axis=1)
+        matches = graph("Equal", coded, [level for _, level in preparation.levels])
         parts.append(graph("Cast", matches, to=TensorProto.DOUBLE))
     return graph("Concat", *parts, axis=1)
 
 
 def _ranked(graph: _Graph, numbers: str, preparation: Preparation) -> str:
     """numpy's interp: a binary search in one flat table of every feature's knots, then a straight line."""
-    width = 1 << max(2, *(len(own) - 1 for own in preparation.knots)).bit_length()
+    width = 1 << max(2, *(len(each) - 1 for each in preparation.knots)).bit_length()
     knots, ranks, slopes = np.zeros((3, len(preparation.knots), width))
     knots[:] = np.inf
     for row, (own_knots, own_ranks) in enumerate(zip(preparation.knots, preparation.ranks, strict=True)):
         knots[row, : len(own_knots)], ranks[row, : len(own_knots)] = own_knots, own_ranks
         slopes[row, : len(own_knots) - 1] = np.diff(own_ranks) / np.diff(own_knots)
-    numbers = graph("Min", graph("Max", numbers, knots[:, 0]), [own[-1] for own in preparation.knots])
+    numbers = graph("Min", graph("Max", numbers, knots[:, 0]), [each[-1] for each in preparation.knots])
     flat_knots = graph("Identity", knots.ravel())
     found: Any = np.arange(len(knots)) * width
     while width := width // 2:

@@ -57,6 +57,6 @@ def on_own_objective(grid: Grid, rows: pd.DataFrame, metric: str) -> pd.DataFram
     """An engine that was trained both for the AUC and for the partial AUC is judged, on each, by the one it sought."""
     if "objective" not in grid.settings:
         return rows
-    own, other = ("pauc", "auc") if metric == "test_pauc" else ("auc", "pauc")
-    has_own = rows["engine"].isin(rows["engine"][rows["objective"] == own])
+    sought, other = ("pauc", "auc") if metric == "test_pauc" else ("auc", "pauc")
+    has_own = rows["engine"].isin(rows["engine"][rows["objective"] == sought])
     return rows[~(has_own & (rows["objective"] == other))]

@@ -87,8 +87,8 @@ def _sheet(grid: Grid, rows: pd.DataFrame, across: str, title: str, name: str, c
 def _series(grid: Grid, rows: pd.DataFrame) -> pd.DataFrame:
     """Names each row's line. The objective is left out of the name where one is left to the engine."""
     varying = {
-        engine: [axis for axis in grid.engines[engine] if axis != "objective" or own[axis].nunique() > 1]
-        for engine, own in rows.groupby("engine")
+        engine: [axis for axis in grid.engines[engine] if axis != "objective" or part[axis].nunique() > 1]
+        for engine, part in rows.groupby("engine")
     }
     methods = [describe(row, ["engine", *varying[row["engine"]]]) for row in rows.to_dict("records")]
     treatment = rows["balance"].replace("none", "no compensation") if "balance" in rows else ""

@@ -41,13 +41,13 @@ def model_page(ensemble: Ensemble) -> str:
 def _curves(ensemble: Ensemble) -> list[Picture]:
     classes, judged = ensemble.classifier.classes, summary.assessments(ensemble)
     if len(classes) == 2:
-        return [_roc_and_calibration([(title, own, 0) for title, own in judged.items()], "")]
+        return [_roc_and_calibration([(title, found, 0) for title, found in judged.items()], "")]
     return [
         _roc_and_calibration(
-            [(classes[column], own, column) for column in range(len(classes))[first : first + len(PALETTE)]],
+            [(classes[column], found, column) for column in range(len(classes))[first : first + len(PALETTE)]],
             f"{title}: each class against the rest. ",
         )
-        for title, own in judged.items()
+        for title, found in judged.items()
         for first in range(0, len(classes), len(PALETTE))
     ]
 
@@ -57,13 +57,13 @@ def _roc_and_calibration(series: list[tuple[str, Assessment, int]], opening: str
     prepare_axes(left)
     left.set_title("ROC curve", y=1)
     handles, reach = [], 0.05
-    for (label, own, column), color, marker in zip(series, PALETTE, MARKERS, strict=False):
-        tested = [predictions.held_out() for predictions in own.predictions]
+    for (label, found, column), color, marker in zip(series, PALETTE, MARKERS, strict=False):
+        tested = [predictions.held_out() for predictions in found.predictions]
         if mean := curves.mean_roc(tested, column):
             handles += left.plot(
-                *mean[:2], color=color, label=f"{plain(label)}: AUC {own.class_aucs[column].value:.3f}"
+                *mean[:2], color=color, label=f"{plain(label)}: AUC {found.class_aucs[column].value:.3f}"
             )
-        if (rates := own.accuracies[column]).sensitivity and rates.specificity:
+        if (rates := found.accuracies[column]).sensitivity and rates.specificity:
             left.plot(
                 1 - rates.specificity.value, rates.sensitivity.value, marker, color=color, markeredgecolor="white"
             )
@@ -113,5 +113,5 @@ def _members(ensemble: Ensemble) -> summary.Rows:
 def _columns(ensemble: Ensemble) -> summary.Rows:
     features = ensemble.classifier.features
     return [["Column", "Values"]] + [
-        [own.name, "numbers" if own.levels is None else plain(", ".join(own.levels), 100)] for own in features
+        [each.name, "numbers" if each.levels is None else plain(", ".join(each.levels), 100)] for each in features
     ]

@@ -32,21 +32,21 @@ def _is_ahead(assessment: Assessment) -> bool:
 
 
 def answer(ensemble: Ensemble) -> list[str]:
-    own, classes = ensemble.assessment, ensemble.classifier.classes
+    found, classes = ensemble.assessment, ensemble.classifier.classes
     what = "AUC" if len(classes) == 2 else f"Mean AUC of the {len(classes)} classes"
-    sentences = [f"{what} for new cases: {_area(own.auc)}, from {ensemble.design}."]
-    if own.auc.low is None or own.auc.low <= 0.5:
+    sentences = [f"{what} for new cases: {_area(found.auc)}, from {ensemble.design}."]
+    if found.auc.low is None or found.auc.low <= 0.5:
         sentences.append("These data do not show that the model is better than chance.")
-    if own.baseline and own.lead:
-        if _is_ahead(own):
+    if found.baseline and found.lead:
+        if _is_ahead(found):
             verdict = "The networks are better"
-        elif own.lead.high is not None and own.lead.high < 0:
+        elif found.lead.high is not None and found.lead.high < 0:
             verdict = "The simple model is better"
         else:
             verdict = "The simple model is as good, as far as these data can tell"
         sentences.append(
-            f"Logistic regression on the same rows: {_area(own.baseline)}. {verdict}: "
-            f"the difference is {_area(own.lead, '+')}."
+            f"Logistic regression on the same rows: {_area(found.baseline)}. {verdict}: "
+            f"the difference is {_area(found.lead, '+')}."
         )
     if ensemble.external:
         sentences.append(f"{what} on the test file: {_area(ensemble.external.auc)}.")
@@ -88,15 +88,17 @@ def tables(ensemble: Ensemble) -> list[Rows]:
             [[title, "Rows", "AUC", "Recall", "Precision"]]
             + [
                 [name, f"{count:,}", _area(area), _rate(accuracy.sensitivity), _rate(accuracy.ppv)]
-                for name, count, area, accuracy in zip(classes, own.counts, own.class_aucs, own.accuracies, strict=True)
+                for name, count, area, accuracy in zip(
+                    classes, found.counts, found.class_aucs, found.accuracies, strict=True
+                )
             ]
-            for title, own in judged.items()
+            for title, found in judged.items()
         ]
     each = judged.values()
-    rows = [["", *judged], ["Positive cases", *(f"{own.counts[1]:,} of {sum(own.counts):,}" for own in each)]]
-    rows.append(["AUC", *(_area(own.auc) for own in each)])
-    rows += [[title, *(_rate(getattr(own.accuracies[0], rate)) for own in each)] for rate, title in _RATES.items()]
-    return [[*rows, ["Brier score", *(f"{own.brier:.3f}" for own in each)]]]
+    rows = [["", *judged], ["Positive cases", *(f"{found.counts[1]:,} of {sum(found.counts):,}" for found in each)]]
+    rows.append(["AUC", *(_area(found.auc) for found in each)])
+    rows += [[title, *(_rate(getattr(found.accuracies[0], rate)) for found in each)] for rate, title in _RATES.items()]
+    return [[*rows, ["Brier score", *(f"{found.brier:.3f}" for found in each)]]]
 
 
 def reading_note(ensemble: Ensemble) -> str:
@@ -117,26 +119,29 @@ def _fields(name: str, estimate: Estimate | None) -> dict[str, Any]:
     return {name: estimate and estimate.value, f"{name}_ci95": limits}
 
 
-def _figures(own: Assessment, classes: tuple[str, ...]) -> dict[str, Any]:
+def _figures(found: Assessment, classes: tuple[str, ...]) -> dict[str, Any]:
     rates = [
         {key: value for rate in _RATES for key, value in _fields(rate, getattr(accuracy, rate)).items()}
-        for accuracy in own.accuracies
+        for accuracy in found.accuracies
     ]
-    figures = _fields("auc", own.auc) | {"brier": own.brier, "classes": dict(zip(classes, own.counts, strict=True))}
+    figures = _fields("auc", found.auc) | {
+        "brier": found.brier,
+        "classes": dict(zip(classes, found.counts, strict=True)),
+    }
     if len(classes) == 2:
         return figures | rates[0]
-    each = zip(classes, own.class_aucs, rates, strict=True)
+    each = zip(classes, found.class_aucs, rates, strict=True)
     return figures | {"by_class": {name: _fields("auc", area) | rate for name, area, rate in each}}
 
 
 def as_json(ensemble: Ensemble) -> dict[str, Any]:
-    own, classifier = ensemble.assessment, ensemble.classifier
-    baseline = _fields("auc", own.baseline) | _fields("difference", own.lead) | {"as_good": not _is_ahead(own)}
+    found, classifier = ensemble.assessment, ensemble.classifier
+    baseline = _fields("auc", found.baseline) | _fields("difference", found.lead) | {"as_good": not _is_ahead(found)}
     names, lost = [feature.name for feature in classifier.features], ensemble.importances
-    return _figures(own, classifier.classes) | {
+    return _figures(found, classifier.classes) | {
         "positive": classifier.classes[1] if len(classifier.classes) == 2 else None,
         "threshold": classifier.threshold,
-        "logistic_regression": own.baseline and baseline,
+        "logistic_regression": found.baseline and baseline,
         "test_file": ensemble.external and _figures(ensemble.external, classifier.classes),
         "networks": len(classifier.members),
         "importances": None if lost is None else dict(zip(names, lost.tolist(), strict=True)),

@@ -94,8 +94,8 @@ def _deviations(positive: np.ndarray, scores: np.ndarray, groups: np.ndarray | N
     wins = _wins(positive, points, levels)
     if groups is None:
         others = np.where(positive, n, m)
-        own = (m + n - others).astype(float)
-        return area, (wins / others - area) / np.sqrt(own * (own - 1))
+        peers = (m + n - others).astype(float)
+        return area, (wins / others - area) / np.sqrt(peers * (peers - 1))
 
     group_m = np.bincount(groups, positive)
     group_n = np.bincount(groups) - group_m

@@ -50,7 +50,7 @@ class BatchResult:
             self.failed += 1
             return
         scores = [
-            to_blob(own if keep_scores else None, "<f4") for own in (result.validation_scores, result.test_scores)
+            to_blob(part if keep_scores else None, "<f4") for part in (result.validation_scores, result.test_scores)
         ]
         weights = result.predictor.weights if isinstance(result.predictor, Feedforward) else None
         self.arrays.append((split, recipe, to_blob(weights, "<f4"), to_blob(result.links, "<f8"), *scores))

@@ -90,4 +90,4 @@ def _records(source: str, lines: list[str], separator: str) -> Iterator[tuple[in
 def _are_rows(lines: list[str], separator: str, width: int) -> bool:
     """Whether the lines of one record are each as wide as it, as between two ditto marks."""
     widths = [line.count(separator) + 1 for line in lines if line.strip()]
-    return width > 1 and 2 * sum(own in (width, width + 1) for own in widths) > max(len(widths), 2)
+    return width > 1 and 2 * sum(count in (width, width + 1) for count in widths) > max(len(widths), 2)
