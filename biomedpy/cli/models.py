@@ -64,7 +64,7 @@ def _announce(model: Any, out: Path, as_json: bool) -> None:
 
 
 @passing(
-    {name: TABLE[name] for name in ("sheet", "missing")},
+    NEW_CASES,
     FORCE,
     keep=several("COLUMN", "A column to copy, such as an ID."),
     out=option(Path, "FILE", "A CSV file. Default: standard output."),

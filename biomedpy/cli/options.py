@@ -39,6 +39,7 @@ TABLE = {
     "categorical": several("COLUMN", "A column whose numbers are codes."),
     "missing": several("VALUE", "A value that means unknown, such as -999."),
 }
+NEW_CASES = {name: TABLE[name] for name in ("sheet", "missing")}  # a model knows the rest
 PLACE = {
     "workers": option(int, "N", "Local threads. Default: every core.", min=1, max=4096),
     "scheduler": option(str, "ADDRESS", "Use a running Dask scheduler."),

@@ -20,7 +20,7 @@ def encode_cases(
     seen: Seen | None = None,
     label: int | None = None,
 ) -> tuple[Floats, list[str]]:
-    """(row, feature) values, and warnings. A category that `features` lacks gets the code -1. `label` is its column, if any."""
+    """(row, feature) values, and warnings. A category that `features` lacks gets the code -1."""
     notes, places, seen = list(cells.notes), match_columns(cells, features), seen or Seen({}, {})
     cells = replace(cells, usual={places[at]: ends for at, ends in seen.ranges.items()})
     if not any(column.heading for column in cells.columns) and len(places) < len(cells.names) == places[-1] + 1:

@@ -11,6 +11,8 @@ from biomedpy.errors import InputError, suggest
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
+DEPENDENT_ROWS = "Rows are not independent"  # opens a note that must stand beside every estimate
+
 
 def texts(given: Any) -> tuple[str, ...]:
     """An argument that is one value, several, or None."""

@@ -103,10 +103,9 @@ def build_ensemble(
     chosen["test_auc"] = trials.groupby("configuration")["test_auc"].mean()
     varying = [*run.axes.study, *(axis for label in chosen["engine"] for axis in run.axes.engines[label])]
     columns = ["engine", "hidden", *(axis for axis in varying if axis not in (*DATA, *SPLIT_KEYS))]
-    reading = {"header": record.options.get("header", True), "missing": tuple(record.options.get("missing", ()))}
     return Ensemble(
         name,
-        replace(contest.classifier(choice), **reading),
+        contest.classifier(choice).reading_like(record.options),
         selection.assessment,
         selection.method,
         _design(first, len(splits)),

@@ -1,9 +1,10 @@
 """A finished classifier: preparation, members, calibration, labels and threshold."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from biomedpy.data.cells import Cells, Source, read_cells
 from biomedpy.data.encoding import encode_cases
 from biomedpy.data.novelty import Seen, seen_by
-from biomedpy.data.table import Feature, Floats
+from biomedpy.data.table import Feature, Floats, texts
 from biomedpy.model.member import Member, by_preparation, mean_log_odds
 from biomedpy.predictors.base import probabilities
 
@@ -38,9 +39,15 @@ class Classifier:
     def seen(self) -> Seen:
         return seen_by(first.preparation for first, *_ in by_preparation(self.members))
 
-    def read(self, source: Source, header: bool | None = None, sheet: str | None = None) -> Cells:
-        names = [feature.name for feature in self.features]
-        return read_cells(source, self.header if header is None else header, sheet, names)
+    def reading_like(self, options: Mapping[str, Any]) -> "Classifier":
+        """One that reads new cases as these options of a table say, beside what it already knows."""
+        missing = (*self.missing, *texts(options.get("missing")))
+        return replace(
+            self, header=self.header if options.get("header") is None else options["header"], missing=missing
+        )
+
+    def read(self, source: Source, sheet: str | None = None) -> Cells:
+        return read_cells(source, self.header, sheet, [feature.name for feature in self.features])
 
     def encode(self, cells: Cells) -> Floats:
         """Reads cells as the training table's were read, and warns of what the model cannot use."""

@@ -4,7 +4,6 @@ import csv
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -106,7 +105,7 @@ class Model:
 
     def predictions(
         self, table: Any, keep: Sequence[str] = (), *, out: str | os.PathLike[str] | None = None, force: bool = False,
-        header: bool | None = None, sheet: str | None = None, missing: Sequence[str] = (),
+        sheet: str | None = None, **options: Any,
     ) -> pd.DataFrame:  # fmt: skip
         """The table that `biomedpy predict` writes.
 
@@ -115,9 +114,8 @@ class Model:
             keep: Columns to copy, as text, such as an ID.
             out: A CSV file to write it to.
             force: Whether `out` may replace a file that is not earlier predictions. An input is never replaced.
-            header: Whether the file has one. By default, as in training.
             sheet: Of a workbook.
-            missing: Values that mean unknown, beside those of training.
+            **options: How to read it, where that is not as in training, such as `header` or more `missing` values.
 
         Returns:
             The kept columns, `prediction`, and `probability` or, for several classes, `probability_CLASS` for each.
@@ -127,8 +125,8 @@ class Model:
             >>> list(biomedpy.load_model("died.model").predictions("patients.csv", keep=["age"]))
             ['age', 'prediction', 'probability']
         """
-        classifier = replace(self._classifier, missing=self._classifier.missing + texts(missing))
-        cells, classes = classifier.read(self._source(table), header, sheet), classifier.classes
+        classifier = self._classifier.reading_like(options)
+        cells, classes = classifier.read(self._source(table), sheet), classifier.classes
         if out is not None:
             check_output(
                 out := Path(out), [*self._inputs, table], lambda start: _is_predictions(start, cells.names), force
