@@ -11,6 +11,7 @@ import biomedpy
 from biomedpy.cli.console import say, show, show_json
 from biomedpy.cli.options import (
     FORCE,
+    NEW_CASES,
     PLACE,
     SENSITIVITY,
     TABLE,
