@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from biomedpy.analysis.undefined import Undefined
+from biomedpy.analysis.undefined import Undefined, as_fields
 from biomedpy.data.table import Floats
-from biomedpy.roc import Estimate
+from biomedpy.roc import Estimate, accuracy
 from biomedpy.roc._estimates import critical_value, group_counts, jackknife_deviations
 
 Truth = NDArray[np.bool_]
@@ -24,6 +24,8 @@ FEW_EVENTS = 100  # of the rarer outcome. With fewer, calibration is imprecise (
 _KNOTS = {5: (0.05, 0.275, 0.5, 0.725, 0.95), 4: (0.05, 0.35, 0.65, 0.95), 3: (0.1, 0.5, 0.9), 0: ()}  # Harrell's
 _EVENTS_PER_KNOT = 20
 _CURVE_POINTS = 101
+_ROWS_PER_BIN = 20
+_MAX_BINS = 10
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,19 @@ class Calibration:
     observed_expected: Estimate | Undefined
     certain: int  # rows with a risk of exactly 0 or 1. They have no logit, so the intercept and slope leave them out
     certain_and_wrong: int
+
+    @property
+    def figures(self) -> dict[str, Estimate | Undefined]:
+        return {
+            "calibration_intercept": self.intercept,
+            "calibration_slope": self.slope,
+            "observed_expected": self.observed_expected,
+        }
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """As JSON has them."""
+        return as_fields(self.figures)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +96,17 @@ def smooth_curve(truth: Truth, risks: Floats, groups: Groups = None) -> SmoothCu
         margin = rows.critical * np.sqrt(np.maximum((points @ covariance * points).sum(axis=1), 0))
         return SmoothCurve(expit(at), expit(line), (expit(line - margin), expit(line + margin)), count)
     return Undefined("its fit did not converge")
+
+
+def binned(truth: Truth, risks: Floats, groups: Groups = None) -> list[tuple[float, Estimate]]:
+    """The mean risk and the share of events in up to ten bins of about equal size, which keep ties together."""
+    count = int(np.clip(len(risks) // _ROWS_PER_BIN, 1, _MAX_BINS))
+    distinct, bins, sizes = np.unique(risks, return_inverse=True, return_counts=True)
+    if len(distinct) > count or sizes.min() < _ROWS_PER_BIN / 2:
+        bins = ((sizes.cumsum() - sizes / 2) * count // len(risks))[bins]  # by the middle rank of each risk
+    members = [bins == each for each in np.unique(bins)]
+    shares = [accuracy(truth, inside, groups=groups).ppv for inside in members]
+    return [(float(risks[inside].mean()), share) for inside, share in zip(members, shares, strict=True) if share]
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,17 +213,21 @@ def _observed_expected(truth: Truth, risks: Floats, groups: Groups) -> Estimate 
 
 
 def _logistic(truth: Truth, design: Floats) -> Floats | None:
-    """The unpenalised coefficients, or None if they do not settle."""
-    from statsmodels.discrete.discrete_model import Logit
-
-    try:
-        with np.errstate(all="ignore"):
-            fitted = Logit(truth.astype(float), design, check_rank=False, hasconst=True).fit(
-                tol=1e-9, maxiter=60, disp=False, warn_convergence=False, skip_hessian=True, callback=lambda _: None
-            )  # the default callback warns of separation, which is ours to word
-    except np.linalg.LinAlgError:
-        return None
-    return fitted.params if fitted.mle_retvals["converged"] and np.isfinite(fitted.params).all() else None
+    """The unpenalised coefficients, or None if they do not settle. statsmodels takes longer to import than all this."""
+    signs, weights = np.where(truth, -1.0, 1.0), np.zeros(design.shape[1])
+    loss = len(truth) * math.log(2)
+    for _ in range(100):
+        line = design @ weights
+        information = (design * (expit(line) * expit(-line))[:, None]).T @ design
+        if not _is_invertible(information):
+            return None
+        step = np.linalg.solve(information, design.T @ (truth - expit(line)))
+        if np.abs(step).max() < 1e-9 * (1 + np.abs(weights).max()):
+            return weights + step
+        while (lower := float(np.logaddexp(0, signs * (design @ (weights + step))).sum())) > loss * (1 + 1e-12):
+            step /= 2  # Newton's step overshoots beside an outlying risk
+        weights, loss = weights + step, lower
+    return None
 
 
 def _spline(values: Floats, knots: Floats) -> Floats:

@@ -5,8 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, logit
+from sklearn.linear_model import LogisticRegression
 
-from biomedpy.analysis.calibration import calibration, smooth_curve
+from biomedpy.analysis.calibration import binned, calibration, smooth_curve
 from biomedpy.analysis.undefined import Undefined
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -116,3 +117,25 @@ def test_the_curve_follows_a_bend_that_the_slope_misses():
 def test_the_curve_has_fewer_knots_for_few_events():
     assert smooth_curve(*cases("small")).knots == 0
     assert smooth_curve(*cases("tied")).knots >= 3
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_slope_is_the_likelihoods_peak_beside_outlying_risks(seed):
+    rng = np.random.default_rng(seed)
+    logits = rng.standard_t(1.5, 40).clip(-30, 30)
+    truth = np.r_[True, False, False, True, rng.random(36) < expit(3 * logits[4:])]
+    logits[:4] = -1, -1, 1, 1  # never separated
+    logits = logit(expit(logits))
+    peak = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12, max_iter=500).fit(logits[:, None], truth)
+    assert calibration(truth, expit(logits)).slope.value == pytest.approx(peak.coef_[0, 0], abs=1e-6)
+
+
+def test_bins_are_even_and_keep_ties_together():
+    truth, risks = cases("well_calibrated")
+    tenths = np.argsort(risks).reshape(10, 50)
+    found = binned(truth, risks)
+    assert [mean for mean, _ in found] == pytest.approx(risks[tenths].mean(axis=1))
+    assert [share.value for _, share in found] == pytest.approx(truth[tenths].mean(axis=1))
+    truth, risks = cases("tied")
+    shares = pd.Series(truth).groupby(risks).mean()
+    assert [(mean, share.value) for mean, share in binned(truth, risks)] == list(map(pytest.approx, shares.items()))
