@@ -1,16 +1,29 @@
 """Reading users' text files, writing ours safely, and finding the bundled ones."""
 
+import glob
 import logging
 import os
+import re
+import stat
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from biomedpy.errors import InputError
+from biomedpy.errors import InputError, RunError
 
 _PACKAGE = Path(__file__).parent
+_LOCK_WAITS = (0.05, 0.25)  # on Windows, a virus scanner may hold a new file for a moment
 
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it warns about an empty file, which has our own message
+
+
+class WriteError(RunError):
+    """A file could not be written, and whatever had its name is as it was. The text names it and the cause."""
+
+
+class LockedError(WriteError):
+    """The folder took the new file, but the old one would not give way. On Windows, an open file does that."""
 
 
 def bundled_folder(name: str) -> Path:
@@ -34,10 +47,70 @@ def read_text(path: Path, max_bytes: int) -> str:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A temporary path to write to, which takes the place of `path` only once it is whole."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    """A temporary path to write to, which takes the place of `path` only once it is whole and on the disk.
+
+    It keeps the old file's mode and group, and follows a symbolic link. Any OSError becomes a WriteError.
+    """
+    target = Path(os.path.realpath(path))
+    prefix = f".{target.name[:50]}."  # a name has at most 255 bytes
+    partial = target.with_name(f"{prefix}{os.getpid()}-{os.urandom(4).hex()}.partial")
     try:
+        _remove_abandoned(target.parent, prefix)
+        old = target.stat() if target.exists() else None
+        partial.touch(0o600 if old else 0o666, exist_ok=False)  # the old file may be private
         yield partial
-        partial.replace(path)
+        with partial.open("r+b") as file:
+            if old and os.name == "posix":
+                with suppress(OSError):  # we may not be in that group, and some shares have no owners or modes
+                    os.fchown(file.fileno(), old.st_uid if os.geteuid() == 0 else -1, old.st_gid)
+                with suppress(OSError):
+                    os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
+            os.fsync(file.fileno())
+        _rename(partial, target, path)
+    except OSError as error:
+        raise WriteError(
+            f"{path}: could not be written: {error.strerror or error}. "
+            "Check the free space, your quota and the folder's permissions."
+        ) from None
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
+
+
+@contextmanager
+def unless_locked() -> Iterator[None]:
+    """Around the writing of a file that can be made again: if it is open in Excel, that costs only a warning."""
+    try:
+        yield
+    except LockedError as error:
+        logging.getLogger("biomedpy").warning("%s", error)
+
+
+def _rename(partial: Path, target: Path, shown: Path) -> None:
+    for wait in (0, *_LOCK_WAITS):
+        time.sleep(wait)
+        with suppress(PermissionError):
+            partial.replace(target)
+            break
+    else:
+        raise LockedError(
+            f"{shown}: this file is open in another program, such as Excel, or is protected, and so keeps its old "
+            "content. Close it, and run the command again."
+        )
+    with suppress(OSError):  # Windows and some shares cannot sync a folder
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def _remove_abandoned(folder: Path, prefix: str) -> None:
+    """What a killed process left of this file may hold patients' data."""
+    for left in folder.glob(f"{glob.escape(prefix)}*.partial"):
+        from psutil import pid_exists
+
+        ours = re.fullmatch(r"(\d{1,9})-[0-9a-f]{8}\.partial", left.name.removeprefix(prefix))
+        if ours and not pid_exists(int(ours[1])):
+            with suppress(OSError):
+                left.unlink()

@@ -37,10 +37,16 @@ _SETTINGS: dict[Any, Any] = {
     "axes.axisbelow": True,
     "grid.color": "#EBEBEB",
     "lines.linewidth": 1.6,
-    "savefig.dpi": 200,
     "svg.hashsalt": "biomedpy",  # The same figure gives the same file.
     "pdf.fonttype": 42,  # TrueType, as journals ask.
 }
+
+
+class Drawing(Figure):
+    """A figure that a notebook shows, though pyplot has chosen no back end."""
+
+    def _repr_png_(self) -> bytes:
+        return render(self, "png", dpi=110)
 
 
 @contextmanager
@@ -69,16 +75,16 @@ def legend(axes: Axes, handles: Sequence[Artist] | None = None, **options: Any) 
     return axes.legend(handles, [str(handle.get_label()) for handle in handles], **options)
 
 
-def render(figure: Figure, kind: str) -> bytes:
-    """The figure as the bytes of a png, svg or pdf file, without a date."""
+def render(figure: Figure, kind: str, mark: str = "biomedpy", dpi: int = 200) -> bytes:
+    """The figure as the bytes of a png, svg or pdf file, without a date. `mark` is what it names as its maker."""
     options: dict[str, Any] = {
-        "svg": {"metadata": {"Date": None, "Creator": None}},
-        "pdf": {"metadata": {"CreationDate": None}},
-        "png": {"pil_kwargs": {"compress_level": 3}},  # half the time of the default
+        "svg": {"metadata": {"Date": None, "Creator": mark}},
+        "pdf": {"metadata": {"CreationDate": None, "Creator": mark}},
+        "png": {"metadata": {"Software": mark}, "pil_kwargs": {"compress_level": 3}},  # twice the default's speed
     }
     buffer = io.BytesIO()
     with styled():
-        figure.savefig(buffer, format=kind, **options.get(kind, {}))
+        figure.savefig(buffer, format=kind, dpi=dpi, **options.get(kind, {}))
     return buffer.getvalue()
 
 
