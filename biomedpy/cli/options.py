@@ -40,6 +40,7 @@ TABLE = {
     "missing": several("VALUE", "A value that means unknown, such as -999."),
 }
 NEW_CASES = {name: TABLE[name] for name in ("sheet", "missing")}  # a model knows the rest
+SITE = {"site": option(str, "COLUMN", "The column of the hospital or centre. It is never an input.")}
 PLACE = {
     "workers": option(int, "N", "Local threads. Default: every core.", min=1, max=4096),
     "scheduler": option(str, "ADDRESS", "Use a running Dask scheduler."),

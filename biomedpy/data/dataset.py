@@ -58,7 +58,8 @@ class Dataset:
             return digest(self.settings)
         values = np.where(np.isnan(table.values), np.inf, table.values + 0.0)  # one spelling of NaN, and of zero
         arrays = _hash_arrays(values, table.labels, table.row_numbers, () if table.groups is None else table.groups)
-        return digest(arrays, table.test_rows, [feature.kind for feature in table.features])
+        sites = [] if table.sites is None else [_hash_arrays(table.sites)]
+        return digest(arrays, table.test_rows, [feature.kind for feature in table.features], *sites)
 
 
 def _hash_arrays(*arrays: Any) -> str:

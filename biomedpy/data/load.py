@@ -49,6 +49,8 @@ def load_apart(source: Source, options: TableOptions, test_file: Source | None) 
     if group is not None:
         table = _grouped(table, patient_names(cells, group, options))
         _check_groups(cells, group, len(table.patients))
+    if options.site is not None:
+        table = _with_sites(table, cells, cells.find(options.site))
     test = None if test_file is None else _test_rows(table, cells, test_file, options, notes)
     return replace(table, notes=(*notes, *study_warnings(table))), test
 
@@ -58,19 +60,40 @@ def _grouped(table: Table, patients: Sequence[str]) -> Table:
     return replace(table, groups=np.array([codes[patient] for patient in patients], np.int32), patients=tuple(codes))
 
 
+def _sited(table: Table, sites: Sequence[str]) -> Table:
+    codes = {site: code for code, site in enumerate(in_order(set(sites)))}
+    return replace(table, sites=np.array([codes[site] for site in sites], np.int32), site_names=tuple(codes))
+
+
+def _with_sites(table: Table, cells: Cells, column: int) -> Table:
+    sites = cells.categories(column)
+    if None in sites:
+        raise InputError(f"{cells.place(sites.index(None), column)}: the site is missing. Fill it in for every row.")
+    table = _sited(table, list(map(str, sites)))
+    if table.groups is not None and table.sites is not None:
+        first = np.unique(table.groups, return_index=True)[1][table.groups]
+        if len(moved := np.flatnonzero(table.sites != table.sites[first])):
+            row, earlier = moved[0], first[moved[0]]
+            raise InputError(
+                f"{cells.place(row, column)}: this patient is at {excerpt(str(sites[row]))} here, and at "
+                f"{excerpt(str(sites[earlier]))} on {cells.name_rows([earlier])}. Keep each patient at one site. If "
+                "each site numbers its own patients, add the site's name to their IDs."
+            )
+    return table
+
+
 def _roles(cells: Cells, options: TableOptions) -> tuple[int, int | None, set[int | None]]:
     """The label's column, the group's, and all those that are not features."""
     label = cells.find(options.label, "label")
     group = None if options.group is None else cells.find(options.group, "group")
     ignored = {cells.find(column, "ignored") for column in options.ignore}
-    if label == group or label in ignored:
-        raise InputError(
-            f'{cells.source}: column "{cells.names[label]}" is the label, so it cannot be '
-            f"{'the group' if label == group else 'ignored'} too."
-        )
+    site = None if options.site is None else cells.find(options.site, "site")
+    for role, columns in ("the group", {group}), ("the site", {site}), ("ignored", ignored):
+        if label in columns:
+            raise InputError(f'{cells.source}: column "{cells.names[label]}" is the label, so it cannot be {role} too.')
     if options.group_pattern is not None and group is None:
         raise InputError(f"{cells.source}: `group_pattern` needs `group`, the column to search.")
-    return label, group, {label, group, *ignored}
+    return label, group, {label, group, site, *ignored}
 
 
 def missing_labels(options: TableOptions) -> list[str]:
@@ -171,6 +194,8 @@ def _test_rows(table: Table, main: Cells, path: Source, options: TableOptions, n
                 f"in {table.source}, which would flatter the test. Keep each patient in one file."
             )
         test = _grouped(test, others)
+    if options.site is not None and (site := cells.named(main.names[main.find(options.site)])) is not None:
+        test = _with_sites(test, cells, site)
     training = {row.tobytes() for row in table.values}
     copies = sum(row.tobytes() in training for row in values)
     if len(training) > 0.95 * len(table.labels) and copies > 0.1 * len(cells):
@@ -190,6 +215,12 @@ def _joined(table: Table, test: Table) -> Table:
     joined = Table(
         table.source, tuple(features), values, labels, table.classes, numbers, None, len(test.labels), table.notes
     )
+    if table.sites is not None:
+        if test.sites is None:
+            raise InputError(f"{test.source}: it lacks the site column of {table.source}. Add it, or leave out `site`.")
+        known = level_codes(test.site_names, table.site_names)
+        spelled = [name if at < 0 else table.site_names[at] for name, at in zip(test.site_names, known, strict=True)]
+        joined = _sited(joined, [*(table.site_names[at] for at in table.sites), *(spelled[at] for at in test.sites)])
     patients = [part.patients[code] for part in (table, test) if part.groups is not None for code in part.groups]
     return _grouped(joined, patients) if patients else joined
 

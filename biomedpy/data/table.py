@@ -34,6 +34,7 @@ class TableOptions:
     sheet: str | None = None
     categorical: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
+    site: str | None = None
 
     @classmethod
     def of(cls, label: Any, **given: Any) -> "TableOptions":
@@ -76,6 +77,8 @@ class Table:
     test_rows: int = 0  # how many rows at the end came from a separate test file
     notes: tuple[str, ...] = ()  # warnings, and every row or column that was dropped
     patients: tuple[str, ...] = ()  # whom each code of `groups` stands for
+    sites: NDArray[np.int32] | None = None  # (row,) indices into `site_names`
+    site_names: tuple[str, ...] = ()
 
     @property
     def rows(self) -> Indices:

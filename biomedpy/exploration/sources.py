@@ -20,7 +20,7 @@ from biomedpy.exploration.values import alternatives, single
 from biomedpy.settings import Setting, whole
 
 _LISTS = ("positive", "ignore", "categorical", "missing")
-_TEXTS = ("label", "group", "group_pattern", "sheet")
+_TEXTS = ("label", "group", "group_pattern", "sheet", "site")
 _TABLE_KEYS = ("name", "file", *_TEXTS, *_LISTS, "header", "test_file")
 _SIMULATION = {
     "simulate": Setting("gaussian", Literal["gaussian"], "the distribution"),

@@ -1,0 +1,53 @@
+"""A table and its options as an entry of an exploration's `datasets`."""
+
+import os
+import re
+import sys
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from biomedpy.data.table import TableOptions
+
+_COMMENTS = {
+    "label": "the column to predict",
+    "positive": "the condition to detect",
+    "group": "a patient's rows stay on one side of every split",
+    "site": "never an input",
+}
+
+
+def dataset_lines(file: Path, options: TableOptions, out: Path) -> list[tuple[str, str]]:
+    """Each line with its comment, for an exploration that is saved as `out`. Options at their defaults are left out."""
+    try:
+        location = Path(os.path.relpath(file.parent.resolve() / file.name, out.parent.resolve()))
+    except ValueError:  # on another drive
+        location = file.resolve()
+    lines = [(f"  - file: {scalar(location.as_posix())}", "relative to this file")]
+    for option in fields(options):
+        if (value := getattr(options, option.name)) != option.default:
+            value = value[0] if option.name == "positive" and len(value) == 1 else value
+            lines.append((f"    {option.name}: {_flow(value)}", _COMMENTS.get(option.name, "")))
+    if options.group is None:
+        lines.append(("    # group: patient", "name the patient's column if a patient can have several rows"))
+    return lines
+
+
+def scalar(text: str) -> str:
+    """Bare only where any YAML reader gives the same text back."""
+    if re.fullmatch(r"(\.\./)*[A-Za-z_][A-Za-z0-9_./-]*", text) and yaml.safe_load(text) == text:
+        return text
+    return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=sys.maxsize).strip()
+
+
+def _flow(value: Any) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str):
+        return scalar(value)
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{scalar(key)}: {_flow(item)}" for key, item in value.items()) + "}"
+    return f"[{', '.join(map(_flow, value))}]"
