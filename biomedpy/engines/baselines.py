@@ -7,7 +7,7 @@ import numpy as np
 from biomedpy.engines.base import Engine, Sample, Trained, TrainingInput, Traits
 from biomedpy.engines.libraries import log_odds, one_thread
 from biomedpy.kernels.scoring import Scores
-from biomedpy.predictors.network import class_scores
+from biomedpy.predictors.base import class_scores
 from biomedpy.settings import NOT_NEGATIVE, POSITIVE, Setting, whole
 
 _TREES_AT_ONCE = 25  # between looks at the halt flag

@@ -9,11 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from biomedpy.engines.base import Sample, Trained
 from biomedpy.kernels.scoring import Scores
+from biomedpy.predictors import Predictor
 
-_lock = threading.Lock()
+_turnstile = threading.Lock()  # held by a thread that wants to run alone, so that no other enters meanwhile
+_changed = threading.Condition()
 _blas_limit = ExitStack()
-_inside = 0
+_inside: set[int] = set()
 
 
 @cache
@@ -25,21 +28,43 @@ def _controller() -> Any:
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
-    """Trials already fill the cores, and a library's own threads would make its sums depend on their number."""
-    global _inside
-    with _lock:  # the BLAS limit is process-wide, so the last thread to leave lifts it
-        if _inside == 0:
-            _blas_limit.enter_context(_controller().select(user_api="blas").limit(limits=1))
-        _inside += 1
-    try:
+def one_thread(alone: bool = False) -> Iterator[None]:
+    """Trials already fill the cores, and a library's own threads would make its sums depend on their number.
+
+    `alone` waits until no other trial is in a library, and keeps them out. Only the outermost call can ask for that.
+    """
+    if (me := threading.get_ident()) in _inside:
+        yield
+        return
+    with ExitStack() as stack:
+        with ExitStack() as briefly:
+            (stack if alone else briefly).enter_context(_turnstile)
+            with _changed:
+                _changed.wait_for(lambda: not (alone and _inside))
+                if not _inside:
+                    _blas_limit.enter_context(_controller().select(user_api="blas").limit(limits=1))
+                _inside.add(me)
+                stack.callback(_leave, me)
         with _controller().select(user_api="openmp").limit(limits=1):
             yield
-    finally:
-        with _lock:
-            _inside -= 1
-            if _inside == 0:
-                _blas_limit.close()
+
+
+def _leave(thread: int) -> None:
+    with _changed:
+        _inside.remove(thread)
+        if not _inside:  # the BLAS limit is process-wide, so the last thread to leave lifts it
+            _blas_limit.close()
+            _changed.notify_all()
+
+
+def trained_as(predictor: Predictor, **more: Any) -> Trained:
+    """For a predictor of log-odds that does its own scoring."""
+
+    @one_thread()
+    def score(sample: Sample) -> Scores:
+        return np.ascontiguousarray(predictor.scores(sample.inputs.astype(np.float64)).T, np.float32)
+
+    return Trained(score, 1.0, predictor=predictor, **more)
 
 
 def as_scores(per_class: NDArray[Any]) -> Scores:

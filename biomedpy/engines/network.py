@@ -10,7 +10,8 @@ from biomedpy.engines.base import Sample, Shape, Trained, TrainingError, Trainin
 from biomedpy.kernels.problem import Network, Problem
 from biomedpy.kernels.scoring import Scores, network_outputs
 from biomedpy.kernels.search import Search
-from biomedpy.predictors.network import Feedforward, class_scores
+from biomedpy.predictors.base import class_scores
+from biomedpy.predictors.network import Feedforward
 from biomedpy.recipe import Recipe
 from biomedpy.settings import NOT_NEGATIVE, POSITIVE, Setting, real, whole
 

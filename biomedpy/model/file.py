@@ -117,7 +117,7 @@ def read_model(path: Path) -> Classifier:
                     f"{path}: this model has format {described['format']}, from a newer release, and this one reads "
                     f"up to format {FORMAT}. Upgrade biomedpy."
                 )
-            arrays = np.frombuffer(content(_PREPARATIONS), "<f8"), np.frombuffer(content(_WEIGHTS), "<f4")
+            arrays = content(_PREPARATIONS), content(_WEIGHTS)
             return _classifier(_Description.model_validate(described), *map(Numbers, arrays))
     except InputError:
         raise

@@ -1,8 +1,8 @@
 """What every kind of saved model can do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any, Self
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,21 +24,48 @@ def require(condition: Any) -> None:
         raise ValueError("the parts of a stored model do not fit together")
 
 
+def class_scores(outputs: NDArray[Any], softmax: bool) -> NDArray[Any]:
+    """From (output, row) before activation to a line per class, or the positive class's line of two."""
+    if softmax and len(outputs) > 1:  # a class's log-odds against the rest
+        wide = outputs.astype(np.float64)
+        rest = [np.logaddexp.reduce(np.delete(wide, line, axis=0)) for line in range(len(wide))]
+        outputs = (wide - rest).astype(outputs.dtype)
+    return outputs[-1:] if len(outputs) == 2 else outputs
+
+
+def class_scores_in_onnx(graph: Graph, sums: str, outputs: int, softmax: bool) -> str:
+    if softmax and outputs > 1:
+        others = graph("Gather", sums, [np.delete(np.arange(outputs), line) for line in range(outputs)], axis=1)
+        sums = graph("Sub", sums, graph("ReduceLogSumExp", others, [2], keepdims=0))
+    return graph("Gather", sums, [1], axis=1) if outputs == 2 else sums
+
+
+def as_bytes(arrays: Iterable[NDArray[Any]]) -> bytes:
+    return b"".join(array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes() for array in arrays)
+
+
 class Numbers:
-    """Hands out a stored array from its start."""
+    """Hands out the arrays of `as_bytes`, from the first."""
 
-    def __init__(self, array: NDArray[Any]) -> None:
-        require(np.isfinite(array).all())
-        self.left = array
+    def __init__(self, stored: bytes | memoryview) -> None:
+        self.left = memoryview(stored)
 
-    def take(self, count: int) -> NDArray[Any]:
-        require(count <= len(self.left))
-        taken, self.left = self.left[:count], self.left[count:]
+    def take(self, count: int, kind: type = np.float64) -> NDArray[Any]:
+        stored = np.dtype(kind).newbyteorder("<")
+        require(0 <= (size := count * stored.itemsize) <= len(self.left))
+        taken, self.left = np.frombuffer(self.left[:size], stored).astype(kind), self.left[size:]
+        require(np.isfinite(taken).all())
         return taken
 
 
 class Predictor(ABC):
     """Its scores are (row, column): one column for two classes, else a class against the rest in each."""
+
+    kind: ClassVar[str]  # its name in files
+
+    @property
+    @abstractmethod
+    def inputs(self) -> int: ...
 
     @abstractmethod
     def scores(self, inputs: Floats) -> Floats: ...

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, Field, PositiveInt
 
 from biomedpy.data.table import Floats, Indices
-from biomedpy.predictors.base import Graph, Numbers, Predictor, State, require
+from biomedpy.predictors.base import Graph, Numbers, Predictor, State, class_scores, class_scores_in_onnx, require
 from biomedpy.recipe import Recipe
 
 _VALUES_AT_ONCE = 2**20
@@ -31,21 +31,13 @@ def _weight_count(sizes: tuple[int, ...]) -> int:
     return sum((inputs + 1) * neurons for inputs, neurons in pairwise(sizes))
 
 
-def class_scores(outputs: NDArray[Any], softmax: bool) -> NDArray[Any]:
-    """From (output, row) before activation to a line per class, or the positive class's line of two."""
-    if softmax and len(outputs) > 1:  # a class's log-odds against the rest
-        wide = outputs.astype(np.float64)
-        rest = [np.logaddexp.reduce(np.delete(wide, line, axis=0)) for line in range(len(wide))]
-        outputs = (wide - rest).astype(outputs.dtype)
-    return outputs[-1:] if len(outputs) == 2 else outputs
-
-
 @dataclass(frozen=True, eq=False)
 class Feedforward(Predictor):
     sizes: tuple[int, ...]  # inputs, hidden layers, outputs
     activation: str
     softmax: bool
     weights: NDArray[np.float32]  # layer by layer and neuron by neuron, each neuron's bias last
+    kind = "network"
 
     @classmethod
     def of(cls, recipe: Recipe, classes: int, weights: NDArray[np.float32]) -> Self:
@@ -53,6 +45,10 @@ class Feedforward(Predictor):
         later = recipe.network.sizes(0, classes)[1:]
         sizes = (len(weights) - _weight_count(later)) // later[0] - 1, *later
         return cls(sizes, recipe.network.activation, sizes[-1] > 1 and recipe["objective"] == "cross_entropy", weights)
+
+    @property
+    def inputs(self) -> int:
+        return self.sizes[0]
 
     def layers(self) -> Iterator[tuple[Floats, Floats]]:
         """Each layer's (input, neuron) weights, and its biases."""
@@ -84,17 +80,14 @@ class Feedforward(Predictor):
     def restore(cls, description: dict[str, Any], weights: Numbers, inputs: int, classes: int) -> Self:
         sizes, activation, softmax = dict(_Description.model_validate(description)).values()
         require(sizes[0] == inputs and (sizes[-1] == classes or (sizes[-1], classes, softmax) == (1, 2, False)))
-        return cls(sizes, activation, softmax, weights.take(_weight_count(sizes)))
+        return cls(sizes, activation, softmax, weights.take(_weight_count(sizes), np.float32))
 
     def to_onnx(self, graph: Graph, inputs: str) -> str:
-        sums, outputs = inputs, self.sizes[-1]
+        sums = inputs
         for depth, (weights, biases) in enumerate(self.layers()):
             if depth and self.activation == "sigmoid":
                 sums = graph("Add", graph("Mul", graph("Tanh", graph("Mul", sums, 0.5)), 0.5), 0.5)
             elif depth:
                 sums = graph("Tanh", sums) if self.activation == "tanh" else graph("Max", sums, 0.0)
             sums = graph("Add", graph("MatMul", sums, weights), biases)
-        if self.softmax:
-            others = graph("Gather", sums, [np.delete(np.arange(outputs), line) for line in range(outputs)], axis=1)
-            sums = graph("Sub", sums, graph("ReduceLogSumExp", others, [2], keepdims=0))
-        return graph("Gather", sums, [1], axis=1) if outputs == 2 else sums
+        return class_scores_in_onnx(graph, sums, self.sizes[-1], self.softmax)

@@ -1,0 +1,68 @@
+"""Each kind of predictor on its own: stored, restored, damaged, and asked about replaced inputs."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from biomedpy.predictors import packed, unpacked
+from biomedpy.predictors.linear import Linear
+from biomedpy.predictors.network import Feedforward
+from biomedpy.predictors.trees import LEAF, Tree, Trees
+
+
+def example(kind, classes):
+    random, columns = np.random.default_rng(0), 1 if classes == 2 else classes
+    if kind == "network":
+        return Feedforward((4, 3, columns), "tanh", classes > 2, random.normal(size=15 + 4 * columns).astype("f4"))
+    if kind == "linear":
+        return Linear(random.normal(size=(4, columns)), random.normal(size=columns))
+    children, width = np.array([[1, 2], [0, 0], [3, 4], [0, 0], [0, 0]]), 1 if kind == "boosting" else columns
+    trees = [
+        Tree(np.array([a, LEAF, b, LEAF, LEAF]), random.normal(size=5), children, random.random((5, width)) / 6)
+        for a, b in random.integers(4, size=(6, 2))
+    ]
+    return Trees.of(4, trees, np.zeros(columns), None if kind == "boosting" else 0.01)
+
+
+every_kind = pytest.mark.parametrize("kind", ["network", "linear", "boosting", "forest"])
+
+
+@every_kind
+@pytest.mark.parametrize("classes", [2, 3])
+def test_it_scores_the_same_when_unpacked_and_with_replaced_inputs(kind, classes):
+    predictor, (inputs, donors) = example(kind, classes), np.random.default_rng(1).normal(size=(2, 50, 4))
+    np.testing.assert_array_equal(unpacked(packed(predictor), classes).scores(inputs), predictor.scores(inputs))
+    replaced = predictor.with_replaced(inputs, donors)
+    for at in ([], [1], [0, 3], [1]):
+        mixed = np.where(np.isin(range(4), at), donors, inputs)
+        np.testing.assert_allclose(replaced(np.array(at, int)), predictor.scores(mixed), atol=1e-12)
+
+
+@every_kind
+def test_a_cut_or_padded_blob_or_another_number_of_classes_is_refused(kind):
+    blob = packed(example(kind, 3))
+    for damaged, classes in [*((blob[:end], 3) for end in range(len(blob))), (blob + b"\0" * 8, 3), (blob, 4)]:
+        with pytest.raises(ValueError):
+            unpacked(damaged, classes)
+
+
+@pytest.mark.parametrize(
+    ("array", "place", "value"),
+    [
+        ("children", (2, 0), 0),  # a loop
+        ("children", (2, 1), 5),  # into the next tree
+        ("children", (0, 0), 3),  # two parents
+        ("children", (5, 0), -1),
+        ("tested", 0, 4),
+        ("tested", 0, -2),
+        ("tested", 1, 0),
+        ("sizes", 0, 0),
+        ("thresholds", 0, np.nan),
+    ],
+)
+def test_every_index_of_a_tree_is_checked(array, place, value):
+    trees = example("boosting", 2)
+    (changed := getattr(trees, array).copy())[place] = value
+    with pytest.raises(ValueError):
+        unpacked(packed(replace(trees, **{array: changed})), 2)
