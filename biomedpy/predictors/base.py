@@ -53,7 +53,8 @@ class Numbers:
     def take(self, count: int, kind: type = np.float64) -> NDArray[Any]:
         stored = np.dtype(kind).newbyteorder("<")
         require(0 <= (size := count * stored.itemsize) <= len(self.left))
-        taken, self.left = np.frombuffer(self.left[:size], stored).astype(kind), self.left[size:]
+        taken: NDArray[Any] = np.frombuffer(self.left[:size], stored).astype(kind)
+        self.left = self.left[size:]
         require(np.isfinite(taken).all())
         return taken
 

@@ -106,7 +106,7 @@ class Trees(Predictor):
             tested = self.tested.take(nodes)
             if len(inner := np.flatnonzero(tested != LEAF)) < len(nodes):
                 leaves[walking] = nodes
-                walking, nodes, offsets, tested = (each.take(inner) for each in (walking, nodes, offsets, tested))
+                walking, nodes, offsets, tested = walking[inner], nodes[inner], offsets[inner], tested[inner]
             if met is not None:
                 met.append((walking.astype(np.int32), tested))
             if not len(nodes):
