@@ -26,6 +26,7 @@ from biomedpy.data.columns import MAX_LEVELS
 from biomedpy.data.dataset import Dataset
 from biomedpy.data.encoding import frame_features
 from biomedpy.data.formats.frame import spell
+from biomedpy.data.reading import Reading
 from biomedpy.data.table import Feature, Floats, Table
 from biomedpy.engines import ENGINES
 from biomedpy.ensemble.contest import Contest
@@ -194,7 +195,8 @@ class _Estimator(ClassifierMixin, BaseEstimator):
         threshold = 0.5 if len(self.classes_) == 2 else None
         with writing(Path(path)) as partial:
             write_model(
-                replace(self._classifier, threshold=threshold, header=hasattr(self, "feature_names_in_")), partial
+                replace(self._classifier, threshold=threshold, reading=Reading(hasattr(self, "feature_names_in_"))),
+                partial,
             )
 
 

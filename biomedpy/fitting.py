@@ -67,7 +67,7 @@ def fit(
         loaded, test = load_apart(table, reading, test_file)  # first, to find a flaw in either before any training
         check_sensitivity(sensitivity, loaded.classes)
         check_size(
-            dataset := Dataset("table" if isinstance(table, pd.DataFrame) else Path(table).stem, loaded, reading)
+            dataset := Dataset("table" if isinstance(table, pd.DataFrame) else Path(table).stem, loaded, loaded.options)
         )
         if not (plan := built_in_plan(dataset, seed, baseline=True)).studies[0].design.given():
             raise too_few_to_fold(loaded)

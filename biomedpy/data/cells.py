@@ -19,7 +19,7 @@ from biomedpy.data.categories import assign_classes, fold, merge_spellings, miss
 from biomedpy.data.formats.arff import is_arff, read_arff
 from biomedpy.data.formats.delimited import read_delimited, text_lines
 from biomedpy.data.formats.frame import frame_columns
-from biomedpy.data.formats.grid import FORMATS, Column, Grid, trimmed
+from biomedpy.data.formats.grid import FORMATS, Column, Grid
 from biomedpy.data.layout import check_header, excerpt, find_table, name_lines
 from biomedpy.data.numbers import matches, read_both_ways, read_decimal_commas, read_plain
 from biomedpy.errors import InputError, suggest
@@ -52,6 +52,7 @@ class Cells:
     notes: list[str] = field(default_factory=list)  # what was skipped or renamed
     open_ended: bool = False  # whether rows end in a separator, which may or may not be an empty last column
     usual: dict[int, tuple[float, float]] = field(default_factory=dict)  # columns' ranges in a model's training
+    missing: tuple[str, ...] = ()  # the user's words for unknown, in the columns of measurements
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -143,7 +144,7 @@ class Cells:
         else:
             parsed = self._parse_text(column, missing)
         if missing:
-            parsed.values[np.isin(parsed.values, read_plain(trimmed([fold(word) for word in missing])))] = np.nan
+            parsed.values[source.equals(parsed.values, [fold(word) for word in missing])] = np.nan
         if (huge := np.abs(parsed.values) > _LARGEST).any():
             row = int(huge.argmax())
             what = "infinite" if np.isinf(parsed.values[row]) else f"beyond the limit of {_LARGEST:g}"

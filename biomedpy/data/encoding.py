@@ -16,7 +16,6 @@ from biomedpy.errors import InputError, suggest
 def encode_cases(
     cells: Cells,
     features: Sequence[Feature],
-    missing: Sequence[str] = (),
     seen: Seen | None = None,
     label: int | None = None,
 ) -> tuple[Floats, list[str]]:
@@ -31,9 +30,9 @@ def encode_cases(
     values = np.empty((len(cells), len(places)))
     for feature, place, column in zip(features, places, values.T, strict=True):
         if feature.levels is None:
-            column[:] = lenient_numbers(cells, place, missing, notes)
+            column[:] = lenient_numbers(cells, place, cells.missing, notes)
         else:
-            column[:] = encode(cells, place, feature.levels, missing)
+            column[:] = encode(cells, place, feature.levels, cells.missing)
     return values, [*notes, *surprises(cells, places, features, values, seen)]
 
 

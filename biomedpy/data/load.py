@@ -9,12 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biomedpy.data.categories import fold, in_order, level_codes
-from biomedpy.data.cells import Cells, Source, read_cells
+from biomedpy.data.cells import Cells, Source
 from biomedpy.data.checks import study_warnings
 from biomedpy.data.columns import as_categories, encode, understand
+from biomedpy.data.corrections import with_names
 from biomedpy.data.encoding import encode_cases, match_columns
 from biomedpy.data.layout import excerpt
 from biomedpy.data.novelty import seen_in
+from biomedpy.data.reading import Reading
 from biomedpy.data.table import Feature, Table, TableOptions
 from biomedpy.errors import InputError, suggest
 from biomedpy.text import counted
@@ -28,7 +30,8 @@ def load_table(source: Source, options: TableOptions, test_file: Source | None =
 
 def load_apart(source: Source, options: TableOptions, test_file: Source | None) -> tuple[Table, Table | None]:
     """The test file's own categories follow the table's, so a code means the same in both. The table has all notes."""
-    cells = read_cells(source, options.header, options.sheet, [options.label])
+    cells = Reading().read(source, [options.label], options.given())
+    options = with_names(cells, options)
     label, group, left_out = _roles(cells, options)
     forced = {cells.find(column, "categorical") for column in options.categorical}
     notes = list(cells.notes)
@@ -45,7 +48,7 @@ def load_apart(source: Source, options: TableOptions, test_file: Source | None) 
     if not understood:
         raise InputError(" ".join([f"{cells.source}: no column besides the label is left to learn from.", *notes[:5]]))
     features, columns = zip(*understood, strict=True)
-    table = Table(cells.source, features, np.column_stack(columns), labels, classes, row_numbers)
+    table = Table(cells.source, features, np.column_stack(columns), labels, classes, row_numbers, options=options)
     if group is not None:
         table = _grouped(table, patient_names(cells, group, options))
         _check_groups(cells, group, len(table.patients))
@@ -66,20 +69,24 @@ def _sited(table: Table, sites: Sequence[str]) -> Table:
 
 
 def _with_sites(table: Table, cells: Cells, column: int) -> Table:
-    sites = cells.categories(column)
-    if None in sites:
-        raise InputError(f"{cells.place(sites.index(None), column)}: the site is missing. Fill it in for every row.")
-    table = _sited(table, list(map(str, sites)))
-    if table.groups is not None and table.sites is not None:
-        first = np.unique(table.groups, return_index=True)[1][table.groups]
-        if len(moved := np.flatnonzero(table.sites != table.sites[first])):
-            row, earlier = moved[0], first[moved[0]]
+    return _sited(table, site_names(cells, column, table.groups))
+
+
+def site_names(cells: Cells, column: int, groups: NDArray[np.int32] | None) -> list[str]:
+    """Each row's site, in its commonest spelling. Every row needs one, and a patient stays at one."""
+    found = cells.categories(column)
+    if None in found:
+        raise InputError(f"{cells.place(found.index(None), column)}: the site is missing. Fill it in for every row.")
+    sites = list(map(str, found))
+    first: dict[int, int] = {}
+    for row, patient in enumerate([] if groups is None else groups.tolist()):
+        if sites[earlier := first.setdefault(patient, row)] != sites[row]:
             raise InputError(
-                f"{cells.place(row, column)}: this patient is at {excerpt(str(sites[row]))} here, and at "
-                f"{excerpt(str(sites[earlier]))} on {cells.name_rows([earlier])}. Keep each patient at one site. If "
+                f"{cells.place(row, column)}: this patient is at {excerpt(sites[row])} here, and at "
+                f"{excerpt(sites[earlier])} on {cells.name_rows([earlier])}. Keep each patient at one site. If "
                 "each site numbers its own patients, add the site's name to their IDs."
             )
-    return table
+    return sites
 
 
 def _roles(cells: Cells, options: TableOptions) -> tuple[int, int | None, set[int | None]]:
@@ -175,7 +182,7 @@ def _test_rows(table: Table, main: Cells, path: Source, options: TableOptions, n
         raise InputError(f'{cells.source}: no row is of class "{table.classes[absent[0]]}". An AUC needs every class.')
 
     features = list(table.features)
-    values, warnings = encode_cases(cells, features, options.missing, seen_in(table), label)
+    values, warnings = encode_cases(cells, features, seen_in(table), label)
     for at, (feature, column) in enumerate(zip(table.features, match_columns(cells, features), strict=True)):
         if feature.levels is not None and (values[:, at] < 0).any():
             spelled, codes, _ = as_categories(cells, column, options.missing)
@@ -212,9 +219,8 @@ def _joined(table: Table, test: Table) -> Table:
             features[at] = Feature(feature.name, levels := tuple(in_order(feature.levels)))
             column[column >= 0] = np.array(level_codes(feature.levels, levels))[column[column >= 0].astype(int)]
     labels, numbers = np.r_[table.labels, test.labels], np.r_[table.row_numbers, test.row_numbers]
-    joined = Table(
-        table.source, tuple(features), values, labels, table.classes, numbers, None, len(test.labels), table.notes
-    )
+    joined = replace(table, features=tuple(features), values=values, labels=labels, row_numbers=numbers)
+    joined = replace(joined, test_rows=len(test.labels))
     if table.sites is not None:
         if test.sites is None:
             raise InputError(f"{test.source}: it lacks the site column of {table.source}. Add it, or leave out `site`.")
@@ -227,12 +233,13 @@ def _joined(table: Table, test: Table) -> Table:
 
 def _read_test_file(path: Source, main: Cells, options: TableOptions) -> Cells:
     """`sheet` is the main file's, so it applies here only if there is a choice to make."""
+    reading = Reading().like(options.given())
     try:
-        cells = read_cells(path, options.header, None, [options.label])
+        cells = reading.read(path, [options.label])
     except InputError:
         if options.sheet is None:
             raise
-        cells = read_cells(path, options.header, options.sheet, [options.label])
+        cells = reading.read(path, [options.label], {"sheet": options.sheet})
     if not options.header and len(cells.names) != len(main.names):
         raise InputError(
             f"{cells.source}: it has {len(cells.names)} columns and {main.source} has {len(main.names)}. "

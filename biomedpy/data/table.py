@@ -1,6 +1,8 @@
 """A table of patients as numbers, and the options that say how to read one."""
 
-from dataclasses import dataclass, fields
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 DEPENDENT_ROWS = "Rows are not independent"  # opens a note that must stand beside every estimate
+DUPLICATES = ("keep", "drop", "group")
 
 
 def texts(given: Any) -> tuple[str, ...]:
@@ -35,22 +38,77 @@ class TableOptions:
     categorical: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
     site: str | None = None
+    numeric: tuple[str, ...] = ()
+    missing_in: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by column
+    recode: dict[str, dict[str, str]] = field(default_factory=dict)  # by column, each word's value
+    encoding: str | None = None
+    transpose: bool = False
+    duplicates: str | None = None  # one of DUPLICATES; None keeps them, with a warning
 
     @classmethod
     def of(cls, label: Any, **given: Any) -> "TableOptions":
-        """From a caller's arguments, or as a run keeps them. A single value may stand for a list, and None for none."""
+        """From a caller's arguments, or as a run keeps them."""
         if label in (None, ""):
             raise InputError("Say which column to predict, with `label`.")
-        defaults = {each.name: each.default for each in fields(cls)}
-        typed: dict[str, Any] = {}
-        for name, value in given.items():
-            if name not in defaults:
-                raise InputError(f"`{name}` is not an option of a table. {suggest(name, defaults)}")
-            if value is not None and isinstance(defaults[name], tuple):
-                typed[name] = texts(value)
-            elif value is not None:
-                typed[name] = value if isinstance(defaults[name], bool) else str(value)
-        return cls(str(label), **typed)
+        return cls(str(label), **typed_options(given))
+
+    def given(self) -> dict[str, Any]:
+        """Those that are not at their defaults."""
+        return {name: value for name, value in vars(self).items() if value != _DEFAULTS[name]}
+
+
+_DEFAULTS = vars(TableOptions(""))
+
+
+def typed_options(given: Mapping[str, Any]) -> dict[str, Any]:
+    """As TableOptions holds them. A single value may stand for a list, and None for an option left out."""
+    typed: dict[str, Any] = {}
+    for name, value in given.items():
+        if name not in _DEFAULTS:
+            raise InputError(f"`{name}` is not an option of a table. {suggest(name, _DEFAULTS)}")
+        if value is None:
+            continue
+        if isinstance(_DEFAULTS[name], dict):
+            typed[name] = _missing_in(value) if name == "missing_in" else _recode(value)
+        elif isinstance(_DEFAULTS[name], tuple):
+            typed[name] = texts(value)
+        else:
+            typed[name] = bool(value) if isinstance(_DEFAULTS[name], bool) else str(value)
+    if typed.get("duplicates", "keep") not in DUPLICATES:
+        raise InputError(f"`duplicates` is keep, drop or group, and not {typed['duplicates']}.")
+    return typed
+
+
+def _missing_in(given: Any) -> dict[str, tuple[str, ...]]:
+    """From a mapping, or from texts such as glucose=0."""
+    if isinstance(given, Mapping):
+        return {str(column): texts(words) for column, words in given.items()}
+    found: dict[str, tuple[str, ...]] = {}
+    for text in texts(given):
+        column, _, word = text.partition("=")
+        if not (column and word):
+            raise InputError(f'`missing_in` needs a column and a value, such as glucose=0, and not "{text}".')
+        found[column] = (*found.get(column, ()), word)
+    return found
+
+
+def _recode(given: Any) -> dict[str, dict[str, str]]:
+    """From a mapping of mappings, or from texts such as load:Not detected=0."""
+    if isinstance(given, Mapping):
+        if not all(isinstance(words, Mapping) for words in given.values()):
+            raise InputError("`recode` needs each column's words and values, such as {'load': {'Not detected': 0}}.")
+        return {
+            str(column): {str(word): "" if value is None else str(value) for word, value in words.items()}
+            for column, words in given.items()
+        }
+    found: dict[str, dict[str, str]] = {}
+    for text in texts(given):
+        if not (parts := re.fullmatch("(?s)([^:]+):(.*)=([^=]*)", text)):
+            raise InputError(f'`recode` needs a column, a word and a value, such as load:absent=0, and not "{text}".')
+        column, word, value = parts.groups()
+        if found.setdefault(column, {}).setdefault(word, value) != value:
+            raise InputError(f'`recode` gives "{word}" two values in column "{column}". Keep one.')
+    return found
 
 
 @dataclass(frozen=True)
@@ -79,6 +137,7 @@ class Table:
     patients: tuple[str, ...] = ()  # whom each code of `groups` stands for
     sites: NDArray[np.int32] | None = None  # (row,) indices into `site_names`
     site_names: tuple[str, ...] = ()
+    options: TableOptions | None = None  # how it was read, with names for the columns that a model must find again
 
     @property
     def rows(self) -> Indices:

@@ -4,7 +4,6 @@ import os
 import re
 import sys
 from collections.abc import Mapping
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -27,10 +26,9 @@ def dataset_lines(file: Path, options: TableOptions, out: Path) -> list[tuple[st
     except ValueError:  # on another drive
         location = file.resolve()
     lines = [(f"  - file: {scalar(location.as_posix())}", "relative to this file")]
-    for option in fields(options):
-        if (value := getattr(options, option.name)) != option.default:
-            value = value[0] if option.name == "positive" and len(value) == 1 else value
-            lines.append((f"    {option.name}: {_flow(value)}", _COMMENTS.get(option.name, "")))
+    for name, value in options.given().items():
+        value = value[0] if name == "positive" and len(value) == 1 else value
+        lines.append((f"    {name}: {_flow(value)}", _COMMENTS.get(name, "")))
     if options.group is None:
         lines.append(("    # group: patient", "name the patient's column if a patient can have several rows"))
     return lines

@@ -102,7 +102,8 @@ def _own_table(entry: Node, keys: dict[str, Node], folder: Path) -> Dataset:
     options, source = TableOptions(**given), _source(keys["file"], "file", folder)
     test_file = _source(keys["test_file"], "test_file", folder) if "test_file" in keys else None
     name = keys["name"].text("name") if "name" in keys else source.stem if isinstance(source, Path) else "table"
-    return Dataset(name, load_table(source, options, test_file), options)
+    table = load_table(source, options, test_file)
+    return Dataset(name, table, table.options)
 
 
 def _bundled(entry: Node, name: str, keys: dict[str, Node]) -> Dataset:

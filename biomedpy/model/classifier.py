@@ -2,17 +2,18 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from biomedpy.data.cells import Cells, Source, read_cells
+from biomedpy.data.cells import Cells, Source
 from biomedpy.data.encoding import encode_cases
 from biomedpy.data.novelty import Seen, seen_by
-from biomedpy.data.table import Feature, Floats, texts
+from biomedpy.data.reading import Reading
+from biomedpy.data.table import Feature, Floats
 from biomedpy.model.member import Member, by_preparation, mean_log_odds
 from biomedpy.predictors.base import probabilities
 
@@ -28,8 +29,11 @@ class Classifier:
     members: Sequence[Member]
     link: Floats  # (column, 2): calibrates the members' mean log-odds
     threshold: float | None  # of two classes: the lowest probability that is called positive
-    header: bool = True  # whether the training table had one
-    missing: tuple[str, ...] = ()  # its own words for "unknown"
+    reading: Reading = field(default_factory=Reading)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Users' pickles of commit 33b9568 have `header` and `missing` in place of `reading`."""
+        vars(self).update({"reading": Reading(state.pop("header", True), state.pop("missing", ()))} | state)
 
     def probabilities(self, values: Floats) -> Floats:
         """(row, column): the positive class's of two, else each class's."""
@@ -41,17 +45,15 @@ class Classifier:
 
     def reading_like(self, options: Mapping[str, Any]) -> "Classifier":
         """One that reads new cases as these options of a table say, beside what it already knows."""
-        missing = (*self.missing, *texts(options.get("missing")))
-        return replace(
-            self, header=self.header if options.get("header") is None else options["header"], missing=missing
-        )
+        return replace(self, reading=self.reading.like(options))
 
-    def read(self, source: Source, sheet: str | None = None) -> Cells:
-        return read_cells(source, self.header, sheet, [feature.name for feature in self.features])
+    def read(self, source: Source, sheet: str | None = None, **options: Any) -> Cells:
+        """`options` are the caller's, on top of those of training."""
+        return self.reading.new_cases(source, self.features, options | {"sheet": sheet})
 
     def encode(self, cells: Cells) -> Floats:
         """Reads cells as the training table's were read, and warns of what the model cannot use."""
-        values, notes = encode_cases(cells, self.features, self.missing, self.seen)
+        values, notes = encode_cases(cells, self.features, self.seen)
         for note in notes:
             logger.warning("%s: %s", cells.source, note)
         return values

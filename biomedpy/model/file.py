@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, PositiveInt, ValidationError
 
 from biomedpy.data.prepare import GAP, Preparation
+from biomedpy.data.reading import Reading
 from biomedpy.data.table import Feature
 from biomedpy.errors import InputError
 from biomedpy.model.classifier import Classifier
@@ -74,7 +75,8 @@ def write_model(classifier: Classifier, path: Path) -> None:
         "written_by": f"biomedpy {__version__}",
         "features": [vars(feature) for feature in classifier.features],
         "link": classifier.link.tolist(),
-        **{name: getattr(classifier, name) for name in ("classes", "threshold", "header", "missing")},
+        **{name: getattr(classifier, name) for name in ("classes", "threshold")},
+        **{name: getattr(classifier.reading, name) for name in ("header", "missing")},
         "preparations": [
             {"scale": each.scale, "numeric": each.numeric, "knots": list(map(len, each.knots)), "levels": each.levels}
             for each in preparations
@@ -167,7 +169,7 @@ def _classifier(described: _Description, numbers: Numbers, weights: Numbers) -> 
     require(len(numbers.left) == len(weights.left) == 0)
     link = np.array(described.link)
     return Classifier(
-        features, described.classes, members, link, described.threshold, described.header, described.missing
+        features, described.classes, members, link, described.threshold, Reading(described.header, described.missing)
     )
 
 

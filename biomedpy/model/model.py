@@ -125,8 +125,8 @@ class Model:
             >>> list(biomedpy.load_model("died.model").predictions("patients.csv", keep=["age"]))
             ['age', 'prediction', 'probability']
         """
-        classifier = self._classifier.reading_like(options)
-        cells, classes = classifier.read(self._source(table), sheet), classifier.classes
+        classifier = self._classifier
+        cells, classes = classifier.read(self._source(table), sheet, **options), classifier.classes
         if out is not None:
             check_output(
                 out := Path(out), [*self._inputs, table], lambda start: _is_predictions(start, cells.names), force

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from biomedpy.data.cells import read_cells
 from biomedpy.data.encoding import encode_cases, frame_features
 from biomedpy.data.load import load_table
+from biomedpy.data.reading import Reading
 from biomedpy.data.table import Feature, TableOptions
 from biomedpy.errors import InputError
 
@@ -38,8 +38,7 @@ def load(path, test_file=None, **options):
 
 
 def read_features(source, features, options):
-    cells = read_cells(source, options.header, options.sheet, [feature.name for feature in features])
-    return encode_features(cells, features, options.missing)
+    return encode_features(Reading().like(options.given()).new_cases(source, features, {}), features)
 
 
 def replaced(cells, changes):

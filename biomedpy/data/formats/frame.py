@@ -35,7 +35,8 @@ def _column(values: pd.Series) -> Column:
     if isinstance(values.dtype, pd.CategoricalDtype):
         return Column(heading, text, kind="categorical")
     if values.dtype.kind in "iuf":
-        return Column(heading, text, values.to_numpy(np.float64, na_value=np.nan), "numeric")
+        precision = getattr(values.dtype, "numpy_dtype", values.dtype).type if values.dtype.kind == "f" else np.float64
+        return Column(heading, text, values.to_numpy(np.float64, na_value=np.nan), "numeric", precision=precision)
     return Column(heading, text, np.array([cell if isinstance(cell, float) else np.nan for cell in values.tolist()]))
 
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from biomedpy.data.numbers import read_plain
 from biomedpy.errors import InputError
 
 MAX_BYTES = 500_000_000
@@ -44,6 +45,13 @@ class Column:
     text: Callable[[], pa.Array]  # made on demand, since a DataFrame's numbers seldom need it
     stored: NDArray[np.float64] | None = None  # the cells that the source holds as numbers, else NaN
     kind: str | None = None  # "numeric" or "categorical", where the format says so
+    forced: bool = False  # the user lists it under `numeric`
+    precision: type = np.float64  # of `stored` in the source
+
+    def equals(self, values: NDArray[np.float64], words: Sequence[str]) -> NDArray[np.bool_]:
+        """Which of its values are among these numbers, at its own precision: float32's 999.9 is not float64's."""
+        with np.errstate(over="ignore"):
+            return np.isin(values, read_plain(trimmed(words)).astype(self.precision))
 
 
 @dataclass
