@@ -11,6 +11,7 @@ from biomedpy.engines import ENGINES
 from biomedpy.errors import InputError
 from biomedpy.exploration.reader import read_plan, warn_about
 from biomedpy.exploration.template import draft
+from biomedpy.outputs import check_output, writing
 
 
 def list_engines() -> dict[str, dict[str, Any]]:
@@ -52,14 +53,11 @@ def write_exploration(table: str | os.PathLike[str], out: str | os.PathLike[str]
     """
     reading, out = TableOptions.of(label, **options), Path(out)
     text = draft(loaded := load_table(table, reading), Path(table), reading, out)
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with out.open("x", encoding="utf-8") as file:
-            file.write(text)
-    except FileExistsError as error:
-        raise InputError(f"{error.filename} already exists, and is left as it is. Choose another `out`.") from None
-    except OSError as error:
-        raise InputError(f"{out}: {error.strerror}. Choose another `out`.") from None
+    if os.path.lexists(out):
+        raise InputError(f"{out} already exists, and is left as it is. Choose another `out`.")
+    check_output(out, [], lambda start: False, force=False)
+    with writing(out) as partial:
+        partial.write_text(text, encoding="utf-8")
     warn_about(Path(table).stem, loaded)
     return out
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from biomedpy.errors import RunError
+from biomedpy.files import WriteError, unless_locked
 from biomedpy.store.reader import StoredRun
 
 if TYPE_CHECKING:
@@ -100,12 +101,13 @@ class Run:
             'report.html'
         """
         try:
-            self._stored.write_results()
+            with unless_locked():
+                self._stored.write_results()
             self._report.write()
-        except OSError as error:
+        except (OSError, WriteError) as error:
             raise RunError(
-                f"{self.path}: the trials are stored, but their report could not be written: {error.strerror}. "
-                f"Mend that, or copy the run to a writable folder, and then run `biomedpy report`."
+                f"{error} The trials are stored: mend that, or copy the run to a writable folder, and then run "
+                "`biomedpy report`."
             ) from None
         return self.path / "report.html"
 
@@ -134,6 +136,7 @@ class Run:
         from biomedpy.fitted import delivered
 
         inputs = [table, *(self.path / name for name in ("run.sqlite", "results.csv", "report.html"))]
+        inputs += [file for record in self._stored.provenance.datasets for file in record.files]
         return delivered(lambda: build_ensemble(self._stored, dataset, sensitivity, table), out, inputs, force)
 
     @cached_property

@@ -88,8 +88,8 @@ class Grid:
     def noted(self, frame: pd.DataFrame, notes: Sequence[str]) -> pd.DataFrame:
         """A finished table, with its caveats."""
         counts = self.run.counts
-        if len(self.trials) < counts["trials"]:
-            notes = [f"Based on {len(self.trials):,} of {counts['trials']:,} trials.", *notes]
+        if counts["done"] < counts["trials"]:
+            notes = [f"Based on {counts['done']:,} of {counts['trials']:,} trials.", *notes]
         frame = frame.reset_index(drop=True)
         frame.attrs["notes"] = list(dict.fromkeys(notes))
         return frame

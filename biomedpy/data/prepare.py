@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from biomedpy.data.selection import forward_selection
+from biomedpy.data.selection import forward_selection, screened
 from biomedpy.data.table import Feature
+from biomedpy.recipe import Prepare
 
 _MAX_KNOTS = 200
+_FEWEST_GAPS = 5  # that are worth an input, and as many values
 _LARGEST = float(np.finfo(np.float32).max)
 GAP = -2  # the level of a missing category; -1 is a category that the table never had
 
@@ -30,15 +32,16 @@ class Preparation:
     knots: list[list[float]]  # with scale `rank`: quantiles of each numeric feature,
     ranks: list[list[float]]  # and what they map to
     levels: list[list[int]]  # (column, level), for the levels in the training rows
+    gaps: Sequence[int] = ()  # the numeric features with a further 0/1 input, after the levels, for a gap
 
     @property
     def inputs(self) -> int:
-        return len(self.numeric) + len(self.levels)
+        return len(self.numeric) + len(self.levels) + len(self.gaps)
 
     @property
     def owners(self) -> NDArray[np.intp]:
         """Each input's feature."""
-        return np.array(self.numeric + [column for column, _ in self.levels])
+        return np.array(self.numeric + [column for column, _ in self.levels] + list(self.gaps))
 
     def apply(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         numbers = values[:, self.numeric]
@@ -52,23 +55,29 @@ class Preparation:
         np.clip(numbers, -_LARGEST, _LARGEST, out=numbers)
         if self.scale == "clipped":
             numbers /= np.sqrt(1 + numbers * numbers / 9)
-        if not self.levels:
-            return numbers
-        columns, levels = np.array(self.levels).T
-        return np.hstack([numbers, np.nan_to_num(values[:, columns], nan=GAP, copy=False) == levels])
+        parts = [numbers]
+        if self.levels:
+            columns, levels = np.array(self.levels).T
+            parts.append(np.nan_to_num(values[:, columns], nan=GAP, copy=False) == levels)
+        if self.gaps:
+            parts.append(np.isnan(values[:, list(self.gaps)]))
+        return np.hstack(parts) if len(parts) > 1 else numbers
 
 
 def fit_preparation(
-    features: Sequence[Feature], values: NDArray[np.float64], labels: NDArray[np.int32], scale: str, select: int | None
+    features: Sequence[Feature], values: NDArray[np.float64], labels: NDArray[np.int32], prepare: Prepare
 ) -> Preparation:
-    columns = list(range(len(features)))
-    if select is not None and select < len(features):
-        whole = _fit(features, values, columns, "standard")
-        columns = forward_selection(whole.apply(values), labels, whole.owners, select)
-    return _fit(features, values, columns, scale)
+    columns = prepare.columns.among([each.name for each in features]) if prepare.columns else [*range(len(features))]
+    for keep, choose, scale in (prepare.screen, screened, "clipped"), (prepare.select, forward_selection, "standard"):
+        if keep is not None and keep < len(columns):
+            whole = _fit(features, values, columns, scale)
+            columns = choose(whole.apply(values), labels, whole.owners, keep)
+    return _fit(features, values, columns, prepare.scale, prepare.gaps == "mark")
 
 
-def _fit(features: Sequence[Feature], values: NDArray[np.float64], columns: list[int], scale: str) -> Preparation:
+def _fit(
+    features: Sequence[Feature], values: NDArray[np.float64], columns: list[int], scale: str, mark_gaps: bool = False
+) -> Preparation:
     numeric = [column for column in columns if features[column].levels is None]
     levels = [
         [column, int(level)]
@@ -77,6 +86,8 @@ def _fit(features: Sequence[Feature], values: NDArray[np.float64], columns: list
         for level in np.unique(np.nan_to_num(values[:, column], nan=GAP))
     ]
     numbers = np.ascontiguousarray(values.T[numeric])  # (feature, row)
+    counts = zip(numeric, np.isnan(numbers).sum(axis=1), strict=True) if mark_gaps else ()
+    gaps = [column for column, count in counts if _FEWEST_GAPS <= count <= len(values) - _FEWEST_GAPS]
     fill = _medians(numbers)
     np.copyto(numbers, fill[:, None], where=np.isnan(numbers))
     center, spread, knots, ranks = np.zeros(len(numeric)), np.ones(len(numeric)), [], []
@@ -87,9 +98,16 @@ def _fit(features: Sequence[Feature], values: NDArray[np.float64], columns: list
             ranks.append(column_ranks.tolist())
     elif scale != "none":
         low, high = numbers.min(axis=1), numbers.max(axis=1)
-        center, spread = (low, high - low) if scale == "minmax" else (numbers.mean(axis=1), numbers.std(axis=1))
+        center, spread = (low, high - low) if scale == "minmax" else _moments(numbers, np.maximum(-low, high))
         spread[(low == high) | (spread == 0)] = 1  # a constant's deviation is rounding noise
-    return Preparation(scale, numeric, fill.tolist(), center.tolist(), spread.tolist(), knots, ranks, levels)
+    return Preparation(scale, numeric, fill.tolist(), center.tolist(), spread.tolist(), knots, ranks, levels, gaps)
+
+
+def _moments(numbers: NDArray[np.float64], largest: NDArray[np.float64]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Means and deviations. A power of two takes the unit out, lest squares vanish or overflow, and changes no bit."""
+    unit = np.ldexp(1.0, np.frexp(largest)[1] - 1)
+    numbers = numbers / unit[:, None]
+    return numbers.mean(axis=1) * unit, numbers.std(axis=1) * unit
 
 
 def _medians(numbers: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -27,6 +27,9 @@ class Sample:
     labels: NDArray[np.int32]
     classes: int
     class_weights: NDArray[np.float64] | None = None
+    groups: NDArray[np.int32] | None = None  # each row's patient
+    # The inputs before rounding to float32, and the order that puts the rows as the table has them.
+    unrounded: Callable[[], tuple[NDArray[np.float64], NDArray[np.intp]]] | None = None
 
     @cached_property
     def rows(self) -> Rows:
@@ -36,6 +39,17 @@ class Sample:
     def row_weights(self) -> NDArray[np.float64]:
         return np.ones(len(self.labels)) if self.class_weights is None else self.class_weights[self.labels]
 
+    def taken(self, rows: NDArray[np.intp]) -> "Sample":
+        """Some of the rows, in rising order."""
+
+        def unrounded() -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+            assert self.unrounded
+            inputs, order = self.unrounded()
+            return inputs[rows], np.argsort(np.argsort(order)[rows])
+
+        groups = None if self.groups is None else self.groups[rows]
+        return Sample(self.inputs[rows], self.labels[rows], self.classes, self.class_weights, groups, unrounded)
+
 
 class TrainingInput(NamedTuple):
     recipe: Recipe
@@ -43,6 +57,7 @@ class TrainingInput(NamedTuple):
     validation: Sample | None
     seed: int
     halt: NDArray[np.int32]  # its one element turns 1 when the result is no longer wanted
+    keep_large: bool = False  # whether a predictor is wanted even if it takes much room, as a forest does
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +68,8 @@ class Trained:
     train_error: float | None = None
     predictor: Predictor | None = None  # what outlives the trial, and scores as `score` does
     resolved: dict[str, Any] = field(default_factory=dict)  # the values that automatic settings took
+    warning: str = ""  # such as that the solver did not converge. The summary gives each wording once
+    used_inputs: NDArray[np.intp] | None = None  # of a sparse model
 
 
 class Shape(NamedTuple):
@@ -81,3 +98,4 @@ class Engine:
     traits: Callable[[Recipe], Traits] = lambda recipe: Traits()
     has_network: bool = False  # whether it takes the `network` section
     numbers_held: Callable[[Recipe, Shape], int] = lambda recipe, shape: 0  # for the memory limit
+    holds_gil: bool = False  # for most of a small trial, so that threads would take turns

@@ -31,9 +31,9 @@ class Batch:
 
     def singles(self) -> list["Batch"]:
         return [
-            Batch(self.dataset, [SplitTrials(key, split, [recipe])], 1, self.seconds / self.trials)
-            for key, split, recipes in self.splits
-            for recipe in recipes
+            Batch(self.dataset, [trials._replace(recipes=[recipe])], 1, self.seconds / self.trials)
+            for trials in self.splits
+            for recipe in trials.recipes
         ]
 
 
@@ -57,7 +57,7 @@ def missing_batches(plan: Plan, writer: RunWriter, target_seconds: Callable[[], 
                     yield batch
                 batch, size, target = Batch(study.dataset), 0, target_seconds()
             if not batch.splits or batch.splits[-1].split_key != key:
-                batch.splits.append(SplitTrials(key, split, []))
+                batch.splits.append(SplitTrials(key, split, [], plan.keep_large))
             batch.splits[-1].recipes.append((recipe_key, recipe))
             batch.trials += 1
             batch.seconds += seconds

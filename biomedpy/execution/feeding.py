@@ -112,7 +112,7 @@ class Feeder:
             batch.alone, batch.losses = True, 0
             self._suspects.append(batch)
         else:
-            batch_result, [(split_key, _, [(recipe_key, _)])] = BatchResult(), batch.splits
+            batch_result, [(split_key, _, [(recipe_key, _)], _)] = BatchResult(), batch.splits
             failure = TrialResult.failure("its workers kept dying. Give them more memory or walltime.")
             batch_result.add_trial(split_key, recipe_key, failure)
             self._store([(batch_result, batch.seconds)])

@@ -91,4 +91,6 @@ def describe(dataset: Dataset) -> DatasetRecord:
         grouped=table is not None and table.groups is not None,
         simulated=table is None,
         notes=list(table.notes) if table else [],
+        sites=list(table.site_names) if table else [],
+        files=[str(Path(table.source).absolute())] if table and dataset.options and Path(table.source).exists() else [],
     )

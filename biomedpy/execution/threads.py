@@ -20,7 +20,8 @@ def train_on_threads(plan: Plan, threads: int) -> list[list[Trial]]:
     alike = [list(group) for _, group in groupby(plan.recipes(), lambda recipe: recipe.prepare)]
     try:
         tasks = [
-            [pool.submit(_train, study.dataset, split, each, halt) for each in alike] for study, split in plan.splits()
+            [pool.submit(_train, study.dataset, split, each, halt, plan.keep_large) for each in alike]
+            for study, split in plan.splits()
         ]
         return [[trial for task in of_split for trial in task.result()] for of_split in tasks]
     finally:
@@ -28,12 +29,14 @@ def train_on_threads(plan: Plan, threads: int) -> list[list[Trial]]:
         pool.shutdown(cancel_futures=True)
 
 
-def _train(dataset: Dataset, split: Split, recipes: list[Recipe], halt: np.ndarray) -> list[Trial]:
+def _train(dataset: Dataset, split: Split, recipes: list[Recipe], halt: np.ndarray, keep_large: bool) -> list[Trial]:
     prepared, trials = PreparedSplit(dataset, split, recipes[0].prepare), []
     preparation, lines = prepared.preparation, prepared.held_out_lines()[1]
-    for recipe, result in zip(recipes, train_recipes(prepared, recipes, halt), strict=True):
+    for recipe, result in zip(recipes, train_recipes(prepared, recipes, halt, keep_large), strict=True):
         if result.links is None or result.test_scores is None or lines is None:
             raise RunError(f"{recipe.label} could not be trained: {result.message}")
         test = HeldOut.of(lines, result.test_scores, result.links)
-        trials.append(Trial({}, recipe, result.links, None, test, lambda: preparation, result.predictor))
+        trials.append(
+            Trial({}, recipe, result.links, None, test, lambda: preparation, result.predictor, result.features)
+        )
     return trials

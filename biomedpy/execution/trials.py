@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from biomedpy.data.dataset import Dataset
-from biomedpy.data.prepare import fit_preparation, oversampling_weights, undersampled_rows
+from biomedpy.data.prepare import Preparation, fit_preparation, oversampling_weights, undersampled_rows
 from biomedpy.data.splits import Part, Split
+from biomedpy.data.table import Floats, Indices, Table
 from biomedpy.engines import ENGINES, traits
 from biomedpy.engines.base import Sample, TrainingError, TrainingInput
 from biomedpy.kernels.compiling import working_seconds
@@ -25,7 +26,7 @@ class PreparedSplit:
     def __init__(self, dataset: Dataset, split: Split, prepare: Prepare) -> None:
         self.dataset, self.split = dataset, split
         train, validation, test = split.parts(dataset)
-        self.preparation = fit_preparation(dataset.features, train.values, train.labels, *prepare)
+        self.preparation = fit_preparation(dataset.features, train.values, train.labels, prepare)
         self.train, self.test = self._sample(train), self._sample(test)
         self.validation = self._sample(validation) if validation else None
         self._held_out = validation.indices if validation else None, test.indices
@@ -34,7 +35,11 @@ class PreparedSplit:
         self._seeds: dict[Any, int] = {}
 
     def _sample(self, part: Part) -> Sample:
-        return Sample(self.preparation.apply(part.values).astype(np.float32), part.labels, len(self.dataset.classes))
+        inputs, table = self.preparation.apply(part.values).astype(np.float32), self.dataset.table
+        groups = None if table is None or table.groups is None else table.groups[part.indices]
+        source = part.indices if table else part.values  # a copy of a table's rows would double the memory held
+        unrounded = partial(_unrounded, self.preparation, table, source)
+        return Sample(inputs, part.labels, len(self.dataset.classes), None, groups, unrounded)
 
     def held_out_lines(self) -> list[NDArray[np.int32] | None]:
         """Of the validation and the test rows: their numbers in the table, their labels, and their groups or -1."""
@@ -54,7 +59,7 @@ class PreparedSplit:
         rows = undersampled_rows(
             self.train.labels, np.random.default_rng(self.split.stream(self.dataset, "undersample"))
         )
-        return Sample(self.train.inputs[rows], self.train.labels[rows], self.train.classes)
+        return self.train.taken(rows)
 
     def training_rows(self, recipe: Recipe) -> Sample:
         """The same object for twins: recipes that differ only in a balancing that changes nothing."""
@@ -72,7 +77,16 @@ class PreparedSplit:
         return self._seeds[topology]
 
 
-def train_recipes(prepared: PreparedSplit, recipes: Iterable[Recipe], halt: NDArray[np.int32]) -> Iterator[TrialResult]:
+def _unrounded(preparation: Preparation, table: Table | None, source: Any) -> tuple[Floats, Indices]:
+    """From a table's row indices, or from simulated values, which have no order of their own."""
+    if table is None:
+        return preparation.apply(source), np.random.default_rng(0).permutation(len(source))
+    return preparation.apply(table.values[source]), np.argsort(source)
+
+
+def train_recipes(
+    prepared: PreparedSplit, recipes: Iterable[Recipe], halt: NDArray[np.int32], keep_large: bool = False
+) -> Iterator[TrialResult]:
     """A result per recipe, in order, until `halt[0]` is set. A trial that fails yields its reason."""
     samples = prepared.train, prepared.validation, prepared.test
     scorers = [sample and Scorer(sample.rows) for sample in samples]
@@ -83,8 +97,8 @@ def train_recipes(prepared: PreparedSplit, recipes: Iterable[Recipe], halt: NDAr
             twins.clear()
         rows, start = prepared.training_rows(recipe), working_seconds()
         try:
-            given = TrainingInput(recipe, rows, prepared.validation, prepared.seed(recipe), halt)
-            result = twins[rows] = replace(twins[rows]) if rows in twins else _trial(given, samples, scorers)
+            given = TrainingInput(recipe, rows, prepared.validation, prepared.seed(recipe), halt, keep_large)
+            result = twins[rows] = replace(twins[rows]) if rows in twins else _trial(given, prepared, scorers)
         except Exception as error:
             result = TrialResult.failure(
                 str(error) if isinstance(error, TrainingError) else f"{type(error).__name__}: {error}"
@@ -95,7 +109,8 @@ def train_recipes(prepared: PreparedSplit, recipes: Iterable[Recipe], halt: NDAr
         yield result
 
 
-def _trial(given: TrainingInput, samples: Any, scorers: Any) -> TrialResult:
+def _trial(given: TrainingInput, prepared: PreparedSplit, scorers: Any) -> TrialResult:
+    samples: Any = prepared.train, prepared.validation, prepared.test
     fit = ENGINES[given.recipe.algorithm].train(given)
     scores = [sample and fit.score(sample) for sample in samples]
     train, validation, test = (scorer and scorer.take(part) for scorer, part in zip(scorers, scores, strict=True))
@@ -109,7 +124,9 @@ def _trial(given: TrainingInput, samples: Any, scorers: Any) -> TrialResult:
     return TrialResult(
         "ok", "", fit.evaluations, fit.train_error, train_auc, validation_auc, auc, pauc, specificity, test.brier(link),
         resolved={name: value for name, value in fit.resolved.items() if given.recipe.flat()[name] is None},
+        warning=fit.warning,
         predictor=fit.predictor,
+        features=None if fit.used_inputs is None else np.unique(prepared.preparation.owners[fit.used_inputs]),
         links=np.hstack([link, calibration]),
         validation_scores=None if scores[1] is None else scores[1].copy(),
         test_scores=scores[2].copy(),

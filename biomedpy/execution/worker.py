@@ -1,6 +1,5 @@
 """What a worker runs. It needs no files: the table and the batch arrive as messages."""
 
-import json
 import pickle
 from contextlib import nullcontext
 from functools import partial
@@ -14,7 +13,6 @@ from biomedpy.data.splits import Split
 from biomedpy.execution.trials import PreparedSplit, train_recipes
 from biomedpy.execution.worker_state import WorkerState, local_tables, state_of
 from biomedpy.recipe import Recipe
-from biomedpy.store.database import preparation_name
 from biomedpy.store.records import TrialResult
 from biomedpy.store.writer import BatchResult
 
@@ -25,6 +23,7 @@ class SplitTrials(NamedTuple):
     split_key: int
     split: Split
     recipes: list[tuple[int, Recipe]]
+    keep_large: bool = False
 
 
 def run_batch(
@@ -38,7 +37,7 @@ def run_batch(
 
 def _train(state: WorkerState, dataset: Dataset, splits: list[SplitTrials]) -> BatchResult:
     batch_result, halt = BatchResult(), np.frombuffer(state.halt, np.int32)
-    for split_key, split, keyed_recipes in splits:
+    for split_key, split, keyed_recipes, keep_large in splits:
         for preparing, group in groupby(keyed_recipes, lambda keyed: keyed[1].prepare):
             if halt[0]:
                 return batch_result
@@ -46,7 +45,7 @@ def _train(state: WorkerState, dataset: Dataset, splits: list[SplitTrials]) -> B
             try:
                 prepare = partial(PreparedSplit, dataset, split, preparing)
                 prepared = state.preparations.get((split_key, preparing), prepare)
-                results = list(train_recipes(prepared, recipes, halt))
+                results = list(train_recipes(prepared, recipes, halt, keep_large))
             except Exception as error:
                 results = [TrialResult.failure(f"preparing the rows failed: {type(error).__name__}: {error}")] * len(
                     keys
@@ -54,9 +53,9 @@ def _train(state: WorkerState, dataset: Dataset, splits: list[SplitTrials]) -> B
             else:
                 sizes = len(prepared.train.labels), len(prepared.test.labels)
                 batch_result.add_split(split_key, *sizes, *prepared.held_out_lines())
-                batch_result.preparations.append(
-                    (split_key, preparation_name(preparing), json.dumps(vars(prepared.preparation)))
-                )
+                batch_result.add_preparation(split_key, preparing, prepared.preparation)
             for key, result in zip(keys, results, strict=False):  # fewer results after a halt
-                batch_result.add_trial(split_key, key, result, keep_scores=dataset.table is not None)
+                batch_result.add_trial(split_key, key, result)
+                if result.status == "ok":
+                    batch_result.add_arrays(split_key, key, result, keep_scores=dataset.table is not None)
     return batch_result

@@ -18,7 +18,7 @@ from biomedpy.exploration.spaces import Product
 from biomedpy.exploration.topologies import NETWORK
 from biomedpy.exploration.variants import Variant
 from biomedpy.hashing import digest
-from biomedpy.recipe import Prepare, Recipe
+from biomedpy.recipe import Recipe
 from biomedpy.settings import Setting, whole
 from biomedpy.version import NUMERICS_VERSION
 
@@ -26,6 +26,8 @@ PREPARE = {
     "scale": Setting("standard", Literal["standard", "clipped", "minmax", "rank", "none"], "of the numeric features"),
     "balance": Setting("none", Literal["none", "oversample", "undersample"], "of the training rows' classes"),
     "select": Setting(None, whole(1, 10**6), "how many features to keep"),
+    "screen": Setting(None, whole(1, 10**6), "how many features to keep first, each on its own merit"),
+    "gaps": Setting("fill", Literal["fill", "mark"], "mark adds an input for each feature that often has gaps"),
 }
 
 _SAMPLED_RECIPES = 200
@@ -48,7 +50,9 @@ class Study:
 
     def shape(self, recipe: Recipe) -> Shape:
         inputs, features = self.dataset.inputs, len(self.dataset.features)
-        kept = math.ceil(inputs * min(recipe.prepare.select or features, features) / features)
+        kept = math.ceil(
+            inputs * min(recipe.prepare.select or features, recipe.prepare.screen or features, features) / features
+        )
         return Shape(self.train_rows, kept, len(self.dataset.classes))
 
     def seconds(self, recipe: Recipe) -> float:
@@ -82,6 +86,7 @@ class Plan:
     repeats: int
     prepare: Product
     variants: list[Variant]
+    keep_large: bool = False  # see TrainingInput
 
     @cached_property
     def datasets(self) -> list[Dataset]:
@@ -112,7 +117,7 @@ class Plan:
 
     def recipes(self) -> Iterator[Recipe]:
         """Recipes that share a preparation come together, and `balance` changes fastest, so that twins do too."""
-        shared = Product({name: self.prepare.values[name] for name in Prepare._fields})
+        shared = Product({name: self.prepare.values[name] for name in self.prepare.values if name != "balance"})
         for prepare, variant in itertools.product(shared, self.variants):
             for settings in variant.space:
                 for balance in self.prepare.values["balance"]:
@@ -122,7 +127,9 @@ class Plan:
         """The values of every data, split and preparation setting."""
         settings = [study.settings for study in self.studies]
         values = {name: list(dict.fromkeys(each.get(name) for each in settings)) for name in (*DATA, *SPLIT_KEYS)}
-        return {name: found for name, found in values.items() if found != [None]} | self.prepare.values
+        later = {name: found for name, found in self.prepare.values.items() if found != [PREPARE[name].default]}
+        first = {name: self.prepare.values[name] for name in ("scale", "balance", "select")}
+        return {name: found for name, found in values.items() if found != [None]} | first | later
 
     @cached_property
     def estimate(self) -> tuple[float, float]:

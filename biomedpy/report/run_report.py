@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from biomedpy.analysis.grid import Grid, describe, summarise
-from biomedpy.files import replacing
+from biomedpy.files import replacing, unless_locked
 from biomedpy.report.blocks import MAX_ROWS, Block, Chapter, for_reading, table_block
 from biomedpy.report.comparison import comparison
 from biomedpy.report.figures import Picture, axis_effects
@@ -16,9 +16,11 @@ from biomedpy.report.style import embedded, render, styled
 from biomedpy.report.templates import fill
 from biomedpy.report.winners import winners
 from biomedpy.store.reader import StoredRun
+from biomedpy.text import counted
 
 _LEADERS = 10
 _MAX_TEXT_ROWS = 200
+_MAX_WARNINGS = 5
 
 
 class RunReport:
@@ -57,7 +59,11 @@ class RunReport:
     def write(self) -> None:
         run = self._run
         # Entering first fails at once in a folder that cannot be written to.
-        with replacing(run.folder / "report.html") as partial, partial.open("w", encoding="utf-8") as page:
+        with (
+            unless_locked(),
+            replacing(run.folder / "report.html") as partial,
+            partial.open("w", encoding="utf-8") as page,
+        ):
             with styled(text_as_text=True):
                 sections = [(each, blocks) for each in self._chapters if (blocks := list(filter(None, each.blocks())))]
                 pictures = [block for _, blocks in sections for block in blocks if isinstance(block, Picture)]
@@ -72,7 +78,7 @@ class RunReport:
     def _write_figures(self, images: dict[str, bytes]) -> None:
         (folder := self._run.folder / "figures").mkdir(exist_ok=True)
         for name, content in images.items():
-            with replacing(folder / name) as partial:
+            with unless_locked(), replacing(folder / name) as partial:
                 partial.write_bytes(content)
         # Only ours are ever deleted: a user may keep files of their own in the folder.
         ours = "|".join([r"pairs|effects|best|classes-\d+", *(paper.figures for paper in self._papers)])
@@ -91,14 +97,16 @@ class RunReport:
 
 def _cautions(run: StoredRun) -> list[str]:
     """What a reader must know before trusting the answer."""
-    total, reasons = run.counts["trials"], run.results["message"][run.results["status"] != "ok"]
-    lines = []
-    if (missing := total - len(run.results)) > 0:
+    total, done, failed = run.counts.values()
+    lines = [run.damage_note] if run.damage else []
+    if (missing := total - done - failed) > 0:
         lines.append(
             f"The run is unfinished: {missing:,} of {total:,} trials are still to train, so figures may change."
         )
-    if len(reasons):
-        lines.append(f"{len(reasons):,} of {total:,} trials failed and are left out. The first said: {reasons.iloc[0]}")
+    if failed:
+        lines.append(f"{failed:,} of {total:,} trials failed and are left out. Most said: {next(iter(run.failures()))}")
+    warned = run.results.groupby(["engine", "warning"], sort=False).size().nlargest(_MAX_WARNINGS)
+    lines += [f"{counted(count, 'trial')} of {engine}: {text}" for (engine, text), count in warned.items()]
     notes = (
         note if note.startswith(record.name) else f"{record.name}: {note}"
         for record in run.provenance.datasets

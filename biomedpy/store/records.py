@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -22,6 +22,7 @@ class Axes:
 
     study: tuple[str, ...]  # data, split and preparation columns; `dataset` is always the first
     engines: dict[str, tuple[str, ...]]  # every engine's label, with its own network and training columns
+    sampled: dict[str, dict[str, Any]] = field(default_factory=dict)  # the labels of drawn searches, with their ranges
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,10 @@ class DatasetRecord:
     grouped: bool
     simulated: bool
     notes: list[str]
+    sites: list[str] = field(default_factory=list)
+    files: list[str] = field(
+        default_factory=list
+    )  # where the table and its test file were, so that no output replaces them
 
 
 @dataclass(frozen=True)
@@ -95,6 +100,7 @@ class Trial:
     test: HeldOut | None
     preparation: Callable[[], Preparation]  # read on demand; trials that share one get the same object
     predictor: Predictor | None
+    features: NDArray[np.int32] | None = None  # those that a sparse model uses
 
 
 @dataclass
@@ -113,14 +119,16 @@ class TrialResult:
     test_brier: float | None = None
     seconds: float | None = None
     resolved: dict[str, Any] | None = None  # the values that automatic settings took
+    warning: str = ""  # of a good trial, such as that its solver did not converge
     predictor: Predictor | None = None
+    features: NDArray[np.int32] | None = None  # those that a sparse model uses
     links: NDArray[np.float64] | None = None  # (column, 4): slope and intercept to own log-odds, then to calibrated
     validation_scores: NDArray[np.float32] | None = None  # (column, row)
     test_scores: NDArray[np.float32] | None = None  # (column, row)
 
     @classmethod
     def failure(cls, message: str) -> "TrialResult":
-        return cls("failed", message)
+        return cls("failed", message.encode(errors="replace").decode())
 
 
 @lru_cache(maxsize=10_000)

@@ -1,6 +1,8 @@
 """The one writer of a run."""
 
+import errno
 import json
+import logging
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -12,14 +14,33 @@ import numpy as np
 from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
+from biomedpy.data.prepare import Preparation
 from biomedpy.errors import InputError, RunError
+from biomedpy.predictors import packed
 from biomedpy.predictors.network import Feedforward
-from biomedpy.recipe import Recipe
-from biomedpy.store.database import FIGURES, FILE, SCHEMA, begin, check_format, connect, count_trials, is_blank, to_blob
+from biomedpy.recipe import Prepare, Recipe
+from biomedpy.store.checksums import FIGURES, checksum_of, sealed
+from biomedpy.store.damage import Damage, find_damage, remove
+from biomedpy.store.database import (
+    FILE,
+    begin,
+    bring_up_to_date,
+    check_format,
+    connect,
+    count_trials,
+    format_of,
+    is_blank,
+    preparation_name,
+    to_blob,
+    unreadable,
+)
 from biomedpy.store.records import Axes, Provenance, TrialResult, parse_recipe
+
+logger = logging.getLogger("biomedpy")
 
 _LOCK = ".biomedpy.lock"
 _PAGE = 5000
+_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
 
 
 @dataclass
@@ -41,19 +62,29 @@ class BatchResult:
         test: NDArray[np.int32] | None,
     ) -> None:
         """`validation` and `test` have three lines: row numbers, labels, and groups or -1."""
-        self.held_out.append((split, train_rows, test_rows, to_blob(validation, "<i4"), to_blob(test, "<i4")))
+        self.held_out.append(sealed(split, train_rows, test_rows, to_blob(validation, "<i4"), to_blob(test, "<i4")))
 
-    def add_trial(self, split: int, recipe: int, result: TrialResult, keep_scores: bool = True) -> None:
+    def add_preparation(self, split: int, prepare: Prepare, fitted: Preparation) -> None:
+        self.preparations.append(sealed(split, preparation_name(prepare), json.dumps(vars(fitted))))
+
+    def add_trial(self, split: int, recipe: int, result: TrialResult) -> None:
         resolved = json.dumps(result.resolved) if result.resolved else None
-        self.trials.append((split, recipe, *(getattr(result, name) for name in FIGURES), resolved))
-        if result.status != "ok":
-            self.failed += 1
-            return
-        scores = [
-            to_blob(part if keep_scores else None, "<f4") for part in (result.validation_scores, result.test_scores)
-        ]
+        figures = (getattr(result, name) for name in FIGURES)
+        self.trials.append(sealed(split, recipe, *figures, resolved, result.warning or None))
+        self.failed += result.status != "ok"
+
+    def add_arrays(self, split: int, recipe: int, result: TrialResult, keep_scores: bool) -> None:
+        """Of a good trial."""
+        parts = result.validation_scores, result.test_scores
+        scores = [to_blob(part if keep_scores else None, "<f4") for part in parts]
         weights = result.predictor.weights if isinstance(result.predictor, Feedforward) else None
-        self.arrays.append((split, recipe, to_blob(weights, "<f4"), to_blob(result.links, "<f8"), *scores))
+        other = packed(result.predictor) if result.predictor and weights is None else None
+        blobs = to_blob(weights, "<f4"), to_blob(result.links, "<f8"), *scores, other, to_blob(result.features, "<i4")
+        self.arrays.append(sealed(split, recipe, *blobs))
+
+    def extend(self, other: "BatchResult") -> None:
+        for name, value in vars(other).items():
+            setattr(self, name, getattr(self, name) + value)
 
 
 def check_folder(folder: Path) -> None:
@@ -67,7 +98,7 @@ def check_folder(folder: Path) -> None:
                 begin(connection)
                 if not is_blank(connection):
                     return check_format(connection, folder)
-    except (OSError, sqlite3.DatabaseError) as error:
+    except (OSError, sqlite3.DatabaseError, UnicodeDecodeError) as error:
         raise InputError(f"{folder}: cannot use this as a run's folder: {error}. Choose another.") from None
     if others:
         raise InputError(f"{folder}: this folder holds {min(others)}, and is not a run. Choose a new or empty one.")
@@ -86,6 +117,8 @@ def open_writer(folder: Path) -> Iterator["RunWriter"]:
                 f"{folder}: another `explore` is at work on this run. Wait for it, or use another folder."
             ) from None
         except (OSError, sqlite3.DatabaseError) as error:
+            if getattr(error, "errno", None) in _FULL or getattr(error, "sqlite_errorname", "") == "SQLITE_FULL":
+                raise RunError(f"{folder}: cannot write here: {error}. Check the free space and your quota.") from None
             raise InputError(f"{folder}: cannot write here: {error}. Choose another folder.") from None
         yield RunWriter(folder, connection)
 
@@ -97,12 +130,18 @@ def _as_json(provenance: Provenance, axes: Axes) -> tuple[str, str]:
 class RunWriter:
     def __init__(self, folder: Path, connection: sqlite3.Connection) -> None:
         self._folder, self._connection = folder, connection
+        try:
+            is_sealed = not is_blank(connection) and format_of(connection) > 1
+            self._damage = find_damage(connection) if is_sealed else Damage()
+        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            raise unreadable(folder, error) from None
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         try:
             with self._connection:
                 begin(self._connection, writing=True)
+                bring_up_to_date(self._connection)
                 yield self._connection
         except sqlite3.DatabaseError as error:
             raise RunError(
@@ -110,28 +149,33 @@ class RunWriter:
             ) from None
 
     def has_grid(self, provenance: Provenance, axes: Axes) -> bool:
+        if self._damage or is_blank(self._connection):
+            return False
         latest = "SELECT provenance, axes FROM explorations ORDER BY number DESC LIMIT 1"
-        connection = self._connection
-        return not is_blank(connection) and connection.execute(latest).fetchone() == _as_json(provenance, axes)
+        return self._connection.execute(latest).fetchone() == _as_json(provenance, axes)
 
     def set_grid(
         self, provenance: Provenance, axes: Axes, splits: Iterable[tuple[str, Any]], recipes: Iterable[tuple[str, Any]]
     ) -> None:
-        """Makes these splits and recipes, each an id and settings, the current grid. Earlier trials stay stored."""
+        """Makes these splits and recipes, each an id and settings, the current grid. Sound trials stay stored."""
         if self.has_grid(provenance, axes):
             return
         with self._transaction() as connection:
-            if is_blank(connection):
-                for statement in SCHEMA.split(";"):
-                    connection.execute(statement)
+            if self._damage:
+                logger.warning("%s: %s The damaged rows are made again.", self._folder, self._damage)
+                remove(connection, self._damage)
+                self._damage = Damage()
             connection.execute("INSERT INTO explorations (provenance, axes) VALUES (?, ?)", _as_json(provenance, axes))
             for table, entries in (("splits", splits), ("recipes", recipes)):
-                connection.execute(f"UPDATE {table} SET position = NULL WHERE position IS NOT NULL")
+                connection.execute(f"UPDATE {table} SET position = NULL, checksum = NULL WHERE position IS NOT NULL")
                 connection.executemany(
                     f"INSERT INTO {table} (id, position, settings) VALUES (?, ?, ?) "
-                    "ON CONFLICT (id) DO UPDATE SET position = excluded.position, settings = excluded.settings",
+                    "ON CONFLICT (id) DO UPDATE SET position = excluded.position, settings = excluded.settings, "
+                    "checksum = NULL",
                     ((name, position, json.dumps(settings)) for position, (name, settings) in enumerate(entries)),
                 )
+            for table in ("explorations", "splits", "recipes"):
+                connection.execute(f"UPDATE {table} SET checksum = {checksum_of(table)} WHERE checksum IS NULL")
 
     def counts(self) -> dict[str, int]:
         return count_trials(self._connection)

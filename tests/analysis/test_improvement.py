@@ -75,6 +75,7 @@ def test_any_axis_pairs_each_value_with_the_baseline(made, axis, values, typed, 
 def test_a_failed_trial_takes_its_pair_out_and_a_zero_baseline_has_no_percentage(made):
     run = made(level, {}, ANNEALERS, repeats=2)
     run.results.loc[0, "status"] = "failed"
+    run.counts |= {"done": 7, "failed": 1}
     run.results.loc[1, "test_auc"] = 0
     rows = table(run, "improvement")
     assert (rows["pairs"][0], rows["test_increase_mean"][0]) == (3, pytest.approx(-10))

@@ -4,7 +4,6 @@ import base64
 import io
 import re
 import shutil
-import sqlite3
 from contextlib import closing
 from xml.etree import ElementTree
 
@@ -18,7 +17,8 @@ from typer.testing import CliRunner
 import biomedpy
 from biomedpy import open_run
 from biomedpy.cli import app
-from biomedpy.store.database import FILE
+from biomedpy.store.checksums import checksum_of
+from biomedpy.store.database import connect
 from biomedpy.store.reader import StoredRun
 
 CLASSES = ["$x^$", "<script>", "=1+1"]
@@ -50,8 +50,9 @@ def figures(folder):
 
 
 def change(folder, statement):
-    with closing(sqlite3.connect(folder / FILE)) as connection, connection:
+    with closing(connect(folder, "rw")) as connection, connection:
         connection.execute(statement)
+        connection.execute(f"UPDATE trials SET checksum = {checksum_of('trials')}")
 
 
 @pytest.fixture(scope="module")
@@ -162,7 +163,7 @@ def test_the_table_is_printed_though_the_folder_cannot_be_written(copy):
     (copy / "results.csv").unlink()
     (copy / "results.csv").mkdir()  # Unlike a permission, this stops root too.
     result = report(copy, "--table", "improvement", "--format", "latex")
-    assert result.exit_code == 0 and r"\toprule" in result.stdout and "could not be written" in result.stderr
+    assert result.exit_code == 0 and r"\toprule" in result.stdout and "The trials are stored" in result.stderr
 
 
 @pytest.mark.parametrize(
