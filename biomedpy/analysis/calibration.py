@@ -95,7 +95,7 @@ def smooth_curve(truth: Truth, risks: Floats, groups: Groups = None) -> SmoothCu
             return SmoothCurve(expit(at), expit(line), None, count)
         margin = rows.critical * np.sqrt(np.maximum((points @ covariance * points).sum(axis=1), 0))
         return SmoothCurve(expit(at), expit(line), (expit(line - margin), expit(line + margin)), count)
-    return Undefined("its fit did not converge")
+    return Undefined("the fit did not converge")
 
 
 def binned(truth: Truth, risks: Floats, groups: Groups = None) -> list[tuple[float, Estimate]]:
@@ -188,7 +188,7 @@ def _slope(rows: _Rows) -> Estimate | Undefined:
     spread = float(rows.logits.std())
     design = np.column_stack([np.ones(len(rows.truth)), (rows.logits - rows.logits.mean()) / spread])
     if (weights := _logistic(rows.truth, design)) is None:
-        return Undefined("its fit did not converge")
+        return Undefined("the fit did not converge")
     covariance = rows.covariance(design, design @ weights)
     variance = None if covariance is None else float(covariance[1, 1]) / spread**2
     return rows.estimate(float(weights[1]) / spread, variance)

@@ -34,7 +34,7 @@ def pool(sites: Sites) -> Pooled:
 
 def pool_aucs(sites: Sites) -> Pooled:
     """On the logit scale."""
-    perfect = Undefined("its scores separate the outcomes perfectly, which makes the AUC's logit infinite")
+    perfect = Undefined("the outcomes are separated perfectly, which makes the AUC's logit infinite")
     usable = {name: perfect if _is_any(site, 0, 1) else site for name, site in sites.items()}
     return _pool(usable, lambda area: (logit(area), 1 / (area * (1 - area))), lambda mean: float(expit(mean)))
 
@@ -56,9 +56,9 @@ def _pool(sites: Sites, onto: Callable[[float], tuple[float, float]], back: Call
         if isinstance(site, Undefined):
             left_out[name] = site.reason
         elif site.variance is None:
-            left_out[name] = "too few of its patients had one of the outcomes to give a variance"
+            left_out[name] = "too few patients had one of the outcomes to give a variance"
         elif site.variance <= 0:
-            left_out[name] = "its variance is 0, as when every score is the same"
+            left_out[name] = "the variance is 0, as when every score is the same"
         else:
             value, derivative = onto(site.value)
             pairs.append((value, site.variance * derivative**2))
