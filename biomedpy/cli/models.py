@@ -68,7 +68,7 @@ def _announce(model: Any, out: Path, as_json: bool) -> None:
     NEW_CASES,
     FORCE,
     keep=several("COLUMN", "A column to copy, such as an ID."),
-    out=option(Path, "FILE", "A CSV file. Default: standard output."),
+    out=option(Path, "FILE", "A .csv or .xlsx file. Default: standard output."),
 )
 def predict(
     model: ModelFile,
@@ -77,12 +77,12 @@ def predict(
     **options: Any,
 ) -> None:
     """Predict each row of a table with a saved model."""
-    from biomedpy.model.model import predictions_csv
+    from biomedpy.outputs import table_csv
 
     frame = biomedpy.load_model(model).predictions(table, header=header, **options)
     if "out" in options:
         return say(f"Wrote {counted(len(frame), 'prediction')} to {options['out']}")
-    text = predictions_csv(frame)
+    text = table_csv(frame)
     sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
 
 

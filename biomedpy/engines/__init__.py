@@ -1,6 +1,17 @@
 """The training engines. A new one is a file here, and a line in ENGINES."""
 
-from biomedpy.engines import annealing, backpropagation, baselines, genetic, kohonen, radial, swarm
+from biomedpy.engines import (
+    annealing,
+    backpropagation,
+    baselines,
+    genetic,
+    kohonen,
+    lasso,
+    logistic,
+    radial,
+    stochastic,
+    swarm,
+)
 from biomedpy.engines.base import Engine, Traits
 from biomedpy.recipe import Recipe
 
@@ -12,9 +23,12 @@ ENGINES: dict[str, Engine] = {
     "ffga": genetic.FFGA,
     "rb": radial.RB,
     "som": kohonen.SOM,
-    "logreg": baselines.LOGREG,
+    "logreg": logistic.LOGREG,
+    "lasso": lasso.LASSO,
+    "enet": lasso.ENET,
     "forest": baselines.FOREST,
     "boosting": baselines.BOOSTING,
+    "sgb": stochastic.SGB,
 }
 
 

@@ -55,7 +55,9 @@ class Contest:
 
     def having(self, trait: str) -> Indices:
         """The configurations with one of the Traits."""
-        return distinct(self.tests, np.flatnonzero([bool(getattr(traits(each), trait)) for each in self.recipes]))
+        return distinct(
+            self.tests, np.flatnonzero([getattr(traits(each), trait) in (True, "network") for each in self.recipes])
+        )
 
     def members(self, split: int, choice: Choice) -> list[Member]:
         trials = self.read(split, choice.configurations)

@@ -1,7 +1,7 @@
 """The exploration behind `fit` and EnsembleClassifier. It depends on the table's size alone."""
 
+import json
 import math
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -59,12 +59,8 @@ def built_in_plan(dataset: Dataset, seed: int, baseline: bool = False) -> Plan:
     sections["split"] = sections["split"] | {"folds": folds} if folds else {}
     if baseline:
         sections["engines"]["logreg"] = {}
-    options = asdict(dataset.options) if dataset.options else {}
-    entry = {"file": str(Path(dataset.table.source).absolute())} | {
-        key: list(value) if isinstance(value, tuple) else value
-        for key, value in options.items()
-        if value not in (None, ())
-    }
+    options = json.loads(json.dumps(dataset.options.given())) if dataset.options else {}  # with lists for tuples
+    entry = {"file": str(Path(dataset.table.source).absolute())} | options
     document = {"name": dataset.name, "seed": seed, "datasets": [entry], **sections}
     source = HEADING + yaml.safe_dump(document, sort_keys=False, default_flow_style=None, allow_unicode=True)
     return plan_of(dataset, seed, sections, source)

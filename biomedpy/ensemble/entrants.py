@@ -19,6 +19,7 @@ def entrants(run: StoredRun, name: str, notes: list[str]) -> pd.DataFrame:
     first = trials.drop_duplicates("configuration")
     known = [traits(trial.recipe) for trial in run.trials(list(first["trial"])) if trial]
     trials = trials.join(pd.DataFrame(known, first["configuration"], Traits._fields), on="configuration")
+    trials["predictor"] = trials["predictor"].where(trials["predictor"] == "network")
     if trials["predictor"].isna().all():
         raise InputError(
             f"{run.folder}: {name} has no trained feedforward network, and a run keeps the weights of no other kind. "

@@ -14,6 +14,7 @@ from biomedpy.data.encoding import encode_cases
 from biomedpy.data.novelty import Seen, seen_by
 from biomedpy.data.reading import Reading
 from biomedpy.data.table import Feature, Floats
+from biomedpy.model.explanation import Explanation
 from biomedpy.model.member import Member, by_preparation, mean_log_odds
 from biomedpy.predictors.base import probabilities
 
@@ -30,6 +31,7 @@ class Classifier:
     link: Floats  # (column, 2): calibrates the members' mean log-odds
     threshold: float | None  # of two classes: the lowest probability that is called positive
     reading: Reading = field(default_factory=Reading)
+    explanation: Explanation | None = None  # what `explain` tells, where building the model found out
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Users' pickles of commit 33b9568 have `header` and `missing` in place of `reading`."""

@@ -1,4 +1,4 @@
-"""The model file: a zip archive of a JSON description and two flat arrays. docs/reference/models.md describes it."""
+"""The model file: a zip archive of a JSON description and flat arrays. docs/reference/models.md describes it."""
 
 import json
 import zipfile
@@ -14,15 +14,18 @@ from biomedpy.data.reading import Reading
 from biomedpy.data.table import Feature
 from biomedpy.errors import InputError
 from biomedpy.model.classifier import Classifier
+from biomedpy.model.explanation import Explanation
 from biomedpy.model.member import Member, by_preparation
 from biomedpy.predictors import KINDS
-from biomedpy.predictors.base import Numbers, require
+from biomedpy.predictors.base import Numbers, as_bytes, require
 from biomedpy.version import __version__
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 500_000_000  # unpacked
 _MAX_DESCRIPTION_BYTES = 50_000_000
-_DESCRIPTION, _PREPARATIONS, _WEIGHTS = "biomedpy-model.json", "preparations.f8", "weights.f4"
+_DESCRIPTION, _PREPARATIONS = "biomedpy-model.json", "preparations.f8"
+_PREDICTORS = {1: "weights.f4", 2: "predictors.bin"}  # by format
+_COMPRESSIONS = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED
 _NAME_OFFSET = 30  # of the first entry's name in a zip archive
 
 _Link = list[tuple[FiniteFloat, FiniteFloat]]
@@ -40,6 +43,7 @@ class _Preparation(BaseModel):
     numeric: list[NonNegativeInt]
     knots: list[PositiveInt]  # how many
     levels: list[tuple[NonNegativeInt, int]]
+    gaps: list[NonNegativeInt] = []
 
 
 class _Member(BaseModel, extra="allow"):
@@ -48,16 +52,17 @@ class _Member(BaseModel, extra="allow"):
     kind: str = "network"
     preparation: NonNegativeInt
     link: _Link
+    weight: Annotated[float, Field(gt=0, le=1e6)] = 1.0
 
 
 class _Description(BaseModel):
-    format: Literal[1]
+    format: Literal[1, 2]
     features: Annotated[list[_Feature], Field(min_length=1)]
     classes: Annotated[tuple[str, ...], Field(min_length=2)]
     threshold: Annotated[float, Field(ge=0, le=1)] | None
     link: _Link
-    header: bool
-    missing: tuple[str, ...]
+    reading: Reading
+    explanation: Explanation | None = None
     preparations: list[_Preparation]
     members: Annotated[list[_Member], Field(min_length=1)]
 
@@ -75,16 +80,19 @@ def write_model(classifier: Classifier, path: Path) -> None:
         "written_by": f"biomedpy {__version__}",
         "features": [vars(feature) for feature in classifier.features],
         "link": classifier.link.tolist(),
-        **{name: getattr(classifier, name) for name in ("classes", "threshold")},
-        **{name: getattr(classifier.reading, name) for name in ("header", "missing")},
+        "classes": classifier.classes,
+        "threshold": classifier.threshold,
+        "reading": classifier.reading.to_json(),
+        "explanation": classifier.explanation and classifier.explanation.model_dump(by_alias=True),
         "preparations": [
-            {"scale": each.scale, "numeric": each.numeric, "knots": list(map(len, each.knots)), "levels": each.levels}
+            {name: getattr(each, name) for name in _Preparation.model_fields} | {"knots": list(map(len, each.knots))}
             for each in preparations
         ],
         "members": [
-            {"preparation": number, "link": member.link.tolist()} | member.predictor.state()[0]
+            {"kind": each.predictor.kind, "preparation": number, "link": each.link.tolist(), "weight": each.weight}
+            | each.predictor.state()[0]
             for number, group in enumerate(groups)
-            for member in group
+            for each in group
         ],
     }
     numbers = [
@@ -94,7 +102,7 @@ def write_model(classifier: Classifier, path: Path) -> None:
     entries = {
         _DESCRIPTION: json.dumps(description, allow_nan=False).encode(),
         _PREPARATIONS: np.concatenate(numbers).astype("<f8").tobytes(),
-        _WEIGHTS: np.concatenate(weights).astype("<f4").tobytes(),
+        _PREDICTORS[FORMAT]: as_bytes(weights),
     }
     _check_size("the model", {name: len(content) for name, content in entries.items()})
     with zipfile.ZipFile(path, "w") as archive:
@@ -106,6 +114,8 @@ def read_model(path: Path) -> Classifier:
     _check_start(path)
     try:
         with zipfile.ZipFile(path) as archive:
+            if any(entry.compress_type not in _COMPRESSIONS for entry in archive.infolist()):
+                raise zipfile.BadZipFile  # each other method has errors of its own
             sizes = {entry.filename: entry.file_size for entry in archive.infolist()}
             _check_size(str(path), sizes)
 
@@ -119,7 +129,9 @@ def read_model(path: Path) -> Classifier:
                     f"{path}: this model has format {described['format']}, from a newer release, and this one reads "
                     f"up to format {FORMAT}. Upgrade biomedpy."
                 )
-            arrays = content(_PREPARATIONS), content(_WEIGHTS)
+            if described["format"] == 1:
+                described["reading"] = {name: described[name] for name in ("header", "missing")}
+            arrays = content(_PREPARATIONS), content(_PREDICTORS[described["format"]])
             return _classifier(_Description.model_validate(described), *map(Numbers, arrays))
     except InputError:
         raise
@@ -165,16 +177,14 @@ def _classifier(described: _Description, numbers: Numbers, weights: Numbers) -> 
         require(len(member.link) == columns)
         preparation = preparations[member.preparation]
         predictor = KINDS[member.kind].restore(member.model_extra or {}, weights, preparation.inputs, classes)
-        members.append(Member(preparation, predictor, np.array(member.link)))
+        members.append(Member(preparation, predictor, np.array(member.link), member.weight))
     require(len(numbers.left) == len(weights.left) == 0)
-    link = np.array(described.link)
-    return Classifier(
-        features, described.classes, members, link, described.threshold, Reading(described.header, described.missing)
-    )
+    reading = described.threshold, described.reading, described.explanation
+    return Classifier(features, described.classes, members, np.array(described.link), *reading)
 
 
 def _preparation(stored: _Preparation, features: tuple[Feature, ...], numbers: Numbers) -> Preparation:
-    require(all(features[column].levels is None for column in stored.numeric))
+    require(all(features[column].levels is None for column in (*stored.numeric, *stored.gaps)))
     for column, level in stored.levels:
         require((levels := features[column].levels) is not None and (level == GAP or 0 <= level < len(levels)))
     require(len(stored.knots) == len(stored.numeric) * (stored.scale == "rank"))
@@ -183,4 +193,5 @@ def _preparation(stored: _Preparation, features: tuple[Feature, ...], numbers: N
     require((spread > 0).all() and all((np.diff(each) > 0).all() for each in knots))
     tables = ([each.tolist() for each in table] for table in (knots, ranks))
     lists: list[Any] = [fill.tolist(), center.tolist(), spread.tolist(), *tables, list(map(list, stored.levels))]
+    lists.append(stored.gaps)
     return Preparation(stored.scale, stored.numeric, *lists)

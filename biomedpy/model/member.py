@@ -19,6 +19,7 @@ class Member:
     preparation: Preparation  # members that share one share the object
     predictor: Predictor
     link: Floats  # (column, 2): the slope and intercept from its scores to log-odds
+    weight: float = 1.0  # in the mean
 
     def log_odds(self, scores: Floats) -> Floats:
         return scores * self.link[:, 0] + self.link[:, 1]
@@ -44,5 +45,5 @@ def mean_log_odds(members: Sequence[Member], values: Floats) -> Floats:
         for start in range(0, len(values), step):
             inputs = group[0].preparation.apply(values[start : start + step])
             for member in group:
-                total[start : start + step] += member.log_odds(member.predictor.scores(inputs))
-    return total / len(members)
+                total[start : start + step] += member.weight * member.log_odds(member.predictor.scores(inputs))
+    return total / sum(member.weight for member in members)

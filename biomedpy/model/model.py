@@ -16,8 +16,9 @@ from biomedpy.data.cells import Source
 from biomedpy.data.table import Floats, texts
 from biomedpy.errors import InputError
 from biomedpy.model.classifier import Classifier, calls, for_every_class  # users' pickles look for Classifier here
+from biomedpy.model.explanation import Blend, Explanation, composition
 from biomedpy.model.file import read_model
-from biomedpy.outputs import check_output, writing
+from biomedpy.outputs import check_output, check_table_output, write_table, writing
 from biomedpy.text import spreadsheet_cell
 
 _PRODUCER = b"\x12\x08biomedpy"  # an ONNX file's second field, with its tag and length
@@ -30,7 +31,7 @@ def load_model(path: str | os.PathLike[str]) -> "Model":
         path: A file that `fit`, `ensemble` or an estimator's `save` wrote.
 
     Returns:
-        The model, with `predict`, `predict_proba`, `predictions`, `export`, `classes`, `features` and `threshold`.
+        The model, with `predict`, `predict_proba`, `predictions`, `explain`, `export` and more.
 
     Example:
         >>> import biomedpy
@@ -50,15 +51,16 @@ class Model:
     """
 
     _inputs: Sequence[Path] = ()  # never written over
+    _labels: NDArray[Any] | None = None  # the classes as a DataFrame had them
 
     def __init__(self, classifier: Classifier, inputs: Sequence[Any] = ()) -> None:
         self._classifier = classifier
         self._inputs = [Path(each).absolute() for each in inputs if isinstance(each, str | os.PathLike)]
 
     @property
-    def classes(self) -> tuple[str, ...]:
+    def classes(self) -> tuple[Any, ...]:
         """The labels, in the order of `predict_proba`'s columns. Of two, the second is the positive one."""
-        return self._classifier.classes
+        return self._classifier.classes if self._labels is None else tuple(self._labels.tolist())
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -94,14 +96,16 @@ class Model:
             table: New cases, or one as a dict.
 
         Returns:
-            One of `classes` for each. A model that was loaded from a file gives text, even for labels such as 0 and 1.
+            One of `classes` for each. A model that `fit` made from a DataFrame gives that frame's own type. Any other
+            gives text, even for labels such as 0 and 1, and so does every model that was loaded from a file.
 
         Example:
             >>> import biomedpy
             >>> biomedpy.load_model("died.model").predict({"age": 85, "marker": 3.1, "stage": 3, "hospital": "east"})
             array(['1'], dtype=object)
         """
-        return np.array(self.classes, dtype=object)[calls(self.predict_proba(table), self.threshold)]
+        labels = np.array(self.classes, dtype=object) if self._labels is None else self._labels
+        return labels[calls(self.predict_proba(table), self.threshold)]
 
     def predictions(
         self, table: Any, keep: Sequence[str] = (), *, out: str | os.PathLike[str] | None = None, force: bool = False,
@@ -112,7 +116,7 @@ class Model:
         Args:
             table: New cases.
             keep: Columns to copy, as text, such as an ID.
-            out: A CSV file to write it to.
+            out: A .csv or .xlsx file to write it to.
             force: Whether `out` may replace a file that is not earlier predictions. An input is never replaced.
             sheet: Of a workbook.
             **options: How to read it, where that is not as in training, such as `header` or more `missing` values.
@@ -128,11 +132,8 @@ class Model:
         classifier = self._classifier
         cells, classes = classifier.read(self._source(table), sheet, **options), classifier.classes
         if out is not None:
-            check_output(
-                out := Path(out), [*self._inputs, table], lambda start: _is_predictions(start, cells.names), force
-            )
-            if out.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet"):
-                raise InputError(f"{out}: predictions are written as CSV. Name the file {out.stem}.csv.")
+            inputs = [*self._inputs, table]
+            check_table_output(Path(out), inputs, lambda start: _is_predictions(start, cells.names), force)
         kept = [cells.find(column, "kept") for column in texts(keep)]
         chances = classifier.probabilities(classifier.encode(cells))
         names = ["probability"] if len(classes) == 2 else [f"probability_{name}" for name in classes]
@@ -143,9 +144,32 @@ class Model:
             {cells.names[at] + "_kept" * (cells.names[at] in ours): cells.text(at) for at in kept} | ours
         )
         if out is not None:
-            with writing(out) as partial:
-                partial.write_text(predictions_csv(frame), encoding="utf-8", newline="")
+            write_table(frame, Path(out))
         return frame
+
+    @property
+    def explanation(self) -> dict[str, Any]:
+        """What `biomedpy explain` prints as JSON: a linear model's equation, or what an ensemble is and relies on."""
+        return self._explanation.model_dump(by_alias=True, mode="json")
+
+    def explain(self) -> pd.DataFrame:
+        """The model as a table. `explanation` has all the rest.
+
+        Returns:
+            Of a linear model, the intercept and a row for each term: `feature`, `level`, `coefficient`, `odds_ratio`
+            and, without a penalty, its interval `ci_low` to `ci_high` and a `p_value`. With several classes, `class`
+            comes first. Of an ensemble, each `feature` and its `importance`, highest first.
+
+        Example:
+            >>> import biomedpy
+            >>> list(biomedpy.load_model("died.model").explain())
+            ['feature', 'importance']
+        """
+        return self._explanation.frame(self.features)
+
+    @property
+    def _explanation(self) -> Explanation:
+        return self._classifier.explanation or Blend.of(self._classifier.members)
 
     def export(self, onnx: str | os.PathLike[str], force: bool = False) -> dict[str, list[str]]:
         """Writes the model as ONNX, with its preparation, calibration and threshold.
@@ -185,12 +209,7 @@ class Model:
         return frame.set_axis([""] * frame.shape[1], axis=1) if is_unnamed else frame
 
     def __repr__(self) -> str:
-        return f"<Model of {len(self._classifier.members)} networks: {len(self.features)} features, {self.classes}>"
-
-
-def predictions_csv(frame: pd.DataFrame) -> str:
-    safe = {name: frame[name].map(spreadsheet_cell) for name in frame.select_dtypes(exclude="number")}
-    return frame.assign(**safe).rename(columns=spreadsheet_cell).to_csv(index=False, lineterminator="\n")
+        return f"<Model of {composition(self._classifier.members)}: {len(self.features)} features, {self.classes}>"
 
 
 def _is_predictions(start: bytes, copied: tuple[str, ...]) -> bool:

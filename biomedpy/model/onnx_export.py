@@ -51,9 +51,9 @@ def to_onnx(classifier: Classifier) -> ModelProto:
     for group in by_preparation(classifier.members):
         inputs = _prepared(graph, group[0].preparation, places, all_codes)
         for member in group:
-            log_odds = graph.linked(member.predictor.to_onnx(graph, inputs), member.link)
+            log_odds = graph.linked(member.predictor.to_onnx(graph, inputs), member.link * member.weight)
             total = graph("Add", total, log_odds) if total else log_odds
-    log_odds = graph.linked(graph("Div", total, float(len(classifier.members))), classifier.link)
+    log_odds = graph.linked(graph("Div", total, sum(each.weight for each in classifier.members)), classifier.link)
     each = graph("Reciprocal", graph("Add", graph("Exp", graph("Min", graph("Neg", log_odds), 600.0)), 1.0))
     if classifier.threshold is None:
         graph("Div", each, graph("ReduceSum", each, [1]), output="probabilities")
@@ -108,6 +108,9 @@ def _prepared(graph: _Graph, preparation: Preparation, places: dict[int, int], c
         coded = graph("Gather", codes, [places[column] for column, _ in preparation.levels], axis=1)
         matches = graph("Equal", coded, [level for _, level in preparation.levels])
         parts.append(graph("Cast", matches, to=TensorProto.DOUBLE))
+    if preparation.gaps:
+        numbers = graph("Gather", "numbers", [places[column] for column in preparation.gaps], axis=1)
+        parts.append(graph("Cast", graph("Not", graph("Equal", numbers, numbers)), to=TensorProto.DOUBLE))
     return graph("Concat", *parts, axis=1)
 
 

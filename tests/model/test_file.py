@@ -66,7 +66,7 @@ def test_every_truncation_and_changed_byte_is_refused_or_harmless(cases, tmp_pat
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda model: model.update(format=2, members=None), "newer release"),
+        (lambda model: model.update(format=3, members=None), "newer release"),
         (lambda model: model.update(threshold=7), "threshold is not valid"),
         (lambda model: model["members"].pop(), "do not fit"),
         (lambda model: model["members"][0].update(preparation=99), "do not fit"),

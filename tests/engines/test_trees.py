@@ -1,0 +1,58 @@
+"""forest, boosting and sgb, and the trees that they hand over."""
+
+from dataclasses import replace
+
+import numpy as np
+import oracles
+import pytest
+from sklearn.ensemble import GradientBoostingClassifier
+
+from biomedpy.engines import ENGINES, stochastic
+from biomedpy.engines.base import Sample
+from biomedpy.predictors import packed, unpacked
+from biomedpy.predictors.trees import LEAF
+
+
+def kept(engine, sample, monkeypatch, **settings):
+    whole = ENGINES[engine]
+    monkeypatch.setitem(
+        ENGINES, engine, replace(whole, train=lambda given: whole.train(given._replace(keep_large=True)))
+    )
+    return oracles.fit(engine, sample, **settings)
+
+
+@pytest.mark.parametrize("counts", [(80, 50), (50, 40, 30)])
+@pytest.mark.parametrize("engine", ["forest", "boosting", "sgb"])
+def test_saved_trees_score_as_the_library_does_even_on_a_threshold(engine, counts, monkeypatch):
+    sample = oracles.draw_sample(counts)
+    assert oracles.fit(engine, sample, trees=2).predictor is None
+    fit = kept(engine, sample, monkeypatch, trees=12)
+    trees = unpacked(packed(fit.predictor), len(counts))
+    nodes = np.flatnonzero(trees.tested != LEAF)
+    rows = np.random.default_rng(1).normal(size=(3, 5, len(nodes), 4)).astype(np.float32)
+    for side, towards in zip(rows, (-np.inf, trees.thresholds[nodes], np.inf), strict=True):
+        side[:, range(len(nodes)), trees.tested[nodes]] = np.nextafter(trees.thresholds[nodes], np.float32(towards))
+    rows = rows.reshape(-1, 4)
+    expected = fit.score(Sample(rows, np.zeros(len(rows), np.int32), len(counts))).T
+    # A value is first rounded to float32, as in training.
+    np.testing.assert_allclose(trees.scores(rows.astype(float) * (1 + 1e-9)), expected, atol=1e-5)
+
+
+def test_sgb_on_all_rows_and_no_penalty_takes_scikit_learns_first_step(monkeypatch):
+    monkeypatch.setattr(stochastic, "_LEAST_CURVATURE", 0)
+    sample, plain = oracles.draw_sample((400, 250)), {"row_share": 1.0, "column_share": 1.0, "leaf_penalty": 0.0}
+    fit = oracles.fit("sgb", sample, trees=1, leaves=5, min_leaf=30, shrinkage=0.3, **plain)
+    oracle = GradientBoostingClassifier(
+        n_estimators=1, max_leaf_nodes=5, max_depth=None, min_samples_leaf=30, learning_rate=0.3
+    ).fit(sample.inputs, sample.labels)
+    np.testing.assert_allclose(fit.score(replace(sample))[0], oracle.decision_function(sample.inputs), atol=1e-6)
+
+
+def test_sgb_learns_a_step_s_true_risks():
+    random = np.random.default_rng(0)
+    inputs = random.normal(size=(4000, 3)).astype(np.float32)
+    risks = np.where((inputs[:, 0] > 0.5) & (inputs[:, 1] < 0), 0.7, 0.05)
+    order = np.argsort(labels := (random.random(4000) < risks).astype(np.int32), kind="stable")
+    sample = Sample(inputs[order], labels[order], 2)
+    found = 1 / (1 + np.exp(-oracles.fit("sgb", sample, column_share=0.7).score(sample)[0]))
+    assert np.abs(found - risks[order]).mean() < 0.025
