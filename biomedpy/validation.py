@@ -8,13 +8,14 @@ from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from biomedpy.analysis.cohort import Cohort, read_cohort
 from biomedpy.analysis.validation_summary import summarise
 from biomedpy.analysis.validation_tables import tables_of
 from biomedpy.data.cells import Source
-from biomedpy.data.table import DEPENDENT_ROWS, TableOptions, texts
+from biomedpy.data.table import DEPENDENT_ROWS, texts
 from biomedpy.errors import InputError, suggest
 from biomedpy.model.model import Model, load_model
 from biomedpy.report import validation_text
@@ -64,7 +65,8 @@ def validate(
         >>> result.summary["models"]["died.model"]["pooled"]["auc"] > 0.7
         True
     """
-    reading, models, risks = TableOptions.of(label, site=site, **options), _models(model), texts(risk)
+    _check_kinds(table, label=label, risk=risk, site=site, by=by)
+    models, risks = _models(model), texts(risk)
     if not 0 < (count := len(models) + len(risks)) <= MAX_MODELS:
         raise InputError(
             f"There are {count} models and risks, and the limit is {MAX_MODELS}. Choose fewer."
@@ -79,7 +81,7 @@ def validate(
         check_folder(Path(out), inputs, force)
     classifiers = {name: each._classifier for name, each in models.items()}
     cut = None if threshold is None else float(threshold)
-    cohort = read_cohort(table, reading, classifiers, risks, texts(by), cut)
+    cohort = read_cohort(table, label, options | {"site": site}, classifiers, risks, texts(by), cut)
     if subject is not None:
         names = dict(zip([*models, *risks], cohort.models, strict=True)) | {each.name: each for each in cohort.models}
         if subject not in names:
@@ -192,6 +194,14 @@ class Validation:
         return fill("report/validation_brief.html", answer=answer, tables=tables, notes=self.summary["notes"])
 
 
+def _check_kinds(table: Any, **columns: Any) -> None:
+    if not isinstance(table, pd.DataFrame | str | os.PathLike):
+        raise InputError(f"`table` is a DataFrame or a file's path, and not a {type(table).__name__}.")
+    for name, given in columns.items():
+        if isinstance(given, pd.Series | np.ndarray):
+            raise InputError(f"`{name}` takes a column's name, not its values. Put them in the table, and name that.")
+
+
 def _models(given: Any) -> dict[str, Model]:
     """By the caller's names, or by their files'."""
     if isinstance(given, Mapping):
@@ -216,6 +226,7 @@ def _loaded(given: Any) -> Model:
     if not isinstance(given, Model):
         raise InputError(
             f"`model` is a model's file, or what `fit` or `load_model` returned, and not a {type(given).__name__}. "
-            "For any other classifier, put its probabilities in a column, and name that with `risk`."
+            "One of our estimators can `save` such a file. For any other classifier, put its probabilities in a "
+            "column, and name that with `risk`."
         )
     return given

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from biomedpy.data.categories import fold
 from biomedpy.data.cells import Cells, Source
 from biomedpy.data.characteristics import characteristics
 from biomedpy.data.encoding import encode_cases
@@ -47,11 +48,12 @@ class Cohort:
 
 
 def read_cohort(
-    table: Source, options: TableOptions, models: Mapping[str, Classifier], risks: Sequence[str], by: Sequence[str],
-    threshold: float | None,
+    table: Source, label: str, given: Mapping[str, Any], models: Mapping[str, Classifier], risks: Sequence[str],
+    by: Sequence[str], threshold: float | None,
 ) -> Cohort:  # fmt: skip
     """A row without an outcome or any one risk is left out for all models, which keeps their comparison paired."""
-    cells, of_model = _read(table, options, models, risks)
+    options = TableOptions.of(label, **given)
+    cells, of_model = _read(table, given, models, [options.label, *risks])
     roles, notes = _Roles.of(cells, options, risks, by), list(cells.notes)
     unknown = missing_labels(replace(options, missing=cells.missing))
     known = {name: model.classes for name, model in models.items()}
@@ -93,16 +95,16 @@ def read_cohort(
 
 
 def _read(
-    table: Source, options: TableOptions, models: Mapping[str, Classifier], risks: Sequence[str]
+    table: Source, given: Mapping[str, Any], models: Mapping[str, Classifier], named: Sequence[str]
 ) -> tuple[Cells, dict[str, Cells]]:
     """The table as the first model reads it, and as each does. The first decides the layout, so the rows agree."""
     first = next((model.reading for model in models.values()), Reading())
     layout: dict[str, Any] = {name: getattr(first, name) for name in ("header", "transpose", "encoding")}
-    expect = [options.label, *risks, *(feature.name for model in models.values() for feature in model.features)]
-    cells, of_model = first.read(table, expect, options.given()), {}
+    expect = [*named, *(feature.name for model in models.values() for feature in model.features)]
+    cells, of_model = first.read(table, expect, given), {}
     for name, model in models.items():
         own = replace(model.reading, **layout)
-        of_model[name] = cells if own == first else own.read(table, expect, options.given())
+        of_model[name] = cells if own == first else own.read(table, expect, given)
     return cells, of_model
 
 
@@ -142,7 +144,10 @@ class _Roles:
 
 
 def _risks(cells: Cells, column: int, missing: Sequence[str], notes: list[str]) -> Floats:
+    missing = [word for word in missing if fold(word) not in ("0", "1")]  # those are meant for measurements
     values, parsed = cells.numbers(column, missing), cells.parse(column, missing)
+    if np.isnan(values).all():
+        raise InputError(f'{cells.source}: risk column "{cells.names[column]}" is empty. Is it the right column?')
     if len(rows := np.flatnonzero((values < 0) | (values > 1))):
         more = f", like {counted(len(rows) - 1, 'other value')}" * (len(rows) > 1)
         raise InputError(

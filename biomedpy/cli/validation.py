@@ -13,6 +13,7 @@ from biomedpy.cli.options import FORCE, SITE, TABLE, Json, TableFile, option, pa
     SITE,
     TABLE,
     FORCE,
+    without=("no_header",),
     model=several("MODEL", "A file that `fit` or `ensemble` wrote."),
     risk=several("COLUMN", "Predicted risks from 0 to 1, such as a published score's."),
     by=several("COLUMN", "Also judge each subgroup, such as sex."),
@@ -23,6 +24,7 @@ def validate(
     context: Context,
     table: TableFile,
     label: Annotated[str, Option(metavar="COLUMN", help="The true diagnosis or outcome.")],
+    header: Annotated[bool | None, Option(help="Whether it has a header. Default: as in training, or yes.")] = None,
     as_json: Json = False,
     **options: Any,
 ) -> None:
@@ -34,7 +36,7 @@ def validate(
     from biomedpy.validation import validate
 
     first = next((name for name in context.params if name in ("model", "risk") and name in options), None)  # as typed
-    found = validate(table, label, subject=options["risk"][0] if first == "risk" else None, **options)
+    found = validate(table, label, header=header, subject=options["risk"][0] if first == "risk" else None, **options)
     show_json(found.summary) if as_json else show(found.text + "\n" * bool(found.summary["notes"]))
     for note in found.summary["notes"]:
         say(f"note: {note}")

@@ -1,5 +1,6 @@
 """A table's rows by site or by subgroup."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from biomedpy.data.categories import in_order
+from biomedpy.data.categories import fold, in_order, tidy
 from biomedpy.data.cells import Cells
 from biomedpy.data.layout import excerpt
 from biomedpy.data.table import Indices
@@ -63,16 +64,28 @@ def read_subgroups(cells: Cells, column: int, missing: Sequence[str], notes: lis
 
 def _partition(cells: Cells, column: int, missing: Sequence[str], notes: list[str]) -> tuple[Partition, Indices]:
     values = cells.categories(column, missing)
-    codes = {value: code for code, value in enumerate(in_order({value for value in values if value is not None}))}
+    codes = {value: code for code, value in enumerate(_as_counted({value for value in values if value is not None}))}
     coded = np.array([-1 if value is None else codes[value] for value in values])
     order = np.argsort(coded, kind="stable")
     gaps, *rows = np.split(order, coded[order].searchsorted(np.arange(len(codes))))
-    respelled = {cell: value for cell, value in zip(cells.text(column), values, strict=True) if value and cell != value}
+    respelled = {
+        cell: value for cell, value in zip(cells.text(column), values, strict=True) if value and tidy(cell) != value
+    }
     if respelled:
         cell, value = next(iter(respelled.items()))
         more = f", and {counted(len(respelled) - 1, 'other spelling')} likewise" * (len(respelled) > 1)
         notes.append(f'In column "{cells.names[column]}", {excerpt(cell)} is read as {excerpt(value)}{more}.')
     return Partition(cells.names[column], dict(zip(codes, rows, strict=True))), gaps
+
+
+def _as_counted(values: set[str]) -> list[str]:
+    """Numbers by size and words by the alphabet, with Site 2 before Site 10."""
+
+    def padded(value: str) -> str:
+        is_number = re.fullmatch(r"[+-]?[\d.,]+", value)
+        return "" if is_number else re.sub(r"\d+", lambda digits: digits[0].zfill(12), fold(value))
+
+    return sorted(in_order(values), key=padded)
 
 
 def _check_patients(cells: Cells, column: int, sites: Partition, groups: NDArray[Any]) -> None:

@@ -17,14 +17,15 @@ from biomedpy.report.calibration_plot import draw_calibration, draw_spread, fram
 from biomedpy.report.figures import Picture, panels
 from biomedpy.report.forest_plot import MAX_NAMED, Line, forest
 from biomedpy.report.roc_plot import draw_curve, prepare_axes
-from biomedpy.report.style import GREY, PALETTE, legend, plain
+from biomedpy.report.style import GREY, PALETTE, legend
 from biomedpy.report.validation_text import figure as stated
 from biomedpy.report.validation_text import series_name
-from biomedpy.report.widths import inches
+from biomedpy.report.widths import fitted, inches
 
 Entry = tuple[Series, Summary]
 
 _SIDE, _ACROSS, _LEFT, _GAP = 3.0, 3, 0.68, 0.85
+_NAME = 2.5  # the most inches of a name in a legend
 _LINE = 0.168  # inches of a legend's line
 _DASHES = ("-", "--", "-.")
 
@@ -62,8 +63,7 @@ def _grid(titles: Sequence[str], legends: Sequence[Sequence[str]]) -> tuple[Figu
         gaps=(_GAP + max(beyond - 0.5, 0), below + top),
     )  # fmt: skip
     for axes, title in zip(grid, titles, strict=False):
-        fits = (text for limit in range(48, 0, -4) if inches(text := plain(title, limit), size=10) < _SIDE + 0.2)
-        axes.set_title(next(fits), y=1)
+        axes.set_title(fitted(title, _SIDE + 0.15, size=10), y=1)
         axes.yaxis.set_label_coords(-0.48 / _SIDE, 0.5)
     for axes in grid[len(titles) :]:
         axes.remove()
@@ -75,7 +75,9 @@ def _legend(axes: Axes, handles: Sequence[Line2D], **options: Any) -> None:
 
 
 def _roc(by_class: list[list[Entry]], looks: dict[str, Any]) -> Picture:
-    labels = [[f"{plain(each.model, 40)}: AUC {stated(fields, 'auc')}" for each, fields in part] for part in by_class]
+    labels = [
+        [f"{fitted(each.model, _NAME)}: AUC {stated(fields, 'auc')}" for each, fields in part] for part in by_class
+    ]
     figure, grid = _grid([part[0][0].of_class or "" for part in by_class], labels)
     caption = "ROC curve. The dotted line is chance."
     for axes, part, texts in zip(grid, by_class, labels, strict=True):
@@ -118,7 +120,7 @@ def _calibration(summary: Summary, found: list[Entry], looks: dict[str, Any]) ->
 
 
 def _decision(by_class: list[list[Entry]], looks: dict[str, Any]) -> Picture:
-    labels = [[*(plain(each.model, 40) for each, _ in part), "Treat all", "Treat none"] for part in by_class]
+    labels = [[*(fitted(each.model, _NAME) for each, _ in part), "Treat all", "Treat none"] for part in by_class]
     figure, grid = _grid([part[0][0].of_class or "" for part in by_class], labels)
     for axes, part, texts in zip(grid, by_class, labels, strict=True):
         prevalence, handles = part[0][0].truth.mean(), []
@@ -166,6 +168,6 @@ def _sites(name: str, title: str, fields: Summary) -> Picture:
 def _subgroups(name: str, title: str, fields: Summary) -> Picture:
     lines = []
     for column, parts in fields["by_subgroup"].items():
-        lines += [Line(column), *(Line(*part) for part in parts.items())]
+        lines += [Line(column, {}), *(Line(*part) for part in parts.items())]
     caption = f"{title}, by subgroup, with 95% intervals. The diamond is for all rows. {_READING}"
     return Picture(name, forest(title, lines, Line("All rows", fields)), caption)

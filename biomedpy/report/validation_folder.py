@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from biomedpy.analysis.validation_summary import RATES, Summary, entries
+from biomedpy.analysis.validation_summary import RATES, Summary
 from biomedpy.errors import InputError
 from biomedpy.outputs import check_output, marked, table_csv, writing
 from biomedpy.report import validation_text as text
@@ -74,8 +74,9 @@ def _figures(drawings: Mapping[str, Callable[[], "Picture"]]) -> tuple[dict[str,
             picture = draw()
             for kind in "png", "pdf", "svg":
                 files[f"figures/{name}.{kind}"] = render(picture.figure, kind, dpi=_DPI)
-            image, is_wide = embedded(files[f"figures/{name}.svg"]), picture.figure.get_figwidth() > _WIDE_INCHES
-            plots[name] = {"caption": picture.caption, "image": image, "is_wide": is_wide}
+            width = picture.figure.get_figwidth()
+            least = round(72 * width) if width > _WIDE_INCHES else 0  # pixels: a phone scrolls it, to keep it legible
+            plots[name] = {"caption": picture.caption, "image": embedded(files[f"figures/{name}.svg"]), "least": least}
     return files, plots
 
 
@@ -94,7 +95,6 @@ def _page(source: str, summary: Summary, methods: str, patients: pd.DataFrame, p
         text=text,
         plots=plots,
         rates=tuple(RATES),
-        has_rates=any(fields["true_positives"] is not None for *_, fields in entries(summary)),
         has_models=any(fields["outside_training"] is not None for fields in summary["models"].values()),
         characteristics=shown,
         methods=methods,

@@ -69,7 +69,7 @@ def _decisions(cohort: Cohort) -> Iterator[str]:
     yield "Net benefit is that of treating every row whose risk is at least the threshold."
     rules = [
         f'{model.threshold:.4g} for "{model.name}" '
-        + ("(fixed in its training)" if model.threshold == model.frozen else "(given for this analysis)")
+        + ("(saved with the model)" if model.threshold == model.frozen else "(given for this analysis)")
         for model in cohort.models
         if model.threshold is not None
     ]

@@ -21,7 +21,9 @@ _NOUNS = {
     "npv": "NPV",
 }
 _FEW_FOR_AREAS = 20  # with fewer rows of a class, DeLong's interval covers noticeably less than 95%
+_FAR_TOO_MANY = 30
 _FEW_SITES = 10
+_FEW_AT_A_SITE = 10
 
 
 def joined(words: Iterable[str], last: str = "and", most: int = 10) -> str:
@@ -56,13 +58,15 @@ def _few(summary: Summary) -> Iterator[str]:
 
 
 def _series(fields: Summary) -> Iterator[str]:
-    yield from _lacks({"": fields}, "")
+    yield from _lacks({"": fields}, "", _NOUNS, {})
     if fields["distinct_risks"] == 1:
         yield "Every row has the same risk, which tells no patient from another: the AUC is 0.5 by definition."
     elif fields["auc"] == 1:
         yield "The risks separate the outcomes perfectly. An interval of 1 to 1 does not mean that they always will."
-    elif fields["auc"] is not None and fields["auc"] < 0.5:
-        yield "Rows with the event tend to have lower risks. Are they those of the other outcome? Check `positive`."
+    elif fields["auc_ci95"] and fields["auc_ci95"][1] < 0.5:
+        yield "The AUC is below chance. Are these the risks of another outcome, or is the label coded differently?"
+    if fields["events"] and fields["expected"] > _FAR_TOO_MANY * fields["events"]:
+        yield f"Over {_FAR_TOO_MANY} times as many events were expected as seen. Are the risks percentages below 1?"
     if fields["n_certain"] == fields["n"]:
         yield "Every risk is exactly 0 or 1. If these are predicted classes, give the probabilities behind them."
     elif certain := fields["n_certain"]:
@@ -72,18 +76,18 @@ def _series(fields: Summary) -> Iterator[str]:
             "other figure includes them. If the risks were rounded, give more decimals."
         )
     if "by_site" in fields:
-        yield from _sites(fields["by_site"], fields["pooled"])
+        yield from _sites(fields["by_site"], fields["pooled"], fields["undefined"])
     for column, parts in fields.get("by_subgroup", {}).items():
-        yield from _lacks(parts, column)
+        yield from _lacks(parts, column, _NOUNS, fields["undefined"])
 
 
-def _lacks(parts: dict[str, Summary], kind: str, names: Iterable[str] = tuple(_NOUNS)) -> Iterator[str]:
-    """Which figures and intervals are missing, and why. Parts that lack the same are named together."""
+def _lacks(parts: dict[str, Summary], kind: str, names: Iterable[str], said: dict[str, str]) -> Iterator[str]:
+    """Which figures and intervals are missing and why, unless that was `said` of all rows. Like parts go together."""
     alike: dict[tuple[str, str], list[str]] = {}
     for part, fields in parts.items():
         lacking: dict[str, list[str]] = {}
         for name in names:
-            if name in RATES and fields["true_positives"] is None:
+            if (name in RATES and fields["true_positives"] is None) or _was_said(name, fields, said):
                 continue
             if name in fields["undefined"]:
                 lacking.setdefault(fields["undefined"][name], []).append(name)
@@ -99,16 +103,20 @@ def _lacks(parts: dict[str, Summary], kind: str, names: Iterable[str] = tuple(_N
             yield f"{opening} is no interval for the {nouns}, because too few patients had one of the outcomes."
 
 
-def _sites(sites: dict[str, Summary], pooled: Summary) -> Iterator[str]:
-    yield from _lacks(sites, "site", RATES)
+def _was_said(name: str, fields: Summary, said: dict[str, str]) -> bool:
+    return name in said and fields["undefined"].get(name) == said[name]
+
+
+def _sites(sites: dict[str, Summary], pooled: Summary, said: dict[str, str]) -> Iterator[str]:
+    yield from _lacks(sites, "site", RATES if len(sites) > 1 else [*POOLED, *RATES], said)
     if len(sites) == 1:
-        yield from _lacks(sites, "site", POOLED)
         yield "There is only one site, so nothing is pooled, and there is no prediction interval."
         return
     causes: dict[tuple[str, str], list[str]] = {}
     for name, left_out in pooled["left_out"].items():
         for site, reason in left_out.items():
-            causes.setdefault((site, reason), []).append(_NOUNS[name])
+            if not _was_said(name, sites[site], said):
+                causes.setdefault((site, reason), []).append(_NOUNS[name])
     alike: dict[tuple[str, str], list[str]] = {}
     for (site, reason), nouns in causes.items():
         alike.setdefault((reason, joined(nouns)), []).append(excerpt(site))
@@ -123,6 +131,18 @@ def _sites(sites: dict[str, Summary], pooled: Summary) -> Iterator[str]:
             yield f"There is {lack} {joined(nouns, 'or')}, because {usable} left for it."
     if len(sites) < _FEW_SITES and any(pooled[f"{name}_prediction95"] for name in POOLED):
         yield f"With under {_FEW_SITES} sites, their spread is uncertain, and so is the prediction interval."
+    small = sum(min(site["events"], site["n"] - site["events"]) < _FEW_AT_A_SITE for site in sites.values())
+    if 4 * small > len(sites) and any(pooled[name] is not None for name in POOLED):
+        yield (
+            f"{small:,} of the {len(sites):,} sites {'has' if small == 1 else 'have'} under {_FEW_AT_A_SITE} rows of "
+            "one outcome, which biases the pooled figures: leaving out a site without events raises observed / "
+            "expected. Join small sites into regions, or go by the figures for all rows."
+        )
+    if even := [_NOUNS[name] for name in POOLED if pooled[f"{name}_prediction95"] and not pooled[f"{name}_tau2"]]:
+        yield (
+            f"The sites differ no more than chance explains in their {joined(even)}. The pooled interval and the "
+            "prediction interval then allow for no difference at all, and may be too narrow."
+        )
 
 
 def _models(cohort: Cohort) -> Iterator[str]:

@@ -1,11 +1,13 @@
 """A validation's answer and its tables, for reading. The terminal, the page and a notebook show the same."""
 
+import math
 import textwrap
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import pandas as pd
 
+from biomedpy.analysis.calibration import FEW_EVENTS
 from biomedpy.analysis.validation_summary import POOLED, RATES, Summary, entries
 from biomedpy.data.table import DEPENDENT_ROWS
 from biomedpy.report.formats import one_line, p_text
@@ -38,7 +40,7 @@ def number(name: str, value: float | None) -> str:
         return NONE
     if abs(value) >= 1000 or (name == "observed_expected" and 0 < value < 0.1):
         return f"{value:.2g}"
-    return f"{value:z.3f}" if name == "auc" else f"{value:z.2f}"
+    return f"{value:.3f}" if name == "auc" else f"{value:.2f}"  # -0.00 shows on which side of 0 a limit lies
 
 
 def span(name: str, limits: list[float] | None) -> str:
@@ -81,7 +83,7 @@ def answer(summary: Summary) -> list[str]:
         reach = pooled["auc_prediction95"]
         sentences.append(
             f"Pooled over {pooled['auc_sites']:,} sites, the AUC is {figure(pooled, 'auc')}."
-            + (f" A new site may see {span('auc', reach)}." if reach else "")
+            + (f" At a new site, expect {span('auc', reach)}." if reach else "")
         )
     return sentences + [_verdict(pair) for pair in summary["comparisons"]]
 
@@ -95,13 +97,19 @@ def _calibration(fields: Summary) -> str:
     if level and not level[0] <= 0 <= level[1]:
         faults.append(f"too {'high' if level[1] < 0 else 'low'} on average ({counts})")
     if slope and not slope[0] <= 1 <= slope[1]:
-        kind = "too moderate" if slope[0] > 1 else "the wrong way round" if slope[1] < 0 else "too extreme"
+        kind = "too moderate" if slope[0] > 1 else "too extreme"
+        if slope[0] <= 0:
+            kind = "the wrong way round" if slope[1] < 0 else "not clearly related to the outcome"
         faults.append(f"{kind} (slope {number('slope', fields['calibration_slope'])})")
     if faults:
         return f"Its risks are {', and '.join(faults)}."
+    if wrong := fields["n_certain_and_wrong"]:
+        return f"A risk of exactly 0 or 1 proved wrong in {counted(wrong, 'row')}, with {counts}."
+    if level and slope and min(fields["events"], fields["n"] - fields["events"]) < FEW_EVENTS:
+        return f"Its calibration intercept and slope show no fault, but could miss one, with {counts}."
     if level and slope:
-        return f"The intervals of its calibration intercept and slope hold the ideal values, with {counts}."
-    return f"Its calibration cannot be judged in full. There {'was' if fields['events'] == 1 else 'were'} {counts}."
+        return f"Its calibration intercept and slope show no fault, with {counts}."
+    return f"Its calibration cannot be judged in full, with {counts}."
 
 
 def _verdict(pair: Summary) -> str:
@@ -155,31 +163,42 @@ def comparisons(summary: Summary) -> Iterator[Shown]:
         p_value = fields[f"{name}_p_value"]
         return [_difference(fields, name), NONE if p_value is None else p_text(p_value)]
 
-    rows = [["Less that of", "", "Difference", "p-value"]]
+    rows = [["Against", "Figure", "Difference", "p-value"]]
     for pair in summary["comparisons"]:
         rows.append([series_name(summary, pair["second"], pair["class"]), "AUC", *test(pair, "auc")])
         if across := pair.get("across_sites"):
             rows.append(["", f"Mean AUC of {counted(across['sites'], 'site')}", *test(across, "auc")])
         rows.append(["", "Brier score", *test(pair, "brier")])
     if summary["comparisons"]:
-        note = "A lower Brier score is better. The tests are paired, and not adjusted for their number."
-        yield Shown(f"The figure of {summary['comparisons'][0]['first']}", rows, note)
+        note = (
+            "A difference is its figure less the other's, and a lower Brier score is better. The tests are paired, "
+            "and not adjusted for their number."
+        )
+        yield Shown(f"{summary['comparisons'][0]['first']} against the others", rows, note)
 
 
 def sites(summary: Summary, measures: tuple[str, ...] = tuple(POOLED)) -> Iterator[Shown]:
-    for model, of_class, fields in entries(summary) if summary["site"] else ():
+    for title, fields in _having(summary, "by_site", measures):
         rows, pooled = _parts(summary["site"], fields["by_site"], measures), fields["pooled"]
-        is_pooled = "auc" in measures and any(pooled[name] is not None for name in measures)
-        if is_pooled:
-            rows.append(["Pooled", "", "", *(figure(pooled, name) for name in measures)])
-            rows.append(["A new site", "", "", *(span(name, pooled[f"{name}_prediction95"]) for name in measures)])
-        yield Shown(f"{series_name(summary, model, of_class)}, by {summary['site']}", rows, totals=2 * is_pooled)
+        totals = [
+            ["Pooled", "", "", *(figure(pooled, name) for name in POOLED)],
+            ["A new site", "", "", *(span(name, pooled[f"{name}_prediction95"]) for name in POOLED)],
+        ]
+        totals = [row for row in totals if "auc" in measures and set(row[3:]) != {NONE}]
+        yield Shown(f"{title}, by {summary['site']}", rows + totals, totals=len(totals))
 
 
 def subgroups(summary: Summary, measures: tuple[str, ...] = tuple(POOLED)) -> Iterator[Shown]:
+    for title, fields in _having(summary, "by_subgroup", measures):
+        for column, parts in fields["by_subgroup"].items():
+            yield Shown(f"{title}, by {column}", _parts(column, parts, measures))
+
+
+def _having(summary: Summary, key: str, measures: tuple[str, ...]) -> Iterator[tuple[str, Summary]]:
     for model, of_class, fields in entries(summary):
-        for column, parts in fields.get("by_subgroup", {}).items():
-            yield Shown(f"{series_name(summary, model, of_class)}, by {column}", _parts(column, parts, measures))
+        if key in fields and ("auc" in measures or fields["true_positives"] is not None):
+            rule = " at its threshold" if of_class is None else " as the likeliest class"
+            yield series_name(summary, model, of_class) + rule * ("auc" not in measures), fields
 
 
 def _parts(column: str, parts: Summary, measures: tuple[str, ...]) -> list[list[str]]:
@@ -211,8 +230,7 @@ def characteristics(frame: pd.DataFrame) -> Shown:
         lines = []
         for (level, statistic), values in found.items():
             if statistic == "median":
-                each = zip(values, found["", "q1"], found["", "q3"], strict=True)
-                lines.append(["median (quartiles)", *("{:.4g} ({:.4g} to {:.4g})".format(*cell) for cell in each)])
+                lines.append(["median (quartiles)", *_quartiles(values, found["", "q1"], found["", "q3"])])
             elif statistic == "count":
                 lines.append([level, *map("{:,.0f} ({:.1f}%)".format, values, found[level, "percent"])])
             elif statistic == "missing" and values[0]:
@@ -221,6 +239,14 @@ def characteristics(frame: pd.DataFrame) -> Shown:
             rows.append([name * (at == 0), level, *(NONE if "nan" in cell else cell for cell in cells)])
     note = " ".join(["Percentages are of the rows that have a value.", *frame.attrs["notes"]])
     return Shown("", rows, note)
+
+
+def _quartiles(medians: list[float], lows: list[float], highs: list[float]) -> list[str]:
+    """To the second digit of the spread."""
+    spread = highs[0] - lows[0] or abs(medians[0])
+    digits = max(0, 1 - math.floor(math.log10(spread))) if spread > 0 else 0
+    cells = zip(medians, lows, highs, strict=True)
+    return ["{} ({} to {})".format(*(f"{value:z,.{digits}f}" for value in cell)) for cell in cells]
 
 
 def as_text(summary: Summary) -> str:
@@ -237,8 +263,13 @@ def _wrapped(*paragraphs: str) -> str:
     return "\n".join(textwrap.fill(one_line(each), _WIDTH, break_on_hyphens=False) for each in paragraphs if each)
 
 
+def _cut(cell: str) -> str:
+    cell = one_line(cell)
+    return cell if len(cell) <= 40 else f"{cell[:19]}...{cell[-18:]}"
+
+
 def _table(shown: Shown) -> str:
-    lines = aligned([list(map(one_line, row)) for row in shown.rows], indent="  ")
+    lines = aligned([list(map(_cut, row)) for row in shown.rows], indent="  ")
     return "\n".join(filter(None, [one_line(shown.title), lines, _wrapped(shown.note)]))
 
 

@@ -6,6 +6,8 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 from rich.cells import cell_len
 
+from biomedpy.report.style import plain
+
 
 def inches(text: str, is_bold: bool = False, size: float = 8) -> float:
     """A browser may draw wide characters that our font lacks."""
@@ -13,3 +15,9 @@ def inches(text: str, is_bold: bool = False, size: float = 8) -> float:
     with warnings.catch_warnings(action="ignore"):  # drawing it warns of them
         points = text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
     return max(points, size * cell_len(text) / 2) / 72
+
+
+def fitted(text: str, room: float, size: float = 8) -> str:
+    """On one line, and cut in the middle until it is no wider than `room` inches."""
+    shorter = (plain(text, limit) for limit in range(120, 0, -4))
+    return next(line for line in shorter if len(line) <= 4 or inches(line, size=size) <= room)

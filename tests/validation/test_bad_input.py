@@ -55,6 +55,7 @@ def test_risks_of_0_and_1_leave_only_the_logistic_fits(patients):
     (found, notes), (rest, _) = checked(frame), checked(frame[3:])
     assert (found["n"], found["calibration_slope"]) == (400, rest["calibration_slope"])
     assert found["brier"] == pytest.approx((397 * rest["brier"] + 1) / 400)
+    assert checked(frame, missing=0)[0] == found
     assert "leave out 3 rows. The outcome proved 1 of them wrong." in notes
 
 
@@ -64,7 +65,7 @@ def test_risks_of_0_and_1_leave_only_the_logistic_fits(patients):
         (lambda truth: 0.3, "no calibration slope or calibration curve, because every row has the same risk"),
         (lambda truth: 0.0, "no observed / expected, because every risk is 0"),
         (lambda truth: 0.2 + 0.5 * truth, "because the risks separate the outcomes perfectly"),
-        (lambda truth: 0.7 - 0.5 * truth, "Are they those of the other outcome?"),
+        (lambda truth: 0.7 - 0.5 * truth, "The AUC is below chance"),
         (lambda truth: np.roll(truth, 1) * 1.0, "If these are predicted classes"),
     ],
 )
@@ -152,6 +153,7 @@ def test_a_class_that_joins_labels_knows_each(patients, tmp_path):
         ({"risk": "sex"}, "is not a number"),
         ({"risk": ["score", "SCORE"]}, "twice as `risk`"),
         ({"risk": ["score"] * 21}, "the limit is 20"),
+        ({"risk": np.full(400, 0.5)}, "not its values"),
         ({"risk": "score", "threshold": 20}, "such as 0.2 for 20%"),
         ({"risk": "score", "threshold": float("nan")}, "from 0 to 1"),
         ({"risk": "score", "subject": "other"}, "no `model` or `risk`"),

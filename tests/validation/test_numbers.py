@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.special import expit, logit
 from sklearn.metrics import brier_score_loss, confusion_matrix, roc_auc_score
 
 import biomedpy
@@ -140,3 +141,19 @@ def test_the_order_of_the_rows_changes_nothing(patients):
     tables = [validate(each, "died", **options) for each in (frame, frame.sample(frac=1, random_state=0))]
     for name in "performance", "sites", "pooled", "subgroups", "calibration", "characteristics":
         pd.testing.assert_frame_equal(*(each.table(name) for each in tables), atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("shift", "factor", "verdict"),
+    [
+        (0, 1, "show no fault, with"),
+        (1, 1, "too high on average"),
+        (-1, 1, "too low on average"),
+        (0, 2, "too extreme (slope 0."),
+        (0, 0.5, "too moderate"),
+        (0, -1, "the wrong way round"),
+    ],
+)
+def test_the_answer_names_the_fault(patients, shift, factor, verdict):
+    frame = patients(2000, seed=1).assign(score=lambda frame: expit(shift + factor * logit(frame.score)))
+    assert verdict in " ".join(validate(frame, "died", risk="score").text.split())
