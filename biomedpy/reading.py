@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from biomedpy.data.bundled import BUNDLED, load_bundled
-from biomedpy.data.cells import Source, read_cells
+from biomedpy.data.cells import Source
 from biomedpy.data.load import load_table
+from biomedpy.data.reading import Reading
 from biomedpy.data.table import Table, TableOptions
 from biomedpy.errors import InputError, suggest
 
@@ -17,8 +18,9 @@ class UnderstoodTable:
     """What `read_table` returns.
 
     Attributes:
-        summary: What `biomedpy data` prints as JSON: `rows`, `classes`, `positive`, `groups`, `features`, `warnings`.
-        warnings: Everything that was dropped, or that looks wrong.
+        summary: What `biomedpy data` prints as JSON: `rows`, `classes`, `positive`, `groups`, `sites`, `features`
+            and `warnings`.
+        warnings: Everything that was dropped, or that looks wrong, the gravest first.
 
     Example:
         >>> import biomedpy
@@ -55,8 +57,11 @@ def read_table(table: Source, label: str | None = None, **options: Any) -> Under
         label: The column to predict. A column is a name, or a number from 1.
         **options: `positive`, the labels to detect; `ignore`, columns to leave out; `group`, the patient's column;
             `group_pattern`, the part of its cell that names the patient; `header`, False if the first row is a
-            patient; `sheet`, of a workbook; `categorical`, columns whose numbers are codes; `missing`, values that
-            mean unknown.
+            patient; `sheet`, of a workbook; `categorical`, columns whose numbers are codes; `numeric`, columns to read
+            as numbers; `missing`, values that mean unknown; `missing_in`, the same by column, as {"glucose": [0]};
+            `recode`, words' values by column, as {"load": {"Not detected": 0}}; `encoding`, of a text file;
+            `transpose`, True if the cases are in columns; `duplicates`, "keep", "drop" or "group"; `site`, the
+            hospital's column.
 
     Returns:
         An object with `frame`, `labels`, `warnings` and `summary`.
@@ -78,9 +83,10 @@ def read_table(table: Source, label: str | None = None, **options: Any) -> Under
             raise InputError(f"{table} is a bundled dataset, whose columns are fixed. Leave out the table's options.")
         raise InputError(f"{table}: there is no such file or bundled dataset. {suggest(table, BUNDLED)}")
     if label is None:
-        cells = read_cells(table, options.get("header", True), options.get("sheet"))
+        cells = Reading().read(table, (), options)
         listed = ", ".join(cells.names[:50]) + (", ..." if len(cells.names) > 50 else ".")
-        raise InputError(f"{cells.source}: say which column to predict, with `label`. The columns are {listed}")
+        with cells.explaining():
+            raise InputError(f"{cells.source}: say which column to predict, with `label`. The columns are {listed}")
     return UnderstoodTable(load_table(table, TableOptions.of(label, **options)))
 
 
@@ -117,6 +123,7 @@ def _summary(table: Table) -> dict[str, Any]:
         "classes": _counts(table.classes, table.labels),
         "positive": table.classes[1] if len(table.classes) == 2 else None,
         "groups": None if table.groups is None else len(np.unique(table.groups)),
+        "sites": None if table.sites is None else _counts(table.site_names, table.sites),
         "features": features,
         "warnings": list(table.notes),
     }

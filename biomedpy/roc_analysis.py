@@ -10,8 +10,10 @@ from biomedpy.data.cells import Source
 from biomedpy.data.scored_cases import read_cases
 from biomedpy.data.table import TableOptions, texts
 from biomedpy.errors import InputError
-from biomedpy.outputs import check_output
+from biomedpy.outputs import check_output, marked
 from biomedpy.report.roc_text import cautions, describe
+
+_PLOT_MARK = "biomedpy roc plot"
 
 
 class RocAnalysis(NamedTuple):
@@ -20,8 +22,9 @@ class RocAnalysis(NamedTuple):
 
 
 def analyse_roc(
-    table: Source, label: str, score: str | Sequence[str], *, by: str | None = None,
-    sensitivity: float = 0.9, specificity: float = 0.9, plot: str | os.PathLike[str] | None = None, seed: int = 0,
+    table: Source, label: str, score: str | Sequence[str], *, lower: str | Sequence[str] = (),
+    by: str | Sequence[str] | None = None, sensitivity: float = 0.9, specificity: float = 0.9,
+    plot: str | os.PathLike[str] | None = None, force: bool = False, seed: int = 0,
     **options: Any,
 ) -> RocAnalysis:  # fmt: skip
     """Areas, thresholds and paired tests for a table's columns, as `biomedpy roc` gives them.
@@ -30,10 +33,12 @@ def analyse_roc(
         table: A file's path or a DataFrame.
         label: The column of the true diagnosis or outcome.
         score: One or more columns in which higher means more likely positive.
-        by: A column whose subgroups are analysed too.
+        lower: Those of them in which lower does.
+        by: One or more columns whose subgroups are analysed too.
         sensitivity: Find the threshold that reaches this.
         specificity: And the one that reaches this.
         plot: A .png, .svg or .pdf file to draw the curves in.
+        force: Whether `plot` may replace a file that is not an earlier plot. The table is never replaced.
         seed: For the partial areas' bootstrap.
         **options: How to read the table, as in `read_table`.
 
@@ -49,17 +54,19 @@ def analyse_roc(
     for name, limit in ("sensitivity", sensitivity), ("specificity", specificity):
         if not 0 <= limit <= 1:
             raise InputError(f"`{name}` must be a fraction from 0 to 1, such as 0.9, not {limit:g}.")
+    if force and plot is None:
+        raise InputError("`force` is for `plot`, and there is none. Leave it out.")
     if plot is not None:
-        check_output(plot := Path(plot), [table], lambda start: True, force=True)
-        if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+        if (plot := Path(plot)).suffix.lower() not in (".png", ".svg", ".pdf"):
             raise InputError(f"{plot}: `plot` needs the name of a file that ends in .png, .svg or .pdf.")
         if not plot.parent.is_dir():
             raise InputError(f"{plot}: there is no folder {plot.parent}. Create it, or choose another.")
-    cases = read_cases(table, TableOptions.of(label, **options), texts(score), by)
+        check_output(plot, [table], marked(_PLOT_MARK), force)
+    cases = read_cases(table, TableOptions.of(label, **options), texts(score), texts(by), texts(lower))
     summary = summarise_cases(cases, Settings(sensitivity, specificity, seed=seed))
     summary["notes"] = [*cases.notes, *cautions(summary)]
     if plot is not None:
         from biomedpy.report.roc_figure import write_figure
 
-        write_figure(cases, summary, plot)
+        write_figure(cases, summary, plot, _PLOT_MARK)
     return RocAnalysis(summary, describe(summary))

@@ -1,20 +1,25 @@
 """The figures of an ROC analysis, as plain values."""
 
 import math
+import re
 from dataclasses import asdict, dataclass
+from decimal import ROUND_FLOOR, Context, Decimal
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from biomedpy import roc
-from biomedpy.data.scored_cases import Cases
+from biomedpy.data.scored_cases import Cases, Score
 
 Summary = dict[str, Any]
 
 # Each partial area's key, and its range.
 RANGES: dict[str, dict[str, Any]] = {"pauc_sens90": {"sensitivity": 0.9}, "pauc_spec90": {"specificity": 0.9}}
 MEASURES = ("sensitivity", "specificity", "ppv", "npv")
+FEWEST_GROUPS = 4  # with a row of each class. A spread between fewer is mostly luck
+_UNCERTAINTY = re.compile(".*ci95|.*variance|z|p")
+_SHORT_DIGITS = 3
 
 
 @dataclass(frozen=True)
@@ -27,20 +32,30 @@ class Settings:
 
 def summarise_cases(cases: Cases, settings: Settings) -> Summary:
     overall = summarise(cases.positive, cases.scores, cases.groups, settings)
+    subgroups = {
+        each.column: {name: _subgroup(cases, rows, settings, overall) for name, rows in each.rows.items()}
+        for each in cases.subgroups
+    }
+    first = next(iter(subgroups), None)
     return {
         "positive": cases.classes[1],
         "negative": cases.classes[0],
         "n_dropped": cases.dropped,
         **overall,
-        "by": cases.by,
-        "subgroups": {name: _subgroup(cases, rows, settings, overall) for name, rows in cases.subgroups.items()},
+        "by": first,
+        "subgroups": {} if first is None else subgroups[first],
+        "subgroups_by": subgroups,
         "settings": asdict(settings),
     }
 
 
-def summarise(
-    positive: np.ndarray, scores: dict[str, np.ndarray], groups: np.ndarray | None, settings: Settings
-) -> Summary:
+def has_few_groups(summary: Summary) -> bool:
+    if summary["n_groups"] is None:
+        return False
+    return min(summary["n_positive_groups"], summary["n_negative_groups"], summary["n_groups"] - 1) < FEWEST_GROUPS
+
+
+def summarise(positive: np.ndarray, scores: dict[str, Score], groups: np.ndarray | None, settings: Settings) -> Summary:
     """Every figure for one set of cases. With one class only, each score's entry is None."""
     both = 0 < positive.sum() < len(positive)
     bootstrap: dict[str, Any] = {"groups": groups, "resamples": settings.resamples, "seed": settings.seed}
@@ -51,11 +66,11 @@ def summarise(
         "n_positive_groups": None if groups is None else _count(groups[positive]),
         "n_negative_groups": None if groups is None else _count(groups[~positive]),
         "scores": {
-            name: _areas(positive, values, bootstrap) | _points(positive, values, groups, settings) if both else None
-            for name, values in scores.items()
+            name: _areas(positive, each.values, bootstrap) | _points(positive, each, groups, settings) if both else None
+            for name, each in scores.items()
         },
         "comparisons": [
-            {"first": a, "second": b} | _compare(positive, scores[a], scores[b], bootstrap)
+            {"first": a, "second": b} | _compare(positive, scores[a].values, scores[b].values, bootstrap)
             for a, b in combinations(scores if both else [], 2)
         ],
     }
@@ -64,22 +79,36 @@ def summarise(
         summary["paired_delong"] = test and {"auc_difference": test["difference"]} | {
             key: test[key] for key in ("ci95", "covariance", "z", "p")
         }
-    return summary
+    return _without_uncertainty(summary) if has_few_groups(summary) else summary
+
+
+def _without_uncertainty(figures: Any) -> Any:
+    if isinstance(figures, list):
+        return list(map(_without_uncertainty, figures))
+    if not isinstance(figures, dict):
+        return figures
+    return {
+        key: None if _UNCERTAINTY.fullmatch(key) and not isinstance(value, dict) else _without_uncertainty(value)
+        for key, value in figures.items()
+    }
 
 
 def _subgroup(cases: Cases, rows: np.ndarray, settings: Settings, overall: Summary) -> Summary:
     """The same for some of the rows, and how the thresholds chosen on all rows fare there."""
     positive, groups = cases.positive[rows], None if cases.groups is None else cases.groups[rows]
-    scores = {name: values[rows] for name, values in cases.scores.items()}
-    return summarise(positive, scores, groups, settings) | {
-        "at_overall_thresholds": {
-            name: {
-                rule: _accuracy(roc.accuracy(positive, values >= _threshold(point), groups=groups))
-                for rule, point in overall["scores"][name]["operating_points"].items()
-            }
-            for name, values in scores.items()
+    scores = {name: each.of(rows) for name, each in cases.scores.items()}
+    summary = summarise(positive, scores, groups, settings)
+    applied = {
+        name: {
+            rule: _accuracy(roc.accuracy(positive, _calls(each, point["threshold"]), groups=groups))
+            for rule, point in overall["scores"][name]["operating_points"].items()
         }
+        for name, each in scores.items()
     }
+    counts = [summary[f"n_{kind}_groups"] for kind in ("positive", "negative")]
+    is_one_class = groups is not None and min(counts) == 0 and max(counts) > FEWEST_GROUPS
+    is_rough = has_few_groups(summary) and not is_one_class
+    return summary | {"at_overall_thresholds": _without_uncertainty(applied) if is_rough else applied}
 
 
 def _areas(positive: np.ndarray, scores: np.ndarray, bootstrap: dict[str, Any]) -> Summary:
@@ -97,8 +126,8 @@ def _areas(positive: np.ndarray, scores: np.ndarray, bootstrap: dict[str, Any]) 
     return fields | {"binormal": fit and asdict(fit)}
 
 
-def _points(positive: np.ndarray, scores: np.ndarray, groups: np.ndarray | None, settings: Settings) -> Summary:
-    curve = roc.curve(positive, scores)
+def _points(positive: np.ndarray, score: Score, groups: np.ndarray | None, settings: Settings) -> Summary:
+    curve = roc.curve(positive, scores := score.values)
     best = curve.youden_indices
     youden = list(zip(curve.sensitivity[best].tolist(), curve.specificity[best].tolist(), strict=True))
     points = {
@@ -107,12 +136,12 @@ def _points(positive: np.ndarray, scores: np.ndarray, groups: np.ndarray | None,
         "specificity": roc.operating_point(positive, scores, specificity=settings.specificity, groups=groups),
     }
     return {
+        "direction": "lower" if score.lower else "higher",
         "distinct_scores": len(curve.thresholds) - 1,
         "youden_j": sum(youden[0]) - 1,
         "youden_points": [{"sensitivity": pair[0], "specificity": pair[1]} for pair in youden],
         "operating_points": {
-            rule: _accuracy(point) | {"threshold": point.threshold if math.isfinite(point.threshold) else None}
-            for rule, point in points.items()
+            rule: _accuracy(point) | _threshold(score, point.threshold) for rule, point in points.items()
         },
     }
 
@@ -135,8 +164,29 @@ def _accuracy(accuracy: roc.Accuracy) -> Summary:
     return fields
 
 
-def _threshold(point: Summary) -> float:
-    return math.inf if point["threshold"] is None else point["threshold"]
+def _threshold(score: Score, lowest: float) -> Summary:
+    """From the lowest value that is called positive: the threshold in the column's own units, and the rule in words."""
+    if not math.isfinite(lowest):
+        return {"threshold": None, "rule": "never"}
+    sign = -1 if score.lower else 1
+    if lowest in score.limits:
+        rule = f"{score.limits[lowest]} or {'less' if score.lower else 'more'}"
+    else:
+        shortest = _shortest(lowest, score.values[score.values < lowest].max(initial=-math.inf))
+        rule = f"{'<=' if score.lower else '>='} {sign * shortest + 0.0!r}".removesuffix(".0")
+    return {"threshold": sign * lowest + 0.0, "rule": rule}
+
+
+def _shortest(lowest: float, next_below: float) -> float:
+    """The number of fewest digits that calls the same cases. A value that is short already stays."""
+    if float(f"{lowest:.{_SHORT_DIGITS}g}") == lowest:
+        return lowest
+    floors = (float(Context(digits, ROUND_FLOOR).create_decimal(Decimal(repr(lowest)))) for digits in range(1, 18))
+    return 0.0 if lowest > 0 > next_below > -math.inf else next(each for each in floors if each > next_below)
+
+
+def _calls(score: Score, threshold: float | None) -> np.ndarray:
+    return score.values >= (math.inf if threshold is None else -threshold if score.lower else threshold)
 
 
 def _interval(result: roc.Estimate | roc.Comparison) -> list[float | None] | None:

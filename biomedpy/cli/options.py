@@ -8,7 +8,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-TableFile = Annotated[Path, Argument(metavar="TABLE", help="A CSV, TSV, Excel, ARFF or Parquet file.")]
+TableFile = Annotated[
+    Path, Argument(metavar="TABLE", help="A CSV, TSV, Excel, SPSS, Stata, SAS, ARFF or Parquet file.")
+]
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="The folder that `explore` wrote.")]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `fit` or `ensemble` wrote.")]
 ModelOut = Annotated[Path, Option(metavar="MODEL", help="The model's file. Its page is MODEL.html.")]
@@ -38,8 +40,19 @@ TABLE = {
     "sheet": option(str, "NAME", "A workbook's sheet: a name, or a number from 1."),
     "categorical": several("COLUMN", "A column whose numbers are codes."),
     "missing": several("VALUE", "A value that means unknown, such as -999."),
+    "numeric": several("COLUMN", "A column to read as numbers, whatever it looks like."),
+    "missing_in": several("COLUMN=VALUE", "A value that means unknown in one column, such as glucose=0."),
+    "recode": several("COLUMN:WORD=VALUE", "A word's value, such as 'load:Not detected=0'."),
+    "encoding": option(str, "NAME", "The text file's encoding, such as cp1251."),
+    "transpose": (Annotated[bool | None, Option("--transpose", help="The cases are in columns.")], None),
+    "duplicates": option(str, "keep|drop|group", "What to do with rows that repeat another row."),
 }
-NEW_CASES = {name: TABLE[name] for name in ("sheet", "missing")}  # a model knows the rest
+NEW_CASES = {name: TABLE[name] for name in ("sheet", "missing", "numeric", "missing_in", "recode", "encoding")} | {
+    "transpose": (
+        Annotated[bool | None, Option(help="Whether the cases are in columns. Default: as in training.")],
+        None,
+    )
+}  # a model knows the rest
 SITE = {"site": option(str, "COLUMN", "The column of the hospital or centre. It is never an input.")}
 PLACE = {
     "workers": option(int, "N", "Local threads. Default: every core.", min=1, max=4096),

@@ -8,12 +8,14 @@ from typer import Argument, Option
 
 import biomedpy
 from biomedpy.cli.console import say, show, show_json
-from biomedpy.cli.options import TABLE, Json, Label, TableFile, option, passing
+from biomedpy.cli.options import FORCE, SITE, TABLE, Json, Label, TableFile, option, passing, several
 from biomedpy.errors import InputError
-from biomedpy.text import aligned
+from biomedpy.text import aligned, counted
+
+_MOST_FEATURES = 60  # that are listed
 
 
-@passing(TABLE)
+@passing(TABLE, SITE)
 def data(
     table: Annotated[
         str | None, Argument(metavar="[NAME | TABLE]", help="A bundled dataset, or your own file.")
@@ -24,9 +26,11 @@ def data(
 ) -> None:
     """List the bundled datasets, or show how a table is understood."""
     if table is not None:
+        from biomedpy.data.wording import condensed
+
         summary = biomedpy.read_table(table, label, **options).summary
         show_json(summary) if as_json else show(_describe(table, summary))
-        for warning in summary["warnings"]:
+        for warning in condensed(summary["warnings"]):
             say(f"warning: {warning}")
     elif label or options:
         raise InputError("Give the table that these options describe: biomedpy data TABLE --label COLUMN.")
@@ -38,7 +42,7 @@ def data(
         say("\nbiomedpy data NAME shows a dataset's columns, traps and credit.")
 
 
-@passing(TABLE)
+@passing(TABLE, SITE)
 def init(
     table: TableFile,
     out: Annotated[Path, Option(metavar="FILE", help="The exploration to write, such as study.yaml.")],
@@ -52,8 +56,10 @@ def init(
 
 @passing(
     TABLE,
+    FORCE,
     without=("ignore", "categorical"),
-    by=option(str, "COLUMN", "Also analyse each subgroup, such as site."),
+    lower=several("COLUMN", "A score whose low values mean positive."),
+    by=several("COLUMN", "Also analyse each subgroup, such as site."),
     plot=option(Path, "FILE", "Draw the curves, as .png, .svg or .pdf."),
 )
 def roc(
@@ -80,16 +86,18 @@ def roc(
 def _describe(name: str, summary: dict[str, Any]) -> str:
     rows = summary["rows"]
     groups = f" in {summary['groups']:,} groups" if summary["groups"] else ""
-    heading = f"{name}: {rows:,} rows{groups}, {len(summary['features']):,} features"
+    sites = f" at {counted(len(summary['sites']), 'site')}" if summary["sites"] else ""
+    heading = f"{name}: {rows:,} rows{groups}{sites}, {len(summary['features']):,} features"
     if "credit" in summary:
         heading += f"\n{summary['description']}.\nCredit: {summary['credit']}."
     classes = [
         [label, count, f"{count / rows:.1%}" + (" (positive)" if label == summary["positive"] else "")]
         for label, count in summary["classes"].items()
     ]
-    features = [[each["name"], each["kind"], each["missing"], _values(each)] for each in summary["features"]]
+    listed, more = summary["features"][:_MOST_FEATURES], len(summary["features"]) - _MOST_FEATURES
+    features = [[each["name"], each["kind"], each["missing"], _values(each)] for each in listed]
     tables = [["class", "rows", "share"], *classes], [["feature", "kind", "missing", "values"], *features]
-    return "\n\n".join([heading, *map(_aligned, tables)])
+    return "\n\n".join([heading, *map(_aligned, tables)]) + f"\nand {more:,} more, which --json lists" * (more > 0)
 
 
 def _values(feature: dict[str, Any]) -> str:

@@ -10,7 +10,7 @@ from biomedpy.errors import InputError, suggest
 # "None" and "unknown" are absent on purpose: they are often real categories.
 _MISSING = frozenset(
     {"", "?", ".", "-", "--", "---", "\u2013", "\u2014", "na", "n/a", "n.a", "nan", "-nan", "nat", "null"}
-    | {"<na>", "\\n", "missing", "(blank)", "(null)"}
+    | {"<na>", "<null>", "\\n", "missing", "(blank)", "(null)"}
     | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"}
 )
 _NO_AND_YES = (("0", "1"), ("false", "true"), ("no", "yes"))

@@ -47,7 +47,7 @@ def characteristics(
 
 def _understood(cells: Cells, column: int, missing: Sequence[str], forced: bool) -> tuple[Feature, Floats] | None:
     try:
-        return understand(cells, column, missing, forced, any(each.heading for each in cells.columns), [])
+        return understand(cells, column, missing, forced, [], [])
     except InputError:  # no figure depends on this column
         return None
 

@@ -3,25 +3,31 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from biomedpy.data.table import Table
+from biomedpy.data.table import Floats, Table
 
 _FEW_ROWS = 10
+_SAMPLE = 2000  # rows, which clear most columns of a long table
 
 
-def study_warnings(table: Table) -> list[str]:
+def study_warnings(table: Table) -> tuple[list[str], list[str]]:
+    """Those about leaks, and those about small classes."""
     rows, labels = len(table.labels), table.labels
     sizes = np.bincount(labels, minlength=len(table.classes))
-    warnings = [
+    warnings: list[str] = []
+    sample = np.random.default_rng(0).integers(rows, size=_SAMPLE) if rows > 2 * _SAMPLE else None
+    small = [
         f'Class "{name}" has only {size} row{"s" * (size != 1)}. With under {_FEW_ROWS}, its AUC is mostly chance.'
         for name, size in zip(table.classes, sizes.tolist(), strict=True)
         if size < _FEW_ROWS
     ]
     for feature, values in zip(table.features, table.values.T, strict=True):
         absent = np.isnan(values)
-        if _gives_label_away(values[~absent], labels[~absent], feature.levels is None):
+        ordered = feature.levels is None
+        is_harmless = sample is not None and _error_share(values[sample], labels[sample], ordered, 50, 0) > 0.5
+        if not is_harmless and _error_share(values, labels, ordered, 5, 1) <= 0.1:
             warnings.append(
                 f'Column "{feature.name}" all but equals the label. If it was recorded after the diagnosis or derived '
-                "from it, it leaks the answer: ignore it."
+                "from it, it leaks the answer: `ignore` it."
             )
         gaps = np.bincount(labels[absent], minlength=len(sizes))
         if (odd := _class_with_odd_gaps(gaps, sizes)) is not None:
@@ -30,26 +36,26 @@ def study_warnings(table: Table) -> list[str]:
                 f"and {(gaps.sum() - gaps[odd]) / (rows - sizes[odd]):.0%} of the other rows. A model can learn who "
                 "was measured instead of who is ill."
             )
-    return warnings
+    return warnings, small
 
 
-def _gives_label_away(values: NDArray[np.float64], labels: NDArray[np.int32], ordered: bool) -> bool:
-    """Whether a rule on this column alone makes under a tenth of the errors of always naming the largest class."""
+def _error_share(values: Floats, labels: NDArray[np.int32], ordered: bool, fewest: int, otherwise: float) -> float:
+    """The errors of a rule on this column, over those of always naming the largest class, if that makes `fewest`."""
+    values, labels = values[~np.isnan(values)], labels[~np.isnan(values)]
     sizes = np.bincount(labels, minlength=1)
-    baseline = len(labels) - sizes.max()
-    if baseline < 5:
-        return False
+    if (baseline := len(labels) - sizes.max()) < fewest:
+        return otherwise
     distinct, codes = np.unique(values, return_inverse=True)
     if len(distinct) <= min(100, max(len(sizes), len(labels) / 10)):  # each value names its commonest class
         counts = np.bincount(codes * len(sizes) + labels, minlength=len(distinct) * len(sizes))
-        return 10 * (len(labels) - counts.reshape(-1, len(sizes)).max(axis=1).sum()) <= baseline
+        return (len(labels) - counts.reshape(-1, len(sizes)).max(axis=1).sum()) / baseline
     if not ordered:
-        return False
+        return otherwise
     # Each class takes a stretch of the sorted values, as long as the class is large. Tied values go together.
     order = np.argsort(np.bincount(labels, weights=codes) / np.maximum(sizes, 1))
     ties = np.bincount(codes)
     stretch = np.searchsorted(sizes[order].cumsum(), ties.cumsum() - ties / 2)
-    return 10 * (order[stretch][codes] != labels).sum() <= baseline
+    return (order[stretch][codes] != labels).sum() / baseline
 
 
 def _class_with_odd_gaps(gaps: NDArray[np.int64], sizes: NDArray[np.int64]) -> int | None:

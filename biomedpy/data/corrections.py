@@ -1,6 +1,6 @@
 """What the user says of single columns: `recode`, `missing_in` and `numeric`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 from biomedpy.data.categories import fold
 from biomedpy.data.cells import Cells
 from biomedpy.data.formats.grid import Column, trimmed
-from biomedpy.data.layout import excerpt
 from biomedpy.data.numbers import read_plain
+from biomedpy.data.parsing import Parsed
 from biomedpy.data.table import TableOptions
+from biomedpy.data.wording import excerpt
+from biomedpy.text import counted
 
 
 def corrected(cells: Cells, given: Mapping[str, Any], remembered: Mapping[str, Any]) -> Cells:
@@ -22,7 +24,7 @@ def corrected(cells: Cells, given: Mapping[str, Any], remembered: Mapping[str, A
     columns, notes = list(cells.columns), list(cells.notes)
     for options in remembered, given:
         for option, column, word, value in _changes(cells, options, options is given):
-            if (rows := holding(cells, column, word)).any():
+            if (rows := _holding(cells, column, cells.parse(column), word)).any():
                 columns[column] = _rewritten(columns[column], rows, value)
             elif options is given:
                 notes.append(f'`{option}` changes nothing: no cell of "{cells.names[column]}" is {excerpt(word)}.')
@@ -46,13 +48,39 @@ def with_names(cells: Cells, options: TableOptions) -> TableOptions:
     return replace(options, numeric=numeric, missing_in=missing_in, recode=recode)
 
 
-def holding(cells: Cells, column: int, word: str) -> NDArray[np.bool_]:
+def missing_notes(cells: Cells, columns: Sequence[int]) -> list[str]:
+    """On the user's words for unknown that these columns never hold, or hold as if they were ordinary values.
+
+    The first column is the label's.
+    """
+    holders: dict[str, list[str]] = {word: [] for word in cells.missing}
+    ordinary: dict[str, list[str]] = {word: [] for word in cells.missing}
+    for column in columns if cells.missing else ():
+        parsed = cells.parse(column)
+        for word in holders:
+            if (rows := _holding(cells, column, parsed, word)).any():
+                holders[word].append(excerpt(cells.names[column]))
+                if (np.abs(parsed.values[~rows] - parsed.values[rows][0]) <= 1).any() and column != columns[0]:
+                    ordinary[word].append(f"{holders[word][-1]} ({counted(rows.sum(), 'row')})")
+    notes = [
+        f"`missing` changes nothing for {excerpt(word)}: no cell holds it." for word in holders if not holders[word]
+    ]
+    return notes + [
+        f"`missing` also removes {excerpt(word)} from {', '.join(found[:10])}{' and more' * (len(found) > 10)}, where "
+        "it lies among the other values. If it is a true value there, name the columns that you mean with `missing_in`."
+        for word, found in ordinary.items()
+        if found and len(holders[word]) > 1
+    ]
+
+
+def _holding(cells: Cells, column: int, parsed: Parsed, word: str) -> NDArray[np.bool_]:
     """The rows that hold this value, in any spelling. A limit such as <5 is not 5."""
+    source, key = cells.columns[column], fold(word)
+    rows = source.equals(parsed.values, [key]) & ~parsed.bounded
+    if rows.any() or (np.isfinite(read_plain(trimmed([key]))[0]) and not parsed.words.any()):  # folding numbers is slow
+        return rows
     codes, counts = cells.spellings(column)
-    key = fold(word)
-    rows = np.array([fold(spelling) == key for spelling in counts])[codes]
-    parsed = cells.parse(column)
-    return rows | (cells.columns[column].equals(parsed.values, [key]) & ~parsed.bounded)
+    return np.array([fold(spelling) == key for spelling in counts])[codes]
 
 
 def _changes(cells: Cells, options: Mapping[str, Any], strict: bool) -> Iterator[tuple[str, int, str, str]]:

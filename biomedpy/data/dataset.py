@@ -20,6 +20,7 @@ class Dataset:
     name: str
     source: Table | Gaussian
     options: TableOptions | None = None  # how a user's table was read
+    files: tuple[str, ...] = ()  # the absolute paths of that table and its test file
 
     @property
     def table(self) -> Table | None:

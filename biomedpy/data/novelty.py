@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from biomedpy.data.cells import Cells
-from biomedpy.data.layout import excerpt
 from biomedpy.data.prepare import GAP, Preparation
 from biomedpy.data.table import Feature, Floats, Table
+from biomedpy.data.wording import excerpt
 
 _DEVIATIONS = 4
 

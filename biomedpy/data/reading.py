@@ -4,9 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
+import pandas as pd
+
 from biomedpy.data.cells import Cells, Source, read_cells
 from biomedpy.data.corrections import corrected
 from biomedpy.data.table import Feature, typed_options
+from biomedpy.data.wording import beside_refusals
 from biomedpy.errors import InputError, suggest
 
 
@@ -52,8 +55,16 @@ class Reading:
         """`options` are a caller's, so each has to act. What is remembered applies where it can."""
         given = typed_options(options or {})
         both = self.like(given)
-        cells = read_cells(source, both.header, given.get("sheet"), expect)
-        return corrected(replace(cells, missing=both.missing), given, vars(self))
+        if self.transpose and "transpose" not in given and _is_upright_frame(source, expect):
+            both = replace(both, transpose=False)
+        remembered = f"It was read as {self.encoding}, like the training table. If it is not, set `encoding`."
+        caveats = (remembered,) * (self.encoding is not None and "encoding" not in given)
+        with beside_refusals(caveats):
+            how: dict[str, Any] = {"encoding": both.encoding, "transpose": both.transpose, "strict": given}
+            cells = read_cells(source, both.header, given.get("sheet"), expect, **how)
+        cells = replace(cells, missing=both.missing, caveats=cells.caveats + caveats * bool(cells.separator))
+        with cells.explaining():
+            return corrected(cells, given, vars(self))
 
     def new_cases(self, source: Source, features: Sequence[Feature], options: Mapping[str, Any]) -> Cells:
         """For `encoding.encode_cases`."""
@@ -61,6 +72,11 @@ class Reading:
         if unknown := [name for name, value in options.items() if name not in known and value is not None]:
             raise InputError(f"`{unknown[0]}` is not an option for new cases. {suggest(unknown[0], known)}")
         return self.read(source, [feature.name for feature in features], options)
+
+
+def _is_upright_frame(source: Source, expect: Sequence[str]) -> bool:
+    """Such as one case given as a dict, or an array."""
+    return isinstance(source, pd.DataFrame) and (set(expect) <= (names := set(map(str, source))) or names == {""})
 
 
 def _both(first: Any, second: Any) -> Any:

@@ -1,47 +1,77 @@
 """The labels, scores, patients and subgroups that an ROC analysis takes from a table."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
-from biomedpy.data.categories import in_order
-from biomedpy.data.cells import Cells, Source, read_cells
-from biomedpy.data.columns import codes_for_unknown
-from biomedpy.data.load import label_notes, missing_labels, patient_names
-from biomedpy.data.table import TableOptions
+from biomedpy.data.cells import Cells, Source
+from biomedpy.data.columns import number_remarks
+from biomedpy.data.corrections import missing_notes
+from biomedpy.data.dependence import independent_rows
+from biomedpy.data.numbers import matches
+from biomedpy.data.partitions import Partition, read_subgroups
+from biomedpy.data.reading import Reading
+from biomedpy.data.roles import label_notes, missing_labels, patient_names
+from biomedpy.data.table import DEPENDENT_ROWS, TableOptions
 from biomedpy.errors import InputError
+from biomedpy.text import counted
 
 _MAX_SCORES = 6
-_MAX_SUBGROUPS = 30
+
+
+@dataclass(frozen=True)
+class Score:
+    values: np.ndarray  # higher means positive, so they are negated if `lower`
+    lower: bool
+    limits: dict[float, str]  # the cell, such as <0.01, of each value that stands for one
+
+    def of(self, rows: np.ndarray) -> "Score":
+        return replace(self, values=self.values[rows])
 
 
 @dataclass(frozen=True)
 class Cases:
     classes: tuple[str, ...]  # The negative's name, then the positive's.
     positive: np.ndarray
-    scores: dict[str, np.ndarray]
+    scores: dict[str, Score]
     groups: np.ndarray | None
-    by: str | None
-    subgroups: dict[str, np.ndarray]  # Each one's rows.
+    subgroups: list[Partition]
     dropped: int
     notes: list[str]
 
 
-def read_cases(table: Source, options: TableOptions, score_names: tuple[str, ...], by: str | None) -> Cases:
+def read_cases(
+    table: Source, options: TableOptions, scores: Sequence[str], by: Sequence[str] = (), lower: Sequence[str] = ()
+) -> Cases:
     """A row without a label or any one score is left out for all scores, which keeps their comparison paired."""
-    if len(score_names) > _MAX_SCORES:
-        raise InputError(f"`score` names {len(score_names)} columns, and the limit is {_MAX_SCORES}. Choose fewer.")
+    if not 0 < len(scores) <= _MAX_SCORES:
+        raise InputError(f"`score` names {len(scores)} columns, and takes from 1 to the limit of {_MAX_SCORES}.")
     if options.group_pattern is not None and options.group is None:
         raise InputError("`group_pattern` needs `group`, the column to search.")
-    cells = read_cells(table, options.header, options.sheet, [options.label, *score_names])
-    label = cells.find(options.label, "label")
-    columns = [cells.find(name, "score") for name in score_names]
+    for name in options.given().keys() & {"ignore", "categorical", "site"}:
+        raise InputError(f"`{name}` does not apply to an ROC analysis, which reads only the columns that it is given.")
+    cells = Reading().read(table, [options.label, *scores], options.given())
+    with cells.explaining():
+        return _cases(cells, options, scores, by, lower)
+
+
+def _cases(cells: Cells, options: TableOptions, names: Sequence[str], by: Sequence[str], lower: Sequence[str]) -> Cases:
+    label, columns = cells.find(options.label, "label"), [cells.find(name, "score") for name in names]
     group = None if options.group is None else cells.find(options.group, "group")
-    by_column = None if by is None else cells.find(by, "`by`")
+    parts = list(dict.fromkeys(cells.find(name, "`by`") for name in by))
     for column in columns:
         if [label, *columns].count(column) > 1:
             raise InputError(
                 f'{cells.source}: column "{cells.names[column]}" is named twice. Give each `score` its own.'
+            )
+    listed = {"lower": lower, "numeric": options.numeric}
+    marked = {option: {cells.find(name, f"`{option}`") for name in given} for option, given in listed.items()}
+    for option in marked:
+        for column in marked[option].difference(columns):
+            raise InputError(
+                f'{cells.source}: `{option}` column "{cells.names[column]}" is no `score`. Give it as one.'
             )
 
     labels, classes = cells.classes(label, options.positive, missing_labels(options))
@@ -50,69 +80,61 @@ def read_cases(table: Source, options: TableOptions, score_names: tuple[str, ...
             f'{cells.source}: label column "{cells.names[label]}" holds {len(classes)} classes, and an ROC curve '
             f"needs two. Name the one to detect with `positive`: {', '.join(classes)}."
         )
-    notes = [*cells.notes, *label_notes(cells, label, labels, classes)]
-    scores = {cells.names[column]: _scores(cells, column, options.missing, notes) for column in columns}
-    lacking = {"a label": labels < 0} | {f'a score in "{name}"': np.isnan(values) for name, values in scores.items()}
+    notes = [
+        *cells.notes,
+        *missing_notes(cells, [label, *columns, *parts]),
+        *label_notes(cells, label, labels, classes),
+    ]
+    scores = {cells.names[column]: _score(cells, column, column in marked["lower"], notes) for column in columns}
+    lacking = {"a label": labels < 0} | {f'a score in "{name}"': np.isnan(each.values) for name, each in scores.items()}
     for what, absent in lacking.items():
         if len(rows := np.flatnonzero(absent)):
-            notes.append(f"Left out {len(rows):,} row{'s' * (len(rows) > 1)} without {what} ({cells.name_rows(rows)}).")
-    kept = np.flatnonzero(~np.any(list(lacking.values()), axis=0))
+            notes.append(f"Left out {counted(len(rows), 'row')} without {what} ({cells.name_rows(rows)}).")
+    complete = np.flatnonzero(~np.any(list(lacking.values()), axis=0))
     for code, name in enumerate(classes):
-        if code not in labels[kept]:
+        if code not in labels[complete]:
             raise InputError(
                 f'{cells.source}: no row of class "{name}" has a value in {" and ".join(scores)}, which leaves a '
                 "single class at most. Fill in the missing scores, or choose another column."
             )
 
+    dropped, cells = len(cells) - len(complete), cells.select(complete)
+    groups = None if group is None else _groups(cells, group, options, notes)
+    kept, groups, dependent = independent_rows(cells, label, labels[complete], groups, options.duplicates)
     is_predictions = {"repeat", "row"} <= set(cells.names)
     if group is None and is_predictions and len(cells.spellings(cells.find("row"))[1]) < len(cells):
-        notes.append(
-            "Column \"row\" repeats, so the intervals are too narrow. Add `group='row'`, or the patient's column."
-        )
-
-    dropped, cells = len(cells) - len(kept), cells.select(kept)
-    return Cases(
-        classes=classes,
-        positive=labels[kept] == 1,
-        scores={name: values[kept] for name, values in scores.items()},
-        groups=None if group is None else _groups(cells, group, options, notes),
-        by=None if by_column is None else cells.names[by_column],
-        subgroups={} if by_column is None else _subgroups(cells, by_column),
-        dropped=dropped,
-        notes=notes,
-    )
+        remedy = "so the intervals are too narrow. Add `group='row'`, or the patient's column."
+        dependent = [f'{DEPENDENT_ROWS}: column "row" repeats, {remedy}']
+    subgroups = [read_subgroups(cells.select(kept), column, missing_labels(options), notes) for column in parts]
+    rows = complete[kept]
+    scores = {name: each.of(rows) for name, each in scores.items()}
+    return Cases(classes, labels[rows] == 1, scores, groups, subgroups, dropped, [*dependent, *notes])
 
 
-def _scores(cells: Cells, column: int, missing: tuple[str, ...], notes: list[str]) -> np.ndarray:
-    values, parsed = cells.numbers(column, missing), cells.parse(column, missing)
-    for remark in codes_for_unknown(np.unique(values[~np.isnan(values)])):
-        notes.append(f'In column "{cells.names[column]}", {remark}')
-    if parsed.remark:
-        notes.append(f'In column "{cells.names[column]}", {parsed.remark}.')
+def _score(cells: Cells, column: int, lower: bool, notes: list[str]) -> Score:
+    """Only the order counts, so <0.01 is the number next below 0.01."""
+    values, parsed = cells.numbers(column, cells.missing), cells.parse(column, cells.missing)
+    remarks = number_remarks(cells, column, replace(parsed, bounded=np.zeros(len(cells), bool)))
+    limits: dict[float, str] = {}
     if parsed.bounded.any():
-        notes.append(f'In column "{cells.names[column]}", a value such as <5 or >5 counts as 5.')
-    return values
+        text = cells.columns[column].text()
+        for sign, side in ("<", -np.inf), (">", np.inf):
+            beyond = parsed.bounded & matches(text, f"^{sign}[^=]")
+            values[beyond] = np.nextafter(values[beyond], side)
+            limits |= dict(zip(values[beyond].tolist(), text.filter(beyond).to_pylist(), strict=True))
+        lines = cells.name_rows(np.flatnonzero(parsed.bounded))
+        remarks.append(f"a limit such as <5 ranks just below 5, >5 just above it, and <=5 or 5+ with it ({lines}).")
+    notes += [f'In column "{cells.names[column]}", {remark}' for remark in remarks]
+    if lower:
+        return Score(-values, True, {-value: cell for value, cell in limits.items()})
+    return Score(values, False, limits)
 
 
 def _groups(cells: Cells, column: int, options: TableOptions, notes: list[str]) -> np.ndarray:
-    codes: dict[str, int] = {}
-    groups = np.array([codes.setdefault(patient, len(codes)) for patient in patient_names(cells, column, options)])
-    if len(codes) == len(groups):
+    groups = pd.factorize(np.array(patient_names(cells, column, options), object))[0]
+    if groups.max() + 1 == len(groups):
         notes.append(
             f'Every row of "{cells.names[column]}" is a group of its own. If part of the cell names the patient, '
             "pick it out with `group_pattern`."
         )
     return groups
-
-
-def _subgroups(cells: Cells, column: int) -> dict[str, np.ndarray]:
-    values = cells.categories(column)
-    distinct = set(values)
-    if len(distinct) > _MAX_SUBGROUPS:
-        raise InputError(
-            f'{cells.source}: `by` column "{cells.names[column]}" has {len(distinct):,} different values, and the '
-            f"limit is {_MAX_SUBGROUPS}. Band a measurement such as age first. For a patient's id, use `group`."
-        )
-    order = [*in_order(value for value in distinct if value is not None), *distinct & {None}]
-    codes = np.array([order.index(value) for value in values])
-    return {value or "(missing)": np.flatnonzero(codes == code) for code, value in enumerate(order)}

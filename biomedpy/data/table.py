@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -142,3 +142,13 @@ class Table:
     @property
     def rows(self) -> Indices:
         return np.arange(len(self.labels))
+
+    def of_rows(self, rows: Indices, groups: NDArray[np.int32] | None) -> "Table":
+        """Without some duplicates, or with their groups merged, which then have no names."""
+        if len(rows) == len(self.labels) and groups is self.groups:
+            return self
+        table = replace(self, values=self.values[rows], labels=self.labels[rows], row_numbers=self.row_numbers[rows])
+        if self.sites is not None:
+            used, sites = np.unique(self.sites[rows], return_inverse=True)
+            table = replace(table, sites=sites.astype(np.int32), site_names=tuple(self.site_names[at] for at in used))
+        return replace(table, groups=groups, patients=())

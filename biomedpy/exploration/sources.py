@@ -19,9 +19,14 @@ from biomedpy.exploration.document import Node
 from biomedpy.exploration.values import alternatives, single
 from biomedpy.settings import Setting, whole
 
-_LISTS = ("positive", "ignore", "categorical", "missing")
-_TEXTS = ("label", "group", "group_pattern", "sheet", "site")
-_TABLE_KEYS = ("name", "file", *_TEXTS, *_LISTS, "header", "test_file")
+_LISTS = ("positive", "ignore", "categorical", "missing", "numeric")
+_TEXTS = ("label", "group", "group_pattern", "sheet", "site", "encoding")
+_CHOICES = {
+    "header": Setting(True, bool, "whether the first row has the names"),
+    "transpose": Setting(False, bool, "whether the cases are in columns"),
+    "duplicates": Setting("keep", Literal["keep", "drop", "group"], "what to do with rows that repeat another"),
+}
+_TABLE_KEYS = ("name", "file", *_TEXTS, *_LISTS, *_CHOICES, "missing_in", "recode", "test_file")
 _SIMULATION = {
     "simulate": Setting("gaussian", Literal["gaussian"], "the distribution"),
     "features": Setting(5, whole(1, 1000), "how many features"),
@@ -81,6 +86,11 @@ def _texts(keys: dict[str, Node], key: str) -> tuple[str, ...]:
     return tuple(item.text(f"each item of {key}") for item in items)
 
 
+def _values(words: dict[str, Node]) -> dict[str, str]:
+    """A word without a value becomes missing."""
+    return {word: "" if value.value in (None, "") else value.text(word) for word, value in words.items()}
+
+
 def _source(node: Node, key: str, folder: Path) -> Path | pd.DataFrame:
     if isinstance(node.value, pd.DataFrame):
         return node.value
@@ -97,13 +107,19 @@ def _own_table(entry: Node, keys: dict[str, Node], folder: Path) -> Dataset:
         raise entry.error("this dataset needs `label`, the column that holds the class.")
     given: dict[str, Any] = {key: keys[key].text(key) for key in _TEXTS if key in keys}
     given |= {key: _texts(keys, key) for key in _LISTS}
-    if "header" in keys:
-        given["header"] = single(keys["header"], "header", Setting(True, bool, "whether the first row has the names"))
+    given |= {key: single(keys[key], key, setting) for key, setting in _CHOICES.items() if key in keys}
+    if "missing_in" in keys:
+        columns = keys["missing_in"].mapping("missing_in, as in {glucose: [0]},")
+        given["missing_in"] = {column: _texts(columns, column) for column in columns}
+    if "recode" in keys:
+        columns = keys["recode"].mapping(what := "recode, as in {load: {Not detected: 0}},")
+        given["recode"] = {column: _values(words.mapping(what)) for column, words in columns.items()}
     options, source = TableOptions(**given), _source(keys["file"], "file", folder)
     test_file = _source(keys["test_file"], "test_file", folder) if "test_file" in keys else None
     name = keys["name"].text("name") if "name" in keys else source.stem if isinstance(source, Path) else "table"
     table = load_table(source, options, test_file)
-    return Dataset(name, table, table.options)
+    files = tuple(str(path.absolute()) for path in (source, test_file) if isinstance(path, Path))
+    return Dataset(name, table, table.options, files)
 
 
 def _bundled(entry: Node, name: str, keys: dict[str, Node]) -> Dataset:

@@ -11,19 +11,21 @@ from matplotlib.lines import Line2D
 from biomedpy import roc
 from biomedpy.analysis.roc_summary import Summary
 from biomedpy.data.scored_cases import Cases
+from biomedpy.data.table import DEPENDENT_ROWS
 from biomedpy.outputs import writing
 from biomedpy.report import style
 from biomedpy.report.roc_plot import draw_curve, prepare_axes
-from biomedpy.report.roc_text import area_text
+from biomedpy.report.roc_text import area_text, dependence
 
 _PANEL_INCHES = 4.6
 
 
-def write_figure(cases: Cases, summary: Summary, path: Path) -> None:
+def write_figure(cases: Cases, summary: Summary, path: Path, mark: str) -> None:
     panels = [(f"Positive class: {style.plain(cases.classes[1], 40)}", np.arange(len(cases.positive)), summary)]
     panels += [
-        (f"{style.plain(cases.by or '', 20)}: {style.plain(name, 30)}", rows, summary["subgroups"][name])
-        for name, rows in cases.subgroups.items()
+        (f"{style.plain(by.column, 20)}: {style.plain(name, 30)}", rows, summary["subgroups_by"][by.column][name])
+        for by in cases.subgroups
+        for name, rows in by.rows.items()
     ]
     down = math.isqrt(len(panels))
     across = math.ceil(len(panels) / down)
@@ -32,8 +34,10 @@ def write_figure(cases: Cases, summary: Summary, path: Path) -> None:
         for at, (title, rows, figures) in enumerate(panels, 1):
             title += f"\n{figures['n_positive']:,} positive, {figures['n_negative']:,} negative"
             _draw_panel(figure.add_subplot(down, across, at, title=title), cases, rows, figures)
+        if dependence(summary):
+            figure.supxlabel(f"{DEPENDENT_ROWS}, so the intervals are too narrow.", fontsize="medium")
     with writing(path) as partial:
-        partial.write_bytes(style.render(figure, path.suffix[1:].lower()))
+        partial.write_bytes(style.render(figure, path.suffix[1:].lower(), mark))
 
 
 def _draw_panel(axes: Axes, cases: Cases, rows: np.ndarray, figures: Summary) -> None:
@@ -43,9 +47,11 @@ def _draw_panel(axes: Axes, cases: Cases, rows: np.ndarray, figures: Summary) ->
         return
     lines = []
     for (name, score), color in zip(figures["scores"].items(), style.PALETTE, strict=False):
-        curve = roc.curve(cases.positive[rows], cases.scores[name][rows])
+        curve = roc.curve(cases.positive[rows], cases.scores[name].values[rows])
         fit = score["binormal"] and roc.Binormal(**score["binormal"])
-        lines.append(draw_curve(axes, curve, fit, label=f"{style.plain(name, 30)}: {area_text(score)}", color=color))
+        label = f"{style.plain(name, 30)}{' (low)' * cases.scores[name].lower}: {area_text(score)}"
+        lines.append(draw_curve(axes, curve, fit, label=label, color=color))
     if any(score["binormal"] for score in figures["scores"].values()):
         lines.append(Line2D([], [], color=style.GREY, linewidth=1, linestyle="--", label="Binormal fit"))
-    style.legend(axes, lines, loc="lower right", title="AUC (95% interval)", alignment="left", frameon=True)
+    title = "AUC" + " (95% interval)" * any(score["delong_ci95"] for score in figures["scores"].values())
+    style.legend(axes, lines, loc="lower right", title=title, alignment="left", frameon=True)

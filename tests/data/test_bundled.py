@@ -56,7 +56,9 @@ def test_a_set_has_its_published_counts_and_equals_its_file_read_as_a_users_tabl
     np.testing.assert_array_equal(raw.values, table.values)
     np.testing.assert_array_equal(raw.labels, table.labels)
     # No false alarm on real data. SPECTF's second file does hold values far below all of the first's.
-    assert [note for note in raw.notes if not (second and "outside the training rows' range" in note)] == []
+    notes = [note for note in raw.notes if not (second and "outside the training rows' range" in note)]
+    fair = {"liver": ["4 of the 345 rows are duplicates"], "pimadiab": ['"column 6": 0 lies far']}.get(name, [])
+    assert len(notes) == len(fair) and all(part in note for part, note in zip(fair, notes, strict=True))
 
 
 def test_liver_always_says_that_its_label_is_no_diagnosis():

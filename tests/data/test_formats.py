@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from biomedpy.data.cells import read_cells
-from biomedpy.data.formats import delimited, grid, workbook
+from biomedpy.data.formats import limits
 from biomedpy.data.load import load_table
 from biomedpy.data.table import Feature, TableOptions
 from biomedpy.errors import InputError
@@ -123,6 +123,7 @@ SAME = {
     "blanks around quotes": text(spell=lambda cell: f'\t "{cell}" '),
     "tab after each comma": text(",\t"),
     "newline in a quoted name": CLEAN.replace("São Paulo", '"São\nPaulo"'),
+    "R's row names": each_line(lambda number, line: f"{number},{line}" if number else line),
     "unnamed index": FRAME.to_csv(),
     "index saved twice": FRAME.to_csv(index_label="Unnamed: 0"),
     "index saved again": FRAME.reset_index(names="Unnamed: 0").to_csv(),
@@ -189,7 +190,7 @@ REFUSED = {
     "comma in a value": (CLEAN.replace("1204", "1,204"), "line 3: the row has 5 cells"),
     "spill past a closing separator": (CLEAN.replace("\n", ",\n").replace("1204", "1,204"), "line 3: the row has 5"),
     "short row": (CLEAN.replace("55,,", "55,"), "line 4: the row has 3 of the 4 cells"),
-    "R's row names": (each_line(lambda number, line: f"{number},{line}" if number else line), "row name"),
+    "a name too few": (each_line(lambda number, line: f"{line},{number}" if number else line), "row name"),
     "open quote": (CLEAN.replace("None", '"None', 1), "line 3: a quote"),
     "two open quotes": (CLEAN.replace("None", '"None'), "line 3: a quote"),
     "two ditto marks": (
@@ -247,7 +248,7 @@ def test_typed_cells_read_as_their_text_would(save):
         table = load_table(source, TableOptions("y"))
         assert table.features == (Feature("smoker", ("False", "True")), Feature("dose"))
         assert table.classes == ("0", "1")
-        assert 'Dropped column "seen": it holds dates' in table.notes[0]
+        assert 'Dropped column "seen": it holds dates' in table.notes[-1]
 
 
 def test_one_cell_in_a_far_corner_is_refused_before_memory_is_spent(save):
@@ -259,17 +260,17 @@ def test_one_cell_in_a_far_corner_is_refused_before_memory_is_spent(save):
 
 
 @pytest.mark.parametrize(
-    ("module", "limit", "form"),
+    ("limit", "form"),
     [
-        (delimited, "MAX_BYTES", "clean"),
-        (workbook, "MAX_BYTES", "workbook"),
-        (grid, "MAX_ROWS", "Parquet"),
-        (grid, "MAX_COLUMNS", "ARFF"),
-        (grid, "MAX_CELLS", "clean"),
+        ("MAX_BYTES", "clean"),
+        ("MAX_BYTES", "workbook"),
+        ("MAX_ROWS", "Parquet"),
+        ("MAX_COLUMNS", "ARFF"),
+        ("MAX_CELLS", "clean"),
     ],
 )
-def test_limits(save, monkeypatch, module, limit, form):
-    monkeypatch.setattr(module, limit, 3)
+def test_limits(save, monkeypatch, limit, form):
+    monkeypatch.setattr(limits, limit, 3)
     with pytest.raises(InputError, match="than the limit"):
         read_cells(save(SAME[form]))
 
@@ -277,6 +278,7 @@ def test_limits(save, monkeypatch, module, limit, form):
 def test_an_archive_that_is_no_workbook_and_a_folder_are_refused(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
         archive.writestr("table.csv", CLEAN)
+        archive.writestr("other.csv", CLEAN)
     for path in (tmp_path / "a.zip", tmp_path):
         with pytest.raises(InputError, match="not a table"):
             read_cells(path)

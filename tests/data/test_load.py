@@ -113,7 +113,7 @@ DAYS = pd.date_range("2020-01-01", periods=ROWS, freq="5D")
 def test_columns_that_are_dropped_are_reported(save, name, cells, reason):
     table = load(save(**{name: cells}))
     assert table.features == (Feature("noise"),)
-    assert re.match(f'Dropped column "{name}": .*{reason}', table.notes[0])
+    assert re.match(f'Dropped column "{name}": .*{reason}', table.notes[-1])
 
 
 def test_measurements_are_not_taken_for_identifiers(save):

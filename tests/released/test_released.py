@@ -32,7 +32,8 @@ def test_the_release_still_holds(both, subtests):
                 assert [key for key in both[part][1][name] if key in keys] == keys
     with subtests.test("flags"):
         then, now = both["flags"]
-        assert {name: now.get(name) for name in then} == then
+        for name, (default, repeats, required) in then.items():  # a flag may become repeatable
+            assert now[name] in ([default, repeats, required], [default, True, required]), name
         assert not [name for name in now.keys() - then.keys() if now[name][2] and f"{name.split()[0]} 0" in then]
     for name, old in both["signatures"][0].items():
         with subtests.test("signature", name=name):

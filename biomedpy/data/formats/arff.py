@@ -1,9 +1,10 @@
-"""Weka's ARFF, dense or sparse. SciPy's reader has no string attributes, and fails on stray spaces and commas."""
+"""Weka's and KEEL's ARFF, dense or sparse. SciPy's reader has no strings, and fails on stray spaces and commas."""
 
 import re
 from collections.abc import Iterator
 
-from biomedpy.data.formats.grid import Grid, check_size, collect
+from biomedpy.data.formats.grid import Grid, collect
+from biomedpy.data.formats.limits import check_size
 from biomedpy.errors import InputError
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -18,15 +19,15 @@ def is_arff(lines: list[str]) -> bool:
     return first.lower().startswith(("@relation", "@attribute"))
 
 
-def read_arff(source: str, lines: list[str]) -> tuple[Grid, set[int]]:
-    """The cells, under a row of the attributes' names, and which columns are declared nominal."""
+def read_arff(source: str, lines: list[str]) -> Grid:
+    """The cells, under a row of the attributes' names."""
     names: list[str] = []
     zeros: list[str] = []  # what a sparse row leaves out
-    nominal = set()
+    nominal: dict[int, list[str]] = {}
     for number, line in enumerate(map(str.strip, lines), 1):
         if line.lower().startswith("@data") and names:
             break
-        if not line or line.lower().startswith(("%", "@relation")):
+        if not line or line.lower().startswith(("%", "@relation", "@input", "@output")):
             continue
         attribute = _ATTRIBUTE.fullmatch(line)
         if not attribute or not re.match(r"\{|numeric|real|integer|string|date", attribute[2], re.IGNORECASE):
@@ -35,8 +36,8 @@ def read_arff(source: str, lines: list[str]) -> tuple[Grid, set[int]]:
                 "(numeric, real, integer, string, date, or levels in braces)."
             )
         if attribute[2].startswith("{"):
-            nominal.add(len(names))
-        zeros.append(_values(_tokens(attribute[2])[1:-1])[0] if len(names) in nominal else "0")
+            nominal[len(names)] = _values(_tokens(attribute[2])[1:-1])
+        zeros.append(nominal[len(names)][0] if len(names) in nominal else "0")
         names.append(_unquote(attribute[1]))
     else:
         raise InputError(f"{source}: the ARFF file has no @data line. Add one above the rows.")
@@ -49,8 +50,8 @@ def read_arff(source: str, lines: list[str]) -> tuple[Grid, set[int]]:
                 yield place, _row(f"{source}, line {place}", line, zeros)
 
     grid = collect(source, rows())
-    grid.separator = ","
-    return grid, nominal
+    grid.separator, grid.declared = ",", nominal
+    return grid
 
 
 def _row(place: str, line: str, zeros: list[str]) -> list[str]:

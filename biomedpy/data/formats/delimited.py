@@ -4,28 +4,18 @@ import csv
 import re
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 
-from biomedpy.data.formats.grid import FORMATS, MAX_BYTES, Grid, check_size, collect
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from biomedpy.data.formats.grid import BLANKS, Grid, collect, laid_out
+from biomedpy.data.formats.limits import check_size
 from biomedpy.errors import InputError
-from biomedpy.files import read_text
 
 _SEPARATORS = "\t;,|"
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;\t ]*', re.IGNORECASE)  # Excel's first line
 _WHOLE_CELL = re.compile(r"[^\t;,|]*|[+-]?[\d. ]*,\d[\d,.]*([eE][+-]?\d+)?%?")
-
-
-def text_lines(path: Path) -> list[str]:
-    text = read_text(path, MAX_BYTES)
-    if re.search(r"[\x00-\x08\x0e-\x19]", text[:10_000]) or "\0" in text:
-        raise InputError(
-            f"{path}: this is not a table: it holds binary data, or UTF-16 without a byte-order mark. {FORMATS}"
-        )
-    if re.match(r"""\s*(%PDF|<\?xml|<!doctype|<html|<table|\{\\rtf|\[?\s*\{\s*")""", text[:200], re.IGNORECASE):
-        raise InputError(f"{path}: this is not a table, but a PDF, RTF, HTML, XML or JSON document. {FORMATS}")
-    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    check_size(str(path), text.count("\n") - 1, 1)
-    return text.split("\n")
 
 
 def read_delimited(source: str, lines: list[str]) -> Grid:
@@ -37,9 +27,33 @@ def read_delimited(source: str, lines: list[str]) -> Grid:
         lines = [line.strip().replace("\t", " ") for line in lines]
     else:  # before any splitting, so that a huge file is refused quickly
         check_size(source, len(lines) - 2, sum(line.count(separator) for line in lines) // len(lines) + 1)
-    grid = collect(source, _records(source, lines, separator))
+    grid = _split_at_once(source, lines, separator) or collect(source, _records(source, lines, separator))
     grid.separator = separator
+    grid.quoted = bool(len(grid.lines)) and lines[grid.lines[-1] - 1].startswith('"')
     return grid
+
+
+def _split_at_once(source: str, lines: list[str], separator: str) -> Grid | None:
+    """What `_records` would give, several times sooner, if no cell holds a separator, a quote or a line break."""
+    if separator not in _SEPARATORS:
+        return None
+    text = pa.array([*lines, ""], pa.large_string())
+    content = text.buffers()[2].to_pybytes()
+    if b'"' in content:
+        cell = f'("[^"{separator}]*"|[^"{separator}]*)'
+        if not pc.all(pc.match_substring_regex(text, f"^{cell}([{separator}]{cell})*$")).as_py():
+            return None
+        text = pc.replace_substring(text, '"', "")
+    has_blanks = any(blank.encode() in content for blank in BLANKS.replace(separator, "") if blank.isascii())
+    has_blanks = has_blanks or not content.isascii()
+    del content
+    rows = pc.split_pattern(text, separator)
+    cells, limit = rows.flatten(), csv.field_size_limit()
+    if max(map(len, lines)) > limit and pc.max(pc.binary_length(cells)).as_py() > limit:
+        return None
+    widths = np.diff(rows.offsets.to_numpy())[:-1].astype(np.int64)
+    spelled = widths[:-1] if not lines[-1] else widths  # the last line end starts no row
+    return laid_out(source, pc.utf8_trim(cells, BLANKS) if has_blanks else cells, np.arange(len(spelled)) + 1, spelled)
 
 
 def _find_separator(lines: list[str]) -> str:

@@ -1,42 +1,29 @@
-"""A file's cells before anyone has decided which row is the header, and the limits on their number."""
+"""A file's cells, before anyone has decided which row is the header or what a column means."""
 
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from biomedpy.data.formats.limits import check_size
 from biomedpy.data.numbers import read_plain
-from biomedpy.errors import InputError
 
-MAX_BYTES = 500_000_000
-MAX_ROWS = 2_000_000
-MAX_COLUMNS = 50_000
-MAX_CELLS = 30_000_000
-HEADER_WINDOW = 50  # how many rows from the top may hold the header
-FORMATS = "Give a CSV, TSV, Excel, ARFF or Parquet file."
-
-_BLANKS = " \t\r\n\v\f\u00a0\u2009\u202f\u3000\u200b\ufeff\x1a"
+BLANKS = " \t\r\n\v\f\u00a0\u2009\u202f\u3000\u200b\ufeff\x1a"
 _CHUNK = 100_000  # cells held as Python strings at one time
+_NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?")
 
 
-def check_size(source: str, rows: int, columns: int) -> None:
-    for count, limit, things in (
-        (rows, MAX_ROWS, "rows"),
-        (columns, MAX_COLUMNS, "columns"),
-        (rows * columns, MAX_CELLS, "cells"),
-    ):
-        if count > limit:
-            raise InputError(
-                f"{source}: the table spans more than the limit of {limit:,} {things}. "
-                "Keep only the rows and columns that the study needs."
-            )
+def numbers_in(cells: Sequence[str]) -> list[bool]:
+    return [bool(_NUMBER.fullmatch(cell)) for cell in cells]
 
 
 def trimmed(texts: Sequence[str]) -> pa.Array:
-    return pc.utf8_trim(pa.array(texts, pa.large_string()), _BLANKS)
+    return pc.utf8_trim(pa.array(texts, pa.large_string()), BLANKS)
 
 
 @dataclass(frozen=True)
@@ -45,6 +32,8 @@ class Column:
     text: Callable[[], pa.Array]  # made on demand, since a DataFrame's numbers seldom need it
     stored: NDArray[np.float64] | None = None  # the cells that the source holds as numbers, else NaN
     kind: str | None = None  # "numeric" or "categorical", where the format says so
+    levels: Mapping[str, str] = field(default_factory=dict)  # that the format declares, each with its code
+    coded: bool = False  # the text is value labels, and `stored` their codes
     forced: bool = False  # the user lists it under `numeric`
     precision: type = np.float64  # of `stored` in the source
 
@@ -52,6 +41,19 @@ class Column:
         """Which of its values are among these numbers, at its own precision: float32's 999.9 is not float64's."""
         with np.errstate(over="ignore"):
             return np.isin(values, read_plain(trimmed(words)).astype(self.precision))
+
+
+class Typed(NamedTuple):
+    """The columns of a format that has names and types of its own."""
+
+    source: str
+    rows: int
+    columns: list[Column]
+    notes: list[str]
+
+    def as_grid(self) -> "Grid":
+        rows = zip(*([column.heading, *column.text().to_pylist()] for column in self.columns), strict=True)
+        return collect(self.source, enumerate(rows, 1))
 
 
 @dataclass
@@ -69,13 +71,33 @@ class Grid:
     stored: NDArray[np.float64] | None = None  # like `text`: what a workbook holds as a number, else NaN
     merged_lines: Sequence[int] = ()  # of a workbook: where a cell continues the one above
     notes: list[str] = field(default_factory=list)
+    declared: dict[int, list[str]] | None = None  # of ARFF, whose header is certain: the nominal columns' levels
+    quoted: bool = False  # whether the last row starts with a quote
+    turned: bool = False  # whether its rows are the file's columns
 
     def row(self, row: int) -> list[str]:
         return self.text.take(self.index[row]).to_pylist()
 
+    def column(self, rows: NDArray[np.int64], column: int) -> pa.Array:
+        return self.text.take(self.index[rows, column])
+
+    def has_numbers(self, row: int) -> bool:
+        return any(map(_NUMBER.fullmatch, self.row(row)))
+
+    def numeric_columns(self, rows: NDArray[np.int64]) -> list[int]:
+        """Going by the first of these rows."""
+        sample = np.array([numbers_in(self.row(row)) for row in rows[:20]])
+        return np.flatnonzero(2 * sample.sum(axis=0) > len(sample)).tolist()
+
+    def holds(self, rows: NDArray[np.int64], column: int, cell: str) -> bool:
+        return bool(pc.any(pc.equal(self.column(rows, column), cell)).as_py())
+
+    def are_distinct(self, rows: NDArray[np.int64], column: int) -> bool:
+        return len(self.column(rows, column).unique()) == len(rows)
+
     @property
     def unit(self) -> str:
-        return "line" if self.separator else "row"
+        return "column" if self.turned else "line" if self.separator else "row"
 
     def place(self, row: int) -> str:
         return f"{self.source}, {self.unit} {self.lines[row]}"
@@ -94,15 +116,17 @@ def collect(source: str, rows: Iterable[tuple[int, Sequence[str]]]) -> Grid:
             check_size(source, len(counts), widest)
             chunks.append(trimmed(pending))
             pending.clear()
-    check_size(source, len(counts), widest)
     text = pa.concat_arrays([*chunks, trimmed([*pending, ""])])
     del chunks
+    return laid_out(source, text, np.array(numbers, dtype=np.int64), np.array(counts, dtype=np.int64))
 
-    widths = np.array(counts, dtype=np.int64)
+
+def laid_out(source: str, text: pa.Array, lines: NDArray[np.int64], widths: NDArray[np.int64]) -> Grid:
+    """`text` has each row's cells in turn, and then an empty one."""
+    check_size(source, len(widths), widest := int(widths.max(initial=1)))
     across = np.arange(widest, dtype=np.int32)
     index = (widths.cumsum() - widths).astype(np.int32)[:, None] + across
     index[across >= widths[:, None]] = len(text) - 1
-    filled = pc.not_equal(text, "").to_numpy(zero_copy_only=False)[index]
+    filled = (pc.binary_length(text).to_numpy() > 0).take(index)
     used = filled.any(axis=1)
-    lines = np.array(numbers, dtype=np.int64)
     return Grid(source, text, index[used], filled[used], lines[used], widths[used], lines[~used & (widths > 1)])

@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from biomedpy.data.formats.grid import MAX_BYTES, check_size
+from biomedpy.data.formats.limits import check_bytes, check_size
 from biomedpy.errors import InputError
 
 
@@ -15,13 +15,15 @@ def read_parquet(path: Path) -> pd.DataFrame:
         with pq.ParquetFile(path) as file:
             about = file.metadata
             check_size(str(path), about.num_rows, about.num_columns)
-            if sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups)) > MAX_BYTES:
-                raise InputError(f"{path}: unpacked, the file is larger than the limit of {MAX_BYTES / 1e6:,.0f} MB.")
+            check_bytes(str(path), sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups)))
             for column in file.schema_arrow:
                 if pa.types.is_nested(column.type):
                     raise InputError(f'{path}: column "{column.name}" holds lists or records. Give each part a column.')
             table = file.read()
             table.validate(full=True)
+            for at, column in enumerate(table.schema):
+                if pa.types.is_date(column.type):  # Python's dates end in 9999
+                    table = table.set_column(at, column.name, table[at].cast(pa.string()))
             return table.to_pandas(integer_object_nulls=True)
     except InputError:
         raise
