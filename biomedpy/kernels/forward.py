@@ -121,8 +121,8 @@ def _activate(units: Pointer, size: int, activation: int) -> None:
             store(units, i, sigmoid(load(units, i)))
 
 
-@inner
-def forward(problem: Record, weights: Pointer, tiles: Pointer, first: int, end: int, skip: int) -> None:
+@inlined
+def forward_in_place(problem: Record, weights: Pointer, tiles: Pointer, first: int, end: int, skip: int) -> None:
     """Fills problem.outputs for tiles first to end - 1, leaving out the first `skip` output neurons."""
     sizes = ints(problem.sizes)
     while first < end:
@@ -146,3 +146,9 @@ def forward(problem: Record, weights: Pointer, tiles: Pointer, first: int, end: 
             layer_weights = advance(layer_weights, (inputs + 1) * neurons)
             source, source_step, target = target, target_step, advance(target, CHUNK * target_step)
         first += chunk
+
+
+@inner
+def forward(problem: Record, weights: Pointer, tiles: Pointer, first: int, end: int, skip: int) -> None:
+    """The copy that callers share. Only those that pass a single tile gain from one of their own."""
+    forward_in_place(problem, weights, tiles, first, end, skip)

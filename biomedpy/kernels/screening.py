@@ -9,7 +9,7 @@ the error of the plain path, bit for bit.
 import numpy as np
 
 from biomedpy.kernels.compiling import Kernel, inlined
-from biomedpy.kernels.forward import forward
+from biomedpy.kernels.forward import forward, forward_in_place
 from biomedpy.kernels.objectives import last_output, output_count, plain_error, tile_loss, unread_outputs
 from biomedpy.kernels.problem import AUC, RMS, Record
 from biomedpy.kernels.ranking import all_finite, by_pairs, ranking_error
@@ -35,7 +35,7 @@ def _passes_loss_screen(problem: Record, weights: Pointer, bound: float) -> bool
     while left > 0 or right < problem.tile_count:
         leftwards = right == problem.tile_count or (left > 0 and left_loss > right_loss)
         tile = left - 1 if leftwards else right
-        forward(problem, weights, tiles, tile, tile + 1, np.int64(0))
+        forward_in_place(problem, weights, tiles, tile, tile + 1, np.int64(0))
         added = tile_loss(problem, tiles, tile)
         if leftwards:
             left, left_loss = tile, added
@@ -58,7 +58,7 @@ def _auc_error_tile_by_tile(problem: Record, weights: Pointer, bound: float) -> 
     while start > 0 or end < problem.rows:
         leftwards = end > border and (border - start) * positives < (end - border) * border
         tile = start // LANES - 1 if leftwards else end // LANES
-        forward(problem, weights, tiles, tile, tile + 1, skip)
+        forward_in_place(problem, weights, tiles, tile, tile + 1, skip)
         if leftwards:
             start -= LANES
             first_positive, negatives = border, np.int64(LANES)

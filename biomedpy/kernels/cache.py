@@ -1,0 +1,88 @@
+"""Where compiled kernels are kept between runs: a file each, which starts with its digest.
+
+A file appears whole or not at all, so processes need no lock, which some file systems lack. Those that find a kernel
+missing each compile it, on their own core.
+"""
+
+import hashlib
+import inspect
+import logging
+import os
+import pickle
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import numba
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.serialize import dumps
+from platformdirs import user_cache_path
+
+from biomedpy.files import WriteError, replacing
+
+logger = logging.getLogger("biomedpy")
+
+_DIGEST_BYTES = 32
+
+
+class StoredKernel(NullCache):
+    """Takes the place of numba's cache, which trusts its files, and misses a change to a callee in another file."""
+
+    def __init__(self, function: Callable[..., Any], build: str) -> None:
+        """`build` is whatever else decides the machine code."""
+        self._function, self._build = function, build
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        path = self._path(signature, context)
+        with suppress(OSError):
+            content = path.read_bytes()
+            if content[:_DIGEST_BYTES] == _digest(path, content[_DIGEST_BYTES:]):
+                return CompileResult._rebuild(context, *pickle.loads(content[_DIGEST_BYTES:]))
+            logger.warning("%s: this file of the kernel cache is damaged, so it is compiled again.", path)
+        _once(logging.INFO, "Compiling for this processor. This takes some seconds, and later runs reuse the result.")
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        path, content = self._path(signature, compiled.target_context), dumps(compiled._reduce())
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(path) as partial:
+                partial.write_bytes(_digest(path, content) + content)
+        except (OSError, WriteError):
+            if not os.access(path, os.R_OK):  # or else another process was first
+                message = "Cannot write to {}, so every run compiles. Set BIOMEDPY_CACHE to a writable folder."
+                _once(logging.WARNING, message.format(path.parents[2]))
+
+    def _path(self, signature: Any, context: Any) -> Path:
+        tools = sys.version_info[:2], numba.__version__, llvmlite.__version__, context.codegen().magic_tuple()
+        source = Path(inspect.getfile(self._function))
+        own = _key(self._function.__module__, source.read_bytes(), signature)
+        root = Path(os.environ.get("BIOMEDPY_CACHE") or user_cache_path("biomedpy"))
+        return (
+            root / _key(tools, self._build) / _shared_sources() / f"{source.stem}.{self._function.__name__}-{own}.nbc"
+        )
+
+
+@cache
+def _shared_sources() -> str:
+    return _key(*(source.read_bytes() for source in sorted(Path(__file__).parent.glob("*.py"))))
+
+
+def _key(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def _digest(path: Path, content: bytes) -> bytes:
+    """Of the file's place too, as a sound file in another's place would be run just the same."""
+    return hashlib.sha256("/".join(path.parts[-3:]).encode() + content).digest()
+
+
+@cache
+def _once(level: int, message: str) -> None:
+    logger.log(level, "%s", message)
