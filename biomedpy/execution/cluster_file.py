@@ -6,33 +6,17 @@ import signal
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import dask
 from dask.utils import parse_bytes
 
 from biomedpy.errors import InputError
+from biomedpy.execution.batch_systems import SYSTEMS
 from biomedpy.exploration.document import MAX_BYTES, Node, parse_yaml
 from biomedpy.exploration.values import single
 from biomedpy.files import read_text
 from biomedpy.settings import POSITIVE, Setting, whole
-
-
-class System(NamedTuple):
-    cluster_class: str
-    list_jobs: tuple[str, ...]  # a command whose output names the user's waiting and running jobs
-    walltime_units: tuple[tuple[int, ...], ...]  # the seconds in each field of a walltime with 1, 2 or 3 fields
-
-
-SYSTEMS = {
-    "slurm": System(
-        "SLURMCluster", ("squeue", "--me", "--all", "--noheader", "--format=%i"), ((60,), (60, 1), (3600, 60, 1))
-    ),
-    "pbs": System("PBSCluster", ("qstat",), ((1,), (60, 1), (3600, 60, 1))),
-    "sge": System("SGECluster", ("qstat",), ((1,), (), (3600, 60, 1))),
-    "lsf": System("LSFCluster", ("bjobs", "-w"), ((60,), (3600, 60))),
-    "htcondor": System("HTCondorCluster", ("condor_q", "-nobatch"), ()),
-}
 
 _OURS = {
     "kind": Setting("slurm", Literal["slurm", "pbs", "sge", "lsf", "htcondor"], "the batch system"),

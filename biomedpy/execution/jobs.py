@@ -1,10 +1,8 @@
 """Workers as batch jobs, through dask-jobqueue: started, replaced when they end, and cancelled at the close."""
 
-import asyncio
 import logging
 import math
 import re
-import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
@@ -19,15 +17,18 @@ import dask
 from distributed import Client, Security
 
 from biomedpy.errors import InputError, RunError
-from biomedpy.execution.cluster_file import SYSTEMS, ClusterFile
+from biomedpy.execution import batch_systems
+from biomedpy.execution.cluster_file import ClusterFile
 from biomedpy.execution.clusters import Connection, closing_quickly, dask_silenced
-from biomedpy.execution.internals import new_job, on_loop_of
+from biomedpy.execution.internals import new_job
 from biomedpy.text import duration
 
 logger = logging.getLogger("biomedpy")
 
 _ATTEMPTS = 3  # per job asked for, before jobs that achieve nothing end the run
 _FIRST_COMPLAINT_SECONDS = 10
+_UNLISTED_SECONDS = 60  # a busy system answers from a copy of its queue, which a new job is not yet in
+_HELD_SECONDS = 900
 
 
 def _new_keys(folder: Path) -> Security:
@@ -102,14 +103,20 @@ def batch_jobs(file: ClusterFile) -> Iterator[Connection]:
 @dataclass(eq=False)
 class _Job:
     handle: Any  # dask-jobqueue's
-    submission: futures.Future[None]
+    submission: futures.Future[batch_systems.Accepted]
     submitted: float
     working_since: float | None = None
     stored_before: int = 0  # the run's trials when its worker came
+    state: str | None = None  # as it was last listed
+    misses: int = 0  # listings in a row that lacked it
+    held_since: float | None = None
 
     @property
     def number(self) -> str:
-        return str(self.handle.job_id).split(".")[0]
+        return self.submission.result().number
+
+    def __str__(self) -> str:
+        return f"{self.number}: {self.state.removesuffix(' None')}" if self.state else self.number
 
 
 class _Queue:
@@ -117,6 +124,7 @@ class _Queue:
 
     def __init__(self, file: ClusterFile, cluster: Any, logs: Path) -> None:
         self._file, self._cluster, self._logs = file, cluster, logs
+        self._system, self._commands = batch_systems.SYSTEMS[file.kind], futures.ThreadPoolExecutor(16)
         self._jobs: list[_Job] = []
         self._names = (f"biomedpy-{number}" for number in count(1))
         self._failed_starts = self._fruitless = self._refusals = self._stored = 0
@@ -134,21 +142,24 @@ class _Queue:
         if idle and now >= self._next_poll:
             self._next_poll = now + min(1 + (now - self._last_full) / 10, 60)  # a long queue is asked rarely
             self._forget(self._ended(idle))
+            self._watch_holds(now)
         self._top_up()
-        waiting = [job for job in self._jobs if job.working_since is None]
+        waiting = [job for job in self._jobs if job.working_since is None and job.held_since is None]
         waited = now - waiting[0].submitted if waiting else 0
         if waited >= _FIRST_COMPLAINT_SECONDS and now >= self._next_complaint:
             self._next_complaint = now + min(5 * waited, 1800)
             logger.warning(
                 "%d of %d %s jobs have not started a worker after %s (job %s). Still waiting: `%s` may say why.",
                 len(waiting), self._file.jobs, self._file.kind, duration(waited),
-                ", ".join(job.number for job in waiting[:5]), SYSTEMS[self._file.kind].list_jobs[0],
+                ", ".join(map(str, waiting[:5])), f"{self._system.explain} {waiting[0].number}",
             )  # fmt: skip
 
     def _idle_jobs(self) -> list[_Job]:
         names = [str(worker["name"]) for worker in list(self._cluster.scheduler_info["workers"].values())]
         owners = {"-".join(name.split("-")[:2]) for name in names}  # a job's processes are NAME-0, NAME-1, ...
         for job in self._jobs:
+            if job.handle.name in owners:
+                job.state = job.held_since = None
             if job.handle.name in owners and job.working_since is None:
                 job.working_since, job.stored_before, self._failed_starts = time.monotonic(), self._stored, 0
         return [job for job in self._jobs if job.handle.name not in owners]
@@ -170,24 +181,45 @@ class _Queue:
     def submit(self) -> str | None:
         """Gives the reason if the job was refused."""
         handle = new_job(self._cluster, next(self._names))
-        self._jobs.append(_Job(handle, on_loop_of(self._cluster, handle.start()), time.monotonic()))
+        submission = self._commands.submit(batch_systems.submit, self._system, handle)  # out of Ctrl-C's reach
+        self._jobs.append(_Job(handle, submission, time.monotonic()))
         try:
-            self._jobs[-1].submission.result()
-        except (RuntimeError, ValueError, OSError) as error:
+            submission.result()
+        except batch_systems.Refused as refusal:
             self._jobs.pop()
-            missing = isinstance(error, FileNotFoundError)
-            reason = "this machine has no such command" if missing else str(error).rpartition("stderr:")[2]
-            return f"{self._file.path}: `{handle.submit_command.strip()}` took no job: {' '.join(reason.split())}."
+            return f"{self._file.path}: {refusal}"
+        self._jobs[-1].submitted = time.monotonic()
         return None
 
     def _ended(self, idle: list[_Job]) -> list[_Job]:
-        command = SYSTEMS[self._file.kind].list_jobs
-        try:
-            listing = subprocess.run(command, capture_output=True, timeout=20, check=True).stdout
-        except (OSError, subprocess.SubprocessError):
-            return [job for job in idle if job.working_since]  # without a listing, a lost worker is all we know
-        listed = set(re.findall(r"^\s*(\d+)", listing.decode(errors="replace"), re.MULTILINE))
-        return [job for job in idle if job.number not in listed]
+        places = {job.submission.result().options for job in idle}
+        listings, ended = {place: batch_systems.states(self._system, place) for place in places}, []
+        for job in idle:
+            if (listing := listings[job.submission.result().options]) is None:
+                is_over = job.working_since is not None  # without a listing, a lost worker is all we know
+            elif job.number in listing:
+                job.state, job.misses = listing[job.number], 0
+                is_over = bool(re.fullmatch(self._system.finished, job.state))
+            else:
+                job.misses += 1
+                is_known = job.state is not None or job.working_since is not None
+                is_over = job.misses > 1 and (is_known or time.monotonic() > job.submitted + _UNLISTED_SECONDS)
+            ended += [job] * is_over
+        return ended
+
+    def _watch_holds(self, now: float) -> None:
+        """A held job stays, as a new one would be held too. But nobody should wait a night for it."""
+        held = [job for job in self._jobs if job.state and re.fullmatch(self._system.held, job.state)]
+        if new := [job for job in held if job.held_since is None]:
+            logger.warning(
+                "%d of %d %s jobs are held, and will not start by themselves (job %s). `%s` says why, and `%s` "
+                "releases one.", len(held), self._file.jobs, self._file.kind, ", ".join(map(str, new[:5])),
+                f"{self._system.explain} {new[0].number}", f"{self._system.release} {new[0].number}",
+            )  # fmt: skip
+        for job in self._jobs:
+            job.held_since = (job.held_since or now) if job in held else None
+        if self._jobs and all(now - (job.held_since or now) > _HELD_SECONDS for job in self._jobs):
+            raise RunError(f"{self._file.path}: every job has been held for {duration(_HELD_SECONDS)} (job {held[0]}).")
 
     def _forget(self, ended: list[_Job]) -> None:
         self._cancel(ended)
@@ -215,13 +247,12 @@ class _Queue:
         return "\n".join([f"\nThe log of job {job.number} ends:", *lines]) if lines else ""
 
     def _cancel(self, jobs: list[_Job]) -> None:
-        async def cancel(job: _Job) -> None:
-            async with at_once:
-                await job.handle.close()
-
-        at_once = asyncio.Semaphore(16)  # each is a process
-        futures.wait([on_loop_of(self._cluster, cancel(job)) for job in jobs], timeout=20 + len(jobs))
+        """Only by an id that the system gave for our own submission."""
+        accepted = [job for job in jobs if job.submission.done() and not job.submission.exception()]
+        calls = [self._commands.submit(batch_systems.cancel, job.handle, job.submission.result()) for job in accepted]
+        futures.wait(calls, timeout=20 + len(jobs))
 
     def cancel_all(self) -> None:
         futures.wait([job.submission for job in self._jobs], timeout=10)  # a job that is being submitted has no id yet
         self._cancel(self._jobs)
+        self._commands.shutdown(wait=False)

@@ -1,6 +1,7 @@
 """Explorations through a real Slurm on loopback, which tools/with-slurm starts."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -78,11 +79,21 @@ def test_a_worker_retires_before_its_walltime_and_is_replaced(lab, queue):
 
 
 def test_jobs_that_never_start_are_reported_and_ctrl_c_cancels_them(lab, queue):
-    client = lab.explore("--cluster", queue.file(jobs=3, job_extra_directives=["--hold"]))
+    client = lab.explore("--cluster", queue.file(jobs=3, job_extra_directives=["--begin=now+1hour"]))
     client.says("3 of 3 slurm jobs have not started a worker")
+    assert "PENDING BeginTime" in client.errors and "held" not in client.errors
     assert len(queue.jobs()) == 3
     client.interrupt()
     queue.assert_nothing_is_left()
+
+
+def test_a_held_job_is_named_and_the_advice_releases_it(lab, queue):
+    client = lab.explore("--cluster", queue.file(job_extra_directives=["--hold"]))
+    client.says("1 of 1 slurm jobs are held")
+    assert "PENDING JobHeld" in client.errors
+    subprocess.run(re.search(r"`(scontrol release \d+)`", client.errors)[1].split(), check=True)
+    assert client.ends(0).json["trained"] == 96
+    assert len(queue.jobs("all")) == 1
 
 
 def test_jobs_that_end_without_a_worker_are_reported_with_their_log(lab, queue):
