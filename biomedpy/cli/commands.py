@@ -3,8 +3,10 @@
 import gc
 import logging
 import sys
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from biomedpy.cli import console
 from biomedpy.cli.models import ensemble, export, fit, predict
@@ -32,9 +34,20 @@ _COMMANDS = (
 )  # as in the help
 _CLOSED_PIPE = 141  # what a shell reports for SIGPIPE
 
+
+class _Command(TyperCommand):
+    def parse_args(self, context: Any, arguments: list[str]) -> list[str]:
+        """Of an option that takes one value, typer would keep the last and drop the others without a word."""
+        given = self.make_parser(context).parse_args(list(arguments))[2]
+        for option in given:
+            if given.count(option) > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                raise InputError(f"{option.opts[0]} is given more than once, and takes one value. Keep one.")
+        return super().parse_args(context, arguments)
+
+
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for _command in _COMMANDS:
-    app.command()(_command)
+    app.command(cls=_Command)(_command)
 
 
 @app.callback(invoke_without_command=True)

@@ -2,7 +2,9 @@
 
 import ast
 import json
+import os
 import re
+import shlex
 import sys
 from contextlib import suppress
 from typing import Any
@@ -24,9 +26,16 @@ def spelled(message: str) -> str:
             return f"`{name}: false`" if value == "False" else match[0]
         with suppress(ValueError, SyntaxError):
             value = ast.literal_eval(value)
-        return flag if value is None or isinstance(value, bool) else f"{flag} {value}"
+        return flag if value is None or isinstance(value, bool) else f"{flag} {quoted(str(value))}"
 
     return _ARGUMENT.sub(spell, message)
+
+
+def quoted(word: str) -> str:
+    """As this system's shell wants it. Windows's knows no single quotes, and takes a backslash as it is."""
+    if os.name != "nt":
+        return shlex.quote(word)
+    return word if re.fullmatch(r"[\w.:=/\\+-]+", word) else '"{}"'.format(word.replace('"', '""'))
 
 
 def say(message: str) -> None:

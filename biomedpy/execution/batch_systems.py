@@ -13,7 +13,7 @@ class System(NamedTuple):
     cluster_class: str  # dask-jobqueue's
     walltime_units: tuple[tuple[int, ...], ...]  # the seconds in each field of a walltime with 1, 2 or 3 fields
     accepted: str  # the line that gives a new job's id
-    list_jobs: str  # a line for each of the user's jobs, which starts with its id
+    list_jobs: tuple[str, ...]  # a line for each of the user's jobs, which starts with its id
     state: slice  # that line's words which give the state
     held: str  # states in which a job waits for a person
     finished: str
@@ -25,26 +25,26 @@ SYSTEMS = {
     "slurm": System(
         "SLURMCluster", ((60,), (60, 1), (3600, 60, 1)),
         r"Submitted batch job (?P<id>\d+)(?: on cluster (?P<cluster>\S+))?",
-        "squeue --me --all --noheader --states=all '--format=%i %T %r'", slice(1, None),
+        ("squeue", "--me", "--all", "--noheader", "--states=all", "-o", "%i %T %r"), slice(1, None),
         r"PENDING .*(?i:held).*|(SPECIAL_EXIT|\w+_HOLD)\b.*",
         r"(BOOT_FAIL|CANCELLED|COMPLETED|DEADLINE|FAILED|NODE_FAIL|OUT_OF_MEMORY|PREEMPTED|TIMEOUT)\b.*",
         "scontrol show job", "scontrol release",
     ),
     "pbs": System(
         "PBSCluster", ((1,), (60, 1), (3600, 60, 1)), r"(?P<id>\d+\.[\w.-]*[A-Za-z][\w.-]*)$",
-        "qstat", slice(4, 5), "H", "C|F", "qstat -f", "qrls",
+        ("qstat",), slice(4, 5), "H", "C|F", "qstat -f", "qrls",
     ),
     "sge": System(
         "SGECluster", ((1,), (), (3600, 60, 1)), r"Your job (?P<id>\d+) \(.*\) has been submitted",
-        "qstat", slice(4, 5), r"\w*[hE]\w*", "z", "qstat -j", "qrls",
+        ("qstat",), slice(4, 5), r"\w*[hE]\w*", "z", "qstat -j", "qrls",
     ),
     "lsf": System(
         "LSFCluster", ((60,), (3600, 60)), r"Job <(?P<id>\d+)> is submitted",
-        "bjobs -w", slice(2, 3), "PSUSP|USUSP", "DONE|EXIT", "bjobs -l", "bresume",
+        ("bjobs", "-w"), slice(2, 3), "PSUSP|USUSP", "DONE|EXIT", "bjobs -l", "bresume",
     ),
     "htcondor": System(
         "HTCondorCluster", (), r"\d+ job\(s\) submitted to cluster (?P<id>\d+)",
-        "condor_q -nobatch", slice(5, 6), "H", "C|X", "condor_q -hold", "condor_release",
+        ("condor_q", "-nobatch"), slice(5, 6), "H", "C|X", "condor_q -hold", "condor_release",
     ),
 }  # fmt: skip
 
@@ -82,15 +82,13 @@ def submit(system: System, job: Any) -> Accepted:
     said = " ".join(f"{done.stdout} {done.stderr}".split())[-1000:].rstrip(".")
     if done.returncode:
         raise Refused(f"`{command[0]}` took no job: {said or f'it ended with status {done.returncode}'}.")
-    raise Refused(
-        f'`{command[0]}` gave no job id, but "{said}". If `{system.list_jobs.split()[0]}` shows a job, cancel it.'
-    )
+    raise Refused(f'`{command[0]}` gave no job id, but "{said}". If `{system.list_jobs[0]}` shows a job, cancel it.')
 
 
 def states(system: System, options: Sequence[str]) -> dict[str, str] | None:
     """By job number, or None if the system does not answer."""
     try:
-        done = _run([*shlex.split(system.list_jobs), *options], _ASK_SECONDS)
+        done = _run([*system.list_jobs, *options], _ASK_SECONDS)
     except (OSError, subprocess.SubprocessError):
         return None
     if done.returncode and "No unfinished job found" not in done.stderr:  # which is an error to LSF

@@ -3,6 +3,7 @@
 import base64
 import io
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 
+from biomedpy.report.fonts import add_fonts, warn_of
 from biomedpy.text import printable
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, less the yellow that is faint on white.
@@ -45,6 +47,10 @@ _SETTINGS: dict[Any, Any] = {
 class Drawing(Figure):
     """A figure that a notebook shows, though pyplot has chosen no back end."""
 
+    def draw(self, renderer: Any) -> None:
+        add_fonts(self)
+        super().draw(renderer)
+
     def _repr_png_(self) -> bytes:
         return render(self, "png", dpi=110)
 
@@ -52,19 +58,26 @@ class Drawing(Figure):
 @contextmanager
 def styled(text_as_text: bool = False) -> Iterator[None]:
     """Text kept as text in an SVG file is quicker to write, can be edited, and shows scripts that the font lacks."""
-    with (
-        matplotlib.rc_context(_SETTINGS | ({"svg.fonttype": "none"} if text_as_text else {})),
-        warnings.catch_warnings(),
-    ):
+    is_nested = matplotlib.rcParams["svg.hashsalt"] == _SETTINGS["svg.hashsalt"]
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        if not is_nested:  # the user's own style must not change our files
+            matplotlib.rcdefaults()
+            matplotlib.rcParams.update(_SETTINGS)
         if text_as_text:
-            warnings.filterwarnings("ignore", "Glyph .* missing from")
+            matplotlib.rcParams["svg.fonttype"] = "none"
+        warnings.filterwarnings(
+            "ignore", "(Glyph .* missing from|Matplotlib currently does not support)"
+        )  # see fonts.py
         yield
 
 
 def plain(text: str, limit: int = 60) -> str:
     """Users' text on one line, cut in the middle if it would crowd out the plot."""
     text = printable(" ".join(text.split()))
-    return text if len(text) <= limit else f"{text[: limit // 2]}…{text[len(text) - (limit - 1) // 2 :]}"
+    text = text if len(text) <= limit else f"{text[: limit // 2]}…{text[len(text) - (limit - 1) // 2 :]}"
+    if any(unicodedata.bidirectional(character) in ("R", "AL") for character in text):
+        return f"\N{LEFT-TO-RIGHT MARK}{text}\N{LEFT-TO-RIGHT MARK}"  # or the numbers beside it would change places
+    return text
 
 
 def legend(axes: Axes, handles: Sequence[Artist] | None = None, **options: Any) -> Legend:
@@ -84,6 +97,11 @@ def render(figure: Figure, kind: str, mark: str = "biomedpy", dpi: int = 200) ->
     }
     buffer = io.BytesIO()
     with styled():
+        added, missing = add_fonts(figure)
+        if missing and not (kind == "svg" and matplotlib.rcParams["svg.fonttype"] == "none"):
+            warn_of(missing)
+        if not all(font.lower().endswith(".ttf") for font in added):  # matplotlib embeds no other kind as TrueType
+            matplotlib.rcParams["pdf.fonttype"] = 3
         figure.savefig(buffer, format=kind, dpi=dpi, **options.get(kind, {}))
     return buffer.getvalue()
 

@@ -1,15 +1,17 @@
 """The library speaks of arguments, and the command line spells them as its flags."""
 
 import ast
+import os
 import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 import biomedpy
-from biomedpy.cli import console
+from biomedpy.cli import app, console
 
 
 def test_no_text_outside_the_command_line_names_one_of_its_flags():
@@ -30,7 +32,10 @@ def test_no_text_outside_the_command_line_names_one_of_its_flags():
 @pytest.mark.parametrize(
     ("message", "spelled"),
     [
-        ("Use `group_pattern`, or `by='a b'`.", "Use --group-pattern, or --by a b."),
+        (
+            "Use `group_pattern`, or `by='a b'`.",
+            "Use --group-pattern, or --by " + ('"a b".' if os.name == "nt" else "'a b'."),
+        ),
         ("Give `header=False` or `force=True`.", "Give --no-header or --force."),
         ('Column "`by`" is no `test_auc`.', 'Column "`by`" is no `test_auc`.'),
     ],
@@ -38,6 +43,12 @@ def test_no_text_outside_the_command_line_names_one_of_its_flags():
 def test_arguments_become_flags(message, spelled, monkeypatch):
     monkeypatch.setattr(console, "flags", {"--group-pattern", "--by", "--no-header", "--force"})
     assert console.spelled(message) == spelled
+
+
+def test_a_second_value_is_refused_where_only_one_can_act():
+    with pytest.raises(biomedpy.InputError, match="--label is given more than once"):
+        CliRunner().invoke(app, ["data", "t.csv", "--label", "a", "--label=b"], catch_exceptions=False)
+    assert CliRunner().invoke(app, ["data", "--json", "--json"]).exit_code == 0
 
 
 def test_one_fault_is_told_in_the_words_of_whoever_meets_it(tmp_path):
