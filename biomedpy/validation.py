@@ -27,7 +27,7 @@ from biomedpy.report.validation_notes import cautions
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from biomedpy.report.figures import Picture
+    from biomedpy.report.validation_figures import Drawn
 
 PathLike = str | os.PathLike[str]
 Given = Model | PathLike
@@ -141,7 +141,7 @@ class Validation:
 
         Args:
             name: `roc`, `calibration` or `decision`; `forest` with sites, and `subgroups` with those. The last two
-                show the first model or class, `forest-2` and `subgroups-2` the second, and so on.
+                show the first model or class, `forest-2` the second, and so on. The others go on so after nine panels.
 
         Returns:
             The figure.
@@ -181,7 +181,7 @@ class Validation:
         )
 
     @cached_property
-    def _drawings(self) -> dict[str, Callable[[], "Picture"]]:
+    def _drawings(self) -> dict[str, Callable[[], "Drawn"]]:
         from biomedpy.report.validation_figures import drawings
 
         return drawings(self._cohort, self.summary)

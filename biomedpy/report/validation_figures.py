@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,7 +14,7 @@ from biomedpy import roc
 from biomedpy.analysis.cohort import Cohort
 from biomedpy.analysis.validation_summary import Series, Summary, entries, series_of
 from biomedpy.report.calibration_plot import draw_calibration, draw_spread, frame_calibration
-from biomedpy.report.figures import Picture, panels
+from biomedpy.report.figures import panels
 from biomedpy.report.forest_plot import MAX_NAMED, Line, forest
 from biomedpy.report.roc_plot import draw_curve, prepare_axes
 from biomedpy.report.style import GREY, PALETTE, legend
@@ -30,7 +30,12 @@ _LINE = 0.168  # inches of a legend's line
 _DASHES = ("-", "--", "-.")
 
 
-def drawings(cohort: Cohort, summary: Summary) -> dict[str, Callable[[], Picture]]:
+class Drawn(NamedTuple):
+    figure: Figure
+    caption: str
+
+
+def drawings(cohort: Cohort, summary: Summary) -> dict[str, Callable[[], Drawn]]:
     """By their files' names. Call them inside `style.styled()`."""
     series = [each for model in cohort.models for each in series_of(cohort, model)]
     found = [(each, fields) for each, (*_, fields) in zip(series, entries(summary), strict=True) if each.has_both]
@@ -40,16 +45,19 @@ def drawings(cohort: Cohort, summary: Summary) -> dict[str, Callable[[], Picture
     }
     classes = dict.fromkeys(each.of_class for each, _ in found)
     by_class = [[entry for entry in found if entry[0].of_class == name] for name in classes]
-    pictures: dict[str, Callable[[], Picture]] = {
-        "roc": partial(_roc, by_class, looks),
-        "calibration": partial(_calibration, summary, found, looks),
-        "decision": partial(_decision, by_class, looks),
+    kinds: dict[str, list[Callable[[], Drawn]]] = {
+        "roc": [partial(_roc, part, looks) for part in _pages(by_class)],
+        "calibration": [partial(_calibration, summary, part, looks) for part in _pages(found)],
+        "decision": [partial(_decision, part, looks) for part in _pages(by_class)],
     }
     for kind, wanted, draw in ("forest", cohort.sites, _sites), ("subgroups", cohort.subgroups, _subgroups):
-        for at, (each, fields) in enumerate(found if wanted else (), 1):
-            name = kind if at == 1 else f"{kind}-{at}"
-            pictures[name] = partial(draw, name, series_name(summary, each.model, each.of_class), fields)
-    return pictures
+        titled = ((series_name(summary, each.model, each.of_class), fields) for each, fields in found)
+        kinds[kind] = [partial(draw, *each) for each in titled if wanted]
+    return {kind + f"-{at}" * (at > 1): draw for kind, draws in kinds.items() for at, draw in enumerate(draws, 1)}
+
+
+def _pages(items: list[Any]) -> list[list[Any]]:
+    return [items[first : first + _ACROSS**2] for first in range(0, len(items), _ACROSS**2)]
 
 
 def _grid(titles: Sequence[str], legends: Sequence[Sequence[str]]) -> tuple[Figure, list[Axes]]:
@@ -74,7 +82,7 @@ def _legend(axes: Axes, handles: Sequence[Line2D], **options: Any) -> None:
     legend(axes, handles, loc="upper left", bbox_to_anchor=(0, -0.48 / _SIDE), borderaxespad=0, borderpad=0, **options)
 
 
-def _roc(by_class: list[list[Entry]], looks: dict[str, Any]) -> Picture:
+def _roc(by_class: list[list[Entry]], looks: dict[str, Any]) -> Drawn:
     labels = [
         [f"{fitted(each.model, _NAME)}: AUC {stated(fields, 'auc')}" for each, fields in part] for part in by_class
     ]
@@ -93,10 +101,10 @@ def _roc(by_class: list[list[Entry]], looks: dict[str, Any]) -> Picture:
     if any(each.called is not None for each, _ in by_class[0]):
         rule = "at the threshold" if by_class[0][0][0].of_class is None else "of predicting the likeliest class"
         caption += f" A dot marks the sensitivity and specificity {rule}."
-    return Picture("roc", figure, caption)
+    return Drawn(figure, caption)
 
 
-def _calibration(summary: Summary, found: list[Entry], looks: dict[str, Any]) -> Picture:
+def _calibration(summary: Summary, found: list[Entry], looks: dict[str, Any]) -> Drawn:
     short = {"calibration_intercept": "Intercept", "calibration_slope": "Slope", "observed_expected": "O/E"}
     labels = [
         [f"{title} {'undefined' if fields[name] is None else stated(fields, name)}" for name, title in short.items()]
@@ -116,15 +124,16 @@ def _calibration(summary: Summary, found: list[Entry], looks: dict[str, Any]) ->
         "smooth fit over the middle 99% of the risks, and a dot is a bin of rows; both have 95% intervals. The "
         "histogram shows the risks of rows with the event (up) and without it (down), each to its own scale."
     )
-    return Picture("calibration", figure, caption)
+    return Drawn(figure, caption)
 
 
-def _decision(by_class: list[list[Entry]], looks: dict[str, Any]) -> Picture:
+def _decision(by_class: list[list[Entry]], looks: dict[str, Any]) -> Drawn:
     labels = [[*(fitted(each.model, _NAME) for each, _ in part), "Treat all", "Treat none"] for part in by_class]
     figure, grid = _grid([part[0][0].of_class or "" for part in by_class], labels)
     for axes, part, texts in zip(grid, by_class, labels, strict=True):
         prevalence, handles = part[0][0].truth.mean(), []
-        highest = [max(np.quantile(each.risks, 0.99), fields["threshold"] or 0) for each, fields in part]
+        highest = [min(np.quantile(each.risks, 0.99), 15 * prevalence) for each, _ in part]
+        highest += [fields["threshold"] or 0 for _, fields in part]
         reach = float(np.clip(1.1 * max(*highest, 1.5 * prevalence), 0.01, 1))
         for (each, fields), text in zip(part, texts, strict=False):
             points = [point for point in fields["decision_curve"] if point["threshold"] <= reach + 0.01]
@@ -135,7 +144,8 @@ def _decision(by_class: list[list[Entry]], looks: dict[str, Any]) -> Picture:
                 axes.plot(point["threshold"], point["model"], "o", color=color, markeredgecolor="white", zorder=4)
         handles += axes.plot(at, everyone, color=GREY, linewidth=1.1, label=texts[-2])
         handles.append(axes.axhline(0, color="black", linewidth=0.9, linestyle=":", label=texts[-1]))
-        limits = {"xlim": (0, reach), "ylim": (-0.25 * prevalence, 1.05 * prevalence)}
+        harm = min(np.min(line.get_ydata()) for line in handles[: len(part)])
+        limits = {"xlim": (0, reach), "ylim": (np.clip(1.1 * harm, -prevalence, -0.2 * prevalence), 1.05 * prevalence)}
         axes.set(**limits, xlabel="Risk threshold", ylabel="Net benefit")
         axes.locator_params(nbins=6, steps=[1, 2, 5, 10])
         if prevalence < 0.05:  # its ticks have more digits
@@ -146,7 +156,7 @@ def _decision(by_class: list[list[Entry]], looks: dict[str, Any]) -> Picture:
         "threshold's odds. A model helps at the thresholds where it lies above both treating all and treating none."
     )
     has_dots = any(fields["net_benefit_at_threshold"] for _, fields in by_class[0])
-    return Picture("decision", figure, caption + " A dot marks its threshold." * has_dots)
+    return Drawn(figure, caption + " A dot marks its threshold." * has_dots)
 
 
 _READING = (
@@ -155,19 +165,19 @@ _READING = (
 )
 
 
-def _sites(name: str, title: str, fields: Summary) -> Picture:
+def _sites(title: str, fields: Summary) -> Drawn:
     lines = [Line(*site) for site in fields["by_site"].items()]
     caption = (
         f"{title}, by site, with 95% intervals. The diamond is the random-effects mean with its interval, and any bar "
         f"below it is the 95% prediction interval for a new site. {_READING}"
     )
     caption += f" With over {MAX_NAMED} sites, their names are in the table alone." * (len(lines) > MAX_NAMED)
-    return Picture(name, forest(title, lines, Line("Pooled", fields["pooled"])), caption)
+    return Drawn(forest(title, lines, Line("Pooled", fields["pooled"])), caption)
 
 
-def _subgroups(name: str, title: str, fields: Summary) -> Picture:
+def _subgroups(title: str, fields: Summary) -> Drawn:
     lines = []
     for column, parts in fields["by_subgroup"].items():
         lines += [Line(column, {}), *(Line(*part) for part in parts.items())]
     caption = f"{title}, by subgroup, with 95% intervals. The diamond is for all rows. {_READING}"
-    return Picture(name, forest(title, lines, Line("All rows", fields)), caption)
+    return Drawn(forest(title, lines, Line("All rows", fields)), caption)

@@ -22,7 +22,7 @@ from biomedpy.report.templates import fill
 from biomedpy.version import __version__
 
 if TYPE_CHECKING:
-    from biomedpy.report.figures import Picture
+    from biomedpy.report.validation_figures import Drawn
 
 PAGE = "validation.html"
 _MARK = "biomedpy validation page"
@@ -40,7 +40,7 @@ def check_folder(folder: Path, inputs: Sequence[Any], force: bool) -> None:
 
 def write_folder(
     folder: Path, source: str, summary: Summary, methods: str, tables: Mapping[str, pd.DataFrame],
-    drawings: Mapping[str, Callable[[], "Picture"]], inputs: Sequence[Any], force: bool,
+    drawings: Mapping[str, Callable[[], "Drawn"]], inputs: Sequence[Any], force: bool,
 ) -> Path:  # fmt: skip
     """Returns the page's path. Nothing is changed unless every file may be written."""
     check_folder(folder, inputs, force)
@@ -65,7 +65,7 @@ def write_folder(
     return folder / PAGE
 
 
-def _figures(drawings: Mapping[str, Callable[[], "Picture"]]) -> tuple[dict[str, bytes], dict[str, Any]]:
+def _figures(drawings: Mapping[str, Callable[[], "Drawn"]]) -> tuple[dict[str, bytes], dict[str, Any]]:
     from biomedpy.report.style import embedded, render, styled
 
     files, plots = {}, {}
