@@ -1,26 +1,27 @@
 """The rows of a validation: their outcomes, each model's risks, their patients, sites and subgroups."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from biomedpy.data.categories import fold
 from biomedpy.data.cells import Cells, Source
 from biomedpy.data.characteristics import characteristics
+from biomedpy.data.corrections import missing_notes
+from biomedpy.data.dependence import independent_rows
 from biomedpy.data.encoding import encode_cases
-from biomedpy.data.layout import excerpt
-from biomedpy.data.load import missing_labels, patient_names
 from biomedpy.data.outcomes import class_codes, read_outcomes
-from biomedpy.data.partitions import Partition, read_sites, read_subgroups
+from biomedpy.data.partitions import Partition, check_patients, read_sites, read_subgroups
 from biomedpy.data.reading import Reading
+from biomedpy.data.risk_cases import Roles, complete_rows, read_groups, read_risks
+from biomedpy.data.roles import missing_labels
 from biomedpy.data.table import Floats, TableOptions
 from biomedpy.errors import InputError
 from biomedpy.model.classifier import Classifier
-from biomedpy.text import counted
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +40,11 @@ class Cohort:
     classes: tuple[str, ...]  # of two, the second is the event
     labels: NDArray[np.int32]
     models: list[Predicted]  # the first is the subject
-    groups: NDArray[np.intp] | None
+    groups: NDArray[np.int32] | None
     sites: Partition | None
     subgroups: list[Partition]
-    dropped: int
+    dropped: int  # rows without an outcome or a risk
+    copies: int  # rows left out as `duplicates`
     notes: list[str]
     characteristics: Callable[[], pd.DataFrame]
 
@@ -51,47 +53,46 @@ def read_cohort(
     table: Source, label: str, given: Mapping[str, Any], models: Mapping[str, Classifier], risks: Sequence[str],
     by: Sequence[str], threshold: float | None,
 ) -> Cohort:  # fmt: skip
-    """A row without an outcome or any one risk is left out for all models, which keeps their comparison paired."""
+    """`given` are the caller's options of the table, which go on top of those that the first model remembers."""
     options = TableOptions.of(label, **given)
     cells, of_model = _read(table, given, models, [options.label, *risks])
-    roles, notes = _Roles.of(cells, options, risks, by), list(cells.notes)
-    unknown = missing_labels(replace(options, missing=cells.missing))
-    known = {name: model.classes for name, model in models.items()}
-    labels, classes = read_outcomes(cells, roles.label, options.positive, unknown, known, notes)
-    if len(classes) > 2 and (risks or threshold is not None):
-        raise InputError(
-            f"{next(iter(models))} has {len(classes)} classes, and {'a `risk` column' if risks else '`threshold`'} is "
-            "for one outcome against the rest. Name that outcome with `positive`."
+    duplicates = options.duplicates or next((model.reading.duplicates for model in models.values()), None)
+    with cells.explaining():
+        roles, notes = Roles.of(cells, options, risks, by), list(cells.notes)
+        notes += missing_notes(replace(cells, missing=options.missing), [roles.label, *roles.risks, *roles.described])
+        unknown = missing_labels(replace(options, missing=cells.missing))
+        known = {name: model.classes for name, model in models.items()}
+        labels, classes = read_outcomes(cells, roles.label, options.positive, unknown, known, notes)
+        columns = {cells.names[column]: read_risks(cells, column, options.missing, notes) for column in roles.risks}
+        _check_candidates(models, columns, classes, threshold)
+
+        complete = complete_rows(cells, roles.label, labels, classes, columns, notes)
+        used = cells.select(complete)
+        groups = None if roles.group is None else read_groups(used, roles.group, options, notes)
+        if roles.site is not None and groups is not None:
+            check_patients(used, roles.site, unknown, groups)
+        kept, groups, dependent = independent_rows(used, roles.label, labels[complete], groups, duplicates)
+        rows, used, notes = complete[kept], used.select(kept), [*notes, *dependent]
+
+        predicted = []
+        for name, model in models.items():
+            values, remarks = encode_cases(of_model[name].select(rows), model.features, model.seen, roles.label)
+            notes += [f"{name}: {remark}" for remark in remarks if remark not in cells.notes]
+            predicted.append(_predicted(name, model, values, options.positive, threshold))
+        return Cohort(
+            source=cells.source,
+            label=cells.names[roles.label],
+            classes=classes,
+            labels=labels[rows],
+            models=[*predicted, *(Predicted(name, each[rows, None], threshold) for name, each in columns.items())],
+            groups=groups,
+            sites=None if roles.site is None else read_sites(used, roles.site, unknown, notes),
+            subgroups=[read_subgroups(used, column, unknown, notes) for column in roles.by],
+            dropped=len(cells) - len(complete),
+            copies=len(complete) - len(rows),
+            notes=notes,
+            characteristics=partial(_described, used, roles, models, labels[rows], classes),
         )
-    columns = {cells.names[column]: _risks(cells, column, options.missing, notes) for column in roles.risks}
-    if both := sorted(set(columns) & set(models)):
-        raise InputError(f'A model and a `risk` column are both called "{both[0]}". Rename one of them.')
-    lacking = {"an outcome": labels < 0} | {f'a risk in "{name}"': np.isnan(each) for name, each in columns.items()}
-    for what, absent in lacking.items():
-        if len(rows := np.flatnonzero(absent)):
-            notes.append(f"Left out {counted(len(rows), 'row')} without {what} ({cells.name_rows(rows)}).")
-    kept = np.flatnonzero(~np.any(list(lacking.values()), axis=0))
-    dropped, cells, labels = len(cells) - len(kept), cells.select(kept), labels[kept]
-    _check_classes(cells, roles, labels, classes, dropped)
-
-    predicted = []
-    for name, model in models.items():
-        values, remarks = encode_cases(of_model[name].select(kept), model.features, model.seen, roles.label)
-        notes += [f"{name}: {remark}" for remark in remarks if remark not in cells.notes]
-        predicted.append(_predicted(name, model, values, options.positive, threshold))
-    predicted += [Predicted(name, values[kept, None], threshold) for name, values in columns.items()]
-    groups = None if roles.group is None else _groups(cells, roles.group, options, notes)
-    sites = None if roles.site is None else read_sites(cells, roles.site, unknown, groups, notes)
-    subgroups = [read_subgroups(cells, column, unknown, notes) for column in roles.by]
-
-    def describe() -> pd.DataFrame:
-        outcomes = {f"{cells.names[roles.label]} = {name}": labels == code for code, name in enumerate(classes)}
-        coded = [feature.name for model in models.values() for feature in model.features if feature.levels]
-        categorical = {*roles.categorical, *roles.by, *(at for at, name in enumerate(cells.names) if name in coded)}
-        return characteristics(cells, roles.described, categorical, cells.missing, outcomes)
-
-    label = cells.names[roles.label]
-    return Cohort(cells.source, label, classes, labels, predicted, groups, sites, subgroups, dropped, notes, describe)
 
 
 def _read(
@@ -108,87 +109,24 @@ def _read(
     return cells, of_model
 
 
-@dataclass(frozen=True)
-class _Roles:
-    """Columns, by their index."""
-
-    label: int
-    risks: list[int]
-    group: int | None
-    site: int | None
-    by: list[int]
-    categorical: list[int]
-    described: list[int]  # among the patients' characteristics
-
-    @classmethod
-    def of(cls, cells: Cells, options: TableOptions, risks: Sequence[str], by: Sequence[str]) -> "_Roles":
-        if options.group_pattern is not None and options.group is None:
-            raise InputError("`group_pattern` needs `group`, the column to search.")
-        label, scores = cells.find(options.label, "label"), [cells.find(name, "risk") for name in risks]
-        group = None if options.group is None else cells.find(options.group, "group")
-        site = None if options.site is None else cells.find(options.site, "site")
-        parts = list(dict.fromkeys(cells.find(name, "`by`") for name in by))
-        taken: dict[int | None, str] = {}
-        # A cell such as B-017 can name a patient by a pattern, but not a site as well.
-        for role, column in ("label", label), *(("risk", each) for each in scores), ("group", group), ("site", site):
-            if column is not None and column in taken:
-                both = f"twice as `{role}`" if taken[column] == role else f"as both `{taken[column]}` and `{role}`"
-                raise InputError(f'{cells.source}: column "{cells.names[column]}" is given {both}. Give it once.')
-            taken[column] = role
-        if label in parts:
-            raise InputError(f'{cells.source}: `by` column "{cells.names[label]}" is the label. Choose another.')
-        ignored = {cells.find(name, "ignored") for name in options.ignore}
-        described = [at for at in range(len(cells.names)) if at not in taken and at not in ignored]
-        categorical = [cells.find(name, "categorical") for name in options.categorical]
-        return cls(label, scores, group, site, parts, categorical, described)
-
-
-def _risks(cells: Cells, column: int, missing: Sequence[str], notes: list[str]) -> Floats:
-    missing = [word for word in missing if fold(word) not in ("0", "1")]  # those are meant for measurements
-    values, parsed = cells.numbers(column, missing), cells.parse(column, missing)
-    if np.isnan(values).all():
-        raise InputError(f'{cells.source}: risk column "{cells.names[column]}" is empty. Is it the right column?')
-    if len(rows := np.flatnonzero((values < 0) | (values > 1))):
-        more = f", like {counted(len(rows) - 1, 'other value')}" * (len(rows) > 1)
+def _check_candidates(
+    models: Collection[str], columns: Collection[str], classes: Sequence[str], threshold: float | None
+) -> None:
+    if len(classes) > 2 and (columns or threshold is not None):
         raise InputError(
-            f"{cells.place(rows[0], column)}: {excerpt(cells.cell(rows[0], column))} is outside 0 to 1{more}, so it is "
-            "not a risk. Divide percentages by 100, or write them with a % sign. List a code for unknown under "
-            "`missing`. For points, log-odds or any other plain score, use `biomedpy roc`."
+            f"{next(iter(models))} has {len(classes)} classes, and {'a `risk` column' if columns else '`threshold`'} "
+            "is for one outcome against the rest. Name that outcome with `positive`."
         )
-    name = cells.names[column]
-    if parsed.remark:
-        notes.append(f'In column "{name}", {parsed.remark}.')
-    if len(rows := np.flatnonzero(parsed.bounded)):
-        notes.append(
-            f'In column "{name}", a limit such as {excerpt(cells.cell(rows[0], column))} is read as '
-            f"{values[rows[0]]:g} ({cells.name_rows(rows)})."
-        )
-    return values
+    if both := [name for name in columns if name in models]:
+        raise InputError(f'A model and a `risk` column are both called "{both[0]}". Rename one of them.')
 
 
-def _check_classes(cells: Cells, roles: _Roles, labels: NDArray[Any], classes: Sequence[str], dropped: int) -> None:
-    if len(present := np.unique(labels)) < 2:
-        rows = "row with an outcome and a risk" if dropped else "row"
-        found = f"every {rows} is {excerpt(classes[present[0]])}" if len(present) else f"there is no {rows}"
-        raise InputError(
-            f'{cells.source}: in label column "{cells.names[roles.label]}", {found}. A validation needs rows with '
-            "the event and rows without it. Empty cells, dashes and NA count as missing."
-        )
-
-
-def _groups(cells: Cells, column: int, options: TableOptions, notes: list[str]) -> NDArray[np.intp] | None:
-    groups = pd.factorize(np.array(patient_names(cells, column, options), object))[0]
-    if not groups.any():
-        raise InputError(
-            f'{cells.source}: all rows of "{cells.names[column]}" are one group. `group` is the patients\' column.'
-        )
-    if groups.max() + 1 < len(groups):
-        return groups
-    notes.append(
-        f'Every row of "{cells.names[column]}" is a group of its own, so the rows count as independent. If part of '
-        "the cell names the patient, pick it out with `group_pattern`."
-    )
-    return None
+def _described(
+    cells: Cells, roles: Roles, models: Mapping[str, Classifier], labels: NDArray[np.int32], classes: Sequence[str]
+) -> pd.DataFrame:
+    outcomes = {f"{cells.names[roles.label]} = {name}": labels == code for code, name in enumerate(classes)}
+    coded = [cells.named(each.name) for model in models.values() for each in model.features if each.levels]
+    return characteristics(cells, roles.described, {*roles.categorical, *roles.by, *coded}, cells.missing, outcomes)
 
 
 def _predicted(

@@ -81,6 +81,7 @@ def summarise(cohort: Cohort) -> Summary:
         "events": counts[1] if is_binary else None,
         "n_groups": _count(cohort.groups),
         "n_dropped": cohort.dropped,
+        "n_duplicates_dropped": cohort.copies,
         "label": cohort.label,
         "positive": cohort.classes[1] if is_binary else None,
         "classes": dict(zip(cohort.classes, counts, strict=True)),

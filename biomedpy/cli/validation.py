@@ -6,16 +6,16 @@ from typing import Annotated, Any
 from typer import Context, Option
 
 from biomedpy.cli.console import say, show, show_json
-from biomedpy.cli.options import FORCE, SITE, TABLE, Json, TableFile, option, passing, several
+from biomedpy.cli.options import FORCE, NEW_CASES, TABLE, Json, TableFile, option, passing, several
 
 
 @passing(
-    SITE,
-    TABLE,
+    TABLE | NEW_CASES,
     FORCE,
     without=("no_header",),
     model=several("MODEL", "A file that `fit` or `ensemble` wrote."),
     risk=several("COLUMN", "Predicted risks from 0 to 1, such as a published score's."),
+    site=option(str, "COLUMN", "The hospital's column. Each site is judged, and the figures are pooled."),
     by=several("COLUMN", "Also judge each subgroup, such as sex."),
     threshold=option(float, "X", "The lowest risk that is called positive. Default: a model's own."),
     out=option(Path, "FOLDER", "Write the page, figures, tables and methods here."),
@@ -32,6 +32,7 @@ def validate(
 
     The first --model or --risk is the subject, and the others are compared with it.
     """
+    from biomedpy.data.table import DEPENDENT_ROWS
     from biomedpy.report.validation_folder import PAGE
     from biomedpy.validation import validate
 
@@ -39,6 +40,6 @@ def validate(
     found = validate(table, label, header=header, subject=options["risk"][0] if first == "risk" else None, **options)
     show_json(found.summary) if as_json else show(found.text + "\n" * bool(found.summary["notes"]))
     for note in found.summary["notes"]:
-        say(f"note: {note}")
+        say(f"{'warning' if note.startswith(DEPENDENT_ROWS) else 'note'}: {note}")
     if "out" in options:
         say(f"The page is {options['out'] / PAGE}, with the figures, tables and methods beside it.")

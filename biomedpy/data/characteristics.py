@@ -20,7 +20,7 @@ Row = tuple[str, str, list[Any]]  # a level, a statistic, and its value for each
 
 
 def characteristics(
-    cells: Cells, columns: Sequence[int], categorical: Collection[int], missing: Sequence[str],
+    cells: Cells, columns: Sequence[int], categorical: Collection[int | None], missing: Sequence[str],
     outcomes: dict[str, NDArray[np.bool_]],
 ) -> pd.DataFrame:  # fmt: skip
     """A row for each statistic of each of `columns`, and a column for all rows and for each of `outcomes`."""

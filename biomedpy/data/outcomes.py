@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from biomedpy.data.categories import in_order, level_codes
 from biomedpy.data.cells import Cells
-from biomedpy.data.layout import excerpt
-from biomedpy.data.load import label_notes
+from biomedpy.data.roles import label_notes
+from biomedpy.data.wording import excerpt
 from biomedpy.errors import InputError
 
 Classes = tuple[str, ...]

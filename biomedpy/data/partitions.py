@@ -3,15 +3,15 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from biomedpy.data.categories import fold, in_order, tidy
 from biomedpy.data.cells import Cells
-from biomedpy.data.layout import excerpt
+from biomedpy.data.roles import site_names
 from biomedpy.data.table import Indices
+from biomedpy.data.wording import excerpt
 from biomedpy.errors import InputError
 from biomedpy.text import counted
 
@@ -26,9 +26,7 @@ class Partition:
     rows: dict[str, Indices]  # of each value, in its commonest spelling
 
 
-def read_sites(
-    cells: Cells, column: int, missing: Sequence[str], groups: NDArray[Any] | None, notes: list[str]
-) -> Partition:
+def read_sites(cells: Cells, column: int, missing: Sequence[str], notes: list[str]) -> Partition:
     """A row without a site is in none."""
     sites, gaps = _partition(cells, column, missing, notes)
     where = f'{cells.source}: site column "{sites.column}"'
@@ -39,14 +37,18 @@ def read_sites(
             f"{where} has {len(sites.rows):,} different values in {len(cells):,} rows. The limit is {MAX_SITES:,} "
             "sites, with two rows each on average. `site` is the hospital. For a patient's id, use `group`."
         )
-    if groups is not None:
-        _check_patients(cells, column, sites, groups)
     if len(gaps):
         notes.append(
             f'Column "{sites.column}" gives no site for {counted(len(gaps), "row")} ({cells.name_rows(gaps)}). '
             "Those count in the overall figures, but in no site's, and so not in the pooled ones."
         )
     return sites
+
+
+def check_patients(cells: Cells, column: int, missing: Sequence[str], groups: NDArray[np.int32]) -> None:
+    """Refuses one who is at two sites."""
+    known = np.flatnonzero([value is not None for value in cells.categories(column, missing)])
+    site_names(cells.select(known), column, groups[known])
 
 
 def read_subgroups(cells: Cells, column: int, missing: Sequence[str], notes: list[str]) -> Partition:
@@ -86,16 +88,3 @@ def _as_counted(values: set[str]) -> list[str]:
         return "" if is_number else re.sub(r"\d+", lambda digits: digits[0].zfill(12), fold(value))
 
     return sorted(in_order(values), key=padded)
-
-
-def _check_patients(cells: Cells, column: int, sites: Partition, groups: NDArray[Any]) -> None:
-    first_row = np.full(groups.max() + 1, -1)
-    for rows in sites.rows.values():
-        if len(moved := rows[first_row[groups[rows]] >= 0]):
-            row, other = int(moved[0]), int(first_row[groups[moved[0]]])
-            raise InputError(
-                f"{cells.place(row, column)}: this patient is at {excerpt(cells.cell(row, column))} here, and at "
-                f"{excerpt(cells.cell(other, column))} on {cells.name_rows([other])}. Keep each patient at one site. "
-                "If each site numbers its own patients, add the site's name to their IDs."
-            )
-        first_row[groups[rows]] = rows

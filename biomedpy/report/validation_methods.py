@@ -8,6 +8,7 @@ import scipy
 
 from biomedpy.analysis.cohort import Cohort, Predicted
 from biomedpy.analysis.validation_summary import POOLED, Summary, entries
+from biomedpy.data.table import DEPENDENT_ROWS
 from biomedpy.report.formats import one_line
 from biomedpy.report.validation_notes import joined
 from biomedpy.report.validation_text import cohort_sentence
@@ -62,6 +63,8 @@ def _measures(cohort: Cohort, each: list[Summary]) -> Iterator[str]:
             "As patients have several rows, variances come from a jackknife that leaves out one patient at a time, "
             "intervals use Student's t, and that of the AUC is on the logit scale."
         )
+    elif any(note.startswith(DEPENDENT_ROWS) for note in cohort.notes):
+        yield "The rows were treated as independent, though the table suggests that they are not."
     yield "All intervals are 95%."
 
 

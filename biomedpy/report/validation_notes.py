@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from biomedpy.analysis.calibration import FEW_EVENTS
 from biomedpy.analysis.cohort import Cohort
 from biomedpy.analysis.validation_summary import POOLED, RATES, Summary, entries
-from biomedpy.data.layout import excerpt
+from biomedpy.data.wording import excerpt
 from biomedpy.report.validation_text import series_name
 from biomedpy.text import counted
 

@@ -70,7 +70,8 @@ def cohort_sentence(summary: Summary) -> str:
         share = f"{100 * summary['events'] / summary['n']:.3g}%"
         what = f"with {counted(summary['events'], 'event')} ({summary['label']} = {summary['positive']}: {share})"
     left_out = f" Left out for lack of an outcome or a risk: {summary['n_dropped']:,}." * bool(summary["n_dropped"])
-    return f"{who}, {what}.{left_out}"
+    copies = summary["n_duplicates_dropped"]
+    return f"{who}, {what}.{left_out}" + f" Left out as duplicates: {copies:,}." * bool(copies)
 
 
 def answer(summary: Summary) -> list[str]:

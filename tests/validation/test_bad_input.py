@@ -8,6 +8,8 @@ import pytest
 
 import biomedpy
 from biomedpy import InputError
+from biomedpy.data.table import DEPENDENT_ROWS
+from biomedpy.model.file import write_model
 from biomedpy.validation import validate
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -202,3 +204,24 @@ def test_any_tiny_table_gives_figures_or_their_reasons(seed):
         for name in "auc", "calibration_intercept", "calibration_slope", "observed_expected", "ppv":
             assert (fields[name] is None) == (name in fields["undefined"])
         assert all(reason in notes for reason in fields["undefined"].values())
+
+
+def test_repeated_rows_are_flagged_beside_the_figures_or_dropped_or_grouped(patients):
+    frame = patients()
+    twice = pd.concat([frame, frame])
+    found = validate(twice, "died", risk="score")
+    assert DEPENDENT_ROWS in found.text.split("\n\n")[0] and "treated as independent" in found.methods
+    assert checked(twice, duplicates="drop")[0] == checked(frame)[0]
+    assert "Left out as duplicates: 400." in validate(twice, "died", risk="score", duplicates="drop").methods
+    assert checked(twice, duplicates="group", site="hospital")[0]["n_groups"] == 400
+
+
+def test_a_model_applies_the_options_that_it_remembers(patients, models, tmp_path):
+    frame, model = patients(), biomedpy.load_model(models[0])
+    frame.loc[:9, "age"], frame.loc[10:19, "marker"] = np.nan, -3
+    messy = frame.astype({"marker": object}).fillna({"age": 0}).replace({"marker": {-3: "Not detected"}})
+    messy["died"] = messy.died.replace("yes", "dead")
+    options = {"missing_in": "age=0", "recode": ["marker:Not detected=-3", "died:dead=yes"]}
+    write_model(model._classifier.reading_like(options), path := tmp_path / "died.model")
+    clean = checked(frame, model=model)[0]
+    assert checked(messy, model=path)[0] == checked(messy, model=model, **options)[0] == clean
