@@ -3,15 +3,15 @@
 The names in `__all__` are the public interface. Every other module and name may change.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
-from biomedpy.errors import InputError as InputError
-from biomedpy.errors import RunError as RunError
 from biomedpy.version import __version__ as __version__
 
+TYPE_CHECKING = False  # this file runs before the command can catch Ctrl-C, so it imports nothing that takes time
 if TYPE_CHECKING:
+    from typing import Any
+
     from biomedpy import roc as roc
+    from biomedpy.errors import InputError as InputError
+    from biomedpy.errors import RunError as RunError
     from biomedpy.estimators import EnsembleClassifier as EnsembleClassifier
     from biomedpy.estimators import NetworkClassifier as NetworkClassifier
     from biomedpy.fitting import fit as fit
@@ -25,9 +25,11 @@ if TYPE_CHECKING:
     from biomedpy.run import Run as Run
     from biomedpy.run import explore as explore
     from biomedpy.run import open_run as open_run
+    from biomedpy.validation import validate as validate
 
 # Imported at first use, so that the command's help need not wait for pandas or numba.
 _HOMES = {
+    "errors": ("InputError", "RunError"),
     "estimators": ("EnsembleClassifier", "NetworkClassifier"),
     "fitting": ("fit",),
     "model.model": ("load_model",),
@@ -35,11 +37,14 @@ _HOMES = {
     "reading": ("list_datasets", "read_table"),
     "roc_analysis": ("analyse_roc",),
     "run": ("Run", "explore", "open_run"),
+    "validation": ("validate",),
 }
-__all__ = ["InputError", "RunError", "__version__", "roc"] + [name for names in _HOMES.values() for name in names]
+__all__ = ["__version__", "roc"] + [name for names in _HOMES.values() for name in names]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> "Any":
+    from importlib import import_module
+
     if name == "roc":
         return import_module("biomedpy.roc")
     for home, names in _HOMES.items():

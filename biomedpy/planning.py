@@ -10,6 +10,7 @@ from biomedpy.data.table import TableOptions
 from biomedpy.engines import ENGINES
 from biomedpy.errors import InputError
 from biomedpy.exploration.reader import read_plan, warn_about
+from biomedpy.exploration.spaces import Sampled
 from biomedpy.exploration.template import draft
 from biomedpy.outputs import check_output, writing
 
@@ -72,8 +73,10 @@ def dry_run(
         cluster: A cluster file to check too.
 
     Returns:
-        `name`, `configurations`, `trials`, `estimated_cpu_seconds` and `estimated_bytes`; the values of the shared
-        `settings`; each of the `engines` with its `trials` and `settings`; and with `cluster`, the `job_script`.
+        `name`, `configurations`, `trials` with the `inner_trials` among them, `estimated_cpu_seconds` and
+        `estimated_bytes`; the values of the shared `settings`; each of the `engines` with its `trials`, `settings` and
+        `configurations`, whether those were `sampled`, and whether they could be `priced`; and with `cluster`, the
+        `job_script`.
 
     Example:
         >>> import biomedpy
@@ -83,10 +86,20 @@ def dry_run(
     plan = read_plan(exploration)
     (seconds, size), splits = plan.estimate, plan.trials // plan.recipe_count
     found = {"name": plan.name, "configurations": plan.configurations, "trials": plan.trials}
+    found["inner_trials"] = plan.trials - plan.outer_trials
     found |= {"estimated_cpu_seconds": round(seconds, 1), "estimated_bytes": round(size)}
-    found["settings"] = plan.study_values() | {"repeats": [plan.repeats]}
+    found["settings"] = (
+        plan.study_values()
+        | {"repeats": [plan.repeats]}
+        | ({"inner_folds": [plan.inner_folds]} if plan.inner_folds else {})
+    )
     found["engines"] = {
         each.label: {"trials": plan.variant_recipes(each) * splits, "settings": each.space.values}
+        | {
+            "configurations": plan.variant_recipes(each),
+            "sampled": isinstance(each.space, Sampled),
+            "priced": not each.code,
+        }
         for each in plan.variants
     }
     if cluster is not None:

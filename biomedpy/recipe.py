@@ -12,6 +12,7 @@ class ColumnSet(NamedTuple):
     name: str
     patterns: tuple[str, ...] | None  # None for all
     found: str  # stands for the features that match, which the table's fingerprint does not settle
+    size: int = 0  # the most that match in any dataset
 
     def among(self, names: Sequence[str]) -> list[int]:
         if self.patterns is None:
@@ -82,8 +83,8 @@ class Recipe:
         rest = dict(flat)
         label, algorithm, balance, device = map(rest.pop, ("engine", "algorithm", "balance", "device"))
         if "_columns" in rest:
-            patterns, found = rest.pop("_columns")
-            rest["columns"] = ColumnSet(rest["columns"], patterns and tuple(patterns), found)
+            patterns, *others = rest.pop("_columns")
+            rest["columns"] = ColumnSet(rest["columns"], patterns and tuple(patterns), *others)
         prepare = Prepare(**{name: rest.pop(name) for name in Prepare._fields if name in rest})
         network = Topology(*map(rest.pop, Topology._fields)) if rest.keys() >= {*Topology._fields} else None
         return cls(label, algorithm, prepare, balance, network, rest, device)
@@ -91,4 +92,10 @@ class Recipe:
     @property
     def family(self) -> tuple[Any, ...]:
         """Equal for recipes that differ in `balance` alone, whose trials may be twins."""
-        return self.label, self.prepare, self.network, self.settings
+        return (
+            self.label,
+            self.prepare,
+            self.network,
+            self.settings,
+            [*map(type, self.settings.values())],
+        )  # 1 is not 1.0

@@ -14,6 +14,8 @@ from biomedpy.files import WriteError, unless_locked
 from biomedpy.store.reader import StoredRun
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from biomedpy.execution.clusters import Cluster
     from biomedpy.exploration.plan import Plan
     from biomedpy.fitted import FittedModel
@@ -71,7 +73,7 @@ class Run:
         """One of the report's tables.
 
         Args:
-            name: Such as `paired` or `best`. None is `improvement` if there are pairs to make, and otherwise `best`.
+            name: Such as `tuned`, `choices` or `best`. None is `improvement` if there are pairs, and otherwise `best`.
             compare: What the pairs differ in, and the baseline, such as `engine=logreg` or `balance=none`.
             by: The axes that key the rows.
             metric: `test_auc` (the default), `test_pauc`, `test_specificity` or `test_brier`.
@@ -88,6 +90,41 @@ class Run:
 
         name = name or ("improvement" if compare or len(self._stored.axes.engines) > 1 else "best")
         return table(self._stored, name, compare, by, metric)
+
+    def figure(self, name: str) -> "Figure":
+        """One of the report's figures, to show, change or save.
+
+        Args:
+            name: That of its files in the run's `figures` folder, such as `best`, `tuned`, `settings` or `features`.
+
+        Returns:
+            A matplotlib Figure.
+
+        Example:
+            >>> import biomedpy
+            >>> biomedpy.open_run("run").figure("best").savefig("best.pdf")
+        """
+        return self._report.figure(name)
+
+    def best_settings(self, engine: str, dataset: str | None = None) -> dict[str, Any]:
+        """The settings of an engine's best configuration, by its mean test AUC, to train it yourself.
+
+        Args:
+            engine: Its label.
+            dataset: Which of the run's datasets, if it has several.
+
+        Returns:
+            The settings under their names in the results. An estimator's parameters are together, under `params`.
+
+        Example:
+            >>> import biomedpy
+            >>> biomedpy.open_run("run").best_settings("ffbp")["epochs"]
+            50
+        """
+        from biomedpy.analysis.best import best_settings
+        from biomedpy.analysis.grid import Grid
+
+        return best_settings(Grid(self._stored), engine, dataset)
 
     def write_report(self) -> Path:
         """Writes results.csv, report.html and the figures again.
@@ -148,6 +185,9 @@ class Run:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_report"}
+
+    def _repr_html_(self) -> str:
+        return self._report.brief()
 
     def __repr__(self) -> str:
         return f"<Run {self.path}: {self.status['done']:,} of {self.status['trials']:,} trials done>"

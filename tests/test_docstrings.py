@@ -12,10 +12,11 @@ import biomedpy
 from biomedpy.fitted import FittedModel
 from biomedpy.model.model import Model
 from biomedpy.reading import UnderstoodTable
+from biomedpy.validation import Validation
 
 PUBLIC = {name: getattr(biomedpy, name) for name in biomedpy.__all__ if name not in ("__version__", "roc")}
 PUBLIC |= {f"roc.{name}": getattr(biomedpy.roc, name) for name in biomedpy.roc.__all__}
-PUBLIC |= {each.__name__: each for each in (Model, FittedModel, UnderstoodTable)}
+PUBLIC |= {each.__name__: each for each in (Model, FittedModel, UnderstoodTable, Validation)}
 MEMBERS = {
     f"{owner.__name__}.{name}": member
     for thing in PUBLIC.values()

@@ -26,6 +26,8 @@ def anchors(page):
 
 @pytest.mark.parametrize("guide", TOOL["GUIDES"], ids=lambda guide: guide.stem)
 def test_a_guide_shows_what_its_commands_print(guide):
+    if "pip install xgboost" in guide.read_text(encoding="utf-8"):
+        pytest.importorskip("xgboost")
     shown, real = guide.read_text(encoding="utf-8"), TOOL["refreshed"](guide)
     if wording(shown) != wording(real):
         assert shown == real, "Run tools/refresh-guides, and check that the prose still fits."

@@ -1,7 +1,10 @@
 """Ranks configurations by their held-out results, and takes the winner's luck out of its figure."""
 
+import ast
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,8 +12,8 @@ import pandas as pd
 from biomedpy.analysis.grid import Grid, cells, spell, summarise
 from biomedpy.analysis.resample import DRAWS, Bootstrap
 from biomedpy.data.designs import SPLIT_KEYS
-from biomedpy.errors import InputError, argument
-from biomedpy.metrics import METRICS
+from biomedpy.errors import InputError, argument, suggest
+from biomedpy.metrics import METRIC, METRICS
 from biomedpy.store.records import HeldOut, Trial
 
 CORRECTION = ("corrected", "corrected_low", "corrected_high")
@@ -61,7 +64,8 @@ def best(grid: Grid, by: Sequence[str] | None, metric: str, budget: float = np.i
     notes, trials = board.attrs["notes"], grid.trials
     board.attrs = {}  # pandas copies them at every step
     contest = (board["rank"] == 1).cumsum().to_numpy() - 1
-    folded = trials[trials["fold"].notna()]
+    by_site = "site" in trials and trials["site"].notna()
+    folded = trials[trials["fold"].notna() & np.logical_not(by_site)]  # resampled rows would say nothing of a new site
     affordable = (folded["test_rows"] + _TRIAL_COST).sum() <= budget
     ids = folded["trial"].to_numpy()
     members = folded.groupby("configuration").indices if affordable else {}
@@ -99,10 +103,33 @@ def best(grid: Grid, by: Sequence[str] | None, metric: str, budget: float = np.i
         )
     contested = np.bincount(contest)[contest] > 1
     if ((board["rank"] == 1) & (contested | (not affordable)) & ~corrected).any():
-        remedy = "With split.folds, it gets a corrected estimate." if affordable else 'The table "best" corrects it.'
+        remedy = 'The table "choices" has figures without that bias.' if affordable else 'The table "best" corrects it.'
         notes.append(f"A winner's own figure is biased upwards, as the same test rows chose it. {remedy}")
     board.attrs["notes"] = notes
     return board
+
+
+def best_settings(grid: Grid, engine: str, dataset: str | None) -> dict[str, Any]:
+    board = leaderboard(grid, ["dataset"], METRIC)
+    for name, value in ("dataset", dataset), ("engine", engine):
+        known = list(board[name].unique())
+        if value not in known and (value is not None or len(known) > 1):
+            raise InputError(f"{grid.run.folder}: `{name}` must be one with trials. {suggest(value or '', known)}")
+        board = board[board[name] == (value or known[0])]
+    ids = grid.trials["trial"][grid.trials["configuration"] == board["configuration"].iloc[0]]
+    flat = next(filter(None, grid.run.trials(ids.head(1)))).recipe.flat()
+    parameters = {
+        name.removeprefix("param_"): _literal(flat.pop(name)) for name in list(flat) if name.startswith("param_")
+    }
+    settings = {name: value for name, value in flat.items() if name[0] != "_" and name not in ("algorithm", "device")}
+    return settings | ({"params": parameters} if "_code" in flat else {})
+
+
+def _literal(value: Any) -> Any:
+    """A run keeps a list or a mapping as its text."""
+    with suppress(ValueError, SyntaxError):
+        return ast.literal_eval(value) if str(value).startswith(("[", "(", "{")) else value
+    return value
 
 
 def _all_tested(trials: Iterable[Trial | None]) -> list[HeldOut] | None:

@@ -26,6 +26,7 @@ class Grid:
         self.run, self.dataset = run, run.provenance.dataset
         results = run.results
         self.trials = results[results["status"] == "ok"].reset_index(drop=True) if len(results) else results
+        self.positions = np.flatnonzero(results["status"] == "ok")  # of the trials, in the results
         if self.trials.empty:
             raise InputError(f"{run.folder}: no trial has succeeded yet. `biomedpy status` shows how far the run is.")
         self.study = list(run.axes.study)
@@ -37,11 +38,13 @@ class Grid:
     def axis(self, name: str, option: str) -> str:
         """`name`, if it is an axis. A study's setting that has one value is allowed too: it makes a single row."""
         axes = [*self.study, "engine", *self.settings]
-        if name in axes or (name in (*SPLIT_KEYS, "scale", "balance") and name in self.trials):
+        if name in axes or (name in (*SPLIT_KEYS, "scale", "balance", "columns") and name in self.trials):
             return name
-        if name in ("repeat", "fold"):
+        if f"param_{name}" in axes:
+            return f"param_{name}"
+        if name in ("repeat", "fold", "site"):
             raise InputError(
-                f"{argument(option, name)}: tables average over repeats and folds. results.csv has every trial."
+                f"{argument(option, name)}: tables average over repeats, folds and sites. results.csv has every trial."
             )
         if name in ("layers", "neurons") and "hidden" in axes:
             raise InputError(
@@ -124,4 +127,9 @@ def spell(value: Any) -> str:
 def describe(row: Mapping[Any, Any] | pd.Series, columns: Sequence[str]) -> str:
     """Such as `haber, test_fraction=0.3`."""
     given = ((column, spell(row[column])) for column in columns)
-    return ", ".join(text if column in ("dataset", "engine") else f"{column}={text}" for column, text in given if text)
+    named = (
+        (column.removeprefix("param_") + "=") * (column not in ("dataset", "engine")) + text
+        for column, text in given
+        if text
+    )
+    return ", ".join(named)

@@ -13,35 +13,61 @@ from biomedpy.data.designs import Dependence
 from biomedpy.errors import InputError, argument
 from biomedpy.metrics import METRICS
 
-CORRECTED, PLAIN, SHARED, UNTESTED = "corrected t", "paired t", "t + bootstrap", "none"
-_TESTS = {Dependence.OVERLAPPING: CORRECTED, Dependence.INDEPENDENT: PLAIN, Dependence.SAME_TEST_ROWS: SHARED}
+CORRECTED, PLAIN, SHARED, BY_SITE, UNTESTED = "corrected t", "paired t", "t + bootstrap", "paired t by site", "none"
+_TESTS = {
+    Dependence.OVERLAPPING: CORRECTED,
+    Dependence.INDEPENDENT: PLAIN,
+    Dependence.SAME_TEST_ROWS: SHARED,
+    Dependence.SITES: BY_SITE,
+}
 _RESAMPLED_PAIRS = 50
 _EXPLAINED = {
     CORRECTED: "corrected t: Nadeau and Bengio's test, which allows for the rows that the splits have in common.",
     PLAIN: "paired t: simulated training sets are independent. The result is for the one simulated test set.",
     SHARED: "t + bootstrap: every repeat has the same test rows, so their sampling error, from a bootstrap, is added "
     "to that of the repeats. The result is for classifiers trained from this table's other rows.",
+    BY_SITE: "paired t by site: each held-out site gives one difference. The sites' training sets overlap, which the "
+    "test does not allow for.",
     UNTESTED: "With one split there is no p-value: its pairs share their test rows, so they are not independent "
     "evidence. Set split.repeats (10 or more) or split.folds.",
 }
 
 
-def paired(pairs: Pairs, by: Sequence[str] | None, metric: str) -> pd.DataFrame:
-    grid = pairs.grid
+def require_test_rows(metric: str) -> None:
     if not metric.startswith("test_"):
         raise InputError(
             f"{argument('metric', metric)}: only test rows give a sound test. Use a metric such as test_auc."
         )
+
+
+def paired(pairs: Pairs, by: Sequence[str] | None, metric: str) -> pd.DataFrame:
+    require_test_rows(metric)
     # Splits of different datasets, or into different numbers of folds, are no sample of one thing.
-    keys = pairs.keys(by)
-    keys = list(dict.fromkeys(["dataset", *keys, *(["folds"] if "folds" in grid.study else [])]))
+    keys = list(dict.fromkeys(["dataset", *pairs.keys(by), *(["folds"] if "folds" in pairs.grid.study else [])]))
     frame = pairs.labelled(list(dict.fromkeys([*keys, "repeat", "fold"])))
-    frame = frame.assign(
-        level=pairs.ours(metric),
-        base=pairs.theirs(metric),
-        ratio=pairs.ours("test_rows") / np.minimum(pairs.ours("train_rows"), pairs.theirs("train_rows")),
-        row=cells(frame, [*keys, "candidate"]),
+    table, notes = across_splits(
+        pairs.grid, frame.assign(level=pairs.ours(metric), base=pairs.theirs(metric)), keys, metric
     )
+    meaning = (
+        f"The difference is the candidate's {METRICS[metric].label} less the baseline's, averaged within each split "
+        'and then across splits. It compares averages over the grid; the table "tuned" compares methods at their best.'
+    )
+    return pairs.grid.noted(table, [*pairs.caveats(keys), meaning, *notes])
+
+
+def across_splits(grid: Grid, frame: pd.DataFrame, keys: list[str], metric: str) -> tuple[pd.DataFrame, list[str]]:
+    """Tests each candidate within each combination of `keys`.
+
+    A row of `frame` is a pair: `candidate`, `repeat` and `fold`, its trials `ours` and `theirs`, and their figures
+    `level` and `base`.
+    """
+    ours, theirs = frame["ours"].to_numpy(), frame["theirs"].to_numpy()
+    trained, tested = (grid.trials[name].to_numpy(float) for name in ("train_rows", "test_rows"))
+    frame = frame.assign(
+        ratio=tested[ours] / np.minimum(trained[ours], trained[theirs]), row=cells(frame, [*keys, "candidate"])
+    )
+    if "site" in grid.trials:  # a repeat is no new site
+        frame["repeat"] = frame["repeat"].mask(grid.trials["site"].notna().to_numpy()[ours], 1)
     frame["difference"] = frame["level"] - frame["base"]
     frame = frame.dropna(subset="difference")
     means = {name: (name, "mean") for name in ("level", "base", "difference")}
@@ -79,17 +105,12 @@ def paired(pairs: Pairs, by: Sequence[str] | None, metric: str) -> pd.DataFrame:
         p_unadjusted=p_value,
         test=test,
     )
-    notes = [
-        *pairs.caveats(keys),
-        f"The difference is the candidate's {METRICS[metric].label} less the baseline's, averaged within each split "
-        "and then across splits. It compares averages over the grid, not tuned methods.",
-        *(text for name, text in _EXPLAINED.items() if name in test),
-    ]
+    notes = [text for name, text in _EXPLAINED.items() if name in test]
     if (tests := np.count_nonzero(~np.isnan(p_value))) > 1:
         notes.append(f"p_value has Holm's correction for these {tests:,} tests. The 95% intervals are not adjusted.")
     if np.isnan(p_value[test != UNTESTED]).any():
         notes.append("A difference that is the same on every split has no variance to test it by. Add repeats.")
-    return grid.noted(table.rename(columns={"level": f"candidate_{metric}", "base": f"baseline_{metric}"}), notes)
+    return table.rename(columns={"level": f"candidate_{metric}", "base": f"baseline_{metric}"}), notes
 
 
 def _test_set_variance(grid: Grid, links: pd.DataFrame, metric: str) -> tuple[float, float]:

@@ -37,14 +37,14 @@ class Bootstrap:
 
     def inside(self, tested: Sequence[HeldOut], metric: str) -> np.ndarray:
         """(draw,) a configuration's metric on the rows of each draw."""
-        return _over_trials(tested, [self.weights(held) for held in tested], metric)
+        return over_trials(tested, [self.weights(held) for held in tested], metric)
 
     def outside(self, tested: Sequence[HeldOut], metric: str, draws: np.ndarray) -> np.ndarray:
         """The same on the rows that each of `draws` left out."""
-        return _over_trials(tested, [self.weights(held)[:, draws] == 0 for held in tested], metric)
+        return over_trials(tested, [self.weights(held)[:, draws] == 0 for held in tested], metric)
 
 
-def _over_trials(tested: Sequence[HeldOut], weights: Sequence[np.ndarray], metric: str) -> np.ndarray:
+def over_trials(tested: Sequence[HeldOut], weights: Sequence[np.ndarray], metric: str) -> np.ndarray:
     """Rows are ranked within a trial, never across trials. Each trial counts by its pairs of unlike rows."""
     columns, judge = tested[0].scores.shape[1], METRICS[metric]
     total, mass = np.zeros((2, columns, weights[0].shape[1]))

@@ -1,14 +1,20 @@
 """The tables that any run offers by name. A paper may add its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import pandas as pd
 
 from biomedpy.analysis.best import best
+from biomedpy.analysis.choosing import Choices, choose
+from biomedpy.analysis.features import features
+from biomedpy.analysis.grid import Grid
 from biomedpy.analysis.improvement import improvement
 from biomedpy.analysis.paired import paired
-from biomedpy.analysis.pairs import pair
+from biomedpy.analysis.pairs import compared, pair
+from biomedpy.analysis.ranks import ranks
+from biomedpy.analysis.sites import sites
+from biomedpy.analysis.tuning import choices_table, tuned
 from biomedpy.analysis.winners import classes, predictions
 
 
@@ -21,7 +27,21 @@ def of_pairs(make: Callable[..., pd.DataFrame]) -> TableKind:
     return TableKind(lambda grid, compare, **rest: make(pair(grid, compare), **rest), ("compare", "by", "metric"))
 
 
+def _tuned(grid: Grid, compare: str | None, by: Sequence[str] | None, metric: str) -> pd.DataFrame:
+    axis, baseline = compared(grid, compare)
+    return tuned(choose(grid, axis, by, metric), baseline)
+
+
+def _choices(grid: Grid, compare: str | None, metric: str, by: Sequence[str] | None = None) -> Choices:
+    return choose(grid, compared(grid, compare)[0] if compare else "engine", by, metric)
+
+
 TABLES = {
+    "tuned": TableKind(_tuned, ("compare", "by", "metric")),
+    "choices": TableKind(lambda grid, **given: choices_table(_choices(grid, **given)), ("compare", "by", "metric")),
+    "ranks": TableKind(lambda grid, **given: ranks(_choices(grid, **given)), ("compare", "metric")),
+    "features": TableKind(features),
+    "sites": TableKind(sites, ("by",)),
     "improvement": of_pairs(improvement),
     "paired": of_pairs(paired),
     "best": TableKind(best),

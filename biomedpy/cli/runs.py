@@ -37,7 +37,7 @@ def explore(
 ) -> None:
     """Train an exploration's trials, or those that its run still lacks.
 
-    Bundled studies: uci-annealing, uci-scaling, uci-engines, imbalance-quick, imbalance-simulated,
+    Bundled studies: uci-annealing, uci-scaling, uci-engines, uci-tuned, imbalance-quick, imbalance-simulated,
     imbalance-clinical, imbalance-annealing. `biomedpy engines` lists the engines and their settings.
     """
     start = time.monotonic()
@@ -76,7 +76,11 @@ def report(
     run: RunFolder,
     table: Annotated[
         str | None,
-        Option(metavar="NAME", help="improvement, ranges, paired, best, classes, predictions, imbalance or claims."),
+        Option(
+            metavar="NAME",
+            help="tuned, choices, ranks, features, sites, best, classes, predictions, paired, improvement, ranges, "
+            "imbalance or claims.",
+        ),
     ] = None,
     format: Annotated[str, Option(metavar="NAME", help="text, csv, markdown or latex.")] = "text",
     **options: Any,
@@ -102,20 +106,24 @@ def report(
 def _grid(plan: dict[str, Any]) -> str:
     lines, size = [plan["name"], *_axis_lines(plan["settings"])], plan["estimated_bytes"]
     for label, engine in plan["engines"].items():
-        lines += [f"{label}: {engine['trials']:,} trials", *_axis_lines(engine["settings"])]
-    lines.append(f"{plan['configurations']:,} configurations, {plan['trials']:,} trials")
+        drawn = f" of {engine['configurations']:,} sampled configurations" * engine["sampled"]
+        lines += [f"{label}: {engine['trials']:,} trials{drawn}", *_axis_lines(engine["settings"], engine["sampled"])]
+    inner = f", of which {plan['inner_trials']:,} are on inner folds" * bool(plan["inner_trials"])
+    lines.append(f"{plan['configurations']:,} configurations, {plan['trials']:,} trials{inner}")
     space = f"{size / 1e9:,.1f} GB" if size > 1e9 else f"{max(size / 1e6, 1):.0f} MB"
     cpu = duration(plan["estimated_cpu_seconds"])
     lines.append(f"Roughly {cpu} of CPU time, shared among the workers, and {space} of disk space")
+    if guessed := [label for label, engine in plan["engines"].items() if not engine["priced"]]:
+        lines.append(f"The time of {', '.join(guessed)} is a guess from the table's size.")
     return "\n".join([*lines, "", "Job script:", plan["job_script"]] if "job_script" in plan else lines)
 
 
-def _axis_lines(axes: dict[str, list[Any]]) -> list[str]:
+def _axis_lines(axes: dict[str, list[Any]], sampled: bool = False) -> list[str]:
     def spelled(value: Any) -> str:
         return "default" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
 
     return [
-        f"  {name:<20} {f'{len(values):,} x' if len(values) > 1 else '':>7}  "
+        f"  {name:<20} {f'{len(values):,}' + ' x' * (not sampled) if len(values) > 1 else '':>7}  "
         + ", ".join(map(spelled, values[:14])) + (", ..." if len(values) > 14 else "")
         for name, values in axes.items()
         if values != [None]

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -16,6 +16,8 @@ from biomedpy.data.sampling import deal, hold_out, own_counts, sample, share_out
 from biomedpy.data.table import Indices, Table
 from biomedpy.settings import FRACTION, Setting, real, whole
 
+SITES = "sites"
+
 
 class Dependence(Enum):
     """What a design's splits have in common, which decides how a difference is tested across them."""
@@ -23,6 +25,7 @@ class Dependence(Enum):
     OVERLAPPING = auto()  # one split's test rows train the others
     SAME_TEST_ROWS = auto()  # a real table's, whose sampling error counts too
     INDEPENDENT = auto()  # training rows drawn afresh
+    SITES = auto()  # each fold is a sample of hospitals' own, whatever the repeat
 
 
 class TestRows(ABC):
@@ -67,6 +70,31 @@ class KFold(TestRows):
 
     def stream(self, repeat: int) -> list[Any]:
         return [None, self.folds, repeat]
+
+
+@dataclass(frozen=True)
+class BySite(TestRows):
+    """A fold is a site, by its number. One that lacks a class has no AUC, so it only ever trains."""
+
+    folds: str = SITES
+    dependence = Dependence.SITES
+
+    def divide(self, table: Table, fold: int | None, random: Generator) -> tuple[Indices, Indices]:
+        assert table.sites is not None
+        return np.flatnonzero(table.sites + 1 == fold), np.flatnonzero(table.sites + 1 != fold)
+
+    def fold_numbers(self, table: Table | None) -> Sequence[int | None]:
+        assert table and table.sites is not None
+        present = np.zeros((len(table.site_names), len(table.classes)), bool)
+        present[table.sites, table.labels] = True
+        return (np.flatnonzero(present.all(axis=1)) + 1).tolist()
+
+    def left_out(self, table: Table) -> list[str]:
+        """As a note, if there are any."""
+        tested = set(self.fold_numbers(table))
+        names = [name for number, name in enumerate(table.site_names, 1) if number not in tested]
+        listed = ", ".join(names[:10]) + ", ..." * (len(names) > 10)
+        return [f"Sites that lack a class have no AUC, so they train but are never held out: {listed}."] * bool(names)
 
 
 @dataclass(frozen=True)
@@ -145,7 +173,11 @@ class SplitKey(NamedTuple):
 
 SPLIT_KEYS = {
     "test_fraction": SplitKey(FRACTION, "the share of rows held out for testing", HoldOut),
-    "folds": SplitKey(whole(2, 1000), "stratified k-fold cross-validation", KFold),
+    "folds": SplitKey(
+        whole(2, 1000) | Literal["sites"],
+        "stratified k-fold cross-validation, or sites to hold out each in turn",
+        lambda folds: BySite() if folds == SITES else KFold(folds),
+    ),
     "train_size": SplitKey(whole(2, 10**7), "training rows to sample"),
     "prevalence": SplitKey(FRACTION, "the share of positives among them"),
     "test_size": SplitKey(whole(2, 10**7), "rows of the one balanced test set", FixedSample),

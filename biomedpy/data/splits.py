@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from biomedpy.data.dataset import Dataset
 from biomedpy.data.designs import Design, FixedSample, KFold, SizedSample, TestRows
-from biomedpy.data.sampling import class_counts, own_counts, unit_counts
+from biomedpy.data.sampling import class_counts, deal, own_counts, unit_counts
 from biomedpy.data.simulate import Gaussian
 from biomedpy.data.table import Indices, Table
 from biomedpy.errors import InputError
@@ -34,10 +34,18 @@ class Split:
     design: Design
     repeat: int = 1
     fold: int | None = None
+    inner: tuple[int, int] | None = None  # a fold of the training rows, which is then the test rows: which, of how many
 
     @cached_property
     def _name(self) -> str:
-        return digest(self.seed, self.design.given(), self.repeat, self.fold)
+        return digest(self.seed, self.design.given(), self.repeat, self.fold, *self.inner or ())
+
+    @property
+    def outer(self) -> "Split":
+        return replace(self, inner=None)
+
+    def inner_splits(self, folds: int | None) -> Iterator["Split"]:
+        return (replace(self, inner=(fold + 1, folds)) for fold in range(folds)) if folds else iter(())
 
     def id(self, dataset: Dataset) -> str:
         return "s" + digest(dataset.name, dataset.fingerprint, self._name)
@@ -47,6 +55,14 @@ class Split:
 
     def parts(self, dataset: Dataset) -> tuple[Part, Part | None, Part]:
         """Training, validation and test rows."""
+        if isinstance(dataset.source, Gaussian) and self.inner:
+            train, validation, _ = self.outer.parts(dataset)
+            tested = np.arange(len(train.labels)) % self.inner[1] + 1 == self.inner[0]
+            return (
+                Part(train.values[~tested], train.labels[~tested]),
+                validation,
+                Part(train.values[tested], train.labels[tested]),
+            )
         if isinstance(dataset.source, Gaussian):
             test, sized = self.design
             assert isinstance(test, FixedSample) and isinstance(sized, SizedSample)
@@ -59,6 +75,11 @@ class Split:
         return _part(dataset.source, train_rows), validation, _part(dataset.source, test_rows)
 
     def indices(self, dataset: Dataset, table: Table) -> tuple[Indices, Indices | None, Indices]:
+        if self.inner:
+            train, validation, _ = self.outer.indices(dataset, table)
+            places = deal(table, train, np.random.default_rng(self.outer.stream(dataset, "inner")))[0]
+            tested = places % self.inner[1] + 1 == self.inner[0]
+            return train[~tested], validation, train[tested]
         random = _test_random(dataset, self.seed, self.design.test, self.repeat)
         test, rest = self.design.test.divide(table, self.fold, random)
         return *self.design.train.divide(table, rest, lambda: self._random(dataset)), test
@@ -86,6 +107,17 @@ class Split:
             if name in found and found[name].min() == 0:
                 raise InputError(f"{where}: {_shortage(table, self.design.test, name, int(found[name].argmin()))}")
         return int(found.pop("training").sum()), int(sum(counts.sum() for counts in found.values()))
+
+    def class_without_inner_rows(self, dataset: Dataset, folds: int) -> str | None:
+        """One that some inner fold would lack."""
+        if (table := dataset.table) is None:
+            assert isinstance(self.design.train, SizedSample)
+            counts = self.design.train.counts(None) // folds
+        else:
+            counts = np.min(
+                [class_counts(table, each.indices(dataset, table)[2]) for each in self.inner_splits(folds)], 0
+            )
+        return dataset.classes[counts.argmin()] if counts.min() == 0 else None
 
 
 def splits_of(dataset: Dataset, design: Design, seed: int, repeats: int) -> Iterator[Split]:

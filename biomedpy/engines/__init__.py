@@ -4,12 +4,14 @@ from biomedpy.engines import (
     annealing,
     backpropagation,
     baselines,
+    estimator,
     genetic,
     kohonen,
     lasso,
     logistic,
     radial,
     stochastic,
+    svm,
     swarm,
 )
 from biomedpy.engines.base import Engine, Traits
@@ -26,9 +28,11 @@ ENGINES: dict[str, Engine] = {
     "logreg": logistic.LOGREG,
     "lasso": lasso.LASSO,
     "enet": lasso.ENET,
+    "svm": svm.SVM,
     "forest": baselines.FOREST,
     "boosting": baselines.BOOSTING,
     "sgb": stochastic.SGB,
+    "estimator": estimator.ESTIMATOR,
 }
 
 

@@ -13,13 +13,14 @@ from pathlib import Path
 from typing import Any
 
 import dask
+import distributed
 from dask.system import CPU_COUNT  # heeds CPU affinity and cgroup quotas
 from distributed import Client, LocalCluster, Security
 from distributed.versions import VersionMismatchWarning
 
 from biomedpy.errors import InputError
 from biomedpy.execution.dispatcher import check_workers
-from biomedpy.execution.internals import stay_off_the_network
+from biomedpy.execution.internals import scheduler_version, stay_off_the_network
 
 _PATIENCE_SECONDS = 10
 
@@ -120,6 +121,15 @@ def borrowed(client: Client) -> Iterator[Connection]:
     yield Connection(client)
 
 
+def _check_scheduler_version(address: str) -> None:
+    """Dask promises nothing between versions, and fails in ways that do not say so."""
+    if (theirs := scheduler_version(address, _PATIENCE_SECONDS / 5)) not in (None, distributed.__version__):
+        raise InputError(
+            f"{address}: the scheduler runs distributed {theirs}, but this is {distributed.__version__}. "
+            "Install the same version for both."
+        )
+
+
 @contextmanager
 def at_address(address: str) -> Iterator[Connection]:
     """TLS comes from Dask's own configuration."""
@@ -130,6 +140,7 @@ def at_address(address: str) -> Iterator[Connection]:
             with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):  # see check_workers
                 client = Client(address, timeout=_PATIENCE_SECONDS, set_as_default=False)
         except Exception as error:  # whatever listens there may answer anything
+            _check_scheduler_version(address)
             reason = re.sub(r"^in <.*?>: ", "", str(error.__cause__ or error))
             raise InputError(
                 f"{address}: cannot connect to a scheduler there ({reason}). Check the address, that "

@@ -5,6 +5,7 @@ whenever they pause. So a batch names the least busy worker, and depends on the 
 Dask may still move a batch, to an idle worker or from a dead one. A worker without the table then sends it back.
 """
 
+import logging
 import pickle
 import uuid
 import warnings
@@ -23,6 +24,8 @@ from biomedpy.execution.batching import Batch
 from biomedpy.execution.internals import on_loop_of, ready_threads
 from biomedpy.store.writer import BatchResult
 
+logger = logging.getLogger("biomedpy")
+
 _BATCHES_PER_THREAD = 3
 _SILENCE_SECONDS = 60  # after which a scheduler counts as lost
 
@@ -39,6 +42,11 @@ def check_workers(client: Client) -> None:
 
     with suppress(OSError):
         versions = client.sync(client.get_versions, callback_timeout=10)
+        ours, found = (versions[side]["packages"]["distributed"] for side in ("client", "scheduler"))
+        if found != ours:  # a neighbouring version often works
+            logger.warning(
+                "The scheduler runs distributed %s, but this is %s. If the run fails, match them.", found, ours
+            )
         for address, theirs in versions["workers"].items():  # first, as code cannot travel between Pythons
             if python(theirs) != python(versions["client"]):
                 raise InputError(_mismatch(address, python(theirs), python(versions["client"])))
@@ -91,9 +99,11 @@ class Dispatcher:
         if (dataset := batch.dataset) not in self._tables:
             self._tables[dataset] = uuid.uuid4().hex
             worker_state.local_tables[self._tables[dataset]] = dataset
-        has_table = (worker, dataset) in self._supplied or (worker or "").startswith("inproc://")
-        held = None if has_table else self._hold(dataset)
-        work = pickle.dumps((batch.splits, batch.is_tiny))
+        is_local = (worker or "").startswith("inproc://")
+        held = None if is_local or (worker, dataset) in self._supplied else self._hold(dataset)
+        # A cluster's workers are processes already, as many as the user gave memory for.
+        apart = batch.has_code or (batch.holds_gil and is_local and self.threads > 1)
+        work = pickle.dumps((batch.splits, batch.is_tiny, apart))
         arguments = self._call, self._tables[dataset], held, work, remote_tasks.installed()
         future = self._client.submit(remote_tasks.train, *arguments, pure=False, **place)
         self.flying[on_loop_of(self._client, _result(future))] = batch, worker

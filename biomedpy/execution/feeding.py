@@ -8,7 +8,7 @@ from concurrent.futures import CancelledError
 from distributed import KilledWorker
 
 from biomedpy.errors import RunError
-from biomedpy.execution.batching import Batch, batch_seconds, missing_batches
+from biomedpy.execution.batching import Batch, Pace, batch_seconds, missing_batches
 from biomedpy.execution.clusters import Connection
 from biomedpy.execution.dispatcher import Dispatcher
 from biomedpy.execution.progress import Progress
@@ -26,7 +26,8 @@ class Feeder:
     def __init__(self, connection: Connection, plan: Plan, writer: RunWriter, progress: Progress) -> None:
         self._client, self._tend, self._writer, self._progress = connection.client, connection.tend, writer, progress
         self._dispatcher = Dispatcher(connection.client)
-        self._fresh = missing_batches(plan, writer, self._target_seconds)
+        self._pace = Pace()
+        self._fresh = missing_batches(plan, writer, self._target_seconds, self._pace)
         self._again: deque[Batch] = deque()
         self._suspects: deque[Batch] = deque()
         self._next_look, self._next_complaint = 0.0, time.monotonic() + 10
@@ -62,7 +63,7 @@ class Feeder:
         return self._suspects.popleft() if self._suspects and not self._dispatcher.flying else None
 
     def _target_seconds(self) -> float:
-        return batch_seconds(self._dispatcher.threads, self._progress.cost_left)
+        return batch_seconds(self._dispatcher.threads, self._progress.cost_left * self._pace.ratio)
 
     def _look_at_cluster(self) -> None:
         if self._client.status != "running":
@@ -94,6 +95,7 @@ class Feeder:
                     self._next_look = 0  # or the next batch would go to the dead worker, and share the blame
                     self._blame(batch)
                 else:
+                    self._pace.observe(batch, reply)
                     arrived.append((reply, batch.seconds))
         finally:
             self._store(arrived)

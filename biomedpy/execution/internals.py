@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Coroutine
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
+from distributed import Security, rpc
 from distributed.comm import inproc
 
 
@@ -16,6 +18,18 @@ def stay_off_the_network() -> None:
 def ready_threads(client: Any, timeout: float) -> dict[str, int]:
     """By worker. The documented `nthreads` counts workers that are paused or leaving too."""
     return client.sync(client.scheduler.ncores_running, callback_timeout=timeout)
+
+
+def scheduler_version(address: str, timeout: float) -> str | None:
+    """Of distributed, asked without a Client, whose handshake another version may refuse. None if nothing answers."""
+
+    async def ask() -> str:
+        async with rpc(address, connection_args=Security().get_connection_args("client"), timeout=timeout) as scheduler:
+            return (await asyncio.wait_for(scheduler.versions(), timeout))["packages"]["distributed"]
+
+    with suppress(Exception), ThreadPoolExecutor(1) as thread:  # a notebook's own thread has a loop already
+        return thread.submit(asyncio.run, ask()).result()
+    return None
 
 
 def on_loop_of(owner: Any, coroutine: Coroutine[Any, Any, Any]) -> Future[Any]:

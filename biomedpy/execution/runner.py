@@ -2,7 +2,7 @@
 
 import logging
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from importlib.metadata import version
@@ -12,11 +12,13 @@ from typing import Any
 import numpy as np
 
 from biomedpy.data.dataset import Dataset
+from biomedpy.data.designs import BySite
 from biomedpy.execution import remote_tasks
 from biomedpy.execution.clusters import Cluster, Connection
 from biomedpy.execution.feeding import Feeder
 from biomedpy.execution.progress import open_progress
 from biomedpy.exploration.plan import Plan, recipe_id
+from biomedpy.exploration.spaces import Sampled
 from biomedpy.hashing import digest
 from biomedpy.store.database import FILE
 from biomedpy.store.records import Axes, DatasetRecord, Provenance
@@ -61,12 +63,20 @@ def _provenance(plan: Plan) -> Provenance:
         "python": platform.python_version(),
     }
     versions |= {name: version(name) for name in ("numpy", "numba", "scikit-learn", "distributed")}
-    return Provenance(plan.name, plan.seed, plan.source, versions, [describe(d) for d in plan.datasets])
+    codes = [variant.code.blueprint for variant in plan.variants if variant.code]
+    versions |= {name: found for code in codes for name, found in code.versions if name != "sklearn"}
+    records = [describe(dataset, plan.notes(dataset)) for dataset in plan.datasets]
+    return Provenance(plan.name, plan.seed, plan.source, versions, records)
 
 
 def _axes(plan: Plan) -> Axes:
     study = [name for name, values in plan.study_values().items() if name == "dataset" or len(values) > 1]
-    return Axes(tuple(study), {variant.label: variant.space.axes for variant in plan.variants})
+    sampled = {
+        variant.label: {name: asdict(ends) for name, ends in variant.space.ranges.items()}
+        for variant in plan.variants
+        if isinstance(variant.space, Sampled)
+    }
+    return Axes(tuple(study), {variant.label: variant.space.axes for variant in plan.variants}, sampled)
 
 
 def _splits(plan: Plan) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -75,10 +85,15 @@ def _splits(plan: Plan) -> Iterator[tuple[str, dict[str, Any]]]:
         settings = study.settings | {"seed": plan.seed, "fingerprint": study.dataset.fingerprint}
         shared[study] = settings | {"study": digest(settings)}
     for study, split in plan.splits():
-        yield split.id(study.dataset), shared[study] | {"repeat": split.repeat, "fold": split.fold}
+        dataset, settings = study.dataset, shared[study] | {"repeat": split.repeat, "fold": split.fold}
+        if isinstance(study.design.test, BySite) and dataset.table and split.fold:
+            settings["site"] = dataset.table.site_names[split.fold - 1]
+        if split.inner:
+            settings |= {"inner": split.inner[0], "outer": split.outer.id(dataset)}
+        yield split.id(dataset), settings | ({"inner_folds": plan.inner_folds} if plan.inner_folds else {})
 
 
-def describe(dataset: Dataset) -> DatasetRecord:
+def describe(dataset: Dataset, notes: Sequence[str] = ()) -> DatasetRecord:
     table = dataset.table
     return DatasetRecord(
         dataset.name,
@@ -90,7 +105,7 @@ def describe(dataset: Dataset) -> DatasetRecord:
         options=asdict(dataset.options) if dataset.options else {},
         grouped=table is not None and table.groups is not None,
         simulated=table is None,
-        notes=list(table.notes) if table else [],
+        notes=[*table.notes, *notes] if table else [],
         sites=list(table.site_names) if table else [],
-        files=[str(Path(table.source).absolute())] if table and dataset.options and Path(table.source).exists() else [],
+        files=list(dataset.files),
     )

@@ -12,6 +12,8 @@ from contextlib import contextmanager
 from typing import Any
 from weakref import WeakValueDictionary
 
+from biomedpy.execution.children import Children
+
 IDLE_SECONDS = 300  # a client that was killed never says that it has finished
 
 
@@ -43,6 +45,7 @@ class WorkerState:
         self.halt = array.array("i", [0])  # kernels stop once it is 1
         self.tables, self.preparations = RecentCache(), RecentCache()
         self.turn = threading.Lock()  # for tiny trials, which threads would slow by passing the GIL to and fro
+        self.children = Children()
         self.running, self.last_used = 0, time.monotonic()
         self.finished = threading.Event()
 
@@ -77,6 +80,7 @@ def _clear_when_idle(call: str, state: WorkerState) -> None:
         with _lock:
             if not state.running and time.monotonic() - state.last_used > IDLE_SECONDS:
                 _states.pop(call, None)
+                state.children.stop()
                 return
 
 
@@ -87,3 +91,4 @@ def finish(call: str) -> None:
         if state := _states.pop(call, None):
             state.halt[0] = 1
             state.finished.set()
+            state.children.stop()

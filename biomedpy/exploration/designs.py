@@ -2,7 +2,7 @@
 
 import math
 
-from biomedpy.data.designs import SPLIT_KEYS, Design, keys_of_test_rows
+from biomedpy.data.designs import SITES, SPLIT_KEYS, BySite, Design, keys_of_test_rows
 from biomedpy.exploration.document import Node
 from biomedpy.exploration.sources import Source
 from biomedpy.exploration.spaces import Product
@@ -13,11 +13,12 @@ MAX_DESIGNS = 10_000
 MAX_SIMULATED_CELLS = 10**8
 
 _REPEATS = Setting(1, whole(1, 10**8), "how many times to split afresh")
+_INNER_FOLDS = Setting(None, whole(2, 100), "the folds of each split's training rows that choose a configuration")
 
 
-def read_designs(section: Node, sources: list[Source]) -> tuple[list[list[Design]], int]:
-    """Each source's ways to split, and the repeats."""
-    keys = section.mapping("split", [*SPLIT_KEYS, "repeats"])
+def read_designs(section: Node, sources: list[Source]) -> tuple[list[list[Design]], int, int | None]:
+    """Each source's ways to split, the repeats, and the inner folds."""
+    keys = section.mapping("split", [*SPLIT_KEYS, "repeats", "inner_folds"])
     values = {name: alternatives(keys.get(name), f"split.{name}", key.setting) for name, key in SPLIT_KEYS.items()}
     given = {name: keys[name] for name in SPLIT_KEYS if values[name] != [None]}
     if (count := math.prod(map(len, values.values()))) > MAX_DESIGNS:
@@ -39,7 +40,19 @@ def read_designs(section: Node, sources: list[Source]) -> tuple[list[list[Design
         for name in given.keys() & keys_of_test_rows():
             raise given[name].error(f"split.{name} has no effect, as every dataset names its own test rows. Remove it.")
     repeats = single(keys["repeats"], "split.repeats", _REPEATS) if "repeats" in keys else 1
-    return [_designs(source, values, given) for source in sources], repeats
+    inner = single(keys["inner_folds"], "split.inner_folds", _INNER_FOLDS) if "inner_folds" in keys else None
+    return [_designs(source, values, given) for source in sources], repeats, inner
+
+
+def _check_sites(source: Source, node: Node) -> None:
+    name, table = source.dataset.name, source.dataset.table
+    if table is None or table.sites is None:
+        raise node.error(f"folds: sites needs the column of the sites. Add `site: COLUMN` to the dataset {name}.")
+    if (tested := len(BySite().fold_numbers(table))) < 2:
+        raise node.error(
+            f"folds: sites needs two sites that have every class, and {name} has {tested}. "
+            "Merge small sites, or give folds a number."
+        )
 
 
 def _ways(given: dict[str, Node]) -> list[str]:
@@ -70,6 +83,8 @@ def _designs(source: Source, values: dict[str, list], given: dict[str, Node]) ->
         raise source.node.error("a simulated dataset has no size of its own. Give split a train_size and a test_size.")
     elif not given.keys() & keys_of_test_rows():
         values = values | {"test_fraction": [0.3]}
+    if SITES in values["folds"]:
+        _check_sites(source, given["folds"])
     if "prevalence" in given and len(dataset.classes) > 2:
         raise given["prevalence"].error(
             f"prevalence needs two classes, and {dataset.name} has {len(dataset.classes)}. Name its `positive` ones."

@@ -28,6 +28,8 @@ class Node:
     file: str
     line: int | None
     size: int = 1
+    quoted: bool = False
+    original: Any = None  # what a Python caller gave
 
     @property
     def place(self) -> str:
@@ -105,6 +107,7 @@ class _Builder:
             raise node.error("YAML tags are not supported. Remove the tag, or put text that starts with ! in quotes.")
         if isinstance(event, yaml.ScalarEvent):
             node = replace(node, value=None if not event.style and event.value in _NULLS else event.value)
+            node = replace(node, quoted=bool(event.style or event.tag))
         else:
             children, size = [], 1
             while not isinstance(inner := next(self._events), yaml.CollectionEndEvent):
@@ -137,7 +140,7 @@ def _pairs(children: list[Node]) -> dict[str, Node]:
 
 def from_python(value: Any, file: str, depth: int = 0) -> Node:
     """The tree that a file with the same content would give."""
-    node = Node(value, file, None)
+    node = Node(value, file, None, original=value)
     if depth > MAX_DEPTH:
         raise node.error(f"the nesting is deeper than the limit of {MAX_DEPTH} levels.")
     if value is None or isinstance(value, pd.DataFrame):
@@ -148,7 +151,7 @@ def from_python(value: Any, file: str, depth: int = 0) -> Node:
         value = sorted(value, key=str)
     if isinstance(value, list | tuple | range | np.ndarray | pd.Index | pd.Series):
         return replace(node, value=[from_python(item, file, depth + 1) for item in value])
-    return replace(node, value=str(value))
+    return replace(node, value=f"{value.__module__}.{value.__qualname__}" if isinstance(value, type) else str(value))
 
 
 def to_yaml(node: Node) -> str:

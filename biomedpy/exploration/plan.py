@@ -4,12 +4,12 @@ import itertools
 import math
 import random
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
 from biomedpy.data.dataset import DATA, Dataset
-from biomedpy.data.designs import SPLIT_KEYS, Design
+from biomedpy.data.designs import SPLIT_KEYS, BySite, Design
 from biomedpy.data.splits import Split, splits_of
 from biomedpy.engines import ENGINES
 from biomedpy.engines.base import Shape
@@ -33,6 +33,7 @@ PREPARE = {
 _SAMPLED_RECIPES = 200
 _TRIAL_OVERHEAD_SECONDS = 3e-4
 _TRIAL_OVERHEAD_BYTES = 600  # in the store and in results.csv
+_INNER_TRIAL_BYTES = 100
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,17 @@ class Study:
     def settings(self) -> dict[str, Any]:
         return {"dataset": self.dataset.name, **self.dataset.settings, **self.design.given()}
 
+    def cut(self, folds: int) -> "Study":
+        """With the sizes of an inner fold."""
+        tested = self.train_rows // folds if folds else 0
+        return Study(self.dataset, self.design, self.train_rows - tested, tested)
+
     def shape(self, recipe: Recipe) -> Shape:
         inputs, features = self.dataset.inputs, len(self.dataset.features)
+        prepare = recipe.prepare
+        offered = prepare.columns.size if prepare.columns else features
         kept = math.ceil(
-            inputs * min(recipe.prepare.select or features, recipe.prepare.screen or features, features) / features
+            inputs * min(prepare.select or features, prepare.screen or features, offered, features) / features
         )
         return Shape(self.train_rows, kept, len(self.dataset.classes))
 
@@ -72,6 +80,7 @@ def recipe_id(recipe: Recipe) -> str:
     defaults = {**PREPARE, **NETWORK, **ENGINES[recipe.algorithm].settings}
     flat = recipe.flat()
     chosen = {name: value for name, value in flat.items() if name not in defaults or value != defaults[name].default}
+    chosen |= {"_columns": recipe.prepare.columns.found} if recipe.prepare.columns else {}  # however they are spelled
     if chosen.get("outputs") == 1:  # the default wherever it is allowed
         del chosen["outputs"]
     return "r" + digest(NUMERICS_VERSION, chosen)
@@ -87,6 +96,7 @@ class Plan:
     prepare: Product
     variants: list[Variant]
     keep_large: bool = False  # see TrainingInput
+    inner_folds: int | None = None
 
     @cached_property
     def datasets(self) -> list[Dataset]:
@@ -100,6 +110,7 @@ class Plan:
         return sum(map(self.variant_recipes, self.variants))
 
     def split_count(self, study: Study) -> int:
+        """Without the inner ones."""
         return self.repeats * len(study.design.test.fold_numbers(study.dataset.table))
 
     @property
@@ -108,12 +119,17 @@ class Plan:
 
     @property
     def trials(self) -> int:
+        return self.outer_trials * (1 + (self.inner_folds or 0))
+
+    @property
+    def outer_trials(self) -> int:
         return sum(map(self.split_count, self.studies)) * self.recipe_count
 
     def splits(self) -> Iterator[tuple[Study, Split]]:
         for study in self.studies:
             for split in splits_of(study.dataset, study.design, self.seed, self.repeats):
                 yield study, split
+                yield from ((study, inner) for inner in split.inner_splits(self.inner_folds))
 
     def recipes(self) -> Iterator[Recipe]:
         """Recipes that share a preparation come together, and `balance` changes fastest, so that twins do too."""
@@ -123,23 +139,39 @@ class Plan:
                 for balance in self.prepare.values["balance"]:
                     yield variant.recipe(prepare | {"balance": balance}, settings)
 
+    @cached_property
+    def _blueprints(self) -> dict[str, Any]:
+        return {variant.label: variant.code.blueprint for variant in self.variants if variant.code}
+
+    def with_code(self, recipe: Recipe) -> Recipe:
+        """A stored recipe, ready to train."""
+        return replace(recipe, code=self._blueprints[recipe.label]) if recipe.label in self._blueprints else recipe
+
+    def notes(self, dataset: Dataset) -> list[str]:
+        """On how a dataset is split."""
+        by_site = any(study.dataset is dataset and study.design.test == BySite() for study in self.studies)
+        return BySite().left_out(dataset.table) if by_site and dataset.table else []
+
     def study_values(self) -> dict[str, list[Any]]:
         """The values of every data, split and preparation setting."""
         settings = [study.settings for study in self.studies]
         values = {name: list(dict.fromkeys(each.get(name) for each in settings)) for name in (*DATA, *SPLIT_KEYS)}
-        later = {name: found for name, found in self.prepare.values.items() if found != [PREPARE[name].default]}
-        first = {name: self.prepare.values[name] for name in ("scale", "balance", "select")}
-        return {name: found for name, found in values.items() if found != [None]} | first | later
+        prepare = {
+            name: [each.name for each in found] if name == "columns" else found
+            for name, found in self.prepare.values.items()
+            if name in ("scale", "balance", "select", "columns") or found != [PREPARE[name].default]
+        }
+        return {name: found for name, found in values.items() if found != [None]} | prepare
 
     @cached_property
     def estimate(self) -> tuple[float, float]:
         """CPU seconds and stored bytes, from a sample of the grid."""
         chance, seconds, size = random.Random(0), 0.0, 0.0
-        draws = max(2, _SAMPLED_RECIPES // len(self.studies))
+        draws, inner = max(2, _SAMPLED_RECIPES // len(self.studies)), self.inner_folds or 0
         for study, variant in itertools.product(self.studies, self.variants):
             weight = self.split_count(study) * self.variant_recipes(variant) / draws
             for _ in range(draws):
                 recipe = variant.recipe(self.prepare.example(chance), variant.space.example(chance))
-                seconds += weight * study.seconds(recipe)
-                size += weight * study.stored_bytes(recipe)
+                seconds += weight * (study.seconds(recipe) + inner * study.cut(inner).seconds(recipe))
+                size += weight * (study.stored_bytes(recipe) + inner * _INNER_TRIAL_BYTES)
         return seconds, size

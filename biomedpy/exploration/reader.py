@@ -2,26 +2,27 @@
 
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from biomedpy.data.dataset import Dataset
-from biomedpy.data.designs import Design
 from biomedpy.data.splits import splits_of
 from biomedpy.data.table import Table
 from biomedpy.engines import ENGINES
 from biomedpy.engines.base import Shape
 from biomedpy.engines.network import weight_count
 from biomedpy.errors import InputError, suggest
+from biomedpy.exploration.column_sets import read_column_sets
 from biomedpy.exploration.designs import read_designs
 from biomedpy.exploration.document import FOR_A_TABLE, MAX_BYTES, Node, from_python, parse_yaml, to_yaml
 from biomedpy.exploration.plan import PREPARE, Plan, Study
 from biomedpy.exploration.properties import is_properties, parse_properties
 from biomedpy.exploration.sources import read_sources
-from biomedpy.exploration.spaces import Product
-from biomedpy.exploration.values import alternatives, single
-from biomedpy.exploration.variants import Variant, read_variants
+from biomedpy.exploration.spaces import Product, Values
+from biomedpy.exploration.values import searched, single
+from biomedpy.exploration.variants import Search, Variant, read_variants
 from biomedpy.files import bundled_folder, read_text
 from biomedpy.settings import Setting, whole
 
@@ -29,8 +30,9 @@ MAX_TRIALS = 10**8
 MAX_WEIGHTS = 10**6
 MAX_NUMBERS_HELD = 5 * 10**8  # by one trial's swarm or population, or its inputs
 
-_SECTIONS = ("name", "seed", "datasets", "split", "prepare", "network", "engines", "training")
+_SECTIONS = ("name", "seed", "datasets", "split", "prepare", "search", "network", "engines", "training")
 _SEED = Setting(0, whole(0, 2**63), "where every random stream starts")
+_SAMPLES = Setting(None, whole(1, 100_000), "the most configurations of each engine")
 
 
 def bundled_explorations() -> dict[str, Path]:
@@ -86,41 +88,72 @@ def _plan(root: Node, default_name: str, source: str, folder: Path) -> Plan:
 
     name = keys["name"].text("name") if "name" in keys else default_name
     seed = single(keys["seed"], "seed", _SEED) if "seed" in keys else 0
-    variants = read_variants(keys["engines"], section("training"), section("network"))
-    prepare = read_prepare(section("prepare"))
+    search = section("search").mapping("search", ["samples"])
+    samples = single(search["samples"], "search.samples", _SAMPLES) if "samples" in search else None
+    preparing = _prepare_values(section("prepare"))
+    drawn = {key: values for key, values in preparing.items() if not isinstance(values, list)}
+    variants = read_variants(
+        keys["engines"], section("training"), section("network"), Search(samples, seed, drawn), folder
+    )
     sources = read_sources(keys["datasets"], folder)
-    designs, repeats = read_designs(section("split"), sources)
+    datasets = [source.dataset for source in sources]
+    prepare = read_prepare(section("prepare"), datasets)
+    designs, repeats, inner_folds = read_designs(section("split"), sources)
 
-    pairs = [(source.dataset, design) for source, ways in zip(sources, designs, strict=True) for design in ways]
-    trials = Plan(name, seed, source, [Study(*pair, 0, 0) for pair in pairs], repeats, prepare, variants).trials
-    if trials > MAX_TRIALS:
-        raise root.error(f"this grid has {trials:,} trials, and the limit is {MAX_TRIALS:,}. List fewer values.")
-    for dataset in (source.dataset for source in sources):
-        if (kept := max(select or 0 for select in prepare.values["select"])) > len(dataset.features):
-            raise (
-                keys["prepare"]
-                .value["select"]
-                .error(f"select is {kept}, but {dataset.name} has {len(dataset.features)} features. Lower it.")
+    studies = [Study(dataset, design, 0, 0) for dataset, ways in zip(datasets, designs, strict=True) for design in ways]
+    plan = Plan(name, seed, source, studies, repeats, prepare, variants, inner_folds=inner_folds)
+    if plan.trials > MAX_TRIALS:
+        raise root.error(f"this grid has {plan.trials:,} trials, and the limit is {MAX_TRIALS:,}. List fewer values.")
+    for variant in variants:
+        if "oversample" in prepare.values["balance"] and variant.code and not variant.code.takes_weights:
+            raise variant.node.error(
+                f"balance: oversample weights the rows, and {variant.label}'s fit takes no sample_weight. "
+                "Use undersample, or a pipeline with a sampler of its own."
             )
-        for variant in variants:
+        for dataset in datasets:
+            _check_select(variant.space.values.get("select", prepare.values["select"]), dataset, section("prepare"))
             _check_network(variant, dataset, section("network"))
-    plan = Plan(name, seed, source, [_study(*pair, seed, repeats) for pair in pairs], repeats, prepare, variants)
+    plan = replace(plan, studies=[_sized(study, plan, section("split")) for study in studies])
     for dataset in plan.datasets:
         warn_about(dataset.name, dataset.table)
+        for note in plan.notes(dataset):
+            logging.getLogger("biomedpy").warning("%s: %s", dataset.name, note)
     return plan
 
 
-def read_prepare(section: Node) -> Product:
-    keys = section.mapping("prepare", PREPARE)
-    return Product({key: alternatives(keys.get(key), f"prepare.{key}", setting) for key, setting in PREPARE.items()})
+def _prepare_values(section: Node) -> dict[str, Values]:
+    keys = section.mapping("prepare", [*PREPARE, "columns"])
+    return {key: searched(keys.get(key), f"prepare.{key}", setting) for key, setting in PREPARE.items()}
 
 
-def _study(dataset: Dataset, design: Design, seed: int, repeats: int) -> Study:
+def read_prepare(section: Node, datasets: Sequence[Dataset] = ()) -> Product:
+    """A range is left to the engines' searches."""
+    values = {key: each if isinstance(each, list) else [None] for key, each in _prepare_values(section).items()}
+    columns = section.mapping("prepare").get("columns")
+    return Product(values | ({"columns": read_column_sets(columns, datasets)} if columns else {}))
+
+
+def _check_select(values: list[int | None], dataset: Dataset, section: Node) -> None:
+    if (kept := max(select or 0 for select in values)) > len(dataset.features):
+        raise section.value["select"].error(
+            f"select is {kept}, but {dataset.name} has {len(dataset.features)} features. Lower it."
+        )
+
+
+def _sized(study: Study, plan: Plan, section: Node) -> Study:
+    dataset = study.dataset
     # Without groups, every repeat has the same class counts.
     grouped = dataset.table is not None and dataset.table.groups is not None
-    sizes = [split.check(dataset) for split in splits_of(dataset, design, seed, repeats if grouped else 1)]
+    sizes = []
+    for split in splits_of(dataset, study.design, plan.seed, plan.repeats if grouped else 1):
+        sizes.append(split.check(dataset))
+        if plan.inner_folds and (name := split.class_without_inner_rows(dataset, plan.inner_folds)) is not None:
+            raise section.value["inner_folds"].error(
+                f'class "{name}" of {dataset.name} has too few training {"patients" if grouped else "rows"} for '
+                f"{plan.inner_folds} inner folds. Lower inner_folds, or remove it."
+            )
     check_size(dataset)
-    return Study(dataset, design, *sizes[0])
+    return Study(dataset, study.design, *sizes[0])
 
 
 def check_size(dataset: Dataset) -> None:

@@ -3,10 +3,13 @@
 import itertools
 import math
 import re
-from typing import Any, Literal
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, cast
 
 from biomedpy.exploration.document import Node
-from biomedpy.exploration.values import alternatives, distinct, listed, single
+from biomedpy.exploration.spaces import Drawn, Range, Values, draws
+from biomedpy.exploration.values import alternatives, distinct, is_range, listed, searched, single
 from biomedpy.settings import Setting, whole
 
 MAX_LAYERS = 32
@@ -21,7 +24,19 @@ NETWORK = {
 }
 
 
-def read_network(section: Node) -> dict[str, list[Any]]:
+@dataclass(frozen=True)
+class _Topologies(Drawn):
+    depths: Values
+    widths: list[Values]
+
+    def draws(self, seed: int, name: str) -> Iterator[str]:
+        layers = (draws(values, seed, f"neurons {number}") for number, values in enumerate(self.widths, 1))
+        return (
+            _name(widths[:depth]) for depth, *widths in zip(draws(self.depths, seed, "layers"), *layers, strict=True)
+        )
+
+
+def read_network(section: Node) -> dict[str, Values]:
     keys = section.mapping("network", ["layers", "neurons", "hidden", *NETWORK])
     if "hidden" not in keys:
         hidden = _combinations(keys)
@@ -41,6 +56,8 @@ def _name(widths: Any) -> str:
 
 
 def _exact(node: Node) -> str:
+    if is_range(node):
+        raise node.error("network.hidden lists whole topologies. Give the range to network.neurons.")
     layers = node.items()
     if not isinstance(node.value, list):
         text = node.text("network.hidden").lower()
@@ -54,22 +71,26 @@ def _exact(node: Node) -> str:
     return _name(single(layer, "a layer of network.hidden", _NEURONS) for layer in layers)
 
 
-def _combinations(keys: dict[str, Node]) -> list[str]:
-    depths, neurons = alternatives(keys.get("layers"), "network.layers", _LAYERS), keys.get("neurons")
-    if neurons and isinstance(neurons.value, dict):
-        numbers = [str(layer + 1) for layer in range(max(depths))]
+def _combinations(keys: dict[str, Node]) -> Values:
+    depths, neurons = searched(keys.get("layers"), "network.layers", _LAYERS), keys.get("neurons")
+    deepest = int(depths.high) if isinstance(depths, Range) else max(cast(list[int], depths))
+    if neurons and isinstance(neurons.value, dict) and not is_range(neurons):
+        numbers = [str(layer + 1) for layer in range(deepest)]
         for number, node in neurons.value.items():
             if number not in numbers:
                 raise node.error(
-                    f"network.neurons has a layer {number}, but network.layers ends at {max(depths)}. Change one."
+                    f"network.neurons has a layer {number}, but network.layers ends at {deepest}. Change one."
                 )
         if absent := [number for number in numbers if number not in neurons.value]:
             raise neurons.error(f"network.neurons lacks layer {absent[0]}. Add it, or lower network.layers.")
-        widths = [alternatives(neurons.value[number], "network.neurons", _NEURONS) for number in numbers]
+        widths = [searched(neurons.value[number], "network.neurons", _NEURONS) for number in numbers]
     else:
-        widths = [alternatives(neurons, "network.neurons", _NEURONS)] * max(depths)
-    if (count := sum(math.prod(map(len, widths[:depth])) for depth in depths)) > MAX_TOPOLOGIES:
+        widths = [searched(neurons, "network.neurons", _NEURONS)] * deepest
+    lists = [values for values in widths if isinstance(values, list)]
+    if isinstance(depths, Drawn) or len(lists) < len(widths):
+        return _Topologies(depths, widths)
+    if (count := sum(math.prod(map(len, lists[:depth])) for depth in depths)) > MAX_TOPOLOGIES:
         raise keys["neurons"].error(
             f"this makes {count:,} topologies, and the limit is {MAX_TOPOLOGIES:,}. List fewer layers or widths."
         )
-    return [_name(topology) for depth in depths for topology in itertools.product(*widths[:depth])]
+    return [_name(topology) for depth in depths for topology in itertools.product(*lists[:depth])]

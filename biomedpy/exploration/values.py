@@ -1,6 +1,8 @@
 """Turns a node's text into a setting's checked values."""
 
+import math
 import re
+from collections.abc import Callable
 from functools import cache
 from itertools import pairwise
 from typing import Any, Literal, get_args, get_origin
@@ -9,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from biomedpy.errors import suggest
 from biomedpy.exploration.document import Node
+from biomedpy.exploration.spaces import Range, Values
 from biomedpy.settings import Setting
 
 _adapter = cache(TypeAdapter)
@@ -17,6 +20,8 @@ _adapter = cache(TypeAdapter)
 def single(node: Node, name: str, setting: Setting) -> Any:
     if isinstance(node.value, list):
         raise node.error(f"{name} takes one value, not a list.")
+    if is_range(node):
+        raise node.error(f"{name} cannot be drawn from a range. List its values.")
     words = get_args(setting.kind) if get_origin(setting.kind) is Literal else ()
     optional = setting.optional or setting.default is None
     if node.value is None and setting.default is None:
@@ -29,7 +34,7 @@ def single(node: Node, name: str, setting: Setting) -> Any:
             raise node.error(f"{name} cannot be {text}. {suggest(text, words)}")
         return text.lower()
     try:
-        return _adapter(setting.kind).validate_python(_whole_in_exponent_form(text))
+        return _adapter(setting.kind).validate_python(_whole_in_exponent_form(text.lower()))
     except ValidationError as error:
         reason = error.errors()[0]["msg"].replace("Input should", "It must").split(", unable")[0]
         hint = " Write decimals with a point, and alternatives as a [list]." if "," in text else ""
@@ -72,3 +77,29 @@ def alternatives(node: Node | None, name: str, setting: Setting) -> list[Any]:
         if re.fullmatch(r"\d+,0\d+", text := ",".join(str(item.value) for item in pair)):
             raise node.error(f"{name} lists {text} as two values. Write decimals with a point.")
     return distinct([single(item, name, setting) for item in items], node, name)
+
+
+def is_range(node: Node) -> bool:
+    return isinstance(node.value, dict) and not node.value.keys().isdisjoint(("log", "range"))
+
+
+def read_range(node: Node, name: str, read_end: Callable[[Node], Any]) -> Range:
+    (kind, ends), *others = node.mapping(name, ("log", "range")).items()
+    if others or len(ends.items()) != 2:
+        raise node.error(f"{name} needs one pair of ends, as in {{{kind}: [1, 100]}}.")
+    low, high = map(read_end, ends.items())
+    if not all(type(end) in (int, float) and abs(end) < math.inf for end in (low, high)):
+        raise node.error(f"the ends of {name}'s range must be numbers. List other values as [a, b].")
+    if low >= high:
+        remedy = f"Write [{high:g}, {low:g}]." if low > high else "Give the value alone."
+        raise node.error(f"{name}'s range goes from {low:g} to {high:g}, but must rise. {remedy}")
+    if kind == "log" and low <= 0:
+        raise node.error(f"{name}'s log range must start above 0. Raise its low end, or use range.")
+    return Range(low, high, kind == "log") if type(low) is type(high) else Range(float(low), float(high), kind == "log")
+
+
+def searched(node: Node | None, name: str, setting: Setting) -> Values:
+    """A list's alternatives, or a range to draw from."""
+    if node and is_range(node):
+        return read_range(node, name, lambda end: single(end, name, setting))
+    return alternatives(node, name, setting)

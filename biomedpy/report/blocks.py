@@ -56,7 +56,8 @@ def table_block(title: str, frame: pd.DataFrame | None, sortable: bool = False, 
             columns=[name for name in ("dataset", "test") if name in shown and shown[name].nunique() == 1]
         )
     rows = list(zip(*formatted(shown), strict=True))
-    key = next((list(shown).index(name) for name in ("range", "dataset") if name in shown), 0)
-    totals = frozenset(index for index, row in enumerate(rows) if row[key] == "all" and not sortable)
+    key = next((list(shown).index(name) for name in ("range", "site", "dataset") if name in shown), 0)
+    can_total = not sortable and shown.columns[key] not in ("columns", "candidate", "engine")  # those are users' names
+    totals = frozenset(index for index, row in enumerate(rows) if row[key] == "all" and can_total)
     notes = [one_line(note) for note in shown.attrs.get("notes", [])]
     return Table(title, [heading(name) for name in shown], is_numeric(shown), rows, notes, totals, sortable)

@@ -34,7 +34,13 @@ def comparison(found: Findings) -> Chapter:
             if grid.study != grid.data_axes:
                 yield table_block("The same test, cell by cell", paired(pairs, None, METRIC), sortable=True)
 
-    return Chapter("engines", "Engines compared", blocks, _paragraphs(pairs, tests))
+    paragraphs = _paragraphs(pairs, tests)
+    if len(found.board) == len(found.winners) * len(grid.engines):  # one configuration each
+        return Chapter("engines", "Engines compared", blocks, paragraphs)
+    if found.choices("engine") is None:
+        remedy = 'The table "tuned" compares' if found.is_too_large_to_tune else "Set split.folds to compare"
+        paragraphs.append(f"Poor settings drag an average down. {remedy} the engines at their best.")
+    return Chapter("engines", "Averages over the grid", blocks, paragraphs)
 
 
 def improvement_table(pairs: Pairs) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from biomedpy.analysis.grid import Grid, cells, describe
 from biomedpy.analysis.pairs import Pairs
 from biomedpy.metrics import METRIC
 from biomedpy.report.roc_plot import prepare_axes
-from biomedpy.report.style import GREY, PALETTE, legend, plain
+from biomedpy.report.style import GREY, PALETTE, Drawing, legend, plain
 from biomedpy.store.records import HeldOut
 
 MARKERS = "os^DvPX"
@@ -40,7 +40,7 @@ def panels(
     left, bottom, right, top = margins
     width = left + right + columns * size[0] + (columns - 1) * gaps[0]
     height = bottom + top + rows * size[1] + (rows - 1) * gaps[1]
-    figure = Figure((width, height))
+    figure = Drawing((width, height))
     places = {"left": left / width, "right": 1 - right / width, "bottom": bottom / height, "top": 1 - top / height}
     spaces = {"wspace": gaps[0] / size[0], "hspace": gaps[1] / size[1]}
     grid = list(figure.subplots(rows, columns, squeeze=False, gridspec_kw=places | spaces).flat)

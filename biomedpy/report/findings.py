@@ -1,12 +1,13 @@
 """The analyses that apply to a run, each worked out once for the terminal and the page."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import pandas as pd
 
 from biomedpy.analysis.best import best, contest_keys
+from biomedpy.analysis.choosing import Choices, choose
 from biomedpy.analysis.grid import Grid
 from biomedpy.analysis.pairs import Pairs, pair
 from biomedpy.analysis.tables import TableKind
@@ -15,6 +16,7 @@ from biomedpy.metrics import METRIC
 from biomedpy.report.blocks import Chapter
 
 _RESAMPLED_ROWS = 3_000_000  # A few seconds of bias correction.
+_HALVED_TRIALS = 100_000  # and of reading scores, to choose on halves of the test rows
 
 
 class Paper(NamedTuple):
@@ -27,6 +29,20 @@ class Findings:
     def __init__(self, grid: Grid) -> None:
         self.grid = grid
         self.keys = contest_keys(grid, None)
+        self.choices = cache(self._choose)
+
+    @cached_property
+    def is_too_large_to_tune(self) -> bool:
+        trials = self.grid.trials
+        real = [record.name for record in self.grid.run.provenance.datasets if not record.simulated]
+        halved = trials["fold"].isna() & trials["dataset"].isin(real) & ("inner_folds" not in trials)
+        return halved.sum() > _HALVED_TRIALS and len(self.board) > len(self.winners) * len(self.grid.engines)
+
+    def _choose(self, axis: str) -> Choices | None:
+        try:
+            return None if self.is_too_large_to_tune else choose(self.grid, axis, None, METRIC)
+        except InputError:
+            return None
 
     @cached_property
     def pairs(self) -> Pairs | None:

@@ -14,8 +14,8 @@ from biomedpy.analysis.grid import spell
 from biomedpy.text import aligned, printable, spreadsheet_cell
 
 _WIDTH = 100  # of prose; a table is as wide as it needs
-_WORDS = {"auc": "AUC", "pauc": "pAUC", "sd": "SD", "ci": "CI", "brier": "Brier"}
-_FIGURE = re.compile(r".*(auc|specificity|brier)(_mean|_sd)?|difference|ci_.*|corrected.*|recall|precision")
+_WORDS = {"auc": "AUC", "pauc": "pAUC", "sd": "SD", "ci": "CI", "brier": "Brier", "friedman": "Friedman"}
+_FIGURE = re.compile(r".*(auc|specificity|brier)(_mean|_sd)?|difference|ci_.*|corrected.*|recall|precision|new_site_.*")
 _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",
@@ -31,7 +31,7 @@ _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
 
 def heading(column: str) -> str:
     """A column's name for readers: `test_auc_sd` is `test AUC SD`."""
-    if column.startswith(("score_", "probability_", "calibrated_")):  # The rest is the name of a class.
+    if column.startswith(("score_", "probability_", "calibrated_", "param_")):  # The rest is the user's.
         return one_line(column.replace("_", " ", 1))
     words = " ".join(_WORDS.get(word, word) for word in column.split("_"))
     return words.replace("increase", "increase %").replace("p value", "p-value")
@@ -52,11 +52,15 @@ def formatted(frame: pd.DataFrame) -> list[list[str]]:
 
 def _column(name: str, values: list[Any]) -> list[str]:
     write: Callable[[Any], str] = spell
-    if name.startswith(("score", "probability", "calibrated")):
+    if name.startswith("param_"):
+        pass
+    elif name.startswith(("score", "probability", "calibrated")):
         write = "{:.4g}".format
     elif "_increase_" in name:
         write = "{:z.2f}".format
-    elif name.endswith(("p_value", "p_unadjusted")):
+    elif name in ("mean_rank", "critical_difference", "selected"):
+        write = "{:.2f}".format
+    elif name.endswith(("p_value", "p_unadjusted", "friedman_p")):
         write = p_text
     elif _FIGURE.fullmatch(name):
         write = ("{:z.4f}" if name.startswith(("difference", "ci_")) else "{:z.3f}").format

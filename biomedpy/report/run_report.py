@@ -4,16 +4,22 @@ import re
 from collections.abc import Iterator, Sequence
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from biomedpy.analysis.grid import Grid, describe, summarise
+from biomedpy.data.table import DEPENDENT_ROWS
+from biomedpy.errors import InputError, suggest
 from biomedpy.files import replacing, unless_locked
 from biomedpy.report.blocks import MAX_ROWS, Block, Chapter, for_reading, table_block
 from biomedpy.report.comparison import comparison
 from biomedpy.report.figures import Picture, axis_effects
 from biomedpy.report.findings import Findings, Paper
 from biomedpy.report.formats import as_text, prose
+from biomedpy.report.selection import selected_features
+from biomedpy.report.sites import held_out_sites
 from biomedpy.report.style import embedded, render, styled
 from biomedpy.report.templates import fill
+from biomedpy.report.tuning import column_sets, tuned_engines
 from biomedpy.report.winners import winners
 from biomedpy.store.reader import StoredRun
 from biomedpy.text import counted
@@ -33,10 +39,14 @@ class RunReport:
         if not (found := self._found):
             yield Chapter("", "", list, ["No trial has succeeded yet, so there is nothing to compare."])
             return
+        tuned = tuned_engines(found)
+        yield from filter(None, [column_sets(found), tuned])
         of_papers = [chapter for paper in self._papers if (chapter := paper.chapter(found))]
         yield from of_papers
         if "engines" not in [chapter.anchor for chapter in of_papers]:
-            yield comparison(found)
+            # Beside the tuned comparison, an average would only mislead.
+            yield comparison(found)._replace(paragraphs=()) if tuned else comparison(found)
+        yield from filter(None, [held_out_sites(found), selected_features(found)])
         yield Chapter("effects", "Effect of each axis", lambda: [axis_effects(found.grid)])
         yield Chapter(
             "leaderboard", "Leaderboard", lambda: [table_block("", found.leaders(MAX_ROWS), True, 2 * MAX_ROWS)]
@@ -46,7 +56,22 @@ class RunReport:
     @property
     def answer(self) -> list[str]:
         """Paragraphs, the most important first."""
-        return [paragraph for chapter in self._chapters for paragraph in chapter.paragraphs]
+        paragraphs = [paragraph for chapter in self._chapters for paragraph in chapter.paragraphs]
+        return paragraphs + [note for note in _notes(self._run) if DEPENDENT_ROWS in note]
+
+    def figure(self, name: str) -> Figure:
+        names = []
+        with styled():
+            for chapter in self._chapters:
+                for picture in (block for block in chapter.blocks() if isinstance(block, Picture)):
+                    if picture.name == name:
+                        return picture.figure
+                    names.append(picture.name)
+        raise InputError(f'This run has no figure "{name}". {suggest(name, names) if names else "It has none yet."}')
+
+    def brief(self) -> str:
+        """As HTML, for a notebook."""
+        return fill("report/run_brief.html", answer=self.answer, cautions=_cautions(self._run))
 
     def text(self) -> str:
         tables = {title: table for chapter in self._chapters for title, table in chapter.tables.items()}
@@ -81,7 +106,12 @@ class RunReport:
             with unless_locked(), replacing(folder / name) as partial:
                 partial.write_bytes(content)
         # Only ours are ever deleted: a user may keep files of their own in the folder.
-        ours = "|".join([r"pairs|effects|best|classes-\d+", *(paper.figures for paper in self._papers)])
+        ours = "|".join(
+            [
+                r"pairs|effects|best|classes-\d+|tuned|columns|ranks|settings|features|sites",
+                *(paper.figures for paper in self._papers),
+            ]
+        )
         for path in folder.iterdir():
             if re.fullmatch(rf"({ours})\.(svg|png)", path.name) and path.name not in images:
                 path.unlink(missing_ok=True)
@@ -107,12 +137,16 @@ def _cautions(run: StoredRun) -> list[str]:
         lines.append(f"{failed:,} of {total:,} trials failed and are left out. Most said: {next(iter(run.failures()))}")
     warned = run.results.groupby(["engine", "warning"], sort=False).size().nlargest(_MAX_WARNINGS)
     lines += [f"{counted(count, 'trial')} of {engine}: {text}" for (engine, text), count in warned.items()]
+    return lines + [note for note in _notes(run) if DEPENDENT_ROWS not in note]
+
+
+def _notes(run: StoredRun) -> list[str]:
     notes = (
         note if note.startswith(record.name) else f"{record.name}: {note}"
         for record in run.provenance.datasets
         for note in record.notes
     )
-    return lines + list(dict.fromkeys(notes))
+    return list(dict.fromkeys(notes))
 
 
 def _datasets(run: StoredRun) -> Block:

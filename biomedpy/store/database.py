@@ -155,7 +155,9 @@ def count_trials(connection: sqlite3.Connection) -> dict[str, int]:
 
 
 def preparation_name(prepare: Prepare) -> str:
-    return json.dumps(prepare[:2] if prepare == Prepare(*prepare[:2]) else prepare.flat())
+    """Ids leave out how a set of columns is spelled, so this must too."""
+    columns = prepare.columns and (prepare.columns.name, prepare.columns.found)
+    return json.dumps(prepare[:2] if prepare == Prepare(*prepare[:2]) else [*prepare[:2], columns, *prepare[3:]])
 
 
 def to_blob(array: NDArray[Any] | None, dtype: str) -> bytes | None:

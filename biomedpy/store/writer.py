@@ -82,6 +82,10 @@ class BatchResult:
         blobs = to_blob(weights, "<f4"), to_blob(result.links, "<f8"), *scores, other, to_blob(result.features, "<i4")
         self.arrays.append(sealed(split, recipe, *blobs))
 
+    def timings(self) -> Iterator[tuple[int, float]]:
+        """Each trial's recipe and seconds."""
+        return ((row[1], row[2 + FIGURES.index("seconds")] or 0.0) for row in self.trials)
+
     def extend(self, other: "BatchResult") -> None:
         for name, value in vars(other).items():
             setattr(self, name, getattr(self, name) + value)

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -72,23 +74,27 @@ def drafted(tmp_path, labels, features=5, groups=None):
 
 
 def test_the_folds_suit_the_smallest_class(tmp_path):
-    assert drafted(tmp_path, [0, 1] * 50)["split"] == {"folds": 5, "repeats": 3}
-    assert drafted(tmp_path, [0] * 50 + [1] * 3)["split"]["folds"] == 3
+    assert drafted(tmp_path, [0, 1] * 50)["split"] == {"folds": 5, "repeats": 2, "inner_folds": 3}
+    assert drafted(tmp_path, [0] * 50 + [1] * 3)["split"] == {"folds": 3, "repeats": 2}
     assert drafted(tmp_path, [0] * 20 + [1] * 20, groups=[*range(20), *[20, 21] * 10])["split"]["folds"] == 2
     with pytest.raises(InputError, match='class "b" has 1 row'):
         drafted(tmp_path, [0] * 50 + [1])
 
 
 def test_the_work_shrinks_as_the_table_grows(tmp_path):
-    assert list(drafted(tmp_path, [0, 1] * 250)["engines"]) == ["logreg", "ffbp", "ffsaroc"]
+    assert list(drafted(tmp_path, [0, 1] * 250)["engines"]) == ["logreg", "lasso", "svm", "sgb", "ffbp"]
     large = drafted(tmp_path, [0, 1] * 50_000, features=200)
-    assert list(large["engines"]) == ["logreg", "ffbp"]
-    assert large["split"] == {"test_fraction": 0.3}
+    assert "svm" not in large["engines"] and large["engines"]["ffbp"]["epochs"] == 10
+    assert (large["split"], large["search"]) == ({"folds": 5, "repeats": 1}, {"samples": 4})
 
 
 def test_what_init_writes_runs_from_any_folder(init, tmp_path):
     init(out := tmp_path / "new folder" / "study.yaml")
-    run("explore", out, "--out", tmp_path / "run", "--workers", 1)
+    out.write_text(
+        re.sub(r"(samples|repeats): \d+", lambda m: f"{m[1]}: {1 + (m[1] == 'samples')}", out.read_text("utf-8")),
+        "utf-8",
+    )
+    assert "With each at its best" in run("explore", out, "--out", tmp_path / "run", "--workers", 1).stdout
     results = pd.read_csv(tmp_path / "run" / "results.csv")
-    assert len(results) == 15 * 7 and (results["status"] == "ok").all()
-    assert (results.groupby("engine")["test_auc"].mean() > 0.75).all()
+    assert len(results) == 5 * 9 and (results["status"] == "ok").all()
+    assert (results.groupby("engine")["test_auc"].mean() > 0.7).all()

@@ -62,7 +62,7 @@ def test_bundled_studies_have_the_size_that_they_state(name):
     ],
 )
 def test_values_mean_what_their_author_meant(read, text, setting, values):
-    assert read(HEAD + text).variants[0].values[setting] == values
+    assert read(HEAD + text).variants[0].space.values[setting] == values
 
 
 @pytest.mark.parametrize(
@@ -144,7 +144,7 @@ def test_a_setting_multiplies_only_the_engines_that_use_it(read):
         "datasets: haber\nnetwork: {neurons: [2, 3]}\ntraining: {cycles: [1, 2, 3], epochs: 7}\n"
         "engines:\n  ffsa: &quick {epochs: 9}\n  slow: {<<: *quick, engine: ffsa, cycles: 50}\n  ffbp:\n  logreg:"
     )
-    recipes = pd.DataFrame(plan.recipes()).fillna({"epochs": 0})
+    recipes = pd.DataFrame(recipe.flat() for recipe in plan.recipes()).fillna({"epochs": 0})
     expected = {("ffsa", 9): 6, ("slow", 9): 2, ("ffbp", 7): 2, ("logreg", 0): 1}
     assert recipes.groupby(["engine", "epochs"]).size().to_dict() == expected
     assert plan.trials == 11
@@ -195,7 +195,7 @@ def test_the_papers_properties_file_is_the_haber_part_of_its_study(read):
 
 def test_ffsa_properties_reach_ffsaroc(read):
     plan = read(PROPERTIES.replace("cycles      = 100", "cycles = 5:\\\n  6"), name="a.properties")
-    assert [variant.values["cycles"] for variant in plan.variants] == [[5, 6], [5, 6]]
+    assert [variant.space.values["cycles"] for variant in plan.variants] == [[5, 6], [5, 6]]
 
 
 @pytest.mark.parametrize(

@@ -91,7 +91,7 @@ def test_the_page_opens_with_the_runs_own_numbers(annealing):
     best = results.groupby(["engine", "hidden"])["test_auc"].mean()
     assert "{}, hidden={}, with a mean test AUC of {:.3f}".format(*best.idxmax(), best.max()) in answer
     assert "Corrected for the luck" in answer
-    assert figures(annealing) == ["best", "effects", "most-improved", "pairs"]
+    assert figures(annealing) == ["best", "effects", "most-improved", "pairs", "settings", "tuned"]
 
 
 @pytest.mark.parametrize("order", [1, -1], ids=["the baseline leads", "the candidate leads"])
@@ -138,7 +138,7 @@ def test_in_a_browser_it_sorts_and_asks_for_nothing(annealing):
         rising = list(map(float, sort("test AUC mean")))
         assert rising == sorted(rising) and rising[0] < rising[-1]
         assert sort("corrected")[1:] == [""] * 5
-        assert tab.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
+        assert tab.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 6
     assert [url for url in requests if not url.startswith("data:")] == [(annealing / "report.html").as_uri()]
     assert not complaints
 

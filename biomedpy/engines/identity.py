@@ -1,0 +1,85 @@
+"""What a Python object is, for a trial's id. Its pickle will not do, as that differs from one session to the next."""
+
+import hashlib
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from biomedpy.engines.user_modules import is_library, version_of
+
+
+class Survey:
+    """Libraries count by their versions, and the user's own code by what it does."""
+
+    def __init__(self) -> None:
+        self.versions: dict[str, str] = {}
+        self.modules: set[ModuleType] = set()  # the user's
+        self._seen: dict[int, tuple[int, Any]] = {}  # holding each object keeps its id from being reused
+
+    def describe(self, value: Any) -> Any:
+        """As JSON."""
+        if isinstance(value, str | int | float | complex | None):
+            return repr(value)
+        if isinstance(value, bytes | bytearray):
+            return hashlib.sha256(value).hexdigest()
+        if isinstance(value, list | tuple):
+            return [type(value).__name__, *map(self.describe, value)]
+        if isinstance(value, set | frozenset):
+            return sorted(str(self.describe(item)) for item in value)
+        if isinstance(value, Mapping):
+            return [self.describe(pair) for pair in value.items()]
+        if isinstance(value, ModuleType):
+            return [value.__name__, self._origin(value.__name__)]
+        if isinstance(value, CodeType):
+            return self.describe((value.co_code, value.co_consts, value.co_names))
+        if id(value) in self._seen:
+            return self._seen[id(value)][0]
+        self._seen[id(value)] = len(self._seen), value
+        if not isinstance(value, type | FunctionType):
+            return [self.describe(type(value)), self.describe(_state(value))]
+        origin = self._origin(value.__module__ or "__main__")
+        return [value.__module__, value.__qualname__, origin, origin is not None and self.describe(_parts(value))]
+
+    def _origin(self, name: str) -> str | None:
+        """None for a library. A script's source is left out, since it also holds the exploration."""
+        package, module = name.partition(".")[0], sys.modules.get(name)
+        if package != "__main__" and is_library(package, _path(sys.modules.get(package))):
+            if (version := version_of(package)) is not None:
+                self.versions[package] = version
+            return None
+        if package == "__main__" or module is None:
+            return ""
+        self.modules.add(module)
+        file = Path(getattr(module, "__file__", None) or "")
+        return self.describe(file.read_bytes()) if file.is_file() else ""
+
+
+def _path(module: Any) -> str | None:
+    return getattr(module, "__file__", None) or next(iter(getattr(module, "__path__", ())), None)
+
+
+def _parts(value: type | FunctionType) -> Any:
+    if isinstance(value, type):
+        members = vars(value).items()  # Python adds to the special names as it goes
+        return value.__bases__, {name: each for name, each in members if name[:2] != "__" or callable(each)}
+    used = {name: value.__globals__[name] for name in _names(value.__code__) if name in value.__globals__}
+    cells = [cell.cell_contents for cell in value.__closure__ or ()]
+    return value.__code__, value.__defaults__, value.__kwdefaults__, cells, used
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    yield from (name for inner in code.co_consts if isinstance(inner, CodeType) for name in _names(inner))
+
+
+def _state(value: Any) -> Any:
+    if hasattr(value, "get_params"):
+        return value.get_params(deep=False)
+    if wrapped := [getattr(value, name) for name in ("__wrapped__", "fget") if hasattr(value, name)]:
+        return wrapped
+    with suppress(TypeError):  # such as a lock, which has no state to speak of
+        reduced = value.__reduce_ex__(4)
+        return reduced if isinstance(reduced, str) else reduced[:3]

@@ -1,0 +1,205 @@
+"""An engine's `estimator` and `params`: imported, checked, and packed for workers."""
+
+import importlib
+import inspect
+import math
+import pkgutil
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import cloudpickle
+
+from biomedpy.engines.estimator import PREFIX, Blueprint, construct
+from biomedpy.engines.identity import Survey
+from biomedpy.engines.user_modules import collect, importable, version_of
+from biomedpy.errors import InputError, suggest
+from biomedpy.exploration.document import Node
+from biomedpy.exploration.parameters import read_parameters
+from biomedpy.exploration.spaces import Range, Values
+from biomedpy.hashing import digest
+
+_EXAMPLE = "such as sklearn.ensemble.RandomForestClassifier"
+
+
+@dataclass(frozen=True)
+class UserCode:
+    blueprint: Blueprint
+    identity: str
+    objects: dict[tuple[str, str], str]  # the identity of each value that is no JSON, by its setting and its text
+    takes_weights: bool
+
+    def identify(self, settings: Mapping[str, Any]) -> str:
+        return digest(self.identity, [self.objects[pair] for pair in settings.items() if pair in self.objects])
+
+
+def read_classifier(given: dict[str, Node], label: str, folder: Path) -> tuple[UserCode, dict[str, Values]]:
+    """The code, and the settings as the results show them."""
+    node, section = given["estimator"], given.get("params") or Node(None, "", None)
+    parameters = read_parameters(section, f"engines.{label}.params")
+    is_path = isinstance(node.original, str | None)
+    name = node.text(f"engines.{label}.estimator").strip() if is_path else _text(node.original, named=True)
+    with _blaming(node, f"{name} cannot be imported"):
+        sources, libraries = collect(_package(node, name), folder) if is_path else ({}, set())
+    with importable(sources), redirect_stdout(sys.stderr):
+        prototype = _imported(node, name, folder) if is_path else node.original
+        takes_weights = _check(prototype, parameters, name, node, section)
+        with _blaming(node, f"{name} cannot be sent to workers"):
+            prototype = prototype if isinstance(prototype, type) else construct(prototype, {})  # unfitted
+            settings, objects = _shown(parameters)
+            identities, surveys = {}, []
+            for key, value in {("", ""): None if sources else prototype, **objects}.items():
+                surveys.append(survey := Survey())
+                identities[PREFIX + key[0], key[1]] = digest(survey.describe(value), survey.versions)
+            versions = _versions(libraries) | {key: value for each in surveys for key, value in each.versions.items()}
+            pickled = _pickled((prototype, objects), {module for each in surveys for module in each.modules})
+    code = {module: content.replace(b"\r\n", b"\n").hex() for module, (_, content) in sources.items()}
+    identity = digest(identities.pop((PREFIX, "")), code, _versions(libraries))
+    blueprint = Blueprint(pickled, tuple(sources.items()), tuple(sorted(versions.items())))
+    return UserCode(blueprint, identity, identities, takes_weights), {"estimator": [name], **settings}
+
+
+@contextmanager
+def _blaming(node: Node, problem: str, remedy: str = "") -> Iterator[None]:
+    """The user's code may raise anything."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        reason = " ".join(str(error).split()).rstrip(".")
+        raise node.error(f"{problem}: {type(error).__name__}: {reason}. {remedy or 'Mend that in Python.'}") from error
+
+
+def _package(node: Node, name: str) -> str:
+    if not re.fullmatch(r"\w+([.:]\w+)+", name):
+        raise node.error(f"estimator needs a class's whole import path, {_EXAMPLE}, and not {name}.")
+    if (package := re.split("[.:]", name)[0]) in sys.stdlib_module_names:
+        raise node.error(f"{name} is not a classifier: {package} is Python's own module. Name a class {_EXAMPLE}.")
+    return package
+
+
+def _imported(node: Node, name: str, folder: Path) -> Any:
+    found: Any = None
+    for part in re.split("[.:]", name):
+        if found is not None and hasattr(found, part):
+            found = getattr(found, part)
+            continue
+        path = f"{getattr(found, '__name__', '')}.{part}".lstrip(".")
+        with _blaming(node, f"{path} cannot be imported", "Mend or install what it needs."):
+            try:
+                if found is None or hasattr(found, "__path__"):
+                    found = importlib.import_module(path)
+                    continue
+            except ModuleNotFoundError as error:
+                if error.name != path:
+                    raise
+        if found is None:
+            raise node.error(
+                f"there is no package {part}, and no {part}.py in {folder.resolve()}. Check the spelling, or install "
+                f"it, as with `pip install {'imbalanced-learn' if part == 'imblearn' else part}`."
+            )
+        inside = [module.name for module in pkgutil.iter_modules(getattr(found, "__path__", []))]
+        names = [each for each in (*inside, *dir(found)) if not each.startswith("_")]
+        raise node.error(f"{path.rpartition('.')[0] or name} has no {part}. {suggest(part, names)}")
+    return found
+
+
+def _is_classifier(thing: Any) -> bool:
+    """Of a class, without making one. A user's own may have the methods and lack the base class."""
+    from sklearn import base
+
+    kind = thing if isinstance(thing, type) else type(thing)
+    if issubclass(kind, base.ClassifierMixin):
+        return True
+    others = base.RegressorMixin, base.ClusterMixin, base.OutlierMixin, base.DensityMixin
+    scores = hasattr(thing, "predict_proba") or hasattr(thing, "decision_function")
+    return not issubclass(kind, (*others, ModuleType)) and hasattr(thing, "fit") and scores
+
+
+def _check(prototype: Any, parameters: dict[str, Values], name: str, node: Node, section: Node) -> bool:
+    """Makes the estimator with each listed value and each range's ends. Tells whether it takes rows' weights."""
+    if not _is_classifier(prototype):
+        raise node.error(f"{name} is not a classifier. Name a classifier's class, {_EXAMPLE}.")
+    tried: dict[str, Any] = {
+        key: [*vars(each).values()][:2] if isinstance(each, Range) else each for key, each in parameters.items()
+    }
+    first = {key: values[0] for key, values in tried.items()}
+    is_class = isinstance(prototype, type)
+    arguments = inspect.signature(prototype).parameters.values() if is_class else ()
+    known = [each.name for each in arguments if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)]
+    with _blaming(node, f"{name} cannot be made", "Give what it needs under params, or pass an instance from Python."):
+        model = construct(prototype, {key: value for key, value in first.items() if key in known})
+        known += model.get_params() if hasattr(model, "get_params") else ()
+    for key in tried:
+        if key not in known:
+            raise section.value[key].error(f"{key} is not a parameter of {name}. {suggest(key, known)}")
+    for key, values in tried.items():
+        for value in values:
+            with _blaming(section.value[key], f"{name} refuses {key} = {_text(value)}", "Give another value."):
+                _validate(construct(prototype, first | {key: value}), key)
+    if not (hasattr(model := construct(prototype, first), "predict_proba") or hasattr(model, "decision_function")):
+        raise node.error(f"{name} has neither predict_proba nor decision_function, and an AUC needs scores. Add one.")
+    return "sample_weight" in inspect.signature(model.fit).parameters
+
+
+def _validate(model: Any, key: str) -> None:
+    """scikit-learn's own check of a value, which `fit` would make."""
+    from sklearn.utils._param_validation import validate_parameter_constraints
+
+    path, _, name = key.rpartition("__")
+    owner = model.get_params()[path] if path else model
+    if name in (constraints := getattr(owner, "_parameter_constraints", {})):
+        validate_parameter_constraints(constraints, {name: getattr(owner, name)}, type(owner).__name__)
+
+
+def _text(value: Any, named: bool = False) -> str:
+    """The same in every session."""
+    if named or inspect.isclass(value) or inspect.isroutine(value):
+        kind = value if hasattr(value, "__qualname__") else type(value)
+        return ".".join([*(part for part in kind.__module__.split(".") if part[0] != "_"), kind.__qualname__])
+    text = re.sub(r" at 0x[0-9a-fA-F]+", "", " ".join(repr(value).split()))
+    return text if len(text) <= 80 else text[:77] + "..."
+
+
+def _shown(parameters: dict[str, Values]) -> tuple[dict[str, Values], dict[tuple[str, str], Any]]:
+    """Each value that is no JSON gives way to a text of its own."""
+    objects: dict[tuple[str, str], Any] = {}
+
+    def shown(name: str, value: Any, position: int) -> Any:
+        if isinstance(value, str | int | None) or (isinstance(value, float) and math.isfinite(value)):
+            return value
+        text = _text(value) + f" ({position})" * ((name, _text(value)) in objects)
+        objects[name, text] = value
+        return text
+
+    return {
+        PREFIX + name: [shown(name, value, at) for at, value in enumerate(values, 1)]
+        if isinstance(values, list)
+        else values
+        for name, values in parameters.items()
+    }, objects
+
+
+def _versions(libraries: Iterable[str]) -> dict[str, str]:
+    versions = {}
+    for package in libraries:
+        with suppress(ImportError):  # then the user's module does without it
+            if (version := version_of(package)) is not None:
+                versions[package] = version
+    return versions
+
+
+def _pickled(value: Any, modules: set[ModuleType]) -> bytes:
+    """The user's own classes and functions travel by value, as a worker may have no way to import them."""
+    with ExitStack() as stack:
+        for module in modules:
+            if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        return cloudpickle.dumps(value)
