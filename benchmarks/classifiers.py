@@ -1,12 +1,16 @@
 """EnsembleClassifier beside scikit-learn's classifiers, and whether `fit`'s estimate is honest.
 
-python benchmarks/classifiers.py [accuracy | timings | large | coverage] [--only MODEL]... [--table NAME]...
+python benchmarks/classifiers.py [accuracy | timings | large | wide | coverage] [--only MODEL]... [--table NAME]...
+python benchmarks/classifiers.py tables --folder FOLDER [--only MODEL]... [--table NAME]...
+
+Each CSV file of the folder has the columns `outcome`, of 0 and 1, and `fold`, equal for rows that are tested together.
 """
 
 import argparse
 import tempfile
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +21,12 @@ from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from threadpoolctl import threadpool_limits
 
 from biomedpy import EnsembleClassifier
 from biomedpy.data.bundled import load_bundled
@@ -30,6 +35,7 @@ from biomedpy.data.table import Feature, Table
 from biomedpy.ensemble.contest import Contest
 from biomedpy.ensemble.default_plan import built_in_plan
 from biomedpy.ensemble.rounds import select_and_assess
+from biomedpy.ensemble.selection import choose
 from biomedpy.model.member import mean_log_odds
 
 FIVE = ("haber", "liver", "mmass", "pimadiab", "spectf")
@@ -57,6 +63,7 @@ def searched_mlp(jobs=None):
 
 MODELS = {
     "ensemble": lambda: EnsembleClassifier(random_state=0, n_jobs=1),
+    "networks": lambda: EnsembleClassifier(model="networks", random_state=0, n_jobs=1),
     "logistic": lambda: prepared(LogisticRegression(max_iter=1000)),
     "mlp": searched_mlp,
     "forest": lambda: prepared(RandomForestClassifier(500, random_state=0)),
@@ -117,6 +124,34 @@ def accuracy(options):
         print(f"{'the first five':24}", *(f"{area:9.4f}" for area in np.mean([found[n] for n in FIVE], axis=0)))
 
 
+def tables(options):
+    """Means over a table's folds. The CPU seconds are of one fit and its predictions, on one thread."""
+    models, found = options.only or ["ensemble", "networks"], {}
+    for name in models:  # so that compiling and importing are not counted
+        MODELS[name]().fit(*clinic(100, 0))
+    print(f"{'AUC, log loss, CPU s':24}", *(f"{name:>22}" for name in models))
+
+    def show(title, figures):
+        print(f"{title:24}", *(f"{area:8.4f}{loss:8.4f}{cpu:6.2f}" for area, loss, cpu in figures), flush=True)
+
+    for path in sorted(options.folder.glob("*.csv")):
+        frame = pd.read_csv(path, keep_default_na=False, na_values=[""])
+        if {"outcome", "fold"} <= set(frame) and path.stem in (options.table or [path.stem]):
+            labels, folds = frame.pop("outcome"), frame.pop("fold")
+            each = [[judged(MODELS[name](), frame, labels, folds == fold) for name in models] for fold in set(folds)]
+            found[path.stem] = np.mean(each, axis=0)
+            show(path.stem, found[path.stem])
+    show(f"the mean of {len(found)}", np.mean(list(found.values()), axis=0))
+
+
+def judged(model, frame, labels, tested):
+    with threadpool_limits(1):
+        start = time.process_time()
+        chances = model.fit(frame[~tested], labels[~tested]).predict_proba(frame[tested])[:, 1]
+        seconds = time.process_time() - start
+    return roc_auc_score(labels[tested], chances), log_loss(labels[tested], chances.clip(1e-4, 1 - 1e-4)), seconds
+
+
 def fit_command(frame, labels):
     with tempfile.TemporaryDirectory() as folder:
         frame.assign(label=labels).to_csv(table := Path(folder, "table.csv"), index=False, float_format="%.6g")
@@ -141,6 +176,19 @@ def large(options):
     print("biomedpy fit, 100,000 rows x 50 columns:", fit_command(*clinic(100_000, 0, noise=39)))
 
 
+def genes(rows, columns, seed=0, telling=20, shift=0.8):
+    """Columns in correlated blocks of 50, of which a few differ between the classes."""
+    random, labels = np.random.default_rng(seed), np.arange(rows) % 2
+    values = 0.8 * random.normal(size=(rows, columns)) + 0.6 * random.normal(size=(rows, columns // 50)).repeat(50, 1)
+    values[:, np.random.default_rng(0).choice(columns, telling, replace=False)] += shift * labels[:, None]
+    return pd.DataFrame(values).add_prefix("gene"), labels
+
+
+def wide(options):
+    for columns in (1000, 20_000):
+        print(f"biomedpy fit, 100 rows x {columns:,} columns:", fit_command(*genes(100, columns)), flush=True)
+
+
 def study(seed, rows, features, prevalence, signal, visits):
     """A patient's visits are alike, and share a label."""
     random = np.random.default_rng(seed)
@@ -159,14 +207,17 @@ def coverage(options):
     designs = {
         "no signal, 150 rows": (150, 6, 0.3, 0, 1),
         "no signal, 40 patients x 4 rows": (160, 6, 0.5, 0, 4),
+        "no signal, 10 patients x 10 rows": (100, 6, 0.5, 0, 10),
         "signal, 200 rows": (200, 6, 0.5, 1.5, 1),
+        "signal, 100 patients x 3 rows": (300, 6, 0.5, 1.5, 3),
     }
     for name, (rows, *design) in designs.items():
         found = []
         for seed in range(options.seeds):
-            plan = built_in_plan(Dataset("study", study(seed, rows, *design)), seed)
+            plan = built_in_plan(Dataset("study", study(seed, rows, *design)), seed, "best")
             contest = Contest.in_memory(plan, threads=1)
-            verdict = select_and_assess(contest.splits, True, contest.having("predictor"), np.arange(0), None)
+            entrants, chooser = contest.distinct(np.arange(plan.recipe_count)), partial(choose, teams=contest.teams)
+            verdict = select_and_assess(contest.splits, True, entrants, np.arange(0), None, chooser)
             area, truth = verdict.assessment.auc, 0.5
             if design[2]:
                 fresh = study(10**6 + seed, 5000, *design)
@@ -181,12 +232,15 @@ def coverage(options):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (accuracy, timings, large, coverage)}
+    parts = {part.__name__: part for part in (accuracy, tables, timings, large, wide, coverage)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=parts, default="accuracy")
     parser.add_argument("--only", action="append", choices=MODELS)
-    parser.add_argument("--table", action="append", choices=[*FIVE, *OTHERS, *SIMULATED])
+    parser.add_argument("--table", action="append", help="only this one")
+    parser.add_argument("--folder", type=Path, help="for tables")
     parser.add_argument("--seeds", type=int, default=100, help="for coverage")
     arguments = parser.parse_args()
+    if (arguments.part == "tables") != (arguments.folder is not None):
+        parser.error("tables and --folder go together")
     warnings.filterwarnings("ignore", "Stochastic Optimizer")
     parts[arguments.part](arguments)

@@ -1,6 +1,7 @@
 """scikit-learn classifiers that train on this process's threads."""
 
 import os
+import warnings
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
@@ -30,11 +31,12 @@ from biomedpy.data.reading import Reading
 from biomedpy.data.table import Feature, Floats, Table
 from biomedpy.engines import ENGINES
 from biomedpy.ensemble.contest import Contest
-from biomedpy.ensemble.default_plan import built_in_plan, plan_of
+from biomedpy.ensemble.default_plan import built_in_plan, check_model, plan_of
+from biomedpy.ensemble.equations import EQUATIONS, UnfitError, lasso
 from biomedpy.ensemble.selection import choose, plain_mean
 from biomedpy.errors import InputError, suggest
 from biomedpy.exploration.plan import Plan
-from biomedpy.model.classifier import for_every_class
+from biomedpy.model.classifier import Classifier, for_every_class
 from biomedpy.model.file import write_model
 from biomedpy.model.member import mean_log_odds
 from biomedpy.outputs import writing
@@ -103,11 +105,13 @@ class _Estimator(ClassifierMixin, BaseEstimator):
 
     def _train(self, plan: Plan, threads: int) -> Self:
         contest = Contest.in_memory(plan, threads)
+        everybody, table = np.arange(plan.recipe_count), plan.datasets[0].table
+        assert table
         if len(contest.repeats) > 1:
-            choice = choose(contest.tests, contest.having("predictor"))
+            choice = choose(contest.tests, contest.distinct(everybody), teams=contest.teams)
         else:  # without folds, no held-out row can choose
-            choice = plain_mean(plan.recipe_count, len(self.classes_))
-        self._classifier = contest.classifier(choice)
+            choice = plain_mean(everybody, len(self.classes_))
+        self._classifier = contest.classifier(choice).knowing(table.values)
         return self
 
     def _values(self, X: Any) -> Floats:
@@ -274,11 +278,13 @@ class NetworkClassifier(_Estimator):
 
 
 class EnsembleClassifier(_Estimator):
-    """The ensemble of small networks that `biomedpy fit` builds, with calibrated probabilities.
+    """The model that `biomedpy fit` builds, without its estimate.
 
     A column of text, booleans or pandas categories is categorical, and NaN or None is a gap.
 
     Args:
+        model: `best`, an ensemble of networks, linear models and trees; `networks`; `logreg` or `lasso`. Where `logreg`
+            has no fit, as under separation, it warns and fits the lasso.
         n_jobs: How many threads, with -1 for every core. It changes no result.
         random_state: A seed, or a RandomState.
 
@@ -289,8 +295,10 @@ class EnsembleClassifier(_Estimator):
         (306, 2)
     """
 
-    def __init__(self, *, n_jobs: int | None = -1, random_state: Any = None) -> None:
-        self.n_jobs, self.random_state = n_jobs, random_state
+    model = "networks"  # of one that was pickled before there was a choice
+
+    def __init__(self, *, model: str = "best", n_jobs: int | None = -1, random_state: Any = None) -> None:
+        self.model, self.n_jobs, self.random_state = model, n_jobs, random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Trains the members, and chooses among them by cross-validation.
@@ -309,4 +317,18 @@ class EnsembleClassifier(_Estimator):
             >>> biomedpy.EnsembleClassifier().fit(X, y, groups=[row // 2 for row in range(40)]).predict([[39]])
             array([1])
         """
-        return self._train(built_in_plan(self._dataset(X, y, groups), self._seed()), effective_n_jobs(self.n_jobs))
+        check_model(self.model)
+        dataset, seed = self._dataset(X, y, groups), self._seed()
+        if self.model not in EQUATIONS:
+            return self._train(built_in_plan(dataset, seed, self.model), effective_n_jobs(self.n_jobs))
+        try:
+            member, equation = EQUATIONS[self.model](dataset, seed)
+        except UnfitError as error:
+            member, equation = lasso(dataset, seed)
+            equation.notes.insert(0, f"{error} The lasso was fitted instead.")
+        for note in equation.notes:
+            warnings.warn(note, stacklevel=2)
+        choice = plain_mean(np.arange(1), len(self.classes_))
+        about = dataset.features, dataset.classes, [member], choice.link, choice.threshold
+        self._classifier = Classifier(*about, explanation=equation)
+        return self

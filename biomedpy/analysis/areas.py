@@ -17,6 +17,7 @@ from scipy.special import expit, logit, stdtrit
 from biomedpy.data.table import Floats
 from biomedpy.roc import Estimate
 
+FEWEST_GROUPS = 5  # of each class, for an interval
 _NOISE_ERRORS = 4  # within this many standard errors of chance, all that was learned may be noise
 
 
@@ -74,6 +75,9 @@ class Area:
         if crossed:
             distance = abs(value - (0 if is_difference else 0.5))
             error *= math.sqrt(1 + min(1, _NOISE_ERRORS * error / max(distance, 1e-12)))
+        if is_difference and error < 1e-12:  # both may be perfect on these rows, which says little of others
+            reach = 1.96**2 / (self.fewest + 1.96**2)
+            return Estimate(value, max(value - reach, -1), min(value + reach, 1))
         if is_difference:
             return Estimate(value, max(value - critical * error, -1), min(value + critical * error, 1), error**2)
         if error < 1e-12:  # no spread to go by, so Wilson's interval for a proportion of the rarest class

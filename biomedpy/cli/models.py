@@ -1,4 +1,4 @@
-"""The commands of a model: fit, ensemble, predict and export."""
+"""The commands of a model: fit, ensemble, explain, predict and export."""
 
 import json
 import sys
@@ -33,6 +33,7 @@ from biomedpy.text import counted, printable
     SENSITIVITY,
     PLACE,
     FORCE,
+    model=option(str, "KIND", "best (the default), networks or, for an equation, logreg or lasso."),
     test_file=option(Path, "TABLE", "Other patients, to validate the finished model on."),
     run=option(Path, "RUN", "Keep the exploration here, to resume or to report on."),
 )
@@ -52,16 +53,25 @@ def fit(
     SENSITIVITY,
     FORCE,
     dataset=option(str, "NAME", "Which of the run's datasets."),
-    table=option(Path, "FILE", "The dataset's file, for importances: a run holds no copy."),
+    table=option(Path, "FILE", "The dataset's file, for trees and importances: a run holds no copy."),
+    engine=option(str, "LABEL", "Take members from this engine alone."),
 )
 def ensemble(run: RunFolder, out: ModelOut, as_json: Json = False, **options: Any) -> None:
-    """Build a classifier from the best of a run's networks."""
+    """Build a classifier from the best of a run's networks, linear models and trees."""
     _announce(biomedpy.open_run(run).ensemble(out=out, **options), out, as_json)
 
 
 def _announce(model: Any, out: Path, as_json: bool) -> None:
     show_json(model.estimate | {"model": str(out), "page": f"{out}.html"}) if as_json else show(model.text)
     say(f"The model is {out}, and its page is {out}.html")
+
+
+def explain(model: ModelFile, as_json: Json = False) -> None:
+    """Show a model's equation and odds ratios, or an ensemble's members and what it relies on."""
+    from biomedpy.report.explanation_text import as_text, explanation_parts
+
+    explained = biomedpy.load_model(model).explanation
+    show_json(explained) if as_json else show(as_text(explanation_parts(explained)))
 
 
 @passing(

@@ -2,23 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from biomedpy.analysis.assessment import Assessment, Predictions, assess
-from biomedpy.data.bundled import BUNDLED, load_bundled
+from biomedpy.analysis.calibration import Calibration, calibration
 from biomedpy.data.cells import Source
 from biomedpy.data.dataset import DATA, Dataset
 from biomedpy.data.designs import SPLIT_KEYS
-from biomedpy.data.load import load_table
-from biomedpy.data.table import Feature, Floats, Table, TableOptions
+from biomedpy.data.table import Feature, Floats, Table
+from biomedpy.engines import traits
 from biomedpy.ensemble.contest import Contest
 from biomedpy.ensemble.entrants import entrants
-from biomedpy.ensemble.importance import importances
+from biomedpy.ensemble.equations import Whole
+from biomedpy.ensemble.importance import importances, partial_dependence
+from biomedpy.ensemble.refitting import Refitter, trained_on
 from biomedpy.ensemble.rounds import AssessedSelection, fewest_units, select_and_assess
+from biomedpy.ensemble.selection import Choice, choose, unchanged
 from biomedpy.errors import InputError, suggest
 from biomedpy.model.classifier import Classifier
+from biomedpy.model.explanation import Blend, Share
+from biomedpy.roc import Estimate
 from biomedpy.store.reader import StoredRun
 from biomedpy.store.records import DatasetRecord
 
@@ -31,20 +38,22 @@ class Ensemble:
     name: str
     classifier: Classifier
     assessment: Assessment
-    method: str
+    method: str  # how the estimate was made, with {} for what was chosen
     design: str  # the splits, in words
     sensitivity: float | None  # what the threshold was to reach
     entrants: int
-    chosen: pd.DataFrame  # a row per configuration, with the settings that vary and `test_auc`
+    chosen: pd.DataFrame  # a row per configuration, with the settings that vary, `weight` and `test_auc`
     importances: Floats | None  # for each feature
     notes: list[str]
     warnings: list[str]  # about the table
     external: Assessment | None = None
+    calibrations: Sequence[Calibration] = ()  # on the external rows, for each column of probabilities
 
     def validated_on(self, values: Floats, labels: np.ndarray, groups: np.ndarray | None) -> "Ensemble":
         chances, threshold = self.classifier.probabilities(values), self.classifier.threshold
         predictions = Predictions(np.arange(len(labels)), labels, groups, chances, threshold)
-        return replace(self, external=assess([predictions], crossed=False))
+        each = [calibration(*column, groups) for column in zip(predictions.cases.truth.T, chances.T, strict=True)]
+        return replace(self, external=assess([predictions], crossed=False), calibrations=each)
 
 
 def check_sensitivity(sensitivity: float | None, classes: Sequence[str]) -> None:
@@ -66,72 +75,95 @@ def _dataset_name(run: StoredRun, name: str | None) -> str:
 
 
 def build_ensemble(
-    run: StoredRun, name: str | None, sensitivity: float | None, source: Table | Source | None
-) -> Ensemble:
-    """`source` is the dataset's, if at hand. Only the importances need it."""
-    notes: list[str] = []
-    trials = entrants(run, name := _dataset_name(run, name), notes)
-    first = trials.iloc[0]
-    record = run.provenance.dataset(first)
+    run: StoredRun, name: str | None, sensitivity: float | None, source: Table | Source | None,
+    engine: str | None = None, whole: Whole | None = None,
+) -> Ensemble:  # fmt: skip
+    """`source` is the dataset's, if at hand. With `whole`, that is the model, and `engine`'s trials only judge it."""
+    name, notes = _dataset_name(run, name), []  # type: ignore[var-annotated]
+    record = next(record for record in run.provenance.datasets if record.name == name)
     check_sensitivity(sensitivity, record.classes)
-    table = source if isinstance(source, Table) else _trained_on(record, source)
+    table = source if isinstance(source, Table) else trained_on(record, source)
+    try:
+        trials = entrants(run, name, engine, source is not None, notes)
+    except InputError:
+        if table is None or source is not None:
+            raise
+        trials = entrants(run, name, engine, True, notes)  # a bundled set is at hand, and the run kept nothing
     by_split = [of_split for _, of_split in trials.groupby("split", sort=False)]
-    recipes, folded = by_split[0], pd.notna(first["fold"])
-    if trials["test_rows"].sum() * (len(record.classes) if len(record.classes) > 2 else 1) > _MAX_SCORES:
-        raise InputError(
-            f"{run.folder}: {name} has more held-out scores than the limit of {_MAX_SCORES:,}. "
-            "Narrow the exploration's grid, run `explore` on it again (it trains nothing new), and then `ensemble`."
-        )
-    ids = [of_split["trial"].to_numpy() for of_split in by_split]
-    contest = Contest(
-        tuple(Feature(each["name"], each["levels"] and tuple(each["levels"])) for each in record.features),
-        tuple(record.classes),
-        [trial.recipe for trial in run.trials(ids[0]) if trial],
-        [int(of_split["repeat"].iloc[0]) for of_split in by_split],
-        lambda split, configurations: filter(None, run.trials(ids[split][configurations])),
-    )
-    splits = contest.splits
+    contest = _contest(run, record := run.provenance.dataset(first := trials.iloc[0]), by_split, table)
+    splits, folded = contest.splits, pd.notna(first["fold"])
     if not (folded or splits[0].validation) and min(fewest_units(split.test) for split in splits) < 2:
         raise InputError(
             f"{run.folder}: a class has one patient among the test rows, who cannot both choose an ensemble and "
             "judge it. Explore again with split.folds."
         )
-    networks = contest.having("predictor")
-    selection = select_and_assess(splits, folded, networks, contest.having("baseline"), sensitivity)
-    choice = selection.choice
-    chosen = recipes.iloc[choice.configurations].set_index("configuration")
-    chosen["test_auc"] = trials.groupby("configuration")["test_auc"].mean()
-    varying = [*run.axes.study, *(axis for label in chosen["engine"] for axis in run.axes.engines[label])]
-    columns = ["engine", "hidden", *(axis for axis in varying if axis not in (*DATA, *SPLIT_KEYS))]
+    members, simple = (contest.distinct(np.flatnonzero(by_split[0][role])) for role in ("member", "baseline"))
+    sites = [str(of_split["site"].iloc[0]) for of_split in by_split] if pd.notna(first.get("site")) else None
+    chooser = unchanged if whole else partial(choose, teams=contest.teams)
+    selection = select_and_assess(splits, folded, members, simple, sensitivity, chooser, sites)
+    choice, assessment = selection.choice, selection.assessment
+    if np.array_equal(members, simple):  # the model is the simple one
+        assessment = replace(assessment, baseline=assessment.auc, lead=Estimate(0.0, 0.0, 0.0), is_baseline=True)
+    chosen = _chosen(run, trials, by_split[0], choice)
+    lost = _importances(contest, selection, table) if table else None
+    if whole:
+        about = contest.features, contest.classes, [whole.member], choice.link, choice.threshold
+        classifier = Classifier(*about, explanation=whole.equation)
+    else:
+        classifier = _explained(contest, choice, chosen, table, lost)
+    classifier = classifier.knowing(table.values) if table else classifier
+    design = _design(first, len(splits), sites)
     return Ensemble(
-        name,
-        contest.classifier(choice).reading_like(record.options),
-        selection.assessment,
-        selection.method,
-        _design(first, len(splits)),
-        sensitivity,
-        len(networks),
-        chosen[[*dict.fromkeys(columns), "test_auc"]],
-        _importances(contest, selection, table) if table else None,
-        notes,
-        record.notes,
+        name, classifier.reading_like(record.options), assessment, selection.method, design, sensitivity,
+        len(members), chosen, lost, notes, record.notes,
+    )  # fmt: skip
+
+
+def _contest(run: StoredRun, record: DatasetRecord, by_split: list[pd.DataFrame], table: Table | None) -> Contest:
+    columns = len(record.classes) if len(record.classes) > 2 else 1
+    if sum(of_split["test_rows"].sum() for of_split in by_split) * columns > _MAX_SCORES:
+        raise InputError(
+            f"{run.folder}: {record.name} has more held-out scores than the limit of {_MAX_SCORES:,}. "
+            "Narrow the exploration's grid, run `explore` on it again (it trains nothing new), and then `ensemble`."
+        )
+    ids = [of_split["trial"].to_numpy() for of_split in by_split]
+    return Contest(
+        tuple(Feature(each["name"], each["levels"] and tuple(each["levels"])) for each in record.features),
+        tuple(record.classes),
+        [trial.recipe for trial in run.trials(ids[0]) if trial],
+        [int(of_split["repeat"].iloc[0]) for of_split in by_split],
+        lambda split, configurations: filter(None, run.trials(ids[split][configurations])),
+        Refitter(Dataset(record.name, table)) if table else None,
     )
 
 
-def _trained_on(record: DatasetRecord, source: Source | None) -> Table | None:
-    table = None
-    if source is not None and record.options:
-        table = load_table(source, TableOptions.of(**record.options))
-    elif source is None and record.name in BUNDLED:
-        table = load_bundled(record.name)
-    if table and Dataset(record.name, table).fingerprint == record.fingerprint:
-        return table
-    if source is not None:
-        raise InputError(
-            f"{table.source if table else '`table`'}: this is not the table that {record.name} was trained and tested "
-            "on, or it has changed since. Give that file, or leave out `table`."
-        )
-    return None
+def _chosen(run: StoredRun, trials: pd.DataFrame, recipes: pd.DataFrame, choice: Choice) -> pd.DataFrame:
+    chosen = recipes.iloc[choice.configurations].set_index("configuration")
+    chosen["weight"], chosen["test_auc"] = choice.shares, trials.groupby("configuration")["test_auc"].mean()
+    varying = [*run.axes.study, *(axis for label in chosen["engine"] for axis in run.axes.engines[label])]
+    columns = ["engine", "hidden", *(axis for axis in varying if axis not in (*DATA, *SPLIT_KEYS))]
+    return chosen.reindex(columns=[*dict.fromkeys(columns), "weight", "test_auc"]).dropna(axis=1, how="all")
+
+
+def _explained(
+    contest: Contest, choice: Choice, chosen: pd.DataFrame, table: Table | None, lost: Floats | None
+) -> Classifier:
+    def plain(value: Any) -> Any:
+        return value if isinstance(value, str | int | float) else str(value)
+
+    classifier, blend = contest.classifier(choice), Blend(members=[])
+    for at, row in zip(choice.configurations, chosen.drop(columns="test_auc").to_dict("records"), strict=True):
+        about = {
+            "kind": traits(contest.recipes[at]).predictor,
+            "engine": row.pop("engine"),
+            "weight": row.pop("weight"),
+        }
+        settings = {name: plain(value) for name, value in row.items() if value is not None and value == value}
+        blend.members.append(Share(settings=settings, count=len(contest.repeats), **about))
+    if table and lost is not None:
+        blend.importances = dict(zip((each.name for each in contest.features), lost.tolist(), strict=True))
+        blend.partial_dependence = partial_dependence(classifier, table.values, lost)
+    return replace(classifier, explanation=blend)
 
 
 def _importances(contest: Contest, selection: AssessedSelection, table: Table) -> Floats:
@@ -142,8 +174,10 @@ def _importances(contest: Contest, selection: AssessedSelection, table: Table) -
     return importances(sets, len(table.classes))
 
 
-def _design(first: pd.Series, splits: int) -> str:
+def _design(first: pd.Series, splits: int, sites: Sequence[str] | None) -> str:
+    if sites:
+        return f"leaving out each of {len(set(sites))} sites in turn"
     if pd.isna(first["fold"]):
         return "one hold-out" if splits == 1 else f"{splits} hold-outs"
-    repeats = splits // int(first["folds"])
-    return f"{first['folds']:.0f}-fold cross-validation" + (f" with {repeats} repeats" if repeats > 1 else "")
+    repeats = splits // (folds := int(first["folds"]))
+    return f"{folds}-fold cross-validation" + (f" with {repeats} repeats" if repeats > 1 else "")

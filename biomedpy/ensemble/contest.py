@@ -38,6 +38,7 @@ class Contest:
     recipes: Sequence[Recipe]
     repeats: Sequence[int]  # of each split
     read: Callable[[int, Indices], Iterable[Trial]]  # some configurations' trials on a split
+    refit: Callable[[Trial], Trial] | None = None  # for those without their predictor
 
     @classmethod
     def in_memory(cls, plan: Plan, threads: int) -> "Contest":
@@ -53,15 +54,23 @@ class Contest:
     def tests(self) -> list[Scored]:
         return [split.test for split in self.splits]
 
-    def having(self, trait: str) -> Indices:
-        """The configurations with one of the Traits."""
-        return distinct(
-            self.tests, np.flatnonzero([getattr(traits(each), trait) in (True, "network") for each in self.recipes])
-        )
+    @cached_property
+    def teams(self) -> Indices:
+        """For each configuration. Networks make one, however they were trained, and every other engine its own."""
+        names = ["" if recipe.network else recipe.label for recipe in self.recipes]
+        return np.unique(names, return_inverse=True)[1]
+
+    def distinct(self, configurations: Indices) -> Indices:
+        return distinct(self.tests, configurations)
 
     def members(self, split: int, choice: Choice) -> list[Member]:
-        trials = self.read(split, choice.configurations)
-        return [Member(each.preparation(), each.predictor, pooling_link(each)) for each in trials if each.predictor]
+        weights = np.ones(len(choice.configurations)) if choice.weights is None else choice.weights
+        members = []
+        for trial, weight in zip(self.read(split, choice.configurations), weights.tolist(), strict=True):
+            predictor = (self.refit(trial) if self.refit else trial).predictor
+            assert predictor
+            members.append(Member(trial.preparation(), predictor, pooling_link(trial), weight))
+        return members
 
     def classifier(self, choice: Choice) -> Classifier:
         members = [member for split in range(len(self.repeats)) for member in self.members(split, choice)]

@@ -1,7 +1,8 @@
-"""The exploration behind `fit` and EnsembleClassifier. It depends on the table's size alone."""
+"""The exploration behind `fit` and EnsembleClassifier. It depends on `model` and the table's size alone."""
 
 import json
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,16 @@ import yaml
 from biomedpy.data.dataset import Dataset
 from biomedpy.data.designs import Design
 from biomedpy.data.splits import most_folds
+from biomedpy.errors import InputError, suggest
 from biomedpy.exploration.document import from_python
 from biomedpy.exploration.plan import Plan, Study
 from biomedpy.exploration.reader import read_prepare
 from biomedpy.exploration.variants import read_variants
 
 HEADING = "# The exploration of biomedpy fit.\n"
+MODELS = {"best": None, "networks": "ffbp", "logreg": "logreg", "lasso": "lasso"}  # with the engine of their members
+_LINEAR: dict[str, Any] = {"logreg": {"l2": 0}, "lasso": {}}
+_SCREENED = 1000  # a table with more features is screened
 _BATCH = 512
 _ROWS_SEEN = 600_000  # over all epochs of mini-batches
 
@@ -41,6 +46,46 @@ def sections_for(rows: int, inputs: int) -> dict[str, Any]:
     }
 
 
+def mixed_sections(rows: int, inputs: int, features: int, classes: int) -> dict[str, Any]:
+    """A few well-penalised models of each kind. The costly ones join only where they can add something."""
+    networks = sections_for(rows, inputs)
+    training, hidden = networks["engines"]["ffbp"], [each for each in networks["network"]["hidden"] if each != "linear"]
+    engines: dict[str, Any] = {
+        "ffbp": training | {"l2": [6, 15] if rows < 2000 else [1, 4, 15] if rows < 20_000 else training["l2"]},
+        "logreg": {"l2": [3, 12, 50] if rows < 20_000 else 3},
+        "sgb": {"row_share": min(0.6, round(4000 / rows, 3))},
+    }
+    if rows < max(2000, 100 * inputs):
+        engines["enet"] = {}
+    if rows < 10_000:
+        engines["forest"] = {"trees": 50, "min_leaf": 3}
+    if rows >= 3000:  # enough to show fine interactions, which need deep trees
+        deep = {"max_depth": "none", "leaves": 40, "min_leaf": 5, "leaf_penalty": 1, "column_share": 0.6}
+        engines["boosting"] = {"trees": max(40, 300 // classes), "shrinkage": 0.15, **deep}
+    return {
+        "split": {"repeats": 1},
+        "prepare": {"scale": "rank", "gaps": "mark"} | ({"screen": [30, 300]} if features > _SCREENED else {}),
+        "network": {"hidden": hidden, "activation": "relu"},
+        "engines": engines,
+    }
+
+
+def sections_of(model: str, dataset: Dataset) -> dict[str, Any]:
+    assert dataset.table
+    rows = len(dataset.table.labels)
+    if model == "best":
+        return mixed_sections(rows, dataset.inputs, len(dataset.features), len(dataset.classes))
+    if model == "networks":
+        return sections_for(rows, dataset.inputs)
+    repeats = 2 if rows * dataset.inputs < 100_000 else 1
+    return {"split": {"repeats": repeats}, "engines": {model: _LINEAR[model]}}
+
+
+def check_model(model: Any) -> None:
+    if not isinstance(model, str) or model not in MODELS:
+        raise InputError(f"`model` cannot be {model}. {suggest(str(model), MODELS)}")
+
+
 def plan_of(dataset: Dataset, seed: int, sections: dict[str, Any], source: str = "", name: str = "settings") -> Plan:
     """Checks the sections of an exploration, for a table that is already read. `name` is theirs in messages."""
     prepare, network, engines = (from_python(sections.get(key), name) for key in ("prepare", "network", "engines"))
@@ -51,16 +96,19 @@ def plan_of(dataset: Dataset, seed: int, sections: dict[str, Any], source: str =
     return Plan(dataset.name, seed, source, [study], split.get("repeats", 1), read_prepare(prepare), variants)
 
 
-def built_in_plan(dataset: Dataset, seed: int, baseline: bool = False) -> Plan:
+def built_in_plan(dataset: Dataset, seed: int, model: str, baseline: bool = False) -> Plan:
     """Its design has no folds if a class is too small for two."""
     assert dataset.table
-    sections = sections_for(len(dataset.table.labels), dataset.inputs)
-    folds = most_folds(dataset, seed, sections["split"]["repeats"])
-    sections["split"] = sections["split"] | {"folds": folds} if folds else {}
+    sections = sections_of(model, dataset)
+    if dataset.table.sites is not None:
+        sections["split"] = {"folds": "sites"}
+    else:
+        folds = most_folds(dataset, seed, sections["split"]["repeats"])
+        sections["split"] = sections["split"] | {"folds": folds} if folds else {}
     if baseline:
-        sections["engines"]["logreg"] = {}
+        sections["engines"].setdefault("logreg", {})
     options = json.loads(json.dumps(dataset.options.given())) if dataset.options else {}  # with lists for tuples
     entry = {"file": str(Path(dataset.table.source).absolute())} | options
     document = {"name": dataset.name, "seed": seed, "datasets": [entry], **sections}
     source = HEADING + yaml.safe_dump(document, sort_keys=False, default_flow_style=None, allow_unicode=True)
-    return plan_of(dataset, seed, sections, source)
+    return replace(plan_of(dataset, seed, sections, source), keep_large=True)

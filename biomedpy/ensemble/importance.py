@@ -1,22 +1,26 @@
-"""Permutation importance: the AUC that held-out rows lose when one feature is shuffled among them."""
+"""What an ensemble relies on: permutation importance, and partial dependence."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from biomedpy.analysis.areas import Areas, Cases, truth_of
 from biomedpy.data.table import Floats
+from biomedpy.model.classifier import Classifier
+from biomedpy.model.explanation import Dependence
 from biomedpy.model.member import Member, by_preparation
+from biomedpy.predictors.base import probabilities
 
 _MAX_ROWS = 2000  # of each set
 _MAX_SHUFFLES = 5
 _CELLS = 50_000  # above this many, features get fewer shuffles
+_DEPENDENCE_FEATURES, _DEPENDENCE_ROWS, _DEPENDENCE_POINTS = 20, 100, 10
 
 
 def importances(sets: Sequence[tuple[Sequence[Member], Floats, np.ndarray]], classes: int) -> Floats:
-    """Each set has an ensemble, and the values and labels of rows that it never saw."""
-    random, lost = np.random.default_rng(0), []
-    for members, values, labels in sets:
+    """The AUC lost when a feature is shuffled. Each set has an ensemble, and values and labels that it never saw."""
+    random, lost = np.random.default_rng(0), np.zeros((len(sets), sets[0][1].shape[1]))
+    for of_set, (members, values, labels) in zip(lost, sets, strict=True):
         # An AUC ignores the classes' shares, so a sample may as well keep the rare ones whole.
         each = [random.permutation(np.flatnonzero(labels == label)) for label in range(classes)]
         rows = np.concatenate([part[: _MAX_ROWS // classes] for part in each])
@@ -24,22 +28,51 @@ def importances(sets: Sequence[tuple[Sequence[Member], Floats, np.ndarray]], cla
         shuffles = int(np.clip(_CELLS // (len(rows) * values.shape[1]), 1, _MAX_SHUFFLES))
         # A shuffled row must be as likely to come from a class as in the whole table.
         donors = random.choice(len(labels), (shuffles, len(rows)))
-        plain, *changed = (
-            np.mean([areas.of([part]).value for part in log_odds])
-            for log_odds in _with_each_replaced(members, values[rows], values[donors.ravel()])
+        used = np.unique(np.concatenate([each.preparation.owners[each.predictor.used_inputs] for each in members]))
+        changed = _with_each_replaced(members, values[rows], values[donors.ravel()], [-1, *used])
+        plain, *others = (np.mean([areas.of([part]).value for part in log_odds]) for log_odds in changed)
+        of_set[used] = plain - np.array(others)
+    return lost.mean(axis=0)
+
+
+def partial_dependence(classifier: Classifier, values: Floats, lost: Floats) -> dict[str, Dependence]:
+    """Of the most important features, over a sample of the rows: at spread quantiles, or at the commonest levels."""
+    rows = values[np.random.default_rng(0).permutation(len(values))[:_DEPENDENCE_ROWS]]
+    donors, grids = np.tile(rows, (_DEPENDENCE_POINTS, 1)), {}
+    for column in np.argsort(-lost, kind="stable")[:_DEPENDENCE_FEATURES]:
+        known = values[~np.isnan(values[:, column]), column]
+        distinct, counts = np.unique(known, return_counts=True)
+        if classifier.features[column].levels is None and len(distinct) > _DEPENDENCE_POINTS:
+            grid = np.unique(np.quantile(known, np.linspace(0.03, 0.97, _DEPENDENCE_POINTS), method="nearest"))
+        else:
+            grid = np.sort(distinct[np.argsort(-counts, kind="stable")[:_DEPENDENCE_POINTS]])
+        if len(grid):
+            grids[column], donors[:, column] = grid, np.repeat(np.resize(grid, _DEPENDENCE_POINTS), len(rows))
+    found, classes = {}, classifier.classes[-len(classifier.link) :]
+    changed = _with_each_replaced(classifier.members, rows, donors, list(grids))
+    for (column, grid), log_odds in zip(grids.items(), changed, strict=True):
+        means = np.array([probabilities(part, classifier.link).mean(axis=0) for part in log_odds[: len(grid)]])
+        levels = classifier.features[column].levels
+        found[classifier.features[column].name] = Dependence(
+            values=grid.tolist() if levels is None else [levels[int(code)] for code in grid],
+            probabilities=dict(zip(classes, means.round(6).T.tolist(), strict=True)),
         )
-        lost.append(plain - np.array(changed))
-    return np.mean(lost, axis=0)
+    return found
 
 
-def _with_each_replaced(members: Sequence[Member], values: Floats, donors: Floats) -> Iterator[Floats]:
-    """(shuffle, row, column) log-odds: first as they are, and then with each feature taken from the donors."""
-    shuffles, started = len(donors) // len(values), []
+def _with_each_replaced(members: Sequence[Member], values: Floats, donors: Floats, features: Sequence[int]) -> Floats:
+    """(feature, copy, row, column) log-odds, for as many copies of the rows as there are donors. -1 replaces none."""
+    copies = len(donors) // len(values)
+    total = np.zeros((len(features), len(donors), len(members[0].link)))
     for group in by_preparation(members):
         preparation = group[0].preparation
-        inputs, donated = np.tile(preparation.apply(values), (shuffles, 1)), preparation.apply(donors)
+        inputs, donated = np.tile(preparation.apply(values), (copies, 1)), preparation.apply(donors)
         owners = preparation.owners
-        started += [(member, owners, member.predictor.with_replaced(inputs, donated)) for member in group]
-    for feature in range(-1, values.shape[1]):
-        total = sum(member.log_odds(scores(np.flatnonzero(owners == feature))) for member, owners, scores in started)
-        yield np.reshape(total, (shuffles, len(values), -1))
+        places = [np.flatnonzero(owners == feature) for feature in features]
+        for member in group:
+            scores: Callable[..., Floats] = member.predictor.with_replaced(inputs, donated)
+            plain, is_used = scores(np.arange(0)), np.zeros(preparation.inputs, bool)
+            is_used[member.predictor.used_inputs] = True
+            for sums, at in zip(total, places, strict=True):
+                sums += member.weight * member.log_odds(scores(at) if is_used[at].any() else plain)
+    return total.reshape(len(features), copies, len(values), -1) / sum(member.weight for member in members)

@@ -1,6 +1,6 @@
 """Which held-out rows choose an ensemble, and which then judge it. No row does both in one round."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -28,14 +28,15 @@ class Round(NamedTuple):
 class AssessedSelection:
     choice: Choice  # from all the evidence
     assessment: Assessment  # of the way of choosing
-    method: str  # in words
+    method: str  # in words, with {} for what was chosen
     rounds: list[tuple[Round, Choice]]
 
 
 def select_and_assess(
-    splits: Sequence[SplitScores], folded: bool, networks: np.ndarray, linear: np.ndarray, sensitivity: float | None
-) -> AssessedSelection:
-    """`networks` and `linear` are the configurations that compete for the ensemble, and for its baseline."""
+    splits: Sequence[SplitScores], folded: bool, entrants: np.ndarray, linear: np.ndarray, sensitivity: float | None,
+    chooser: Callable[..., Choice] = choose, sites: Sequence[str] | None = None,
+) -> AssessedSelection:  # fmt: skip
+    """`entrants` and `linear` compete for the ensemble, and for its baseline. Each split held out one of `sites`."""
     tests, validations = [split.test for split in splits], [split.validation for split in splits if split.validation]
     if folded:
         evidence = tests
@@ -45,10 +46,10 @@ def select_and_assess(
             )
             for at, split in enumerate(splits)
         ]
-        method = "Each fold was judged by networks, a calibration and a threshold that the other folds chose."
+        method = "Each fold was judged by {} that the other folds chose.".replace("fold", "site" if sites else "fold")
     elif validations:
         evidence, rounds = validations, [Round(at, [validations[at]], test) for at, test in enumerate(tests)]
-        method = "Validation rows chose the networks, the calibration and the threshold, and test rows judged them."
+        method = "Validation rows chose {}, and test rows judged them."
     else:
         evidence = tests
         rounds = [
@@ -62,16 +63,16 @@ def select_and_assess(
             "estimate, each part of them was judged by a choice that only the other parts made. "
             "On a table, split.folds gives a better model and a better estimate."
         )
-    choices = [choose(each.evidence, networks, sensitivity) for each in rounds]
+    choices = [chooser(each.evidence, entrants, sensitivity) for each in rounds]
     predictions = [
         Predictions(judged.rows, judged.labels, judged.groups, choice.probabilities(judged), choice.threshold)
         for (_, _, judged), choice in zip(rounds, choices, strict=True)
     ]
     baseline = [choose(each.evidence, linear).probabilities(each.judged) for each in rounds] if len(linear) else []
     crossed = any(not np.array_equal(test.rows, tests[0].rows) for test in tests)
-    final = choose(evidence, networks, sensitivity)
+    final = chooser(evidence, entrants, sensitivity)
     return AssessedSelection(
-        final, assess(predictions, crossed, baseline), method, list(zip(rounds, choices, strict=True))
+        final, assess(predictions, crossed, baseline, sites), method, list(zip(rounds, choices, strict=True))
     )
 
 

@@ -1,8 +1,8 @@
-"""From held-out scores to an ensemble: which configurations, their calibration, and a threshold."""
+"""From held-out scores to an ensemble: which configurations, their weights and calibration, and a threshold."""
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +14,7 @@ from scipy.special import expit
 from biomedpy import roc
 from biomedpy.analysis.areas import Areas, Cases, truth_of
 from biomedpy.data.table import Floats
+from biomedpy.ensemble.weights import shares
 from biomedpy.predictors.base import probabilities
 
 MAX_CONFIGURATIONS = 32
@@ -45,8 +46,10 @@ class Scored:
         groups = None if self.groups is None else self.groups[kept]
         return Scored(self.rows[kept], self.labels[kept], groups, self.log_odds[:, kept])
 
-    def mean(self, chosen: NDArray[np.intp]) -> Floats:
-        return self.log_odds[chosen].mean(axis=0, dtype=np.float64)
+    def mean(self, chosen: NDArray[np.intp], weights: Floats | None = None) -> Floats:
+        if weights is None:
+            return self.log_odds[chosen].mean(axis=0, dtype=np.float64)
+        return np.einsum("e,erc->rc", weights, self.log_odds[chosen].astype(np.float64))
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,14 +57,19 @@ class Choice:
     configurations: NDArray[np.intp]  # best first
     link: Floats
     threshold: float | None
+    weights: Floats | None = None  # they add up to 1; None where they are equal
+
+    @property
+    def shares(self) -> Floats:
+        return np.full(len(self.configurations), 1 / len(self.configurations)) if self.weights is None else self.weights
 
     def probabilities(self, scored: Scored) -> Floats:
-        return probabilities(scored.mean(self.configurations), self.link)
+        return probabilities(scored.mean(self.configurations, self.weights), self.link)
 
 
-def plain_mean(configurations: int, classes: int) -> Choice:
+def plain_mean(configurations: NDArray[np.intp], classes: int) -> Choice:
     link = np.tile([1.0, 0.0], (1 if classes == 2 else classes, 1))
-    return Choice(np.arange(configurations), link, 0.5 if classes == 2 else None)
+    return Choice(configurations, link, 0.5 if classes == 2 else None)
 
 
 def distinct(evidence: Sequence[Scored], entrants: NDArray[np.intp]) -> NDArray[np.intp]:
@@ -73,16 +81,38 @@ def distinct(evidence: Sequence[Scored], entrants: NDArray[np.intp]) -> NDArray[
     return np.array(list(first.values()), np.intp)
 
 
-def choose(evidence: Sequence[Scored], entrants: NDArray[np.intp], sensitivity: float | None = None) -> Choice:
-    chosen = _best_few(evidence, entrants)
-    log_odds = np.vstack([scored.mean(chosen) for scored in evidence])
+def choose(
+    evidence: Sequence[Scored], entrants: NDArray[np.intp], sensitivity: float | None = None,
+    teams: NDArray[np.intp] | None = None,
+) -> Choice:  # fmt: skip
+    """Each of the `teams`, which every configuration has, sends its best few. Several teams are then weighted."""
     truth = np.vstack([scored.cases.truth for scored in evidence])
-    # Repeats show the same rows again, and must not outweigh the prior for it.
+    # Repeats show the same rows again, and must not outweigh the priors for it.
     weight = len(np.unique(np.concatenate([scored.rows for scored in evidence]))) / max(len(truth), 1)
+    playing = np.zeros(len(entrants)) if teams is None else teams[entrants]
+    sent = [_best_few(evidence, entrants[playing == team]) for team in np.unique(playing)]
+    chosen, weights = sent[0], None
+    if len(sent) > 1:
+        each = shares(np.array([np.vstack([scored.mean(few) for scored in evidence]) for few in sent]), truth, weight)
+        order = [team for team in np.argsort(-each, kind="stable") if each[team]]
+        chosen = np.concatenate([sent[team] for team in order])
+        weights = np.concatenate([np.full(len(sent[team]), each[team] / len(sent[team])) for team in order])
+    log_odds = np.vstack([scored.mean(chosen, weights) for scored in evidence])
     link = np.array([_calibration(*column, weight) for column in zip(truth.T, log_odds.T, strict=True)])
-    if len(link) > 1:
-        return Choice(chosen, link, None)
-    return Choice(chosen, link, _threshold(truth[:, 0], probabilities(log_odds, link)[:, 0], sensitivity))
+    return _with_threshold(Choice(chosen, link, None, weights), evidence, sensitivity)
+
+
+def unchanged(evidence: Sequence[Scored], entrants: NDArray[np.intp], sensitivity: float | None = None) -> Choice:
+    """For an equation, whose probabilities must stay its own: only the threshold is chosen."""
+    return _with_threshold(plain_mean(entrants, max(2, evidence[0].log_odds.shape[2])), evidence, sensitivity)
+
+
+def _with_threshold(choice: Choice, evidence: Sequence[Scored], sensitivity: float | None) -> Choice:
+    if len(choice.link) > 1:
+        return choice
+    positive = np.concatenate([scored.cases.truth[:, 0] for scored in evidence])
+    chances = np.concatenate([choice.probabilities(scored)[:, 0] for scored in evidence])
+    return replace(choice, threshold=_threshold(positive, chances, sensitivity))
 
 
 def _best_few(evidence: Sequence[Scored], entrants: NDArray[np.intp]) -> NDArray[np.intp]:

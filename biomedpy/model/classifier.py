@@ -32,6 +32,7 @@ class Classifier:
     threshold: float | None  # of two classes: the lowest probability that is called positive
     reading: Reading = field(default_factory=Reading)
     explanation: Explanation | None = None  # what `explain` tells, where building the model found out
+    ranges: dict[int, tuple[float, float]] | None = None  # of the training table's numbers, if that was at hand
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Users' pickles of commit 33b9568 have `header` and `missing` in place of `reading`."""
@@ -43,7 +44,15 @@ class Classifier:
 
     @cached_property
     def seen(self) -> Seen:
-        return seen_by(first.preparation for first, *_ in by_preparation(self.members))
+        seen = seen_by(first.preparation for first, *_ in by_preparation(self.members))
+        return seen if self.ranges is None else seen._replace(ranges=self.ranges)
+
+    def knowing(self, values: Floats) -> "Classifier":
+        """One that knows the exact range of each number that it uses, from its training table's values."""
+        used = {at for each in self.members for at in each.preparation.owners[each.predictor.used_inputs].tolist()}
+        lows, highs = np.fmin.reduce(values).tolist(), np.fmax.reduce(values).tolist()
+        known = [at for at in sorted(used) if self.features[at].levels is None and not np.isnan(lows[at])]
+        return replace(self, ranges={at: (lows[at], highs[at]) for at in known})
 
     def reading_like(self, options: Mapping[str, Any]) -> "Classifier":
         """One that reads new cases as these options of a table say, beside what it already knows."""

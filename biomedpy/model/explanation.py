@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
@@ -19,6 +19,9 @@ Interval = tuple[float, float]
 class _Stored(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, populate_by_name=True)
 
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(by_alias=True, mode="json")
+
 
 class Term(_Stored):
     """An odds ratio beyond the largest float is None, as is all that a penalty would make wrong."""
@@ -30,7 +33,7 @@ class Term(_Stored):
     coefficient_ci95: Interval | None = None
     odds_ratio_ci95: Interval | None = None
     p_value: float | None = None
-    of_class: str | None = Field(None, alias="class")  # with several classes
+    of_class: str | None = Field(default=None, alias="class")  # with several classes
 
 
 class Equation(_Stored):
@@ -46,6 +49,7 @@ class Equation(_Stored):
     unused: list[str]  # the features that a penalty dropped
     penalty: float | None
     errors: Literal["wald", "cluster-robust"] | None
+    notes: list[str] = []  # why to distrust it
 
     def frame(self, features: Sequence[str]) -> pd.DataFrame:
         intercepts = self.intercept if isinstance(self.intercept, dict) else {self.classes[1]: self.intercept}

@@ -63,6 +63,7 @@ class _Description(BaseModel):
     link: _Link
     reading: Reading
     explanation: Explanation | None = None
+    ranges: dict[NonNegativeInt, tuple[FiniteFloat, FiniteFloat]] | None = None
     preparations: list[_Preparation]
     members: Annotated[list[_Member], Field(min_length=1)]
 
@@ -83,7 +84,8 @@ def write_model(classifier: Classifier, path: Path) -> None:
         "classes": classifier.classes,
         "threshold": classifier.threshold,
         "reading": classifier.reading.to_json(),
-        "explanation": classifier.explanation and classifier.explanation.model_dump(by_alias=True),
+        "explanation": classifier.explanation and classifier.explanation.as_json(),
+        "ranges": classifier.ranges,
         "preparations": [
             {name: getattr(each, name) for name in _Preparation.model_fields} | {"knots": list(map(len, each.knots))}
             for each in preparations
@@ -179,8 +181,9 @@ def _classifier(described: _Description, numbers: Numbers, weights: Numbers) -> 
         predictor = KINDS[member.kind].restore(member.model_extra or {}, weights, preparation.inputs, classes)
         members.append(Member(preparation, predictor, np.array(member.link), member.weight))
     require(len(numbers.left) == len(weights.left) == 0)
-    reading = described.threshold, described.reading, described.explanation
-    return Classifier(features, described.classes, members, np.array(described.link), *reading)
+    require(all(features[at].levels is None and low <= high for at, (low, high) in (described.ranges or {}).items()))
+    rest = described.threshold, described.reading, described.explanation, described.ranges
+    return Classifier(features, described.classes, members, np.array(described.link), *rest)
 
 
 def _preparation(stored: _Preparation, features: tuple[Feature, ...], numbers: Numbers) -> Preparation:

@@ -150,7 +150,7 @@ class Model:
     @property
     def explanation(self) -> dict[str, Any]:
         """What `biomedpy explain` prints as JSON: a linear model's equation, or what an ensemble is and relies on."""
-        return self._explanation.model_dump(by_alias=True, mode="json")
+        return self._explanation.as_json()
 
     def explain(self) -> pd.DataFrame:
         """The model as a table. `explanation` has all the rest.

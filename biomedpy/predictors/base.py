@@ -68,6 +68,10 @@ class Predictor(ABC):
     @abstractmethod
     def inputs(self) -> int: ...
 
+    @property
+    def used_inputs(self) -> Indices:
+        return np.arange(self.inputs)
+
     @abstractmethod
     def scores(self, inputs: Floats) -> Floats: ...
 

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
+
 from biomedpy.data.table import Floats, Indices
 from biomedpy.predictors.base import Graph, Numbers, Predictor, State, class_scores, class_scores_in_onnx
 
@@ -17,6 +19,10 @@ class Linear(Predictor):
     @property
     def inputs(self) -> int:
         return len(self.coefficients)
+
+    @property
+    def used_inputs(self) -> Indices:
+        return np.flatnonzero(self.coefficients.any(axis=1))
 
     def scores(self, inputs: Floats) -> Floats:
         return _from_sums(inputs @ self.coefficients + self.intercepts)

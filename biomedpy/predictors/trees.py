@@ -26,6 +26,11 @@ class Tree(NamedTuple):
     values: Floats  # (node, width)
 
 
+def share_log_odds(sums: Floats, floor: float) -> Floats:
+    shares = np.clip(sums, 0, 1)
+    return np.log(shares + floor) - np.log(1 - shares + floor)
+
+
 class _Description(BaseModel):
     trees: PositiveInt
     width: PositiveInt
@@ -60,6 +65,10 @@ class Trees(Predictor):
     @property
     def inputs(self) -> int:
         return self.input_count
+
+    @property
+    def used_inputs(self) -> Indices:
+        return np.flatnonzero(np.bincount(self.tested[self.tested != LEAF]))
 
     @cached_property
     def _roots(self) -> Indices:
@@ -119,10 +128,7 @@ class Trees(Predictor):
         return each.sum(axis=1, dtype=np.float64) + self.start
 
     def _from_sums(self, sums: Floats) -> Floats:
-        if self.floor is None:
-            return class_scores(sums.T, softmax=True).T
-        shares = np.clip(sums, 0, 1)
-        return np.log(shares + self.floor) - np.log(1 - shares + self.floor)
+        return class_scores(sums.T, softmax=True).T if self.floor is None else share_log_odds(sums, self.floor)
 
     def state(self) -> State:
         description = {"trees": len(self.sizes), "width": self.values.shape[1], "floor": self.floor}

@@ -35,8 +35,8 @@ def run_command():
 
 @pytest.fixture
 def small_recipe(monkeypatch):
-    """The real pipeline on a tenth of the trials."""
-    whole = default_plan.sections_for
+    """The real pipeline on a tenth of the work."""
+    whole, mixed = default_plan.sections_for, default_plan.mixed_sections
 
     def sections_for(rows, inputs):
         sections = whole(rows, inputs)
@@ -46,3 +46,11 @@ def small_recipe(monkeypatch):
         return sections
 
     monkeypatch.setattr(default_plan, "sections_for", sections_for)
+
+    def mixed_sections(*size):
+        sections = mixed(*size)
+        few = {"sgb": {"trees": 8, "shrinkage": 0.4}}
+        sections["engines"] = {"ffbp": sections["engines"]["ffbp"] | {"l2": 2}, "logreg": {}, **few}
+        return sections
+
+    monkeypatch.setattr(default_plan, "mixed_sections", mixed_sections)

@@ -1,6 +1,8 @@
-"""`ensemble` on runs of every design, and `export` on networks of every kind."""
+"""`ensemble` on runs of every design, and `export` on members of every kind."""
 
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -13,10 +15,12 @@ from biomedpy.ensemble.contest import pooling_link
 from biomedpy.execution import clusters
 from biomedpy.execution.runner import trained
 from biomedpy.exploration.reader import read_plan
+from biomedpy.fitted import from_run
 from biomedpy.model.classifier import Classifier
 from biomedpy.model.file import read_model
 from biomedpy.model.member import Member, mean_log_odds
 from biomedpy.model.onnx_export import to_onnx
+from biomedpy.store import reader
 from biomedpy.store.reader import StoredRun
 
 QUICK = {"ffsaroc": {"epochs": 5}}
@@ -82,14 +86,14 @@ def test_the_estimate_and_the_probabilities_hold_on_new_rows(split, says, patien
         engines=QUICK | {"ffsa": {"epochs": 5}, "logreg": {}, "som": {"epochs": 2}},
     )
     said = " ".join(run_command("ensemble", run, "--out", tmp_path / "m", "--table", table).stdout.split())
-    assert says in said and "no weights of som" in said and "Logistic regression" in said
+    assert says in said and "som cannot be saved" in said and "Logistic regression" in said
     new = patients(4000, seed=1)
     ill, chances = new["diagnosis"] == "malignant", load_model(tmp_path / "m").predict_proba(new)[:, 1]
     assert float(said.split()[4]) == pytest.approx(roc_auc_score(ill, chances), abs=0.04)
     assert chances.mean() == pytest.approx(ill.mean(), abs=0.04)
 
 
-def test_datasets_simulations_and_runs_without_networks(run_command, tmp_path):
+def test_datasets_simulations_and_runs_with_nothing_to_save(run_command, tmp_path):
     datasets = [{"simulate": "gaussian", "features": [2, 3]}, "haber"]
     run = explore(tmp_path, datasets=datasets, split={"train_size": 60, "test_size": 60}, engines=["logreg", QUICK])
     out = ["--out", tmp_path / "m"]
@@ -107,6 +111,87 @@ def test_datasets_simulations_and_runs_without_networks(run_command, tmp_path):
     figures = json.loads(run_command("ensemble", run, *out, "--dataset", "haber", "--json").stdout)
     assert set(figures["importances"]) == {"age", "operation_year", "positive_nodes"}
 
-    explore(tmp_path, datasets=["haber"], engines=["logreg"])
-    with pytest.raises(InputError, match="no trained feedforward network"):
+    explore(tmp_path, datasets=["haber"], engines=["rb"])
+    with pytest.raises(InputError, match=r"rb cannot be saved.*best_settings\('rb'\)"):
         run_command("ensemble", run, *out)
+
+
+EVERY_KIND = {
+    "ffbp": {"epochs": 60, "optimizer": "adam", "objective": "cross_entropy"},
+    "lasso": {"penalty": 0.02},
+    "forest": {"trees": 5, "min_leaf": 3},
+    "boosting": {"trees": 5, "shrinkage": 0.3},
+    "sgb": {"trees": 10, "shrinkage": 0.3},
+}
+
+
+def ensemble(run, engine=None, table=None, out=None, force=False, dataset=None):
+    return from_run(StoredRun(run), dataset, engine, None, table, out, force)
+
+
+@pytest.mark.parametrize("classes", [("no", "yes"), ("a", "b", "c")])
+def test_every_kind_is_saved_and_exported_as_it_was_trained(classes, patients, tmp_path):
+    frame, new = patients(240, classes=classes), patients(300, seed=1)
+    sections = {"split": {"folds": 2}, "prepare": {"gaps": "mark", "scale": "rank"}, "engines": EVERY_KIND}
+    plan = {"datasets": [{"file": frame, "label": "diagnosis"}], **sections}
+    run, table = explore(tmp_path, **plan), read_plan(plan).datasets[0].table
+    stored = StoredRun(run)
+    for engine in [*EVERY_KIND, None]:
+        fitted = ensemble(run, engine, frame, tmp_path / "m")
+        model, members = load_model(tmp_path / "m"), read_model(tmp_path / "m").members
+        assert {each["engine"] for each in model.explanation["members"]} <= ({engine} if engine else set(EVERY_KIND))
+        np.testing.assert_array_equal(model.predict_proba(new), fitted.predict_proba(new))
+        model.export(tmp_path / "m.onnx")
+        onnx.checker.check_model(tmp_path / "m.onnx", full_check=True)
+        np.testing.assert_allclose(by_onnx(tmp_path / "m.onnx", new)[0], model.predict_proba(new), atol=1e-9)
+        trials = stored.trials(list(stored.results.query("engine == @engine")["trial"]))
+        for member, trial in zip(members, trials, strict=bool(engine)):
+            found = mean_log_odds([member], table.values[trial.test.rows - 1])
+            assert 0 in member.preparation.gaps and np.abs(found - trial.test.scores).max() < 1e-4
+    assert len({member.predictor.kind for member in members}) > 1 < len({member.weight for member in members})
+
+
+def test_trees_need_the_run_s_own_table_and_are_named_without_it(patients, tmp_path):
+    frame = patients(100, classes=("no", "yes"))
+    run = explore(tmp_path, datasets=[{"file": frame, "label": "diagnosis"}], split={"folds": 2}, engines=EVERY_KIND)
+    without = ensemble(run)
+    assert "did not keep the models of boosting, forest, sgb" in " ".join(without.estimate["notes"])
+    assert {each["kind"] for each in without.explanation["members"]} <= {"network", "linear"}
+    for arguments, remedy in (
+        ({"engine": "forest"}, "Give `table`"),
+        ({"engine": "forrest"}, "Did you mean forest"),
+        ({"table": frame.assign(size=frame["size"] + 1)}, "not the table"),
+    ):
+        with pytest.raises(InputError, match=remedy):
+            ensemble(run, **arguments)
+
+
+def test_a_format_1_run_gives_its_logistic_regression_again_and_stays_as_it_is(tmp_path):
+    run = shutil.copytree(Path(__file__).parents[1] / "store" / "format-1", tmp_path / "run")
+    before, name = (run / "run.sqlite").read_bytes(), StoredRun(run).provenance.datasets[0].name
+    assert "did not keep the models of logreg" in " ".join(ensemble(run, dataset=name).estimate["notes"])
+    for table in (name, None):
+        assert ensemble(run, "logreg", table, dataset=name).explanation["members"][0]["kind"] == "linear"
+    assert (run / "run.sqlite").read_bytes() == before
+
+
+def test_force_never_replaces_what_the_run_was_made_from(patients, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    patients(60, classes=("no", "yes")).to_csv("t.csv", index=False)
+    Path("s.yaml").write_text("datasets: [{file: t.csv, label: diagnosis}]\nsplit: {folds: 2}\nengines: [logreg]\n")
+    with trained(read_plan("s.yaml"), Path("run"), clusters.local(1), False):
+        shutil.copy("t.csv", "moved.csv")
+    for name in ("t.csv", "moved.csv", "s.yaml"):
+        with pytest.raises(InputError, match="would overwrite"):
+            ensemble("run", out=name, force=True)
+    Path("other.csv").write_text("size,note\n1,mine\n")
+    ensemble("run", out="other.csv", force=True)
+    assert Path("moved.csv").read_bytes() == Path("t.csv").read_bytes() and load_model("other.csv")
+
+
+def test_a_split_s_preparation_is_parsed_once(tmp_path, monkeypatch):
+    run = explore(tmp_path, datasets=["haber"], split={"folds": 3}, engines={"ffbp": {"epochs": [1, 2, 3, 4]}})
+    parsed, whole = [], reader.Preparation
+    monkeypatch.setattr(reader, "Preparation", lambda **fields: parsed.append(1) or whole(**fields))
+    ensemble(run)
+    assert len(parsed) == 3

@@ -10,10 +10,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 from biomedpy import EnsembleClassifier, InputError, NetworkClassifier, load_model
+from biomedpy.ensemble.default_plan import MODELS
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.parametrize("estimator", [NetworkClassifier(epochs=20), EnsembleClassifier(n_jobs=1)])
+@pytest.mark.filterwarnings("ignore:.*(lasso|too few events):UserWarning")
+@pytest.mark.parametrize(
+    "estimator", [NetworkClassifier(epochs=20), *(EnsembleClassifier(model=each, n_jobs=1) for each in MODELS)]
+)
 def test_scikit_learns_checks_pass(estimator, small_recipe):
     assert sum(check["status"] == "passed" for check in check_estimator(estimator)) > 50
 
@@ -27,14 +31,19 @@ def test_they_work_in_pipelines_and_searches(patients, small_recipe):
     assert GridSearchCV(pipeline, grid, cv=2, scoring="roc_auc").fit(frame[["size"]], labels).best_score_ > 0.8
 
 
-def test_a_large_table_s_interaction_is_learned():
+@pytest.mark.parametrize(("model", "miss"), [("networks", 0.04), ("best", 0.055)])
+def test_a_large_table_s_interaction_is_learned(model, miss):
     random = np.random.default_rng(0)
     values = random.normal(size=(4000, 4))
     chances = 1 / (1 + np.exp(-3 * values[:, 0] * values[:, 1]))
     labels = random.random(4000) < chances
-    found = EnsembleClassifier(random_state=0).fit(values[:2000], labels[:2000]).predict_proba(values[2000:])[:, 1]
+    found = (
+        EnsembleClassifier(model=model, random_state=0)
+        .fit(values[:2000], labels[:2000])
+        .predict_proba(values[2000:])[:, 1]
+    )
     assert roc_auc_score(labels[2000:], found) > roc_auc_score(labels[2000:], chances[2000:]) - 0.01
-    assert np.abs(found - chances[2000:]).mean() < 0.04
+    assert np.abs(found - chances[2000:]).mean() < miss
 
 
 @pytest.mark.parametrize("settings", [{"engine": "ffsaroc"}, {"engine": "ffbp", "balance": "undersample"}])
@@ -79,3 +88,16 @@ def test_a_class_of_one_row_trains(small_recipe):
 def test_a_bad_setting_is_named(settings, remedy):
     with pytest.raises(InputError, match=remedy):
         NetworkClassifier(**settings).fit([[0], [1]], [0, 1])
+
+
+def test_the_default_finds_steps_and_telling_gaps_that_networks_miss():
+    random = np.random.default_rng(0)
+    values = random.normal(size=(2400, 12))
+    is_gap = random.random(2400) < 0.3
+    labels = random.random(2400) < np.where((values[:, 0] > 0.8) | is_gap, 0.8, 0.1)
+    values[is_gap, 1] = np.nan
+    best, networks = (
+        EnsembleClassifier(model=model, random_state=0).fit(values[:400], labels[:400]).decision_function(values[400:])
+        for model in ("best", "networks")
+    )
+    assert roc_auc_score(labels[400:], best) > 0.83 > 0.79 > roc_auc_score(labels[400:], networks)

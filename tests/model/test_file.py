@@ -1,4 +1,4 @@
-"""The model file and `predict`, on a stored model of format 1 that every release must open."""
+"""The model file and `predict`, on a stored model of each format, which every release must open."""
 
 import io
 import json
@@ -15,6 +15,7 @@ from biomedpy import InputError, NetworkClassifier, load_model
 from biomedpy.model import file
 
 MODEL, CASES = (Path(__file__).parent / "stored" / name for name in ("format-1.model", "format-1.csv"))
+MIXED = MODEL.with_name("format-2.model")
 
 
 @pytest.fixture
@@ -22,8 +23,8 @@ def cases():
     return pd.read_csv(CASES, keep_default_na=False, na_values=[""])
 
 
-def rewritten(path, change):
-    with zipfile.ZipFile(MODEL) as old, zipfile.ZipFile(path, "w") as new:
+def rewritten(path, change, model=MODEL):
+    with zipfile.ZipFile(model) as old, zipfile.ZipFile(path, "w") as new:
         for name in old.namelist():
             content = old.read(name)
             if name.endswith(".json"):
@@ -124,3 +125,52 @@ def test_a_model_without_column_names_reads_a_table_without_a_header(run_command
     found = pd.read_csv(io.StringIO(run_command("predict", tmp_path / "m", tmp_path / "t.csv").stdout))
     np.testing.assert_allclose(found["probability"], network.predict_proba(values)[:, 1])
     assert list(found["prediction"]) == list(network.predict(values))
+
+
+@pytest.mark.parametrize("method", [12, 14, 93, 99])
+def test_another_compression_is_refused_before_it_is_tried(method, tmp_path, monkeypatch):
+    """Python 3.14 knows method 93, and has an error of its own for it."""
+    whole = bytearray(MODEL.read_bytes())
+    whole[whole.index(b"PK\1\2") + 10] = method
+    (tmp_path / "m").write_bytes(whole)
+    monkeypatch.setattr(zipfile.ZipFile, "open", lambda *_: pytest.fail("an entry was opened"))
+    with pytest.raises(InputError, match="damaged"):
+        load_model(tmp_path / "m")
+
+
+def test_format_2_predicts_as_when_it_was_written_with_no_training_library(cases):
+    script = (
+        "import sys; from biomedpy.cli import app; app(standalone_mode=False); "
+        "assert not {'numba', 'sklearn'} & set(sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", script, "predict", MIXED, CASES], capture_output=True, check=True)
+    expected = pd.read_csv(MIXED.with_suffix(".csv"))["probability"]
+    np.testing.assert_allclose(pd.read_csv(io.BytesIO(done.stdout))["probability"], expected, rtol=1e-12)
+    assert {each["kind"] for each in load_model(MIXED).explanation["members"]} == {"network", "linear", "trees"}
+    assert load_model(MODEL).explanation["members"][0]["weight"] == 1
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda model: model["members"][0].update(kind="svm"),
+        lambda model: model["members"][0].update(weight=0),
+        lambda model: [each.update(trees=10**12) for each in model["members"] if each["kind"] == "trees"],
+        lambda model: [each.update(width=2) for each in model["members"] if each["kind"] == "trees"],
+        lambda model: model["preparations"][0].update(gaps=[1, 2]),
+        lambda model: model["ranges"].update({"7": [0, 1]}),
+        lambda model: model["explanation"].update(members=3),
+        lambda model: model["reading"].update(colour="red"),
+    ],
+)
+def test_an_inconsistent_mixed_model_is_refused(change, tmp_path):
+    with pytest.raises(InputError, match="damaged"):
+        load_model(rewritten(tmp_path / "m", change, MIXED))
+
+
+def test_predictions_go_to_a_workbook_as_text(cases, run_command, tmp_path):
+    cases.assign(id="007").to_csv(table := tmp_path / "t.csv", index=False)
+    for _ in range(2):
+        run_command("predict", MODEL, table, "--keep", "id", "--out", tmp_path / "p.xlsx")
+    found = pd.read_excel(tmp_path / "p.xlsx", dtype=object, engine="openpyxl")
+    assert set(found["id"]) == {"007"} and list(found["probability"]) == pytest.approx(list(cases["expected"]))

@@ -1,16 +1,21 @@
 import io
 import json
 import logging
+import tempfile
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import recall_score, roc_auc_score
 
-from biomedpy import EnsembleClassifier, InputError, explore, load_model
+from biomedpy import EnsembleClassifier, InputError, explore, fit, load_model
+from biomedpy.data.table import DEPENDENT_ROWS
 from biomedpy.exploration.reader import read_plan
 from biomedpy.store.reader import StoredRun
+from biomedpy.store.writer import open_writer
+from biomedpy.validation import validate
 
 ROOT = Path(__file__).parents[2]
 LABEL = ["--label", "diagnosis", "--positive", "malignant"]
@@ -54,13 +59,13 @@ def test_several_classes_and_a_kept_run(patients, run_command, small_recipe):
     said = run_command("fit", "t.csv", "--label", "diagnosis", "--out", "m", "--run", "run").stdout
     assert "Mean AUC of the 3 classes" in said and "Recall" in said
     page = Path("m.html").read_text()
-    assert "&lt;b&gt;mid" in page and "<b>" not in page and "<i>" not in page and page.count("<img") == 2
+    assert "&lt;b&gt;mid" in page and "<b>" not in page and "<i>" not in page and page.count("<img") == 3
     run_command("predict", "m", "t.csv", "--out", "p.csv")
     found = pd.read_csv("p.csv")
     assert set(found) == {"prediction", "probability_=low", "probability_<b>mid", "probability_high"}
     assert (found["prediction"] == frame["diagnosis"].replace("=low", "'=low")).mean() > 0.6
     np.testing.assert_allclose(found.iloc[:, 1:].sum(axis=1), 1)
-    run_command("ensemble", "run", "--out", "again")
+    run_command("ensemble", "run", "--out", "again", "--table", "t.csv")
     assert Path("again").read_bytes() == Path("m").read_bytes()
     Path("study.yaml").write_text(StoredRun("run").provenance.source)
     assert read_plan("study.yaml").trials == StoredRun("run").counts["trials"]
@@ -77,6 +82,7 @@ def test_several_classes_and_a_kept_run(patients, run_command, small_recipe):
         (["--out", "."], "folder"),
         (["--out", "t.csv/m"], "cannot write|Not a directory"),
         (["--out", "m", "--run", "m"], "overlap"),
+        (["--out", "m", "--model", "laso"], "Did you mean lasso"),
         (["--out", "m", "--sensitivity", "90"], "such as 0.9"),
         (["--out", "m", "--test-file", "absent.csv"], "No such file"),
         (["--out", "m"], '"malignant" has 1 row, too few'),
@@ -132,3 +138,97 @@ def test_fit_resumes_its_own_run_and_leaves_another_alone(patients, run_command,
     with pytest.raises(InputError, match="a run of `explore`"):
         run_command("fit", "t.csv", *LABEL, "--out", "m", "--run", "study")
     assert StoredRun("study").counts["trials"] == 1
+
+
+def simple(rows=200):
+    random, labels = np.random.default_rng(0), np.arange(rows) % 2
+    return pd.DataFrame({"a": labels + random.normal(size=rows), "b": random.normal(size=rows), "y": labels})
+
+
+def fitted(frame, **options):
+    model = fit(frame, "y", progress=False, **options)
+    return model, model.estimate, " ".join(model.text.split())
+
+
+def test_a_test_file_is_checked_as_new_cases_are_and_its_calibration_is_validate_s(small_recipe):
+    frame = simple()
+    model, figures, said = fitted(frame, test_file=(other := frame.assign(a=frame["a"] * 18)), model="logreg")
+    assert "far off on the test file" in said and any("Check the units" in note for note in figures["notes"])
+    [expected] = validate(other, label="y", model=model).summary["models"].values()
+    for name in ("calibration_slope", "calibration_intercept_ci95", "observed_expected"):
+        assert figures["test_file"][name] == pytest.approx(expected[name])
+    assert "far off" not in fitted(frame, test_file=simple(600)[200:], model="logreg")[2]
+
+
+def test_four_groups_give_no_interval_and_say_why(small_recipe):
+    _, figures, said = fitted(simple().assign(g=np.arange(200) % 4), group="g")
+    assert "occurs in only 2 groups" in said and "cannot tell which is better" in said
+    limits = [value for name, value in (figures | figures["logistic_regression"]).items() if name.endswith("_ci95")]
+    assert limits == [None] * 6 and not figures["logistic_regression"]["as_good"]
+    _, figures, said = fitted(simple().assign(g=np.arange(200) % 14), group="g")
+    assert "from only 7 groups" in said and figures["auc_ci95"]
+
+
+def test_no_evidence_is_not_as_good(small_recipe):
+    model, figures, said = fitted(simple(30).drop(columns="a"))
+    assert "cannot tell which is better" in said and "as good" not in said and "better than chance" in said
+    assert figures["logistic_regression"]["as_good"] is False
+    assert "may be noise" in model.save("m").read_text()
+
+
+def test_copied_rows_are_named_beside_the_estimate(small_recipe):
+    model, _, _ = fitted(pd.concat([simple(60).assign(c=np.arange(60) * 0.37 % 1)] * 2), model="lasso")
+    assert model.text.splitlines()[1].startswith(DEPENDENT_ROWS)
+    assert DEPENDENT_ROWS in model.save("m").read_text().split('class="answer"')[1].split("</div>")[0]
+
+
+@pytest.mark.parametrize("labels", [[0, 1], [False, True], [0.0, 1.0], ["no", "yes"]])
+def test_a_frame_gets_its_own_labels_back_and_a_loaded_model_text(labels):
+    frame = simple(80).assign(y=labels * 40)
+    model = fitted(frame, model="logreg", out="m")[0]
+    assert model.classes == tuple(labels) and type(model.classes[0]) is type(labels[0])
+    assert (model.predict(frame) == frame["y"]).mean() > 0.6
+    assert all(isinstance(label, str) for label in load_model("m").predict(frame))
+
+
+def test_a_saved_model_remembers_how_its_table_was_read():
+    frame = simple(80).round(2).astype(object)
+    frame.loc[:5, "a"], frame.loc[6:11, "b"] = "absent", 0
+    frame.to_csv("t.csv", index=False)
+    fit("t.csv", "y", model="logreg", recode="a:absent=-3", missing_in="b=0", out="m", progress=False)
+    clean = frame.replace({"a": {"absent": -3}, "b": {0: np.nan}}).astype(float)
+    np.testing.assert_array_equal(load_model("m").predict_proba("t.csv"), load_model("m").predict_proba(clean))
+
+
+def test_the_next_fit_removes_what_a_killed_one_left_and_spares_a_live_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    for name in ("killed", "live", "kept"):
+        with open_writer(Path(f"biomedpy-fit-{name}")):
+            pass
+    Path("biomedpy-fit-kept/results.csv").write_text("a run that a user chose to keep")
+    with open_writer(Path("biomedpy-fit-live")):
+        fitted(simple(80), model="logreg")
+    assert sorted(path.name for path in Path().glob("biomedpy*")) == ["biomedpy-fit-kept", "biomedpy-fit-live"]
+
+
+def test_a_wide_table_is_screened_inside_each_training_part(small_recipe):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 1020))).add_prefix("x").assign(y=[0, 1] * 20)
+    model, figures, _ = fitted(frame)
+    assert figures["auc_ci95"][0] < 0.5 and len(figures["importances"]) == len(model.features) == 1020
+    assert max(member.preparation.inputs for member in model._classifier.members) <= 300
+
+
+def test_figures_and_a_notebook_s_display(patients, small_recipe):
+    frame = patients(100).rename(columns={"diagnosis": "y"}).replace("malignant", "<b>ill")
+    model, settings = fitted(frame, positive="<b>ill")[0], dict(matplotlib.rcParams)
+    curve = model.explanation["partial_dependence"]["size"]
+    for value, chance in zip(curve["values"], curve["probabilities"]["<b>ill"], strict=True):
+        assert model.predict_proba(frame.assign(size=value))[:, 1].mean() == pytest.approx(chance, abs=1e-6)
+    assert list(model.figure("dependence").axes[0].lines[0].get_xdata()) == curve["values"]
+    assert (
+        model.explain()["feature"][0] == model.figure("importances").axes[0].get_yticklabels()[0].get_text() == "size"
+    )
+    assert "AUC for new cases" in model._repr_html_() and "<b>" not in model._repr_html_()
+    assert dict(matplotlib.rcParams) == settings
+    with pytest.raises(InputError, match="Choose from curves, importances, dependence"):
+        model.figure("odds_ratios")

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -84,3 +86,32 @@ def test_choosing_among_useless_configurations_gains_nothing(design):
         estimates.append(verdict.assessment.auc.value)
         flattered.append(roc_auc_score(parts[0].labels, verdict.choice.probabilities(parts[0])))
     assert np.mean(estimates) == pytest.approx(0.5, abs=0.06) and np.mean(flattered) > 0.7
+
+
+def test_weights_stay_even_on_a_few_rows_and_follow_the_truth_on_many():
+    def weights(rows):
+        random = np.random.default_rng(1)
+        signal, useless, half = random.normal(size=(3, rows))
+        labels = (random.random(rows) < expit(1.5 * signal + 0.5 * half)).astype(int)
+        choice = choose([scored(labels, [signal, useless, half])], np.arange(3), teams=np.arange(3))
+        return np.bincount(choice.configurations, choice.weights, 3)
+
+    np.testing.assert_allclose(weights(20_000), [0.75, 0, 0.25], atol=0.02)
+    assert weights(20_000)[1] == 0 and weights(20).min() > 0.15
+
+
+def test_the_choice_of_weights_is_inside_the_estimate():
+    random, estimates, flattered = np.random.default_rng(0), [], []
+    for _ in range(10):
+        parts = [scored(np.arange(80) % 2, random.normal(size=(30, 80)), 80 * k) for k in range(3)]
+        splits, chooser = [SplitScores(1, None, part) for part in parts], partial(choose, teams=np.arange(30))
+        verdict = select_and_assess(splits, True, np.arange(30), np.arange(0), None, chooser)
+        estimates.append(verdict.assessment.auc.value)
+        flattered.append(roc_auc_score(parts[0].labels, verdict.choice.probabilities(parts[0])))
+    assert np.mean(estimates) == pytest.approx(0.5, abs=0.04) and np.mean(flattered) > 0.6
+
+
+def test_two_perfect_models_are_not_thereby_known_to_be_equal():
+    labels = np.repeat([0, 1], 10)
+    area = Areas([Cases(truth_of(labels, 2), np.arange(20))]).of([labels[:, None] * 1.0])
+    assert (area - area).interval(True, is_difference=True).high > 0.2

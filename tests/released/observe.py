@@ -23,6 +23,7 @@ from biomedpy.cli import app
 ENGINES = ["ffsa", "ffsaroc", "ffbp", "ffpso", "ffga", "rb", "som", "logreg", "forest", "boosting"]
 TABLES = ["improvement", "ranges", "paired", "best", "classes", "predictions", "imbalance", "claims"]
 QUICK = {"network": {"neurons": 2}, "engines": {"ffsaroc": {"epochs": 2}, "ffbp": {"epochs": 20}}}
+NETWORKS = ["--model", "networks"] if hasattr(biomedpy, "fit") else []  # all that 33b9568 built
 SAMPLED = {"train_size": 30, "prevalence": [0.2, 0.5], "test_size": 40, "repeats": 2}
 
 
@@ -130,7 +131,7 @@ def json_keys(folder):
         "explore": ["explore", folder / "study.yaml", "--out", folder / "again"],
         "status": ["status", run],
         "roc": ["roc", table, *reading, "--score", "size", "--score", "marker", "--by", "ill"],
-        "fit": ["fit", table, *reading, "--test-file", other, "--out", folder / "model"],
+        "fit": ["fit", table, *reading, "--test-file", other, *NETWORKS, "--out", folder / "model"],
         "ensemble": ["ensemble", run, "--dataset", "thyroid", "--out", folder / "thyroid.model"],
     }
     return {name: sorted(keys(json.loads(printed(*command, "--json")))) for name, command in commands.items()}

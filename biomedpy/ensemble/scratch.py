@@ -1,0 +1,38 @@
+"""The temporary run of a `fit`. It holds patients' labels, so one that a killed `fit` left must not stay."""
+
+import logging
+import os
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock
+
+from biomedpy.store.database import FILE
+from biomedpy.store.writer import _LOCK
+
+logger = logging.getLogger("biomedpy")
+
+_PREFIX = "biomedpy-fit-"
+
+
+def scratch_folder() -> "tempfile.TemporaryDirectory[str]":
+    return tempfile.TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True)
+
+
+def remove_abandoned() -> None:
+    """A live `fit` holds its run's lock from before the run's file exists until it has finished with it."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
+        with suppress(OSError):  # as when the lock is held
+            is_mine = not hasattr(os, "getuid") or folder.lstat().st_uid == os.getuid()
+            if is_mine and not folder.is_symlink() and (folder / FILE).is_file() and not _has_report(folder):
+                with FileLock(folder / _LOCK, timeout=0):
+                    (folder / FILE).unlink()
+                shutil.rmtree(folder)
+                logger.info("Removed %s, which an interrupted `biomedpy fit` had left.", folder)
+
+
+def _has_report(folder: Path) -> bool:
+    """Or anything else that a temporary run never has, and that makes the folder a user's own."""
+    return any(not path.name.startswith((FILE, _LOCK)) for path in folder.iterdir())
