@@ -15,12 +15,12 @@ debian() {
 
 # conda_python FOLDER PLATFORM VERSION, where an empty PLATFORM is this machine's
 conda_python() {
-    [ ! -e "$1/.made" ] || return 0
+    [ ! -e "$1/.python-$3" ] || return 0
     command -v micromamba >/dev/null || die "this needs micromamba, to fetch conda-forge's Python"
     rm -rf "$1"
     micromamba create -q -y -p "$1" ${2:+--platform "$2"} --override-channels -c conda-forge "python=$3" </dev/null >&2 ||
         die "could not fetch Python $3"
-    touch "$1/.made"
+    touch "$1/.python-$3"
 }
 
 # Unlike pip, uv reads the dependencies' markers for the platform that it is asked about.
