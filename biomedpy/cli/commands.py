@@ -9,7 +9,7 @@ import typer
 from typer.core import TyperCommand
 
 from biomedpy.cli import console
-from biomedpy.cli.models import ensemble, export, fit, predict
+from biomedpy.cli.models import ensemble, explain, export, fit, predict
 from biomedpy.cli.runs import engines, explore, report, status
 from biomedpy.cli.streams import StreamError, guard_streams
 from biomedpy.cli.tables import data, init, roc
@@ -28,6 +28,7 @@ _COMMANDS = (
     engines,
     fit,
     ensemble,
+    explain,
     predict,
     validate,
     export,

@@ -24,6 +24,7 @@ PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 GREY = "#8A8A8A"
 
 _UNLABELLED = re.compile(r"|_nolegend_|_(child|container)\d+")  # The labels that matplotlib makes up.
+_NO_GLYPH = "Glyph .* missing from|Matplotlib currently does not support"
 _SETTINGS: dict[Any, Any] = {
     "text.parse_math": False,  # A column called $x^$ is not a formula. Log axes need a plain tick formatter too.
     "text.usetex": False,
@@ -48,7 +49,8 @@ class Drawing(Figure):
     """A figure that a notebook shows, though pyplot has chosen no back end."""
 
     def draw(self, renderer: Any) -> None:
-        add_fonts(self)
+        if not _is_styled():  # the user's own savefig
+            add_fonts(self)
         super().draw(renderer)
 
     def _repr_png_(self) -> bytes:
@@ -58,17 +60,18 @@ class Drawing(Figure):
 @contextmanager
 def styled(text_as_text: bool = False) -> Iterator[None]:
     """Text kept as text in an SVG file is quicker to write, can be edited, and shows scripts that the font lacks."""
-    is_nested = matplotlib.rcParams["svg.hashsalt"] == _SETTINGS["svg.hashsalt"]
     with matplotlib.rc_context(), warnings.catch_warnings():
-        if not is_nested:  # the user's own style must not change our files
+        if not _is_styled():  # the user's own style must not change our files
             matplotlib.rcdefaults()
             matplotlib.rcParams.update(_SETTINGS)
         if text_as_text:
             matplotlib.rcParams["svg.fonttype"] = "none"
-        warnings.filterwarnings(
-            "ignore", "(Glyph .* missing from|Matplotlib currently does not support)"
-        )  # see fonts.py
+        warnings.filterwarnings("ignore", _NO_GLYPH)  # `render` says it better
         yield
+
+
+def _is_styled() -> bool:
+    return matplotlib.rcParams["svg.hashsalt"] == _SETTINGS["svg.hashsalt"]
 
 
 def plain(text: str, limit: int = 60) -> str:
@@ -95,15 +98,24 @@ def render(figure: Figure, kind: str, mark: str = "biomedpy", dpi: int = 200) ->
         "pdf": {"metadata": {"CreationDate": None, "Creator": mark}},
         "png": {"metadata": {"Software": mark}, "pil_kwargs": {"compress_level": 3}},  # twice the default's speed
     }
-    buffer = io.BytesIO()
+
+    def saved() -> bytes:
+        figure.savefig(buffer := io.BytesIO(), format=kind, dpi=dpi, **options.get(kind, {}))
+        return buffer.getvalue()
+
     with styled():
+        if kind != "pdf":  # looking through every text would slow the many figures that need no other font
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.filterwarnings("always", _NO_GLYPH)
+                content = saved()
+            if not caught:
+                return content
         added, missing = add_fonts(figure)
         if missing and not (kind == "svg" and matplotlib.rcParams["svg.fonttype"] == "none"):
             warn_of(missing)
         if not all(font.lower().endswith(".ttf") for font in added):  # matplotlib embeds no other kind as TrueType
             matplotlib.rcParams["pdf.fonttype"] = 3
-        figure.savefig(buffer, format=kind, dpi=dpi, **options.get(kind, {}))
-    return buffer.getvalue()
+        return saved()  # with any other warning that was caught
 
 
 def embedded(image: bytes) -> str:

@@ -101,6 +101,12 @@ def test_ctrl_c_while_python_shuts_down():
     assert (done.returncode, len(done.stderr.splitlines())) == (130, 1), done.stderr
 
 
+def test_nothing_slow_is_imported_before_ctrl_c_can_be_caught():
+    program = "import sys; old = set(sys.modules); import biomedpy.cli; print(*sorted(set(sys.modules) - old))"
+    imported = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert [name for name in imported if name != "biomedpy.version"] == ["biomedpy", "biomedpy.cli"]
+
+
 def test_pipes_get_utf8_whatever_the_code_page():
     done = run("data t.csv --label y --positive 悪性", env=os.environ | {"PYTHONIOENCODING": "cp1252"})
     assert done.returncode == 0 and "悪性" in done.stdout
