@@ -1,13 +1,12 @@
 """The commands that look at a table: data, init and roc."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import biomedpy
-from biomedpy.cli.console import say, show, show_json
+from biomedpy.cli.console import quoted, say, show, show_json
 from biomedpy.cli.options import FORCE, SITE, TABLE, Json, Label, TableFile, option, passing, several
 from biomedpy.errors import InputError
 from biomedpy.text import aligned, counted
@@ -51,7 +50,7 @@ def init(
 ) -> None:
     """Write a short exploration that suits a table, ready for explore."""
     biomedpy.write_exploration(table, out, label or "", **options)
-    say(f"Wrote {out}. Run it with:\n  biomedpy explore {shlex.quote(str(out))}")
+    say(f"Wrote {out}. Run it with:\n  biomedpy explore {quoted(str(out))}")
 
 
 @passing(

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -138,14 +138,16 @@ class Cells:
         self, column: int, positive: Sequence[str] = (), missing: Sequence[str] = ()
     ) -> tuple[NDArray[np.int32], tuple[str, ...]]:
         """Each row's class, or -1 where it has no label, and the classes' names. Of two, the second is positive."""
-        labels = self.categories(column, missing)
-        counts = Counter(label for label in labels if label is not None)
+        rows, spellings, merged = self.levels(column, missing)
+        counts: Counter[str] = Counter()
+        for spelling, count in zip(spellings, np.bincount(rows).tolist(), strict=True):
+            counts.update({merged[spelling]: count} if spelling in merged else {})
         if self.columns[column].coded:  # a class answers to its code too
             by_code = {code: level for level, code in self.columns[column].levels.items() if level in counts}
             positive = positive or ["1"] * (by_code.keys() == {"0", "1"} and len(counts) == 2)
             positive = [value if value in counts else by_code.get(fold(value), value) for value in positive]
         names, codes = assign_classes(f'{self.source}: label column "{self.names[column]}"', counts, positive)
-        return np.array([-1 if label is None else codes[label] for label in labels], dtype=np.int32), names
+        return np.array([codes[merged[each]] if each in merged else -1 for each in spellings], np.int32)[rows], names
 
     def numbers(self, column: int, missing: Sequence[str] = ()) -> NDArray[np.float64]:
         """NaN where a value is missing. A word is an error, and <0.5 counts as 0.5."""
@@ -201,17 +203,11 @@ def _from_grid(grid: Grid, header: bool, expect: Sequence[str]) -> Cells:
     (headings, *aliases), rows = find_table(
         grid, header or grid.declared is not None, expect if grid.declared is None else ()
     )
-    index = np.asfortranarray(grid.index[rows, : len(headings)])
     columns = [
-        Column(
-            heading,
-            partial(grid.text.take, index[:, at]),
-            None if grid.stored is None else grid.stored[index[:, at]],
-            "categorical" if at in declared else None,
-            {level: level for level in declared.get(at, ())},
-        )
-        for at, heading in enumerate(headings)
+        replace(each, heading=name) for each, name in zip(grid.columns(rows, len(headings)), headings, strict=True)
     ]
+    for at, levels in declared.items():
+        columns[at] = replace(columns[at], kind="categorical", levels={level: level for level in levels})
     cells = _named(grid.source, columns, grid.lines[rows], grid.notes)
     cells = replace(cells, separator=grid.separator, unit=grid.unit, aliases=[_unique(each)[0] for each in aliases])
     return replace(cells, open_ended=bool((grid.widths[rows] > len(columns)).any()))

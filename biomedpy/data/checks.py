@@ -20,8 +20,7 @@ def study_warnings(table: Table) -> tuple[list[str], list[str]]:
         for name, size in zip(table.classes, sizes.tolist(), strict=True)
         if size < _FEW_ROWS
     ]
-    for feature, values in zip(table.features, table.values.T, strict=True):
-        absent = np.isnan(values)
+    for feature, values, absent in zip(table.features, table.values.T, np.isnan(table.values).T, strict=True):
         ordered = feature.levels is None
         is_harmless = sample is not None and _error_share(values[sample], labels[sample], ordered, 50, 0) > 0.5
         if not is_harmless and _error_share(values, labels, ordered, 5, 1) <= 0.1:

@@ -11,7 +11,15 @@ from biomedpy.data.cells import Cells
 from biomedpy.data.far_values import far_values
 from biomedpy.data.names import COUNTER, DATE, IDENTIFIER, is_named, names_patients
 from biomedpy.data.parsing import Parsed
-from biomedpy.data.remarks import FEW_NUMBERS, TO_COUNT, code_remarks, have_units, numeric_remarks, text_remarks
+from biomedpy.data.remarks import (
+    FEW_NUMBERS,
+    TO_COUNT,
+    are_whole_numbers,
+    code_remarks,
+    have_units,
+    numeric_remarks,
+    text_remarks,
+)
 from biomedpy.data.table import Feature
 from biomedpy.data.wording import excerpt
 from biomedpy.errors import InputError
@@ -52,7 +60,8 @@ def understand(
             )
         has_titres = parsed is not None and 2 * len(_tally(parsed.values)[0]) >= len(levels)
         flaw = "" if categorical or has_titres else date_flaw(levels)
-        flaw = flaw or _emptiness(values) or ("" if categorical else _text_flaw(cells, column, levels, values))
+        flaw = flaw or _emptiness(len(levels), (~np.isnan(values)).sum(), len(values))
+        flaw = flaw or ("" if categorical else _text_flaw(cells, column, levels, values))
         if respelled := [spelling for spelling, level in merged.items() if tidy(spelling) != tidy(level)]:
             found.append(f"{excerpt(respelled[0])} is read as {excerpt(merged[respelled[0]])}.")
             flaw = f"{flaw} {found[0]}" if len(levels) == 1 else flaw
@@ -107,13 +116,14 @@ def _tally(values: Values) -> tuple[Values, np.ndarray]:
 def _is_numeric(parsed: Parsed) -> bool:
     """Nearly all numbers, or too many different numbers to be codes such as stages 1, 2, 3a and 3b."""
     marked, words = parsed.bounded | parsed.flagged, int(parsed.words.sum())
+    if not (others := words + int(marked.sum())):
+        return True
     numbers = parsed.values[~np.isnan(parsed.values) & ~marked]
-    others = words + int(marked.sum())
     if others <= len(numbers) / 20 or (others == 1 and len(numbers) > 3):
         return True
     if len(distinct := np.unique(numbers)) > FEW_NUMBERS:
         return len(numbers) >= words / 10
-    if len(distinct) < 2 or words > max(1, (len(numbers) + others) / 20):
+    if not marked.any() or len(distinct) < 2 or words > max(1, (len(numbers) + others) / 20):
         return False
     # Few numbers are measurements if the rest are limits at their ends, or flags. Not so the codes 0, 1, 2 and >2.
     limits = parsed.values[parsed.bounded]
@@ -127,7 +137,9 @@ def _judge_numbers(cells: Cells, column: int, parsed: Parsed) -> tuple[str, list
     if (forced := cells.columns[column].forced) and not len(distinct) and parsed.words.any():
         remedy = "Give its words values with `recode`, or leave it out of `numeric`."
         raise cells.doubted(column, (int(parsed.words.argmax()), f"is not a number, and no cell is. {remedy}"))
-    flaw = _emptiness(parsed.values) or ("" if forced else _numeric_flaw(cells, column, parsed.values, distinct))
+    flaw = _emptiness(len(distinct), counts.sum(), len(cells)) or (
+        "" if forced else _numeric_flaw(cells, column, parsed.values, distinct)
+    )
     if parsed.doubt and (not flaw or np.isinf(distinct).any()):
         raise cells.doubted(column, parsed.doubt)
     if flaw:
@@ -136,13 +148,10 @@ def _judge_numbers(cells: Cells, column: int, parsed: Parsed) -> tuple[str, list
     return "", [*doubts, *numeric_remarks(cells, column, parsed, distinct)]
 
 
-def _emptiness(values: Values) -> str:
-    present = values[~np.isnan(values)]
-    if not len(present):
-        return "it is empty."
-    if present.min() < present.max():
-        return ""
-    if len(present) == len(values):
+def _emptiness(distinct: int, present: int, rows: int) -> str:
+    if distinct != 1:
+        return "" if distinct else "it is empty."
+    if present == rows:
         return "it is constant."
     return 'it is constant wherever it is filled in. If an empty cell or a dash means "no", write that in.'
 
@@ -164,12 +173,12 @@ def _is_unnamed(cells: Cells, column: int) -> bool:
 
 
 def _numeric_flaw(cells: Cells, column: int, values: Values, distinct: Values) -> str:
-    name, present = cells.names[column], values[~np.isnan(values)]
-    if is_named(DATE, name) and np.median(present) > 10_000:  # days since 1900, or seconds
-        return _dates(f"{present[0]:.0f}")
-    if (distinct != np.round(distinct)).any():  # 301.1 and 301.2 are replicates
-        is_code = is_named(IDENTIFIER, name) and names_patients(name, distinct[:11].tolist())
-        return _identifier(len(distinct), len(present), "numeric") if is_code else ""
+    name, present = cells.names[column], int((~np.isnan(values)).sum())
+    if is_named(DATE, name) and np.nanmedian(values) > 10_000:  # days since 1900, or seconds
+        return _dates(f"{distinct[0]:.0f}")
+    if not are_whole_numbers(distinct):  # 301.1 and 301.2 are replicates
+        is_code = len(distinct) > 10 and name.casefold().endswith("id") and names_patients(name, range(5))
+        return _identifier(len(distinct), present, "numeric") if is_code else ""
     if len(distinct) == len(values):
         is_first = not column and len(cells.names) > 2
         # Rows without a label are gone by now, but their lines show the gaps.
@@ -180,10 +189,11 @@ def _numeric_flaw(cells: Cells, column: int, values: Values, distinct: Values) -
         if is_index or (is_counter and len(values) > 10) or (counts_rows and len(values) >= 30):
             return "it is an index that numbers the rows. To keep it, list it under `numeric`."
     if _is_identifier(name, distinct[:11].tolist(), len(values)):
-        return _identifier(len(distinct), len(present), "numeric")
-    month, day = distinct // 100 % 100, distinct % 100
-    if ((distinct > 19e6) & (distinct < 21e6) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all():
-        return _dates(f"{present[0]:.0f}")
+        return _identifier(len(distinct), present, "numeric")
+    if distinct[0] > 19e6 and distinct[-1] < 21e6:
+        month, day = distinct // 100 % 100, distinct % 100
+        if ((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all():
+            return _dates(f"{distinct[0]:.0f}")
     return ""
 
 

@@ -48,11 +48,8 @@ def with_names(cells: Cells, options: TableOptions) -> TableOptions:
     return replace(options, numeric=numeric, missing_in=missing_in, recode=recode)
 
 
-def missing_notes(cells: Cells, columns: Sequence[int]) -> list[str]:
-    """On the user's words for unknown that these columns never hold, or hold as if they were ordinary values.
-
-    The first column is the label's.
-    """
+def missing_notes(cells: Cells, columns: Sequence[int], label_first: bool = True) -> list[str]:
+    """On the user's words for unknown that these columns never hold, or hold as if they were ordinary values."""
     holders: dict[str, list[str]] = {word: [] for word in cells.missing}
     ordinary: dict[str, list[str]] = {word: [] for word in cells.missing}
     for column in columns if cells.missing else ():
@@ -60,7 +57,8 @@ def missing_notes(cells: Cells, columns: Sequence[int]) -> list[str]:
         for word in holders:
             if (rows := _holding(cells, column, parsed, word)).any():
                 holders[word].append(excerpt(cells.names[column]))
-                if (np.abs(parsed.values[~rows] - parsed.values[rows][0]) <= 1).any() and column != columns[0]:
+                is_label = label_first and column == columns[0]
+                if not is_label and (np.abs(parsed.values[~rows] - parsed.values[rows][0]) <= 1).any():
                     ordinary[word].append(f"{holders[word][-1]} ({counted(rows.sum(), 'row')})")
     notes = [
         f"`missing` changes nothing for {excerpt(word)}: no cell holds it." for word in holders if not holders[word]
@@ -101,7 +99,7 @@ def _changes(cells: Cells, options: Mapping[str, Any], strict: bool) -> Iterator
 
 def _rewritten(column: Column, rows: NDArray[np.bool_], value: str) -> Column:
     spelled = trimmed([value])
-    text, number = pc.if_else(pa.array(rows), spelled[0], column.text()), read_plain(spelled)[0]
+    text, number = pc.if_else(pa.array(rows), spelled[0].as_py(), column.text()), read_plain(spelled)[0]
     stored = np.where(rows, number, np.nan if column.stored is None else column.stored)
     kind = None if column.kind == "numeric" and value and np.isnan(number) else column.kind
     return replace(column, text=lambda: text, stored=stored, kind=kind)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from biomedpy.data import likeness
 from biomedpy.data.cells import Cells
 from biomedpy.data.columns import date_flaw, understand
-from biomedpy.data.names import IDENTIFIER, PATIENT, is_named, names_patients
+from biomedpy.data.names import IDENTIFIER, is_named, names_patients
 from biomedpy.data.table import DEPENDENT_ROWS, Floats, Indices
 from biomedpy.data.wording import excerpt
 from biomedpy.errors import InputError, argument
@@ -58,7 +58,7 @@ def without_copies(
     if duplicates is None:
         if groups is not None:
             copies = copies[groups[copies] != groups[originals[copies]]]
-        if 100 * len(copies) < len(rows) or likeness.coincide(values, labels, originals, copies):
+        if len(copies) < max(2, len(rows) / 100) or likeness.coincide(values, labels, originals, copies):
             return rows, groups, []
         warning = (
             f"{DEPENDENT_ROWS}: {len(copies):,} of the {len(rows):,} rows are duplicates of other rows, as "
@@ -86,7 +86,7 @@ def related_rows(
         cells, values, labels = cells.select(rows), values[rows], labels[rows]
     evidence, used = likeness.Evidence(values, labels), {*inputs, *skip}
     spare = [column for column in range(len(cells.names)) if column not in used]
-    spare.sort(key=lambda column: not is_named(PATIENT, cells.names[column]))
+    spare.sort(key=lambda column: not names_patients(cells.names[column], range(11)))
 
     def findings() -> Iterator[str]:
         for column in spare[:50]:

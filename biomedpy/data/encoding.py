@@ -20,7 +20,12 @@ def encode_cases(
     label: int | None = None,
 ) -> tuple[Floats, list[str]]:
     """(row, feature) values, and warnings. A category that `features` lacks gets the code -1."""
-    notes, places, seen = list(cells.notes), match_columns(cells, features), seen or Seen({}, {})
+    with cells.explaining():
+        return _encoded(cells, features, seen or Seen({}, {}), label)
+
+
+def _encoded(cells: Cells, features: Sequence[Feature], seen: Seen, label: int | None) -> tuple[Floats, list[str]]:
+    notes, places = list(cells.notes), match_columns(cells, features)
     cells = replace(cells, usual={places[at]: ends for at, ends in seen.ranges.items()})
     if not any(column.heading for column in cells.columns) and len(places) < len(cells.names) == places[-1] + 1:
         unused = next(column for column in range(len(cells.names)) if column not in places)

@@ -88,14 +88,14 @@ def _is_far_value(value: float, rest: Floats, counts: Counts) -> bool:
 
 
 def _second_cluster(distinct: Floats, counts: Counts) -> int | None:
-    """Where the sorted values part, by a gap that is wider than either side. Units are often a factor apart."""
+    """Where the sorted values part, by a gap far wider than either side, or as wide on a logarithmic scale."""
     if len(distinct) <= 10:
         return None
     start = int(distinct[0] == 0)  # zero is the same in any unit
-    for scale in [distinct[start:], *([np.log(distinct[start:])] if distinct[start] > 0 else [])]:
+    for scale, factor in [(distinct[start:], 3), *([(np.log(distinct[start:]), 1)] if distinct[start] > 0 else [])]:
         split = int(np.diff(scale).argmax()) + 1
         widest = max(scale[split - 1] - scale[0], scale[-1] - scale[split])
-        if min(split, len(scale) - split) >= 2 and scale[split] - scale[split - 1] > widest:
+        if min(split, len(scale) - split) >= 2 and scale[split] - scale[split - 1] > factor * widest:
             fewest = min(counts[start : start + split].sum(), counts[start + split :].sum())
             if fewest >= 3:
                 return start + split

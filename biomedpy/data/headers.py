@@ -50,7 +50,7 @@ def first_row(grid: Grid, counts: Rows, header: bool, expect: Sequence[str]) -> 
 
 def make_room_for_row_names(grid: Grid, top: int) -> None:
     """R's write.table leaves the row names out of its header. A file that merely lacks a name must not be shifted."""
-    rows, width = np.arange(top + 1, len(grid.lines)), grid.widths[top]
+    rows, width = top + 1 + np.flatnonzero(grid.widths[top + 1 :] > 1), grid.widths[top]  # a remark has one cell
     if not (grid.separator and len(rows) > 1 and (grid.widths[rows] == width + 1).all()):
         return
     if not (grid.filled[top, :width].all() and grid.filled[rows, width].any() and grid.are_distinct(rows, 0)):

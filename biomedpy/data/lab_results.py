@@ -63,8 +63,9 @@ def _without_titres(text: pa.Array, is_numeric: bool) -> tuple[pa.Array, NDArray
     if titres.any() and (titres == matches(text, r"\d ?[:/] ?\d")).all():
         steps = sorted(map(float, pc.replace_substring_regex(text.filter(titres), _TITRE, r"\2").unique().to_pylist()))
         multiply = all(later % earlier == 0 for earlier, later in pairwise(steps))
-        least = 32 if matches(text, "/").any() else 8
-        if is_numeric or (len(steps) > 2 and (steps[-1] >= 60 or (multiply and steps[-1] >= least))):
+        slashed = matches(text, "/").any()
+        are_dilutions = (multiply and steps[-1] >= (32 if slashed else 8)) or (steps[-1] >= 60 and not slashed)
+        if is_numeric or (len(steps) > 2 and are_dilutions):
             return pc.replace_substring_regex(text, _TITRE, r"\1\2"), titres
     return text, np.zeros(len(text), dtype=bool)
 

@@ -21,6 +21,7 @@ _SUMMARY = re.compile(
     r"|(std?\.? ?|standard )(dev|deviation|err|error))\b[ :.]*(\(.*\))?",
     re.IGNORECASE,
 )
+_RULE = re.compile(r"[`=_*~]{3,}|-{4,}")  # a line drawn under the table
 _MOST_DESCRIPTIONS = 5  # rows of them, below a header
 
 
@@ -113,7 +114,7 @@ def _footers(grid: Grid, rows: NDArray[np.int64], counts: NDArray[np.int64]) -> 
         column = int(grid.filled[row].argmax())
         cell = grid.row(row)[column]
         words = np.median([len(text.split()) for text in grid.column(above[:100], column).to_pylist()])
-        is_remark = counts[row] == 1 < usual and len(cell.split()) > max(words, 1)
+        is_remark = counts[row] == 1 < usual and (len(cell.split()) > max(words, 1) or bool(_RULE.fullmatch(cell)))
         is_summary = (
             _SUMMARY.fullmatch(cell)
             and (

@@ -41,9 +41,13 @@ def coincide(values: Floats, labels: NDArray[np.int32], first: Indices, copies: 
     distinct, repeated = np.flatnonzero(first == np.arange(len(first))), np.unique(first[copies])
     probes = np.searchsorted(distinct, np.random.default_rng(0).permutation(repeated)[:_PROBES])
     chances = np.ones((len(probes), len(distinct)))
-    for column in [labels, *values.T[:_MOST_COLUMNS]]:
-        codes = pd.factorize(column[distinct] + 0.0, use_na_sentinel=False)[0]
-        shares = np.bincount(codes)[codes[probes], None] / len(distinct)
+    columns = (
+        pd.factorize(each[distinct] + 0.0, use_na_sentinel=False)[0] for each in [labels, *values.T[:_MOST_COLUMNS]]
+    )
+    for codes in {each.tobytes(): each for each in columns}.values():  # age in years and in months count once
+        counts = np.bincount(codes)
+        unique = min(1, (2 * (counts == 2).sum() + 1) / max((counts == 1).sum(), 1))  # Good and Turing's count
+        shares = np.where(counts == 1, unique, counts)[codes[probes], None] / len(distinct)
         np.multiply(chances, shares, out=chances, where=codes != codes[probes, None])
     chances[np.arange(len(probes)), probes] = 0
     return bool(np.median(chances.sum(axis=1)) > 0.15 * len(repeated) / len(distinct) or len(distinct) < 10)
@@ -80,8 +84,8 @@ class Evidence:
         columns = [at for at, each in enumerate(self.values[:500, :_MOST_COLUMNS].T) if len(np.unique(each)) > 10]
         if len(columns) < 5 or rows < 20:  # in few dimensions, chance does that
             return []
-        points = _standardised(self.values[:, columns])
-        probes = np.random.default_rng(0).permutation(rows)[:_PROBES]
+        points = _standardised(self.values.take(columns[: max(10, 1_000_000 // rows)], axis=1))
+        probes = np.random.default_rng(0).permutation(rows)[: _PROBES if rows < 20_000 else _PROBES // 3]
         squares = np.einsum("ij,ij->i", points, points)
         distances = squares - 2 * points[probes] @ points.T + squares[probes, None]
         distances[distances < 1e-9] = np.inf  # the row itself, and its exact copies

@@ -4,26 +4,36 @@ import re
 from collections.abc import Sequence
 
 _PERSON = "(patient|pat|pt|subject|subj|participant|person|individual|animal|mouse|rat|donor)"
-_WHO = f"({_PERSON}|record|case|sample|specimen)"
+_SAMPLE = "(record|case|sample|specimen)"
 _NUMBER = "(id|no|nr|num|number|code)"
 
 IDENTIFIER = re.compile(
-    rf"(.* )?(id|mrn|uuid|identifier)|id .*|{_WHO} ?{_NUMBER}|(u?subjid|pid)|accession.*|index"
+    rf"(.* )?(id|mrn|uuid|identifier)|id .*|accession.*|index|u?subjid|{_PERSON} ?name"
     rf"|(patient|pat|pt|subject|participant|record|case|sample|study|row|serial) ?{_NUMBER}?"
 )
-# Whose row it is, as against a hospital's or a drug's ID.
-PATIENT = re.compile(rf"(.* )?{_WHO} ?{_NUMBER}|{_WHO} ?(identifier|name)|(?!pt$){_PERSON}|id|mrn|u?subjid|pid")
 DATE = re.compile(r"(.* )?(date|dob|datetime|timestamp)( .*)?")
 COUNTER = re.compile(r"row ?(names?|id|index|idx|num)|idx|obs|observation|seq|line|no|nr|s no|sl no|sr no|level 0")
+
+# Whose row it is, as against a hospital's or a drug's ID, and how many different values bear each name out.
+_PATIENT = (
+    (re.compile(rf"(.* )?{_PERSON} ?({_NUMBER}|identifier|name)|id|mrn|u?subjid"), 3),
+    (re.compile(rf"(?!pa?t$){_PERSON}|(.* )?{_SAMPLE} ?id"), 5),
+    (re.compile(rf"pat|pid|{_SAMPLE} ?(no|nr|num|number)|id {_PERSON}"), 11),
+)
 
 
 def is_named(pattern: re.Pattern[str], name: str) -> bool:
     """Matches patientID, patient_id and "Patient ID" alike."""
-    words = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).strip().casefold()
-    return bool(pattern.fullmatch(words))
+    return bool(pattern.fullmatch(_words(name)))
 
 
 def names_patients(name: str, values: Sequence[object]) -> bool:
-    """Even with few values. Two may be yes and no, and a few words may be kinds of patient or of donor."""
-    are_codes = len(values) > 2 and all(re.search(r"\d", str(value)) for value in values[:11])
-    return is_named(PATIENT, name) and (are_codes or len(values) > 10)
+    """`values` are its different ones, or the first 11. A few words may be kinds of patient or of donor."""
+    words = _words(name)
+    if not any(len(values) >= fewest and pattern.fullmatch(words) for pattern, fewest in _PATIENT):
+        return False
+    return all(re.search(r"\d", str(each)) for each in values[:11]) or (len(values) > 10 and is_named(IDENTIFIER, name))
+
+
+def _words(name: str) -> str:
+    return re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).strip().casefold()

@@ -1,5 +1,6 @@
 """Numbers as people write them: 1.5, 1,5, 1,234.5, 1.234,5, 1 234, 12% and <0.5."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,10 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+_FLOAT = pa.float64()
+_FIRST, _LAST = pa.scalar("+"), pa.scalar(":")  # signs, the point and the digits lie between
 _EXPONENT = r"([eE][+-]?\d+)?"
 _PLAIN = rf"^[+-]?(\d+\.?\d*|\.\d+){_EXPONENT}$"
 _WITH_POINT = rf"^[+-]?((\d+\.?\d*|\.\d+){_EXPONENT}|[1-9]\d{{0,2}}(,\d\d)*(,\d{{3}})+(\.\d+)?|(?i:inf|infinity))$"
 _WITH_COMMA = rf"^[+-]?((\d+|\d*,\d+){_EXPONENT}|[1-9]\d{{0,2}}(\.\d{{3}})+(,\d+)?|(?i:inf|infinity))$"
+_DECIMAL_COMMA = re.compile(r"^[+-]?\d*,(\d\d?|\d{4,})$|^-?0,\d+$")
 _GAP = "[ '\u2019\u00a0\u2009\u202f]"
 _SPACED = rf"^[+-]?[1-9]\d{{0,2}}({_GAP}\d{{3}})+([.,]\d+)?$"
 _BOUND = "^([<>]=?|[\u2264\u2265]) *"
@@ -44,20 +48,21 @@ def matches(text: pa.Array, pattern: str) -> NDArray[np.bool_]:
 
 def read_plain(text: pa.Array) -> NDArray[np.float64]:
     """Only numbers as programs write them, which is quick. The rest is NaN."""
-    likely = pc.and_(pc.greater_equal(text, "+"), pc.less(text, ":")).to_numpy(zero_copy_only=False)
+    likely = pc.and_(pc.greater_equal(text, _FIRST), pc.less(text, _LAST)).to_numpy(zero_copy_only=False)
     try:
-        _cast(text[:20], likely[:20])  # a failure costs far more than a success, so fail early
+        if len(text) > 1000:
+            _cast(text[:20], likely[:20])  # a failure costs far more than a success, so fail early
         return _cast(text, likely)
     except pa.ArrowInvalid:
         return _cast(text, matches(text, _PLAIN))
 
 
-def read_decimal_commas(text: pa.Array) -> NDArray[np.float64] | None:
-    """The quick way for cells that all have the form 12 or 1,25, where the first few rule out thousands."""
-    if not matches(text[:100], r",(\d\d?|\d{4,})$|^-?0,").any() or pc.any(pc.match_substring(text, ".")).as_py():
+def with_decimal_points(text: pa.Array) -> pa.Array | None:
+    """For `read_plain`, if the cells have no point, and the first few rule out commas between thousands."""
+    first = text[:20].to_pylist()
+    if not any("," in cell and _DECIMAL_COMMA.search(cell) for cell in first):
         return None
-    values = read_plain(pc.replace_substring(text, ",", "."))
-    return None if np.isnan(values).any() else values
+    return None if pc.any(pc.match_substring(text, ".")).as_py() else pc.replace_substring(text, ",", ".")
 
 
 def read_both_ways(text: pa.Array, stored: NDArray[np.float64] | None = None) -> Readings:
@@ -79,6 +84,9 @@ def read_both_ways(text: pa.Array, stored: NDArray[np.float64] | None = None) ->
 
 
 def _cast(text: pa.Array, valid: NDArray[np.bool_]) -> NDArray[np.float64]:
-    values = np.full(len(text), np.nan)
-    values[valid] = pc.cast(text.filter(valid), pa.float64()).to_numpy()
-    return values
+    """The other cells become nulls, and so NaN. That needs no copy of the text."""
+    _, offsets, content = text.buffers()
+    offsets = offsets.slice(text.offset * (8 if pa.types.is_large_string(text.type) else 4))
+    mask = pa.py_buffer(np.packbits(valid, bitorder="little"))
+    masked = pa.Array.from_buffers(text.type, len(text), [mask, offsets, content])
+    return pc.cast(masked, _FLOAT).to_numpy(zero_copy_only=False, writable=True)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from biomedpy.data.categories import fold, missing_words
 from biomedpy.data.formats.grid import Column
 from biomedpy.data.lab_results import find_marks
-from biomedpy.data.numbers import Readings, matches, read_both_ways, read_decimal_commas, read_plain
+from biomedpy.data.numbers import Readings, matches, read_both_ways, read_plain, with_decimal_points
 from biomedpy.data.wording import excerpt
 
 _LARGEST = 1e30  # the networks compute in float32, which ends at 3e38
@@ -56,14 +56,14 @@ class NumberReader:
 
     def _parse_text(self, column: Column, missing: Sequence[str], usual: tuple[float, float] | None) -> Parsed:
         text = column.text()
-        values = read_plain(text)
+        pointed = with_decimal_points(text)
+        values = read_plain(text if pointed is None else pointed)
         present = ~_absent(text, np.isnan(values), missing)
         if not (np.isnan(values) & present).any():
+            if pointed is not None:
+                return _plain(values, self._odd_comma(text, values))
             if self._points_are_decimal or not matches(text, r"^[+-]?[1-9]\d{0,2}\.\d{3}$").any():
                 return _plain(values)
-        elif (quick := read_decimal_commas(text.filter(present))) is not None:
-            values[present] = quick
-            return _plain(values, self._odd_comma(text, values))
 
         is_numeric = column.forced or usual is not None
         marks = find_marks(text, is_numeric, column.forced)
@@ -148,13 +148,16 @@ def _plain(values: NDArray[np.float64], remark: str = "") -> Parsed:
 
 def _absent(text: pa.Array, unread: NDArray[np.bool_], missing: Sequence[str]) -> NDArray[np.bool_]:
     """Which of the `unread` cells mean "missing"."""
-    absent = np.zeros(len(text), dtype=bool)
+    absent, rows = np.zeros(len(text), dtype=bool), np.flatnonzero(unread)
+    if not len(rows):
+        return absent
+    text = text.take(rows)
     # Cells that end in a digit are mostly numbers with commas, and folding them all would be slow.
     if not any(re.search(r"\d", word) and not re.fullmatch(r"-?\d+", word) for word in missing):
-        unread = unread & ~pc.utf8_is_digit(pc.utf8_slice_codeunits(text, -1)).to_numpy(zero_copy_only=False)
-    if unread.any():
-        encoded = text.filter(unread).dictionary_encode()
-        keys = [fold(word) for word in encoded.dictionary.to_pylist()]
-        words = missing_words(set(keys), missing)
-        absent[unread] = np.array([key in words for key in keys])[encoded.indices.to_numpy()]
+        worded = ~pc.utf8_is_digit(pc.utf8_slice_codeunits(text, -1)).to_numpy(zero_copy_only=False)
+        text, rows = text.filter(worded), rows[worded]
+    encoded = text.dictionary_encode()
+    keys = [fold(word) for word in encoded.dictionary.to_pylist()]
+    words = missing_words(set(keys), missing)
+    absent[rows] = np.array([key in words for key in keys], dtype=bool)[encoded.indices.to_numpy()]
     return absent

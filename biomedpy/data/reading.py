@@ -7,8 +7,8 @@ from typing import Any, Literal
 import pandas as pd
 
 from biomedpy.data.cells import Cells, Source, read_cells
-from biomedpy.data.corrections import corrected
-from biomedpy.data.table import Feature, typed_options
+from biomedpy.data.corrections import corrected, missing_notes
+from biomedpy.data.table import Feature, texts, typed_options
 from biomedpy.data.wording import beside_refusals
 from biomedpy.errors import InputError, suggest
 
@@ -71,7 +71,9 @@ class Reading:
         known = [name for name in ("sheet", *vars(self)) if name != "duplicates"]
         if unknown := [name for name, value in options.items() if name not in known and value is not None]:
             raise InputError(f"`{unknown[0]}` is not an option for new cases. {suggest(unknown[0], known)}")
-        return self.read(source, [feature.name for feature in features], options)
+        cells = self.read(source, [feature.name for feature in features], options)
+        given = replace(cells, missing=texts(options.get("missing")))
+        return replace(cells, notes=cells.notes + missing_notes(given, range(len(cells.names)), False))
 
 
 def _is_upright_frame(source: Source, expect: Sequence[str]) -> bool:

@@ -16,6 +16,7 @@ from biomedpy.errors import argument
 TO_COUNT = "To use them as numbers, remove the units and give each number a column, or list it under `numeric`."
 FEW_NUMBERS = 10  # no more different ones may be codes
 
+_SERIAL_DATES = (32_874, 51_135)  # 1990 to 2039
 _BELOW_RANGE = re.compile(
     r"(?i)(target )?(not? ?|un|non[- ]?)(detect|reactive|quantif|measurable|growth).*|(below|less|<).*"
     r"|n\.?d\.?|tnd|bdl|bl[do]?q|bld|l?lo[dq]|neg(ative)?\.?|absent|trace|nil"
@@ -42,15 +43,18 @@ def numeric_remarks(cells: Cells, column: int, parsed: Parsed, distinct: Floats)
 
 def code_remarks(cells: Cells, column: int, distinct: Floats, rows: int) -> Iterator[str]:
     """Signs that a training table's numbers are no amounts. `rows` counts those that have one."""
-    source, are_whole = cells.columns[column], (distinct == np.round(distinct)).all()
+    source, are_whole = cells.columns[column], are_whole_numbers(distinct)
     if source.forced:
+        return
+    if are_whole and len(distinct) >= 20 and distinct[0] >= _SERIAL_DATES[0] and distinct[-1] <= _SERIAL_DATES[1]:
+        yield f"numbers such as {distinct[0]:.0f} may be a spreadsheet's dates, in days since 1900. If so, `ignore` it."
         return
     if rows >= 30 and len(distinct) >= 0.9 * rows and are_whole:
         serial = distinct[-1] - distinct[0] < 1.2 * len(distinct) and len(distinct) == rows
         if serial or (distinct[0] >= 1000 and np.median(distinct) >= 100_000 and (distinct % 10 > 0).any()):
             yield "nearly every row has its own whole number, like an identifier (ID). If so, `ignore` it."
             return
-    if source.kind == "numeric" or not (are_whole or len(distinct) <= 1000):
+    if source.kind == "numeric" or not (are_whole or 2 * len(distinct) <= min(rows, 2000)):  # codes repeat
         return
     spellings = source.text()[:20_000].unique()
     choice = "If they are codes, list it under `categorical`, and otherwise under `numeric`."
@@ -75,6 +79,10 @@ def text_remarks(cells: Cells, column: int, parsed: Parsed, levels: Sequence[str
         )
     elif len(levels) > 20:
         yield f"it has {len(levels)} categories, and each becomes an input."
+
+
+def are_whole_numbers(values: Floats) -> bool:
+    return all((part == np.round(part)).all() for part in (values[:10], values))
 
 
 def have_units(levels: Sequence[str]) -> bool:

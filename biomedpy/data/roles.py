@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +29,8 @@ def missing_labels(options: TableOptions) -> list[str]:
 
 def labelled(cells: Cells, label: int, options: TableOptions, notes: list[str]) -> tuple[Cells, NDArray[np.int32]]:
     """The rows that have a label, and their numbers from 1."""
-    has_label = np.array([value is not None for value in cells.categories(label, missing_labels(options))])
+    rows, spellings, known = cells.levels(label, missing_labels(options))
+    has_label = np.array([spelling in known for spelling in spellings])[rows]
     if not has_label.any():
         raise InputError(f'{cells.source}: label column "{cells.names[label]}" is empty. Is it the right column?')
     if len(dropped := np.flatnonzero(~has_label)):
@@ -41,7 +43,7 @@ def label_notes(cells: Cells, label: int, labels: NDArray[np.int32], classes: tu
     """A misspelt positive label would otherwise join the negatives unseen."""
     if len(classes) > 2:
         return []
-    rest = Counter(value for value, code in zip(cells.categories(label), labels, strict=True) if code == 0)
+    rest = Counter(compress(cells.categories(label), (labels == 0).tolist()))
     if len(rest) == 1:
         return []
     listed = ", ".join(f"{excerpt(str(value))} ({count:,})" for value, count in rest.most_common(10))

@@ -61,3 +61,14 @@ def test_a_file_that_is_not_a_table_exits_2_with_one_line(tmp_path):
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (2, "")
     assert result.stderr.startswith("error: scan.png: this is not a table") and result.stderr.count("\n") == 1
+
+
+def test_a_wide_table_is_summed_up_and_json_has_it_all(tmp_path):
+    lines = [
+        [*(f"x{at}" for at in range(400)), "y"],
+        *([*(row * (at % 2) for at in range(400)), row % 2] for row in range(4)),
+    ]
+    (tmp_path / "t.csv").write_text("\n".join(",".join(map(str, line)) for line in lines))
+    result, whole = (data(tmp_path / "t.csv", "--label", "y", *more) for more in ([], ["--json"]))
+    assert result.output.count("\n") < 80 and "and 140 more" in result.stdout and "197 more columns" in result.stderr
+    assert len(json.loads(whole.stdout)["features"]) == 200 < len(json.loads(whole.stdout)["warnings"])

@@ -9,6 +9,7 @@ import pytest
 from matplotlib.figure import Figure
 from sklearn.metrics import recall_score, roc_auc_score
 
+import biomedpy
 from biomedpy import roc
 from biomedpy.cli import main
 from biomedpy.report import style
@@ -120,6 +121,9 @@ def test_odd_scores_get_a_result_and_a_note(run, scores, note):
         (SMALL, "--score u", 'no score column "u"'),
         (SMALL, "--score 2", "named twice"),
         (SMALL, "--sensitivity 90", "such as 0.9"),
+        (SMALL, "--lower t", '--lower column "t" is no --score'),
+        (SMALL, "--force", "is for --plot"),
+        (SMALL, "--sheet 2", "does not apply to delimited text"),
         (SMALL, "--group-pattern x", "needs --group"),
         (SMALL, "--plot roc.docx", ".png, .svg or .pdf"),
         (SMALL, "--plot nowhere/roc.png", "no folder"),
@@ -169,3 +173,68 @@ def test_predictions_of_several_repeats_need_a_group(run):
     table = "repeat,row,y,s\n" + "".join(f"{repeat},{row},{row % 2},{row}\n" for repeat in (1, 2) for row in range(8))
     assert "too narrow" in run(table, "--label y --score s")[2]
     assert "too narrow" not in run(table, "--label y --score s --group row")[2]
+
+
+def test_a_score_whose_low_values_mean_positive(run, study):
+    options = "--label dx --positive malignant --score score --score falls --lower falls --by site --json"
+    result = json.loads(run(study.assign(falls=-study.score).to_csv(index=False), options)[1])
+    rises, falls = (result["scores"][name] for name in ("score", "falls"))
+    assert falls["auc"] == rises["auc"] > 0.7 and result["paired_delong"]["auc_difference"] == 0
+    up, down = (each["operating_points"]["youden"] for each in (rises, falls))
+    assert down["threshold"] == -up["threshold"] and down["rule"].startswith("<= ")
+    assert (-study.score <= float(down["rule"][3:])).equals(study.score >= up["threshold"])
+    north = result["subgroups"]["north"]["at_overall_thresholds"]
+    assert north["falls"] == north["score"]
+
+
+def test_a_limit_ranks_beyond_its_number(run):
+    table = "y,s\n0,<1\n0,<1\n1,1\n0,9\n1,>9\n1,>9\n"
+    score = json.loads(run(table, "--label y --score s --json")[1])["scores"]["s"]
+    assert score["auc"] == pytest.approx(8 / 9) and score["distinct_scores"] == 4
+    assert [point["rule"] for point in score["operating_points"].values()] == [">= 1", ">= 1", ">9 or more"]
+
+
+def test_a_threshold_is_the_shortest_number_that_calls_the_same_cases():
+    for seed in range(8):
+        random = np.random.default_rng(seed)
+        scores = (random.normal(size=60) + np.arange(60) % 2) * 10.0 ** random.integers(-6, 7)
+        found = biomedpy.analyse_roc(pd.DataFrame({"s": scores, "y": np.arange(60) % 2}), "y", "s")
+        for point in found.summary["scores"]["s"]["operating_points"].values():
+            shown, called = float(point["rule"][3:]), scores >= point["threshold"]
+            assert point["rule"] in found.text and ((scores >= shown) == called).all()
+            digits = next(digits for digits in range(17) if float(f"{shown:.{digits}e}") == shown)
+            unit = 10.0 ** (np.floor(np.log10(abs(shown) or 1)) - digits + 1)  # of a number with one digit fewer
+            assert not digits or np.floor(point["threshold"] / unit) * unit <= scores[~called].max()
+
+
+def test_every_by_column_is_analysed(run, study):
+    table = study.assign(sex=np.resize(["f", "m"], 120)).to_csv(index=False)
+    options = "--label dx --positive malignant --score score --by site --by sex"
+    result, shown = json.loads(run(table, f"{options} --json")[1]), run(table, options)[1]
+    assert result["subgroups_by"]["site"] == result["subgroups"] and list(result["subgroups_by"]["sex"]) == ["f", "m"]
+    assert "score by site" in shown and "score by sex" in shown
+
+
+@pytest.mark.parametrize("kind", ["png", "svg", "pdf"])
+def test_a_plot_replaces_only_an_earlier_plot(run, kind):
+    (mine := Path(f"mine.{kind}")).write_text("keep")
+    options = f"--label y --score s --plot {mine}"
+    assert run(SMALL, options)[0] == 2 and mine.read_text() == "keep"
+    assert run(SMALL, f"{options} --force")[0] == run(SMALL, options)[0] == 0
+
+
+def test_noise_is_not_said_to_point_either_way():
+    notes = []
+    for seed in range(10):
+        table = pd.DataFrame({"s": np.random.default_rng(seed).normal(size=60), "y": np.arange(60) % 2})
+        notes += biomedpy.analyse_roc(table, "y", "s").summary["notes"]
+    assert sum("chance" in note for note in notes) >= 9 and sum("tends to be" in note for note in notes) <= 1
+
+
+def test_too_few_groups_give_no_interval_and_say_why(run, study):
+    table = study.assign(centre=study.index // 3 % 4, other=study.index % 7).to_csv(index=False)
+    options = "--label dx --positive malignant --score score --score other --group centre --by site"
+    _, out, err = run(table, options)
+    assert " to " not in out and "p = " not in out and "95%" not in out
+    assert "Only 2 groups have a negative case, which is too few" in err
+    assert json.loads(run(table, f"{options} --json")[1])["scores"]["score"]["delong_ci95"] is None

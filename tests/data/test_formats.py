@@ -106,6 +106,7 @@ SAME = {
     "titles": "Biopsies; 2024\n\nExported:,3 May,by hand\n" + CLEAN,
     "title with commas": "Biopsies of men, women, children, 2023 and 2024, all sites\n" + CLEAN,
     "heading named like the label": "Patient,Laboratory,,Diagnosis\n" + CLEAN,
+    "fenced": f"```csv\n{CLEAN}```\n",
     "padded title": "Biopsies,,,\n,,,\n" + CLEAN,
     "headings over groups": "Patient,Laboratory,Other,\n" + CLEAN,
     "empty rows": "\n" + CLEAN.replace("benign\n", "benign\n\n,,,\n  \n"),

@@ -14,13 +14,14 @@ _NEEDS_TOKENS = re.compile(r"""['"%{\s]""")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 
-def is_arff(lines: list[str]) -> bool:
-    first = next((line for line in map(str.strip, lines) if line and not line.startswith("%")), "")
-    return first.lower().startswith(("@relation", "@attribute"))
+def is_arff(text: bytes) -> bool:
+    return bool(re.match(rb"(?i)(\s|%.*)*+@(relation|attribute)", text[:1_000_000]))
 
 
-def read_arff(source: str, lines: list[str]) -> Grid:
+def read_arff(source: str, text: bytes) -> Grid:
     """The cells, under a row of the attributes' names."""
+    check_size(source, text.count(b"\n") - 1, 1)
+    lines = text.decode().split("\n")
     names: list[str] = []
     zeros: list[str] = []  # what a sparse row leaves out
     nominal: dict[int, list[str]] = {}

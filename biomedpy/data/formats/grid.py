@@ -1,8 +1,9 @@
 """A file's cells, before anyone has decided which row is the header or what a column means."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -81,6 +82,13 @@ class Grid:
     def column(self, rows: NDArray[np.int64], column: int) -> pa.Array:
         return self.text.take(self.index[rows, column])
 
+    def columns(self, rows: NDArray[np.int64], width: int) -> Iterator[Column]:
+        """Without headings. Where a column's cells lie together, its text is no copy."""
+        for cells in (self.index[:, at][rows] for at in range(width)):
+            together = cells[-1] - cells[0] + 1 == len(cells) and (np.diff(cells) == 1).all()
+            text = partial(self.text.slice, cells[0], len(cells)) if together else partial(self.text.take, cells)
+            yield Column("", text, None if self.stored is None else self.stored[cells])
+
     def has_numbers(self, row: int) -> bool:
         return any(map(_NUMBER.fullmatch, self.row(row)))
 
@@ -118,15 +126,18 @@ def collect(source: str, rows: Iterable[tuple[int, Sequence[str]]]) -> Grid:
             pending.clear()
     text = pa.concat_arrays([*chunks, trimmed([*pending, ""])])
     del chunks
-    return laid_out(source, text, np.array(numbers, dtype=np.int64), np.array(counts, dtype=np.int64))
-
-
-def laid_out(source: str, text: pa.Array, lines: NDArray[np.int64], widths: NDArray[np.int64]) -> Grid:
-    """`text` has each row's cells in turn, and then an empty one."""
-    check_size(source, len(widths), widest := int(widths.max(initial=1)))
-    across = np.arange(widest, dtype=np.int32)
+    check_size(source, len(counts), widest)
+    widths, across = np.array(counts, dtype=np.int64), np.arange(widest, dtype=np.int32)
     index = (widths.cumsum() - widths).astype(np.int32)[:, None] + across
     index[across >= widths[:, None]] = len(text) - 1
-    filled = (pc.binary_length(text).to_numpy() > 0).take(index)
+    return laid_out(source, text, index, np.array(numbers, dtype=np.int64), widths)
+
+
+def laid_out(
+    source: str, text: pa.Array, index: NDArray[np.int32], lines: NDArray[np.int64], widths: NDArray[np.int64]
+) -> Grid:
+    """`text` ends in an empty cell."""
+    filled = (pc.binary_length(text).to_numpy() > 0)[index]
     used = filled.any(axis=1)
-    return Grid(source, text, index[used], filled[used], lines[used], widths[used], lines[~used & (widths > 1)])
+    kept = slice(None) if used.all() else used
+    return Grid(source, text, index[kept], filled[kept], lines[kept], widths[kept], lines[~used & (widths > 1)])

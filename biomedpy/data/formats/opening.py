@@ -12,7 +12,7 @@ from biomedpy.data.formats.frame import frame_columns
 from biomedpy.data.formats.grid import Grid, Typed
 from biomedpy.data.formats.limits import FORMATS
 from biomedpy.data.formats.statistical import read_statistical, statistical_kind
-from biomedpy.data.formats.text import ASSUMED, only_member, text_lines
+from biomedpy.data.formats.text import ASSUMED, only_member, read_utf8
 from biomedpy.data.wording import beside_refusals
 from biomedpy.errors import InputError
 
@@ -39,10 +39,10 @@ def open_table(
             return "a workbook", read_workbook(source, sheet, expect)
         if kind := statistical_kind(start):
             return "a statistical file", read_statistical(source, kind, encoding)
-        lines, notes = text_lines(source, start, encoding)
+        text, assumed = read_utf8(source, start, encoding)
     except OSError as error:
         raise InputError(f"{source}: {error.strerror}. Check the path and its permissions.") from None
-    with beside_refusals([ASSUMED] * bool(notes)):
-        grid = read_arff(str(source), lines) if is_arff(lines) else read_delimited(str(source), lines)
+    with beside_refusals(notes := [ASSUMED] * assumed):
+        grid = (read_arff if is_arff(text) else read_delimited)(str(source), text)
     grid.notes += notes
     return "delimited text" if grid.declared is None else "ARFF", grid

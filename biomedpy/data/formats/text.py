@@ -1,4 +1,4 @@
-"""From a text file, compressed or not, to its lines."""
+"""From a text file, compressed or not, to plain UTF-8."""
 
 import bz2
 import gzip
@@ -48,22 +48,24 @@ _OPENERS: dict[bytes, Callable[[Path], Any]] = {
 }
 
 
-def text_lines(path: Path, start: bytes, encoding: str | None) -> tuple[list[str], list[str]]:
-    """The lines, and a note if the encoding was assumed. `start` is the file's first bytes."""
+def read_utf8(path: Path, start: bytes, encoding: str | None) -> tuple[bytes, bool]:
+    """The text with \\n for its line ends, and whether its encoding was assumed. `start` is the file's first bytes."""
     check_bytes(str(path), path.stat().st_size)
     opener = next((opener for signature, opener in _OPENERS.items() if re.match(signature, start)), None)
-    text, assumed = _decoded(path, path.read_bytes() if opener is None else _unpacked(path, opener), encoding)
-    if re.search(r"[\x00-\x08\x0e-\x19]", text[:10_000]) or "\0" in text:
+    text, assumed = _recoded(path, path.read_bytes() if opener is None else _unpacked(path, opener), encoding)
+    control = re.search(rb"[\x00-\x08\x0e-\x19]", text[:10_000])
+    if (place := control.start() if control else text.find(b"\0")) >= 0:
+        line = text.count(b"\n", 0, place) + 1
         raise InputError(
-            f"{path}: this is not a table: it holds binary data, or UTF-16 without a byte-order mark, which needs "
-            f"`encoding`. {FORMATS} Only text may be compressed."
+            f"{path}: this is not a table: line {line} holds binary data, or UTF-16 without a byte-order mark, which "
+            f"needs `encoding`. {FORMATS} Only text may be compressed."
         )
-    if re.match(r"""\s*(%PDF|<\?xml|<!doctype|<html|<table|\{\\rtf|\[?\s*\{\s*")""", text[:200], re.IGNORECASE):
+    if re.match(rb"""\s*(%PDF|<\?xml|<!doctype|<html|<table|\{\\rtf|\[?\s*\{\s*")""", text[:200], re.IGNORECASE):
         raise InputError(f"{path}: this is not a table, but a PDF, RTF, HTML, XML or JSON document. {FORMATS}")
-    if "\r" in text:
-        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    check_size(str(path), text.count("\n") - 1, 1)
-    return text.split("\n"), [ASSUMED] * assumed
+    if b"\r" in text:
+        text = (text.replace(b"\r\r\n", b"\n") if b"\r\r" in text else text).replace(b"\r\n", b"\n")
+        text = text.replace(b"\r", b"\n")
+    return text, assumed
 
 
 def _unpacked(path: Path, opener: Callable[[Path], Any]) -> bytes:
@@ -82,16 +84,17 @@ def _unpacked(path: Path, opener: Callable[[Path], Any]) -> bytes:
         raise InputError(f"{path}: the compressed file is cut, damaged or locked ({error}). Copy it again.") from None
 
 
-def _decoded(path: Path, content: bytes, encoding: str | None) -> tuple[str, bool]:
-    if encoding is None and not content.isascii():
+def _recoded(path: Path, content: bytes, encoding: str | None) -> tuple[bytes, bool]:
+    if encoding is None and content.isascii():
+        return content, False
+    if encoding is None:
         from bs4.dammit import UnicodeDammit
 
         read = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"])
-        return read.unicode_markup or "", bool(read.unicode_markup) and not str(read.original_encoding).startswith(
-            "utf"
-        )
+        text = read.unicode_markup or ""
+        return text.encode(), bool(text) and not str(read.original_encoding).startswith("utf")
     try:
-        return content.decode("ascii" if encoding is None else encoding).removeprefix("\ufeff"), False
+        return content.decode(encoding).removeprefix("\ufeff").encode(), False
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: this is not {encoding} text. Give its true `encoding`.") from None

@@ -1,0 +1,159 @@
+"""Cells with one meaning are read, and a column that looks wrong draws a warning whose remedy works."""
+
+import ast
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import biomedpy
+from biomedpy import InputError
+
+ROWS = 90
+RANDOM = np.random.default_rng(0)
+NOISE, AGES = RANDOM.normal(size=ROWS).round(3), RANDOM.integers(30, 86, ROWS)
+LAB = RANDOM.normal(140, 12, ROWS).round(1)
+
+
+def read(cells, name="x", **options):
+    cells = np.resize(np.array(cells, dtype=object), ROWS).astype(str)
+    return biomedpy.read_table(
+        pd.DataFrame({"noise": NOISE, name: cells, "y": np.arange(ROWS) // 7 % 2}), "y", **options
+    )
+
+
+def with_some(values, *others, each=5):
+    return [*np.repeat(np.array(others, dtype=object), each), *values[each * len(others) :]]
+
+
+def suggested(warning):
+    """The options that a warning gives ready to use."""
+    options = {}
+    for name, value in re.findall(r"`(\w+)=('[^`]+')`", warning):
+        options.setdefault(name, []).append(ast.literal_eval(value))
+    return options
+
+
+@pytest.mark.parametrize(
+    ("values", "codes"),
+    [
+        (LAB, [9999]),
+        (LAB, [888.8]),
+        (LAB, [0]),
+        (LAB, [-1]),
+        (AGES, [999, 998, 997]),
+        (AGES, [150]),
+        (AGES // 2 + 20, [99]),
+        (AGES % 5 + 1, [9]),
+        (AGES % 2, [9]),
+        (AGES % 11, [77, 88]),
+        (AGES % 11, [-8, -7]),
+        (NOISE, [-99, 999]),
+    ],
+)
+def test_codes_are_named_with_an_option_that_removes_them(values, codes):
+    (warning,) = read(with_some(values, *codes)).warnings
+    assert warning.startswith('Column "x"') and "far from" in warning
+    mended = read(with_some(values, *codes), **suggested(warning))
+    assert mended.warnings == [] and mended.frame.x.isna().sum() == 5 * len(codes)
+
+
+@pytest.mark.parametrize("other_unit", [LAB / 18, LAB * 10, LAB * 1.8 + 400, LAB / 100])
+def test_a_second_unit_is_noticed(other_unit):
+    (warning,) = read([*other_unit[:12].round(2), *LAB[12:]]).warnings
+    assert "two distant clusters" in warning and "12 from" in warning and "units" in warning
+
+
+def test_ordinary_columns_seldom_draw_a_warning():
+    random, columns = np.random.default_rng(1), {}
+    for at in range(40):
+        columns[f"skewed {at}"] = np.exp(random.normal(size=200) * random.uniform(0.2, 2)).round(2)
+        columns[f"count {at}"] = random.negative_binomial(1, random.uniform(0.05, 0.8), 200)
+        columns[f"whole {at}"] = (random.uniform(20, 900) * np.exp(random.normal(size=200) * 0.3)).round()
+        columns[f"zeros {at}"] = columns[f"skewed {at}"] * (random.random(200) < 0.5)
+        columns[f"change {at}"] = random.integers(-1, 5, 200)
+    table = pd.DataFrame(columns | {"y": np.arange(200) % 2}).astype(str)
+    assert len(biomedpy.read_table(table, "y").warnings) <= 2
+
+
+@pytest.mark.parametrize(
+    ("cells", "first", "note"),
+    [
+        (
+            with_some(LAB, "181 H", "95.5L", "190 (HH)", "90 \u2193", "170*", each=1),
+            [181, 95.5, 190, 90, 170],
+            "flagged",
+        ),
+        (["5,9 H", "3,1 L", "4,2", "4,6", "4,0"], [5.9, 3.1, 4.2], "flagged"),
+        (["<0.02 L", "0.4", "1.2", "0.8"], [0.02, 0.4], "a limit"),
+        (with_some(AGES, "89+", each=20), [89], "a limit"),
+        (["<5", "<5", "6", "8", "12", "5"], [5, 5, 6], "a limit"),
+        (["1:16", "1:256", "<1:8", "1:32"], [16, 256, 8, 32], '"1:16" is read as 16'),
+        (["1/40", "1/80", "1/320"], [40, 80, 320], '"1/40" is read as 40'),
+        (with_some(LAB, "BDL"), [np.nan], "below the measuring range"),
+        (with_some(LAB, "TNTC"), [np.nan], "above the measuring range"),
+        (with_some(AGES % 3, "IV", each=3), [np.nan], "`categorical`"),
+        (["007", "7", "120", "0450"], [7, 7, 120], "leading zeros"),
+        (["042.1", "250.0", "401.9"], [42.1, 250], "leading zeros"),
+        (AGES * 9 + 44_000, [AGES[0] * 9 + 44_000], "a spreadsheet's dates"),
+        (["1,3", "2", "2,10", "4"], [1.3, 2], "ticked boxes"),
+    ],
+)
+def test_cells_that_are_read_with_a_remark(cells, first, note):
+    table = read(cells)
+    np.testing.assert_array_equal(table.frame.x[: len(first)], first)
+    assert note in " ".join(table.warnings)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["0", "1+", "2+", "3+"], ["0", "1", "2", "3+"], ["1", "2", ">2"], ["1 L", "2 L", "3 L"], ["1:1", "1:2", "1:3"],
+     ["<40", "40-59", "60+"], ["1", "2", "3H", "2L"], ["1:40", "1:80", "1:160", "negative"]],
+)  # fmt: skip
+def test_grades_and_bands_stay_categories(cells):
+    assert sorted(read(cells).frame.x.cat.categories) == sorted(cells)
+
+
+def test_times_and_decimal_commas_are_not_taken_for_titres_or_boxes():
+    assert "dates or times" in read(["1:10", "1:20", "1:40", "2:15"]).warnings[0]
+    assert not any("ticked" in warning for warning in read(["1,5", "2", "3,5", "4,1"]).warnings)
+
+
+def test_a_word_below_the_range_is_given_its_value():
+    (warning,) = read(with_some(LAB, "Not detected")).warnings
+    assert read(with_some(LAB, "Not detected", "not DETECTED"), **suggested(warning)).frame.x[:10].tolist() == [0] * 10
+
+
+@pytest.mark.parametrize(("name", "start"), [("rownames", 1), ("row_id", 500), ("Obs", 0), ("S.No", 1)])
+def test_row_counters_are_dropped_unless_listed_as_numeric(name, start):
+    assert list(read(np.arange(ROWS) + start, name).frame) == ["noise"]
+    assert list(read(np.arange(ROWS) + start, name, numeric=name).frame) == ["noise", name]
+
+
+def test_a_first_column_that_counts_the_rows_is_dropped_whatever_its_name():
+    frame = pd.DataFrame({"lfd": np.arange(ROWS) + 1, "noise": NOISE, "y": [0, 1, None] * (ROWS // 3)})
+    assert list(biomedpy.read_table(frame, "y").frame) == ["noise"]
+
+
+def test_numeric_reads_a_column_whatever_it_looks_like():
+    np.testing.assert_array_equal(read(["1", "2", "3a", "n.d."], numeric="x").frame.x[:4], [1, 2, np.nan, np.nan])
+    assert read(["5 mg", "7.5mg", "10 MG"], numeric="x").frame.x[:3].tolist() == [5, 7.5, 10]
+    assert read(["007", "12"], numeric="x").warnings == []
+    for cells in ["5 mg", "1 g"], ["low", "high"]:
+        with pytest.raises(InputError, match="is not a number, and no cell is"):
+            read(cells, numeric="x")
+
+
+@pytest.mark.parametrize("kind", ["float32", "Float32", "float32[pyarrow]", "float64"])
+def test_codes_match_at_the_columns_own_precision(kind):
+    frame = pd.DataFrame({"x": pd.Series(with_some(LAB, 999.9), dtype=kind), "y": np.arange(ROWS) % 2})
+    assert "999.9 lies far" in biomedpy.read_table(frame, "y").warnings[0]
+    for options in {"missing": 999.9}, {"missing_in": "x=999.9"}, {"missing": 999.9, "categorical": "x"}:
+        assert biomedpy.read_table(frame, "y", **options).frame.x.isna().sum() == 5
+
+
+def test_many_warnings_of_one_kind_are_condensed():
+    frame = pd.DataFrame({f"x{at}": with_some(np.roll(LAB, at), 999) for at in range(50)} | {"y": np.arange(ROWS) % 2})
+    *first, last = [each for each in biomedpy.read_table(frame, "y").warnings if "duplicates" not in each]
+    assert len(first) == 3 and last.startswith('The same holds for 47 more columns: "x3", ')
