@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import expit, logit, ndtr, ndtri
 
-from biomedpy.validation import validate
+from biomedpy import validate
 
 AUC, SLOPE, SHIFT, SHARED = 0.78, 0.75, 0.3, 0.7  # the risks are too extreme, and too high
 FIGURES = ("auc", "calibration_intercept", "calibration_slope", "observed_expected")

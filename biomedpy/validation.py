@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from biomedpy.analysis.cohort import Cohort, read_cohort
 from biomedpy.analysis.validation_summary import summarise
@@ -81,15 +82,11 @@ def validate(
         check_folder(Path(out), inputs, force)
     classifiers = {name: each._classifier for name, each in models.items()}
     cut = None if threshold is None else float(threshold)
-    cohort = read_cohort(table, label, options | {"site": site}, classifiers, risks, texts(by), cut)
-    if subject is not None:
-        names = dict(zip([*models, *risks], cohort.models, strict=True)) | {each.name: each for each in cohort.models}
-        if subject not in names:
-            raise InputError(f'`subject` is "{subject}", which is no `model` or `risk`. {suggest(subject, names)}')
-        cohort = replace(cohort, models=sorted(cohort.models, key=lambda each: each is not names[subject]))
-    validation = Validation(cohort, inputs)
-    if out is not None:
-        validation.save(out, force)
+    with threadpool_limits(1):  # the matrices are narrow, so more threads only spin
+        cohort = read_cohort(table, label, options | {"site": site}, classifiers, risks, texts(by), cut)
+        validation = Validation(cohort if subject is None else _led_by(subject, cohort, [*models, *risks]), inputs)
+        if out is not None:
+            validation.save(out, force)
     return validation
 
 
@@ -192,6 +189,14 @@ class Validation:
     def _repr_html_(self) -> str:
         answer, tables = validation_text.answer(self.summary), validation_text.performance(self.summary)
         return fill("report/validation_brief.html", answer=answer, tables=tables, notes=self.summary["notes"])
+
+
+def _led_by(subject: str, cohort: Cohort, given: list[str]) -> Cohort:
+    """A risk's column may have been `given` by its number, or in another letter case."""
+    names = dict(zip(given, cohort.models, strict=True)) | {each.name: each for each in cohort.models}
+    if (first := names.get(subject)) is None:
+        raise InputError(f'`subject` is "{subject}", which is no `model` or `risk`. {suggest(subject, names)}')
+    return replace(cohort, models=sorted(cohort.models, key=lambda each: each is not first))
 
 
 def _check_kinds(table: Any, **columns: Any) -> None:

@@ -104,9 +104,12 @@ def binned(truth: Truth, risks: Floats, groups: Groups = None) -> list[tuple[flo
     distinct, bins, sizes = np.unique(risks, return_inverse=True, return_counts=True)
     if len(distinct) > count or sizes.min() < _ROWS_PER_BIN / 2:
         bins = ((sizes.cumsum() - sizes / 2) * count // len(risks))[bins]  # by the middle rank of each risk
-    members = [bins == each for each in np.unique(bins)]
-    shares = [accuracy(truth, inside, groups=groups).ppv for inside in members]
-    return [(float(risks[inside].mean()), share) for inside, share in zip(members, shares, strict=True) if share]
+    members = [np.flatnonzero(bins == each) for each in np.unique(bins)]
+    shares = [
+        accuracy(truth[rows], np.ones(len(rows)), groups=None if groups is None else groups[rows]).ppv
+        for rows in members
+    ]
+    return [(float(risks[rows].mean()), share) for rows, share in zip(members, shares, strict=True) if share]
 
 
 @dataclass(frozen=True, eq=False)

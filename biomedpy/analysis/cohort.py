@@ -23,6 +23,9 @@ from biomedpy.data.table import Floats, TableOptions
 from biomedpy.errors import InputError
 from biomedpy.model.classifier import Classifier
 
+_SLACK = 1e-6  # a range may have been stored in single precision
+_TELLING_EXTREMES = 4
+
 
 @dataclass(frozen=True, eq=False)
 class Predicted:
@@ -31,6 +34,7 @@ class Predicted:
     threshold: float | None
     frozen: float | None = None  # the threshold that a model was saved with
     outside: list[dict[str, Any]] | None = None  # a model's inputs that its training did not cover. None for a column
+    saw_rows: bool = False  # whether these seem to include its training rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +89,7 @@ def read_cohort(
             classes=classes,
             labels=labels[rows],
             models=[*predicted, *(Predicted(name, each[rows, None], threshold) for name, each in columns.items())],
-            groups=groups,
+            groups=None if groups is None or len(np.unique(groups)) == len(rows) else groups,
             sites=None if roles.site is None else read_sites(used, roles.site, unknown, notes),
             subgroups=[read_subgroups(used, column, unknown, notes) for column in roles.by],
             dropped=len(cells) - len(complete),
@@ -137,7 +141,17 @@ def _predicted(
         chosen = sorted(set(class_codes(positive, model.classes).values()))
         risks = np.minimum(risks[:, chosen].sum(axis=1, keepdims=True), 1)
     used = model.threshold if threshold is None else threshold
-    return Predicted(name, risks, used, model.threshold, _outside(model, values))
+    return Predicted(name, risks, used, model.threshold, _outside(model, values), _saw_rows(model, values))
+
+
+def _saw_rows(model: Classifier, values: Floats) -> bool:
+    """A model keeps no row, but other patients would not repeat every extreme of its training, lone ones included."""
+    holders = [
+        int(np.isclose(values[:, at], end, rtol=_SLACK, atol=0).sum())
+        for at, ends in model.seen.ranges.items()
+        for end in ends
+    ]
+    return all(holders) and holders.count(1) >= _TELLING_EXTREMES
 
 
 def _outside(model: Classifier, values: Floats) -> list[dict[str, Any]]:
@@ -146,7 +160,7 @@ def _outside(model: Classifier, values: Floats) -> list[dict[str, Any]]:
         about: dict[str, Any] = dict.fromkeys(("training_min", "training_max", "below", "above", "new_category"))
         if at in model.seen.ranges:
             low, high = map(float, model.seen.ranges[at])
-            slack = 1e-6 * max(abs(low), abs(high))  # a range may have been stored in single precision
+            slack = _SLACK * max(abs(low), abs(high))
             about |= {"training_min": low, "training_max": high}
             about |= {"below": int((column < low - slack).sum()), "above": int((column > high + slack).sum())}
         elif at in model.seen.levels:

@@ -93,7 +93,7 @@ def summarise(cohort: Cohort) -> Summary:
 
 def _model(cohort: Cohort, model: Predicted) -> Summary:
     each = [_series(cohort, series, model.threshold) for series in series_of(cohort, model)]
-    about = {"outside_training": model.outside}
+    about = {"outside_training": model.outside, "seems_trained_here": model.saw_rows}
     if len(each) == 1:
         return each[0] | about
     present = np.unique(cohort.labels)

@@ -6,6 +6,7 @@ they were written, and never one that somebody has edited or put there.
 
 import hashlib
 import json
+import logging
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
@@ -24,6 +25,8 @@ from biomedpy.version import __version__
 if TYPE_CHECKING:
     from biomedpy.report.validation_figures import Drawn
 
+logger = logging.getLogger("biomedpy")
+
 PAGE = "validation.html"
 _MARK = "biomedpy validation page"
 _LISTED = re.compile(r"((?:figures/|tables/)?[a-z0-9_-]+\.[a-z]+)=([0-9a-f]{16})")
@@ -32,7 +35,7 @@ _WIDE_INCHES = 5.5
 _PAGE_ROWS = 500  # of the patients' characteristics
 
 
-def check_folder(folder: Path, inputs: Sequence[Any], force: bool) -> None:
+def check_folder(folder: Path, inputs: Sequence[Path], force: bool) -> None:
     if folder.is_file():
         raise InputError(f"{folder}: this is a file, and `out` is a folder for the page, the figures and the tables.")
     check_output(folder / PAGE, inputs, marked(_MARK), force)
@@ -40,12 +43,12 @@ def check_folder(folder: Path, inputs: Sequence[Any], force: bool) -> None:
 
 def write_folder(
     folder: Path, source: str, summary: Summary, methods: str, tables: Mapping[str, pd.DataFrame],
-    drawings: Mapping[str, Callable[[], "Drawn"]], inputs: Sequence[Any], force: bool,
+    drawings: Mapping[str, Callable[[], "Drawn"]], inputs: Sequence[Path], force: bool,
 ) -> Path:  # fmt: skip
     """Returns the page's path. Nothing is changed unless every file may be written."""
     check_folder(folder, inputs, force)
     files, plots = _figures(drawings)
-    files |= {f"tables/{name}.csv": table_csv(frame).encode() for name, frame in tables.items()}
+    files |= {f"tables/{name}.csv": table_csv(_with_counts(frame)).encode() for name, frame in tables.items()}
     files["methods.txt"] = f"{methods}\n".encode()
     files["summary.json"] = json.dumps(summary, indent=2, allow_nan=False).encode() + b"\n"
     listing = " ".join(f"{name}={_digest(content)}" for name, content in files.items())
@@ -58,11 +61,22 @@ def write_folder(
     with ExitStack() as stack:  # all are written before any takes its place
         for name, content in {PAGE: page.encode(), **files}.items():
             stack.enter_context(writing(folder / name)).write_bytes(content)
-    given = {Path(each).resolve() for each in inputs if isinstance(each, str | Path)}
-    for name in untouched - set(files):
-        if (folder / name).resolve() not in given:
-            (folder / name).unlink(missing_ok=True)
+    given = {path.resolve() for path in inputs}
+    for stale in (folder / name for name in untouched - set(files) if (folder / name).resolve() not in given):
+        try:
+            stale.unlink()
+        except OSError as error:
+            logger.warning("%s is of an earlier validation, but could not be removed: %s.", stale, error.strerror)
     return folder / PAGE
+
+
+def _with_counts(frame: pd.DataFrame) -> pd.DataFrame:
+    """A count is written as 300, though its column has fractions or gaps too."""
+    rows = [
+        [int(cell) if isinstance(cell, float) and cell % 1 == 0 and abs(cell) < 1e15 else cell for cell in row]
+        for row in frame.to_numpy(object)
+    ]
+    return pd.DataFrame(rows, columns=frame.columns, dtype=object)
 
 
 def _figures(drawings: Mapping[str, Callable[[], "Drawn"]]) -> tuple[dict[str, bytes], dict[str, Any]]:

@@ -75,7 +75,16 @@ def cohort_sentence(summary: Summary) -> str:
 
 
 def answer(summary: Summary) -> list[str]:
-    """About the first model."""
+    """About the first model, and what would void the figures."""
+    return _findings(summary) + [
+        f"Warning: {name} seems to have been trained on these rows, which hold the lowest and highest training value "
+        "of each of its numeric inputs. If so, its figures are too good, and this is no validation."
+        for name, fields in summary["models"].items()
+        if fields["seems_trained_here"]
+    ]
+
+
+def _findings(summary: Summary) -> list[str]:
     (name, fields), *_ = summary["models"].items()
     if "by_class" in fields:
         return [f"{name}: the mean AUC of the classes is {figure(fields, 'auc')}.", cohort_sentence(summary)]

@@ -7,10 +7,9 @@ import pandas as pd
 import pytest
 
 import biomedpy
-from biomedpy import InputError
+from biomedpy import InputError, validate
 from biomedpy.data.table import DEPENDENT_ROWS
 from biomedpy.model.file import write_model
-from biomedpy.validation import validate
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -225,3 +224,16 @@ def test_a_model_applies_the_options_that_it_remembers(patients, models, tmp_pat
     write_model(model._classifier.reading_like(options), path := tmp_path / "died.model")
     clean = checked(frame, model=model)[0]
     assert checked(messy, model=path)[0] == checked(messy, model=model, **options)[0] == clean
+
+
+def test_a_models_own_training_rows_are_recognised(patients, tmp_path):
+    def measured(seed):
+        random = np.random.default_rng(seed)
+        return patients(200, seed).assign(
+            urea=random.lognormal(2, 0.4, 200).round(1), pulse=random.normal(80, 12, 200).round()
+        )
+
+    frame, network = measured(0), biomedpy.NetworkClassifier("ffbp", random_state=0)
+    network.fit(frame[["age", "urea", "pulse", "marker"]], frame.died).save(path := tmp_path / "own.model")
+    assert "Warning: own.model seems to have been trained" in validate(frame, "died", model=path).text
+    assert not any(checked(measured(seed), model=path)[0]["seems_trained_here"] for seed in range(1, 10))

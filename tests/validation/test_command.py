@@ -5,8 +5,8 @@ import pytest
 from typer.testing import CliRunner
 
 import biomedpy
+from biomedpy import validate
 from biomedpy.cli import app
-from biomedpy.validation import validate
 
 REFERENCE = Path(__file__).parent / "reference"
 EXPECTED = json.loads((REFERENCE / "expected.json").read_text())

@@ -14,8 +14,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 from PIL import Image
 
-from biomedpy import InputError
-from biomedpy.validation import validate
+from biomedpy import InputError, validate
 
 FORMULA, MARKUP = '=HYPERLINK("x")', "<img src=x onerror=alert(1)> $x^{ & _more"
 LONG = "Universitätsklinikum Schleswig-Holstein, Campus Lübeck, Klinik für Innere Medizin I"
@@ -132,7 +131,7 @@ def test_a_notebook_gets_figures_and_a_summary_and_keeps_its_style(paper):
     (curve,) = (line for line in found.figure("decision").axes[0].lines if line.get_label() == "died.model")
     points = found.table("net_benefit").head(len(curve.get_xdata()))
     assert curve.get_xydata().tolist() == points[["threshold", "net_benefit"]].to_numpy().tolist()
-    assert found.figure("forest")._repr_png_().startswith(b"\x89PNG")
+    assert found.figure("roc")._repr_png_().startswith(b"\x89PNG")
     assert dict(dict.items(matplotlib.rcParams)) == before
     assert repr(found).startswith("died.model: AUC 0.") and "<img" not in found._repr_html_()
     with pytest.raises(InputError, match="Did you mean forest"):

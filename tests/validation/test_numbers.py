@@ -10,8 +10,7 @@ from scipy.special import expit, logit
 from sklearn.metrics import brier_score_loss, confusion_matrix, roc_auc_score
 
 import biomedpy
-from biomedpy import roc
-from biomedpy.validation import validate
+from biomedpy import roc, validate
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
