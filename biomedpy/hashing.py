@@ -4,10 +4,12 @@ import hashlib
 import json
 from typing import Any
 
+_as_json = json.JSONEncoder(sort_keys=True).encode  # json.dumps would make an encoder at every call
+
 
 def digest(*parts: Any) -> str:
     """20 hexadecimal digits that stand for some JSON values."""
-    return hashlib.blake2b(json.dumps(parts, sort_keys=True).encode(), digest_size=10).hexdigest()
+    return hashlib.blake2b(_as_json(parts).encode(), digest_size=10).hexdigest()
 
 
 def seed_from(*parts: Any) -> int:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from biomedpy.execution.clusters import Cluster
     from biomedpy.exploration.plan import Plan
     from biomedpy.fitted import FittedModel
+    from biomedpy.report.helper import ReportHelper
     from biomedpy.report.run_report import RunReport
 
 PathLike = str | os.PathLike[str]
@@ -137,10 +139,13 @@ class Run:
             >>> biomedpy.open_run("run").write_report().name
             'report.html'
         """
+        return self._write()
+
+    def _write(self, helper: "ReportHelper | None" = None) -> Path:
         try:
             with unless_locked():
                 self._stored.write_results()
-            self._report.write()
+            self._report.write(helper.draw_all if helper else None)
         except (OSError, WriteError) as error:
             raise RunError(
                 f"{error} The trials are stored: mend that, or copy the run to a writable folder, and then run "
@@ -151,15 +156,17 @@ class Run:
     def ensemble(
         self, *, dataset: str | None = None, sensitivity: float | None = None,
         table: PathLike | pd.DataFrame | None = None, out: PathLike | None = None, force: bool = False,
+        engine: str | None = None,
     ) -> "FittedModel":  # fmt: skip
         """Builds a classifier from the best of the run's trials.
 
         Args:
             dataset: Which of the run's datasets, if it has several.
             sensitivity: What the threshold should reach, such as 0.9. By default it is Youden's.
-            table: The dataset's table, for importances: a run holds no copy.
+            table: The dataset's table, for importances and to grow its trees again: a run holds no copy.
             out: Where to save the model and its page, if anywhere.
             force: Whether `out` may replace a file that is not an earlier model.
+            engine: The label of the one engine whose trials may be members.
 
         Returns:
             The model, as `fit` does.
@@ -169,12 +176,9 @@ class Run:
             >>> biomedpy.open_run("run").ensemble().features
             ('age', 'operation_year', 'positive_nodes')
         """
-        from biomedpy.ensemble.assembly import build_ensemble
-        from biomedpy.fitted import delivered
+        from biomedpy.fitted import from_run
 
-        inputs = [table, *(self.path / name for name in ("run.sqlite", "results.csv", "report.html"))]
-        inputs += [file for record in self._stored.provenance.datasets for file in record.files]
-        return delivered(lambda: build_ensemble(self._stored, dataset, sensitivity, table), out, inputs, force)
+        return from_run(self._stored, dataset, engine, sensitivity, table, out, force)
 
     @cached_property
     def _report(self) -> "RunReport":
@@ -236,18 +240,37 @@ def explore(
         >>> biomedpy.explore(study, "another-run", progress=False).trained
         6
     """
-    from biomedpy.execution.clusters import choose_cluster
+    from biomedpy.execution import children, processes
     from biomedpy.exploration.reader import read_plan
+    from biomedpy.report.helper import ReportHelper
 
-    where, plan = choose_cluster(client, workers, scheduler, scheduler_file, cluster), read_plan(exploration)
+    plan = read_plan(exploration)
     # The name is the user's text, so it must not lead out of `runs`.
-    default = Path("runs", re.sub(r"[^\w.-]+", "_", plan.name).strip(".")[:60] or "run")
-    return run_plan(plan, default if out is None else Path(out), where, progress)
+    folder = Path("runs", re.sub(r"[^\w.-]+", "_", plan.name).strip(".")[:60] or "run") if out is None else Path(out)
+    is_local = all(place is None for place in (client, scheduler, scheduler_file, cluster))
+    threads = processes.local_threads(workers) if is_local else 0
+    with ExitStack() as stack:
+        stack.enter_context(children.started_early(processes.children_wanted(plan, threads)))
+        helper = (
+            stack.enter_context(closing(ReportHelper())) if processes.report_gains_from_help(plan, threads) else None
+        )
+        from biomedpy.execution.clusters import choose_cluster
+
+        where = choose_cluster(client, workers, scheduler, scheduler_file, cluster)
+        return run_plan(plan, folder, where, progress, helper)
 
 
-def run_plan(plan: "Plan", folder: Path, cluster: "Cluster", progress: bool) -> Run:
+def run_plan(
+    plan: "Plan", folder: Path, cluster: "Cluster", progress: bool, helper: "ReportHelper | None" = None
+) -> Run:
     from biomedpy.execution.runner import trained
 
     with trained(plan, folder, cluster, progress) as count:
-        (run := Run(StoredRun(folder), count)).write_report()
+        if helper:
+            helper.begin(_chapters, folder)
+        (run := Run(StoredRun(folder), count))._write(helper)
     return run
+
+
+def _chapters(folder: Path) -> list[Any]:
+    return open_run(folder)._report.chapters

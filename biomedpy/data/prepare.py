@@ -45,14 +45,15 @@ class Preparation:
 
     def apply(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         numbers = values[:, self.numeric]
-        np.copyto(numbers, self.fill, where=np.isnan(numbers))
+        if np.count_nonzero(gaps := np.isnan(numbers)):
+            np.copyto(numbers, self.fill, where=gaps)
         if self.scale == "rank":
             for column, knots, ranks in zip(numbers.T, self.knots, self.ranks, strict=True):
                 column[:] = np.interp(column, knots, ranks)
         elif self.scale != "none":
             numbers -= self.center
             numbers /= self.spread
-        np.clip(numbers, -_LARGEST, _LARGEST, out=numbers)
+        np.minimum(np.maximum(numbers, -_LARGEST, out=numbers), _LARGEST, out=numbers)
         if self.scale == "clipped":
             numbers /= np.sqrt(1 + numbers * numbers / 9)
         parts = [numbers]
@@ -88,8 +89,7 @@ def _fit(
     numbers = np.ascontiguousarray(values.T[numeric])  # (feature, row)
     counts = zip(numeric, np.isnan(numbers).sum(axis=1), strict=True) if mark_gaps else ()
     gaps = [column for column, count in counts if _FEWEST_GAPS <= count <= len(values) - _FEWEST_GAPS]
-    fill = _medians(numbers)
-    np.copyto(numbers, fill[:, None], where=np.isnan(numbers))
+    fill, low, high = _filled(numbers)
     center, spread, knots, ranks = np.zeros(len(numeric)), np.ones(len(numeric)), [], []
     if scale == "rank":
         for column in numbers:
@@ -97,7 +97,6 @@ def _fit(
             knots.append(column_knots.tolist())
             ranks.append(column_ranks.tolist())
     elif scale != "none":
-        low, high = numbers.min(axis=1), numbers.max(axis=1)
         center, spread = (low, high - low) if scale == "minmax" else _moments(numbers, np.maximum(-low, high))
         spread[(low == high) | (spread == 0)] = 1  # a constant's deviation is rounding noise
     return Preparation(scale, numeric, fill.tolist(), center.tolist(), spread.tolist(), knots, ranks, levels, gaps)
@@ -107,14 +106,22 @@ def _moments(numbers: NDArray[np.float64], largest: NDArray[np.float64]) -> tupl
     """Means and deviations. A power of two takes the unit out, lest squares vanish or overflow, and changes no bit."""
     unit = np.ldexp(1.0, np.frexp(largest)[1] - 1)
     numbers = numbers / unit[:, None]
-    return numbers.mean(axis=1) * unit, numbers.std(axis=1) * unit
+    means = np.add.reduce(numbers, axis=1) / numbers.shape[1]
+    numbers -= means[:, None]
+    return means * unit, np.sqrt(np.add.reduce(numbers * numbers, axis=1) / numbers.shape[1]) * unit
 
 
-def _medians(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
-    """0 for a feature that the training rows never measured, where numpy's nanmedian would warn."""
-    ordered, known = np.sort(numbers, axis=1), (~np.isnan(numbers)).sum(axis=1)
-    each = np.arange(len(numbers))
-    return np.where(known > 0, (ordered[each, (known - 1) // 2] + ordered[each, known // 2]) / 2, 0.0)
+def _filled(numbers: NDArray[np.float64]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """Fills the gaps with the medians, and gives those, the lows and the highs: all 0 if there is no value."""
+    ordered, rows = np.sort(numbers, axis=1), numbers.shape[1]
+    if not np.count_nonzero(np.isnan(ordered[:, -1])):
+        return (ordered[:, (rows - 1) // 2] + ordered[:, rows // 2]) / 2, ordered[:, 0], ordered[:, -1]
+    gaps, each = np.isnan(numbers), np.arange(len(numbers))
+    known = rows - gaps.sum(axis=1)
+    ordered[known == 0] = 0
+    medians = (ordered[each, (known - 1) // 2] + ordered[each, known // 2]) / 2
+    np.copyto(numbers, medians[:, None], where=gaps)
+    return medians, ordered[:, 0], ordered[each, known - 1]
 
 
 def _quantile_map(column: NDArray[np.float64]) -> tuple[NDArray[Any], NDArray[Any]]:

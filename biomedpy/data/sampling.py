@@ -1,5 +1,6 @@
 """One mechanism for plain and grouped tables: units (rows, or patients) are shuffled within strata and dealt."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -42,14 +43,20 @@ def deal(table: Table, rows: Indices, random: np.random.Generator) -> tuple[Indi
         np.maximum.at(strata, units, rarity[table.labels[rows]])
     shuffled = random.permutation(len(strata))
     places = np.empty_like(shuffled)
-    places[shuffled[np.argsort(strata[shuffled], kind="stable")]] = np.arange(len(strata))
+    places[shuffled[strata[shuffled].argsort(kind="stable")]] = np.arange(len(strata))
     return places[units], strata[units], np.bincount(strata)
+
+
+@lru_cache(maxsize=64)
+def _first_kept(strata: tuple[int, ...], fraction: float) -> NDArray[Any]:
+    """In each stratum of these sizes, the first place that is not held out."""
+    sizes = np.array(strata, np.intp)
+    return sizes.cumsum() - sizes + np.minimum(np.maximum(np.floor(sizes * fraction + 0.5), 1), sizes - 1)
 
 
 def hold_out(table: Table, rows: Indices, fraction: float, random: np.random.Generator) -> tuple[Indices, Indices]:
     places, strata, sizes = deal(table, rows, random)
-    taken = np.minimum(np.maximum(np.floor(sizes * fraction + 0.5), 1), sizes - 1)
-    held = places < (sizes.cumsum() - sizes + taken)[strata]
+    held = places < _first_kept(tuple(sizes.tolist()), fraction)[strata]
     return rows[held], rows[~held]
 
 

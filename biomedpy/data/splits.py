@@ -155,8 +155,8 @@ def simulated_test(distribution: Gaussian, seed: int, size: int) -> Part:
 
 
 def _part(table: Table, rows: Indices) -> Part:
-    rows = rows[np.argsort(table.labels[rows], kind="stable")]
-    return Part(table.values[rows], table.labels[rows], rows)
+    rows = rows[table.labels[rows].argsort(kind="stable")]
+    return Part(table.values.take(rows, axis=0), table.labels[rows], rows)
 
 
 def _check_supply(table: Table, test: TestRows, sized: SizedSample, found: dict[str, Indices]) -> None:

@@ -3,6 +3,7 @@
 from biomedpy.engines import (
     annealing,
     backpropagation,
+    bagging,
     baselines,
     estimator,
     genetic,
@@ -32,6 +33,7 @@ ENGINES: dict[str, Engine] = {
     "forest": baselines.FOREST,
     "boosting": baselines.BOOSTING,
     "sgb": stochastic.SGB,
+    "bagging": bagging.BAGGING,
     "estimator": estimator.ESTIMATOR,
 }
 

@@ -6,14 +6,13 @@ from dataclasses import dataclass, field, replace
 
 from biomedpy.data.dataset import Dataset
 from biomedpy.engines import ENGINES
+from biomedpy.execution.processes import TINY_SECONDS, threads_would_queue
 from biomedpy.execution.worker import SplitTrials
 from biomedpy.exploration.plan import Plan
 from biomedpy.store.writer import BatchResult, RunWriter
 
 MAX_TRIALS = 1000
 _MAX_BYTES = 16_000_000  # of results
-_TINY_SECONDS = 5e-4
-_PROCESS_SECONDS = 8  # of work, from which a process earns back its imports
 
 
 @dataclass
@@ -32,7 +31,7 @@ class Batch:
     @property
     def is_tiny(self) -> bool:
         """Whether its trials spend more time in Python than in kernels."""
-        return self.seconds < _TINY_SECONDS * self.trials
+        return self.seconds < TINY_SECONDS * self.trials
 
     def singles(self) -> list["Batch"]:
         return [
@@ -69,12 +68,6 @@ class Pace:
             self._estimated += batch.seconds
 
 
-def gil_seconds(plan: Plan) -> float:
-    """The estimated time of the trials that threads cannot share."""
-    holding = [variant for variant in plan.variants if ENGINES[variant.algorithm].holds_gil]
-    return replace(plan, variants=holding).estimate[0]
-
-
 def batch_seconds(threads: int, seconds_left: float) -> float:
     """Longer on a large cluster, to spare the scheduler, and shorter near the end, so that workers finish together."""
     longest = min(max(threads / 10, 2), 30)
@@ -83,7 +76,7 @@ def batch_seconds(threads: int, seconds_left: float) -> float:
 
 def missing_batches(plan: Plan, writer: RunWriter, target_seconds: Callable[[], float], pace: Pace) -> Iterator[Batch]:
     batch, size, room = Batch(plan.datasets[0]), 0, target_seconds()
-    has_twins, wants_processes = len(plan.prepare.values["balance"]) > 1, gil_seconds(plan) > _PROCESS_SECONDS
+    has_twins, wants_processes = len(plan.prepare.values["balance"]) > 1, threads_would_queue(plan)
     for position, (study, split) in enumerate(plan.splits()):
         key, family, sized = writer.split_key(position), None, study.cut(split.inner[1]) if split.inner else study
         for recipe_key, recipe in writer.missing(key):
@@ -101,7 +94,7 @@ def missing_batches(plan: Plan, writer: RunWriter, target_seconds: Callable[[], 
             batch.trials += 1
             batch.seconds += seconds
             batch.has_code |= recipe.code is not None
-            batch.holds_gil |= wants_processes and ENGINES[recipe.algorithm].holds_gil
+            batch.holds_gil |= wants_processes and (seconds < TINY_SECONDS or ENGINES[recipe.algorithm].holds_gil)
             size, room = size + sized.stored_bytes(recipe), room - expected
     if batch.trials:
         yield batch

@@ -23,8 +23,10 @@ import gc, os, pickle, sys
 requests, replies = open(os.dup(0), "rb"), open(os.dup(1), "wb")
 os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 os.dup2(2, 1)
-sys.path[:] = pickle.load(requests)
+sys.path[:], module = pickle.load(requests)
 gc.set_threshold(100_000)
+__import__(module)
+gc.freeze()
 from biomedpy.execution.children import serve
 serve(requests, replies)
 """
@@ -35,7 +37,8 @@ class DiedError(Exception):
 
 
 class Child:
-    def __init__(self) -> None:
+    def __init__(self, module: str = "biomedpy.execution.worker") -> None:
+        """It imports the module at once, while the caller goes on."""
         # In a group of its own, so that Ctrl-C reaches only the parent, which then stops it.
         self._process: Any = subprocess.Popen(
             [sys.executable, "-P", "-c", _START],
@@ -47,7 +50,7 @@ class Child:
         )
         self._stopping = threading.Lock()
         with suppress(OSError):  # the first call will tell
-            self._send(sys.path)
+            self._send((sys.path, module))
 
     def _send(self, message: Any) -> None:
         pickle.dump(message, self._process.stdin, pickle.HIGHEST_PROTOCOL)
@@ -74,6 +77,29 @@ class Child:
             return self._process.wait()
 
 
+_spares: list[Child] = []
+
+
+@contextmanager
+def started_early(count: int) -> Iterator[None]:
+    """Children for this process's workers to take. They import while Dask starts, on cores that are idle until then."""
+    _spares.extend(started := [Child() for _ in range(count)])
+    try:
+        yield
+    finally:
+        for child in started:
+            with suppress(ValueError):  # one that was taken is its taker's to stop
+                _spares.remove(child)
+                child.stop()
+
+
+def _new_child() -> Child:
+    try:
+        return _spares.pop()
+    except IndexError:
+        return Child()
+
+
 class Children:
     """One for each thread that asks at the same time."""
 
@@ -88,7 +114,7 @@ class Children:
             if not self._is_open:
                 raise DiedError("stopped")
             if not self._idle:
-                self._all.append(child := Child())
+                self._all.append(child := _new_child())
                 self._idle.append(child)
             child = self._idle.pop()
         yield child

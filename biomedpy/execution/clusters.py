@@ -14,13 +14,13 @@ from typing import Any
 
 import dask
 import distributed
-from dask.system import CPU_COUNT  # heeds CPU affinity and cgroup quotas
 from distributed import Client, LocalCluster, Security
 from distributed.versions import VersionMismatchWarning
 
 from biomedpy.errors import InputError
 from biomedpy.execution.dispatcher import check_workers
 from biomedpy.execution.internals import scheduler_version, stay_off_the_network
+from biomedpy.execution.processes import local_threads
 
 _PATIENCE_SECONDS = 10
 
@@ -97,7 +97,7 @@ def local(workers: int | None) -> Iterator[Connection]:
         with dask.config.set(_LOCAL_SETTINGS):
             cluster = LocalCluster(
                 n_workers=1,
-                threads_per_worker=workers or CPU_COUNT,
+                threads_per_worker=local_threads(workers),
                 processes=False,
                 protocol="inproc://",  # no socket that another user of this machine could send tasks to
                 security=Security(require_encryption=False),

@@ -30,8 +30,6 @@ class PreparedSplit:
         self.train, self.test = self._sample(train), self._sample(test)
         self.validation = self._sample(validation) if validation else None
         self._held_out = validation.indices if validation else None, test.indices
-        counts = np.bincount(train.labels)
-        self._is_balanced = counts.min() == counts.max()
         self._seeds: dict[Any, int] = {}
 
     def _sample(self, part: Part) -> Sample:
@@ -63,7 +61,7 @@ class PreparedSplit:
 
     def training_rows(self, recipe: Recipe) -> Sample:
         """The same object for twins: recipes that differ only in a balancing that changes nothing."""
-        if recipe.balance == "none" or self._is_balanced:
+        if recipe.balance == "none" or np.ptp(self.train.rows.masses) == 0:
             return self.train
         if recipe.balance == "undersample":
             return self.undersampled
@@ -121,13 +119,14 @@ def _trial(given: TrainingInput, prepared: PreparedSplit, scorers: Any) -> Trial
     calibration = link = (validation or train).calibration()
     if fit.log_odds_per_score is not None:
         link = np.array([[fit.log_odds_per_score, 0.0]] * len(calibration))
+    given_as = given.recipe.flat() if fit.resolved else {}
     return TrialResult(
         "ok", "", fit.evaluations, fit.train_error, train_auc, validation_auc, auc, pauc, specificity, test.brier(link),
-        resolved={name: value for name, value in fit.resolved.items() if given.recipe.flat()[name] is None},
+        resolved={name: value for name, value in fit.resolved.items() if given_as[name] is None},
         warning=fit.warning,
         predictor=fit.predictor,
         features=None if fit.used_inputs is None else np.unique(prepared.preparation.owners[fit.used_inputs]),
-        links=np.hstack([link, calibration]),
+        links=np.concatenate([link, calibration], axis=1),
         validation_scores=None if scores[1] is None else scores[1].copy(),
         test_scores=scores[2].copy(),
     )  # fmt: skip

@@ -4,9 +4,11 @@ Kernels take one record by reference and follow its addresses: a call costs a fe
 arrays would cost a hundred. The Python objects here own the memory and must outlive the call.
 """
 
+import ctypes
+import struct
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise
+from functools import cached_property, lru_cache
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -41,7 +43,11 @@ def padded(size: int) -> int:
 
 
 def address(array: NDArray[Any]) -> int:
-    return array.ctypes.data
+    """A tiny trial asks twenty times, and `array.ctypes` takes five times as long as a buffer."""
+    try:
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
+    except (TypeError, ValueError):  # read-only, strided or empty
+        return array.ctypes.data
 
 
 def aligned_zeros(size: int) -> NDArray[np.float32]:
@@ -80,18 +86,17 @@ class Rows:
     ) -> None:
         self.count, self.features = inputs.shape
         self.classes = classes
-        if (labels[1:] < labels[:-1]).any():
+        if np.count_nonzero(labels[1:] < labels[:-1]):
             raise ValueError("The rows must be sorted by class")
         counts = np.bincount(labels, minlength=classes)
-        class_weights = np.ones(classes) if class_weights is None else class_weights
-        self.starts = np.concatenate([[0], counts.cumsum()]).astype(np.int32)
-        self.masses = counts * class_weights.astype(np.float64)
-        self.mass = float(self.masses.sum())
+        self.starts = np.array([0, *accumulate(counts.tolist())], np.int32)
+        self.masses = counts * (1.0 if class_weights is None else class_weights.astype(np.float64))
+        self.mass = float(np.add.reduce(self.masses))
 
         lines = np.zeros((padded(self.count), self.features + 2), np.float32)  # the padding has no weight
         lines[: self.count, :-2] = inputs
         lines[: self.count, -2] = labels
-        lines[: self.count, -1] = class_weights[labels]
+        lines[: self.count, -1] = 1 if class_weights is None else class_weights[labels]
         self.tiles = aligned_zeros(lines.size)
         by_tile = lines.reshape(-1, LANES, self.features + 2)
         self.tiles.reshape(-1, self.features + 2, LANES)[:] = by_tile.transpose(0, 2, 1)
@@ -99,6 +104,24 @@ class Rows:
             self.count, len(by_tile), (self.features + 2) * LANES, classes,
             address(self.starts), address(self.masses), address(self.tiles),
         )  # fmt: skip
+
+
+@lru_cache(maxsize=4096)
+def _layout(sizes: tuple[int, ...], weights: int, rows: int, features: int, training: bool) -> tuple[int, list[int]]:
+    """The outputs' stride, and where each part of a Problem's memory ends."""
+    if sizes[0] != features:
+        raise ValueError(f"A {sizes} network does not fit {features} inputs")
+    stride = padded(rows) + LANES  # a class's last load may reach past the last row
+    lengths = [
+        padded(len(sizes)),
+        stride * sizes[-1],
+        CHUNK * LANES * sum(sizes[1:-1]),
+        scratch_size(rows),
+        padded(rows) * (features + 2) * training,
+        2 * CHUNK * LANES * max(sizes[1:]) * training,
+        HALF * padded(weights) * training,
+    ]
+    return stride, list(accumulate(lengths))
 
 
 class Problem:
@@ -112,28 +135,14 @@ class Problem:
         min_sensitivity: float = 0.9,
         training: bool = False,
     ) -> None:
-        if network.sizes[0] != rows.features or network.sizes[-1] not in (rows.classes, 1 if rows.classes == 2 else 0):
-            raise ValueError(
-                f"A {network.sizes} network does not fit {rows.features} inputs and {rows.classes} classes"
-            )
+        if network.sizes[-1] not in (rows.classes, 1 if rows.classes == 2 else 0):
+            raise ValueError(f"A {network.sizes} network does not fit {rows.classes} classes")
         self.rows, self.network = rows, network
-        stride = padded(rows.count) + LANES  # a class's last load may reach past the last row
-        widest = max(network.sizes[1:])
-        lengths = [
-            padded(len(network.sizes)),
-            stride * network.sizes[-1],
-            CHUNK * LANES * sum(network.sizes[1:-1]),
-            scratch_size(rows.count),
-            rows.tiles.size * training,
-            2 * CHUNK * LANES * widest * training,
-            HALF * padded(network.weights) * training,
-        ]
-        self._memory = aligned_zeros(sum(lengths))  # pages that an engine never touches cost nothing
-        self._memory[: len(network.sizes)].view(np.int32)[:] = network.sizes
-        self.outputs = self._memory[lengths[0] : lengths[0] + lengths[1]].reshape(-1, stride)[:, : rows.count]
-        places = [address(self._memory)]
-        for length in lengths[:-1]:
-            places.append(places[-1] + 4 * length)
+        stride, ends = _layout(network.sizes, network.weights, rows.count, rows.features, training)
+        self._memory = aligned_zeros(ends[-1])  # pages that an engine never touches cost nothing
+        struct.pack_into(f"{len(network.sizes)}i", self._memory.data, 0, *network.sizes)
+        self.outputs = self._memory[ends[0] : ends[1]].reshape(-1, stride)[:, : rows.count]
+        places = [start := address(self._memory), *[start + 4 * end for end in ends[:-1]]]
         fields = (
             *rows.fields,
             len(network.sizes) - 1, places[0], network.weights,

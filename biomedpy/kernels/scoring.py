@@ -1,6 +1,7 @@
 """Scores of a trained network, and the figures that judge any engine's scores."""
 
 import math
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -97,12 +98,17 @@ def _platt(problem: Record, link: NDArray[np.float64]) -> None:
         link[c, 0], link[c, 1] = a * scale, b - a * scale * mean
 
 
+@cache
+def _linear(inputs: int, outputs: int) -> Network:
+    return Network((inputs, outputs), "sigmoid")
+
+
 class Scorer:
     """Measures scores of some rows. A link is (column, 2): the slope and intercept from a score to log-odds."""
 
     def __init__(self, rows: Rows) -> None:
         columns = 1 if rows.classes == 2 else rows.classes
-        self._problem = Problem(rows, Network((rows.features, columns), "sigmoid"))
+        self._problem = Problem(rows, _linear(rows.features, columns))
 
     def take(self, scores: Scores) -> "Scorer":
         self._problem.outputs[:] = scores

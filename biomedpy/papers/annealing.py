@@ -14,7 +14,7 @@ from biomedpy.analysis.pairs import Pairs
 from biomedpy.analysis.tables import of_pairs
 from biomedpy.metrics import METRIC, METRICS
 from biomedpy.report.blocks import Block, Chapter, table_block
-from biomedpy.report.comparison import comparison, improvement_table
+from biomedpy.report.comparison import ONE_SPLIT, comparison, improvement_table
 from biomedpy.report.figures import Picture, panels
 from biomedpy.report.findings import Findings, Paper
 from biomedpy.report.roc_plot import draw_curve, prepare_axes
@@ -26,19 +26,24 @@ _OTHER_EDGES = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1)
 _SHOWN_SETTINGS = ("hidden", "outputs", "activation", "start_temp", "end_temp", "cycles")
 
 
-def chapter(found: Findings) -> Chapter | None:
+def chapters(found: Findings) -> list[Chapter]:
     """The comparison of engines, with the paper's additions."""
     pairs = found.pairs
     if pairs is None or pairs.baseline != "ffsa" or "ffsaroc" not in set(found.grid.trials["algorithm"]):
-        return None
+        return []
     common, title, by_level = comparison(found), "Improvement by ffsa's test AUC", ranges(pairs, None, METRIC)
 
     def blocks() -> Iterator[Block]:
         yield from common.blocks()
         yield table_block(title, by_level)
-        yield most_improved(pairs)
 
-    return common._replace(blocks=blocks, tables={"Improvement over ffsa": improvement_table(pairs), title: by_level})
+    tables = {"Improvement over ffsa": improvement_table(pairs), title: by_level}
+    # Where the tuned comparison has said that one split allows no test, the paper's average need not.
+    paragraphs = (
+        [text.replace(f" {ONE_SPLIT}", "") for text in common.paragraphs] if found.is_tuned else common.paragraphs
+    )
+    extremes = Chapter("most-improved", "The most improved pairs", lambda: [most_improved(pairs)])
+    return [common._replace(blocks=blocks, paragraphs=paragraphs, tables=tables), extremes]
 
 
 def ranges(pairs: Pairs, by: Sequence[str] | None, metric: str) -> pd.DataFrame:
@@ -117,4 +122,4 @@ def _most_improved(pairs: Pairs) -> Iterator[tuple[pd.DataFrame, list[HeldOut], 
             yield trials, tested, row["increase"]
 
 
-PAPER = Paper({"ranges": of_pairs(ranges)}, chapter, "most-improved")
+PAPER = Paper({"ranges": of_pairs(ranges)}, chapters, "most-improved")

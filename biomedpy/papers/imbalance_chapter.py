@@ -16,10 +16,10 @@ from biomedpy.report.findings import Findings, Paper
 _TITLE = "The claims of Mazurowski et al. (2008)"
 
 
-def chapter(found: Findings) -> Chapter | None:
+def chapters(found: Findings) -> list[Chapter]:
     grid = found.grid
     if "prevalence" not in grid.study or grid.trials["prevalence"].nunique() < 2:
-        return None
+        return []
     rows, judged = imbalance(grid, METRIC), claims(grid)
     is_testable = (judged["verdict"] != UNTESTABLE).any()
 
@@ -29,9 +29,11 @@ def chapter(found: Findings) -> Chapter | None:
         yield table_block("Every configuration", rows, sortable=True)
 
     answer = " ".join([*_fall(grid, rows), *([_verdicts(judged)] if is_testable else [])])
-    return Chapter(
-        "imbalance", "Class imbalance", blocks, [answer] * bool(answer), {_TITLE: judged} if is_testable else {}
-    )
+    return [
+        Chapter(
+            "imbalance", "Class imbalance", blocks, [answer] * bool(answer), {_TITLE: judged} if is_testable else {}
+        )
+    ]
 
 
 def _fall(grid: Grid, rows: pd.DataFrame) -> Iterator[str]:
@@ -75,5 +77,5 @@ def _claim_blocks(judged: pd.DataFrame) -> Iterator[Block]:
 
 
 PAPER = Paper(
-    {"imbalance": TableKind(imbalance, ("metric",)), "claims": TableKind(claims, ())}, chapter, r"imbalance-\d+"
+    {"imbalance": TableKind(imbalance, ("metric",)), "claims": TableKind(claims, ())}, chapters, r"imbalance-\d+"
 )

@@ -8,6 +8,7 @@ import pandas as pd
 
 from biomedpy.report.figures import Picture
 from biomedpy.report.formats import formatted, heading, is_numeric, one_line
+from biomedpy.report.style import render, styled
 
 MAX_ROWS = 1000
 _WIDE = 12  # columns
@@ -25,6 +26,14 @@ class Table:
     shades: list[list[float]] = field(default_factory=list)  # of a confusion matrix's cells, from 0 to 1
 
 
+class Image(NamedTuple):
+    """A Picture, drawn."""
+
+    name: str
+    caption: str
+    files: dict[str, bytes]  # by their suffixes
+
+
 Block = Table | Picture | None  # None where there is nothing to show
 
 
@@ -36,6 +45,15 @@ class Chapter(NamedTuple):
     blocks: Callable[[], Iterable[Block]]  # drawn only for the page
     paragraphs: Sequence[str] = ()
     tables: Mapping[str, pd.DataFrame] = {}  # for the terminal, by title
+
+    def drawn(self) -> list[Table | Image]:
+        with styled(text_as_text=True):
+            return [
+                Image(block.name, block.caption, {kind: render(block.figure, kind) for kind in ("svg", "png")})
+                if isinstance(block, Picture)
+                else block
+                for block in filter(None, self.blocks())
+            ]
 
 
 def for_reading(table: pd.DataFrame, rows: int) -> pd.DataFrame:

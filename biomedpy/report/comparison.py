@@ -18,6 +18,10 @@ from biomedpy.report.formats import one_line, p_text
 from biomedpy.text import counted
 
 _MAX_SENTENCES = 6
+ONE_SPLIT = (
+    "Each comparison rests on a single split, which cannot tell a real difference from luck: "
+    "set split.repeats or split.folds for a test."
+)
 
 
 def comparison(found: Findings) -> Chapter:
@@ -35,9 +39,9 @@ def comparison(found: Findings) -> Chapter:
                 yield table_block("The same test, cell by cell", paired(pairs, None, METRIC), sortable=True)
 
     paragraphs = _paragraphs(pairs, tests)
-    if len(found.board) == len(found.winners) * len(grid.engines):  # one configuration each
+    if not found.has_searches:
         return Chapter("engines", "Engines compared", blocks, paragraphs)
-    if found.choices("engine") is None:
+    if not found.is_tuned:
         remedy = 'The table "tuned" compares' if found.is_too_large_to_tune else "Set split.folds to compare"
         paragraphs.append(f"Poor settings drag an average down. {remedy} the engines at their best.")
     return Chapter("engines", "Averages over the grid", blocks, paragraphs)
@@ -78,10 +82,7 @@ def _paragraphs(pairs: Pairs, tests: pd.DataFrame) -> list[str]:
         for index, row in enumerate(means.head(_MAX_SENTENCES).to_dict("records"))
     ]
     if tests["splits"].max() == 1:
-        sentences[-1] += (
-            "Each comparison rests on a single split, which cannot tell a real difference from luck: "
-            "set split.repeats or split.folds for a test."
-        )
+        sentences[-1] += ONE_SPLIT
     return [sentence.strip() for sentence in [f"{opening} {sentences[0]}", *sentences[1:]]]
 
 

@@ -21,7 +21,7 @@ _HALVED_TRIALS = 100_000  # and of reading scores, to choose on halves of the te
 
 class Paper(NamedTuple):
     tables: Mapping[str, TableKind]
-    chapter: Callable[["Findings"], Chapter | None]  # None where the run is not the paper's kind of study
+    chapters: Callable[["Findings"], list[Chapter]]  # none where the run is not the paper's kind of study
     figures: str  # a pattern for the names of its pictures
 
 
@@ -36,7 +36,16 @@ class Findings:
         trials = self.grid.trials
         real = [record.name for record in self.grid.run.provenance.datasets if not record.simulated]
         halved = trials["fold"].isna() & trials["dataset"].isin(real) & ("inner_folds" not in trials)
-        return halved.sum() > _HALVED_TRIALS and len(self.board) > len(self.winners) * len(self.grid.engines)
+        return halved.sum() > _HALVED_TRIALS and self.has_searches
+
+    @property
+    def has_searches(self) -> bool:
+        """Whether an engine has several configurations."""
+        return len(self.board) > len(self.winners) * len(self.grid.engines)
+
+    @property
+    def is_tuned(self) -> bool:
+        return self.has_searches and self.choices("engine") is not None
 
     def _choose(self, axis: str) -> Choices | None:
         try:

@@ -1,7 +1,7 @@
 """A run's report: its chapters, as the terminal's summary and as a page that needs no other file."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -10,14 +10,14 @@ from biomedpy.analysis.grid import Grid, describe, summarise
 from biomedpy.data.table import DEPENDENT_ROWS
 from biomedpy.errors import InputError, suggest
 from biomedpy.files import replacing, unless_locked
-from biomedpy.report.blocks import MAX_ROWS, Block, Chapter, for_reading, table_block
+from biomedpy.report.blocks import MAX_ROWS, Block, Chapter, Image, Table, for_reading, table_block
 from biomedpy.report.comparison import comparison
 from biomedpy.report.figures import Picture, axis_effects
 from biomedpy.report.findings import Findings, Paper
 from biomedpy.report.formats import as_text, prose
 from biomedpy.report.selection import selected_features
 from biomedpy.report.sites import held_out_sites
-from biomedpy.report.style import embedded, render, styled
+from biomedpy.report.style import embedded, styled
 from biomedpy.report.templates import fill
 from biomedpy.report.tuning import column_sets, tuned_engines
 from biomedpy.report.winners import winners
@@ -33,7 +33,7 @@ class RunReport:
     def __init__(self, run: StoredRun, papers: Sequence[Paper], baselines: Sequence[str]) -> None:
         self._run, self._papers = run, papers
         self._found = Findings(Grid(run, baselines)) if (run.results["status"] == "ok").any() else None
-        self._chapters = [*self._findings(), Chapter("failures", "Failed trials", self._failures)]
+        self.chapters = [*self._findings(), Chapter("failures", "Failed trials", self._failures)]
 
     def _findings(self) -> Iterator[Chapter]:
         if not (found := self._found):
@@ -41,7 +41,7 @@ class RunReport:
             return
         tuned = tuned_engines(found)
         yield from filter(None, [column_sets(found), tuned])
-        of_papers = [chapter for paper in self._papers if (chapter := paper.chapter(found))]
+        of_papers = [chapter for paper in self._papers for chapter in paper.chapters(found)]
         yield from of_papers
         if "engines" not in [chapter.anchor for chapter in of_papers]:
             # Beside the tuned comparison, an average would only mislead.
@@ -56,13 +56,13 @@ class RunReport:
     @property
     def answer(self) -> list[str]:
         """Paragraphs, the most important first."""
-        paragraphs = [paragraph for chapter in self._chapters for paragraph in chapter.paragraphs]
+        paragraphs = [paragraph for chapter in self.chapters for paragraph in chapter.paragraphs]
         return paragraphs + [note for note in _notes(self._run) if DEPENDENT_ROWS in note]
 
     def figure(self, name: str) -> Figure:
         names = []
         with styled():
-            for chapter in self._chapters:
+            for chapter in self.chapters:
                 for picture in (block for block in chapter.blocks() if isinstance(block, Picture)):
                     if picture.name == name:
                         return picture.figure
@@ -74,29 +74,26 @@ class RunReport:
         return fill("report/run_brief.html", answer=self.answer, cautions=_cautions(self._run))
 
     def text(self) -> str:
-        tables = {title: table for chapter in self._chapters for title, table in chapter.tables.items()}
+        tables = {title: table for chapter in self.chapters for title, table in chapter.tables.items()}
         if self._found and not tables:
             tables = {"The leading configurations": self._found.leaders(_LEADERS)}
         parts = [f"{title}\n\n{as_text(for_reading(table, _MAX_TEXT_ROWS))}" for title, table in tables.items()]
         # The answer comes last, where a terminal leaves it in view.
         return "\n\n".join([*parts, *map(prose, [*_cautions(self._run), *self.answer])])
 
-    def write(self) -> None:
-        run = self._run
+    def write(self, draw_all: Callable[[list[Chapter]], list[list[Table | Image]]] | None = None) -> None:
+        run, chapters = self._run, self.chapters
         # Entering first fails at once in a folder that cannot be written to.
         with (
             unless_locked(),
             replacing(run.folder / "report.html") as partial,
             partial.open("w", encoding="utf-8") as page,
         ):
-            with styled(text_as_text=True):
-                sections = [(each, blocks) for each in self._chapters if (blocks := list(filter(None, each.blocks())))]
-                pictures = [block for _, blocks in sections for block in blocks if isinstance(block, Picture)]
-                images = {
-                    f"{each.name}.{kind}": render(each.figure, kind) for each in pictures for kind in ("svg", "png")
-                }
-            self._write_figures(images)
-            shown = {each.name: embedded(images[f"{each.name}.svg"]) for each in pictures}
+            drawn = draw_all(chapters) if draw_all else [chapter.drawn() for chapter in chapters]
+            sections = [(chapter, blocks) for chapter, blocks in zip(chapters, drawn, strict=True) if blocks]
+            images = [block for blocks in drawn for block in blocks if isinstance(block, Image)]
+            self._write_figures({f"{each.name}.{kind}": file for each in images for kind, file in each.files.items()})
+            shown = {each.name: embedded(each.files["svg"]) for each in images}
             parts = {"answer": self.answer, "cautions": _cautions(run), "datasets": _datasets(run), "images": shown}
             page.write(fill("report/page.html", run=run.provenance, counts=run.counts, sections=sections, **parts))
 

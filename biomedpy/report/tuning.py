@@ -16,6 +16,7 @@ from biomedpy.analysis.tuning import by_split, choices_table, edges, tuned
 from biomedpy.errors import InputError
 from biomedpy.report import tuning_figures
 from biomedpy.report.blocks import Block, Chapter, table_block
+from biomedpy.report.comparison import ONE_SPLIT
 from biomedpy.report.findings import Findings
 from biomedpy.report.formats import p_text
 from biomedpy.text import counted
@@ -167,10 +168,7 @@ def _verdict(row: pd.Series, candidate: str, baseline: str) -> str:
 def _untested(table: pd.DataFrame) -> str:
     if table["splits"].max() > 1:
         return "The difference is the same on every split, which leaves nothing to test it by."
-    return (
-        "Each comparison rests on a single split, which cannot tell a real difference from luck: "
-        "set split.repeats or split.folds for a test."
-    )
+    return ONE_SPLIT
 
 
 def _ranking(ranked: pd.DataFrame) -> str:

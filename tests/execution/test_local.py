@@ -140,3 +140,34 @@ def test_a_worker_drops_the_table_of_a_client_that_vanished(lab, monkeypatch):
         time.sleep(0.2)
         assert table_kept()  # however long a batch takes
     lab.wait_for(lambda: time.sleep(0.1) or not table_kept(), 30)
+
+
+def test_child_processes_give_the_results_of_threads(tmp_path, monkeypatch):
+    from biomedpy.execution import children, processes
+
+    study = {"datasets": "haber", "split": {"repeats": 40}, "engines": {"ffsa": {"epochs": 1, "cycles": 2}}}
+    on_threads = biomedpy.explore(study, tmp_path / "threads", workers=2, progress=False).results
+    calls, call = [], children.Child.call
+    monkeypatch.setattr(
+        children.Child, "call", lambda child, *arguments: calls.append(child) or call(child, *arguments)
+    )
+    monkeypatch.setattr(processes, "_WORTHWHILE_SECONDS", 0.03)
+    apart = biomedpy.explore(study, tmp_path / "children", workers=2, progress=False).results
+    assert apart.drop(columns="seconds").equals(on_threads.drop(columns="seconds"))
+    assert calls and all(child._process.poll() is not None for child in calls)
+
+
+def test_a_killed_nested_study_leaves_no_process_and_resumes_to_the_same_choices(lab):
+    import psutil
+
+    forest = {"estimator": "sklearn.ensemble.ExtraTreesClassifier", "params": {"n_estimators": 8, "max_depth": [1, 4]}}
+    grid = {"datasets": ["haber"], "split": {"folds": 3, "inner_folds": 3}, "engines": {"forest": forest, "ffbp": {}}}
+    client = lab.explore("--workers", 1, grid=grid)
+    with lab.midway(client):
+        children = psutil.Process(client.popen.pid).children(recursive=True)
+        client.kill()
+    assert children
+    lab.wait_for(lambda: not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in children))
+    resumed, whole = (biomedpy.explore(grid, out, workers=1, progress=False) for out in (lab.run, lab.folder / "whole"))
+    assert 0 < resumed.trained < whole.trained and resumed.table("choices").equals(whole.table("choices"))
+    assert resumed.results.drop(columns="seconds").equals(whole.results.drop(columns="seconds"))

@@ -228,3 +228,22 @@ def test_a_scheduler_that_is_not_there_is_reported(lab, monkeypatch):
             with pytest.raises(InputError, match=message):
                 lab.train(lab.grid, lab.run, cluster)
     assert not lab.run.exists()
+
+
+OLDER_SCHEDULER = """
+import asyncio, distributed
+distributed.__version__ = "2024.12.1"
+identity = distributed.Scheduler.identity
+distributed.Scheduler.identity = lambda self: identity(self)  # as then, it takes no n_workers
+async def serve():
+    loopback = {"host": "127.0.0.1", "port": 0, "dashboard_address": "127.0.0.1:0"}
+    async with distributed.Scheduler(scheduler_file="s.json", **loopback):
+        await asyncio.sleep(300)
+asyncio.run(serve())
+"""
+
+
+def test_a_scheduler_of_another_version_is_named(lab):
+    lab.python("-c", OLDER_SCHEDULER).until((lab.folder / "s.json").exists)
+    with pytest.raises(InputError, match=r"the scheduler runs distributed 2024\.12\.1, but this is 20"):
+        lab.train(lab.grid, lab.run, clusters.from_scheduler_file(lab.folder / "s.json"))

@@ -1,0 +1,37 @@
+"""When a local run gains from more processes. It imports no more of Dask than it must, so that they can start first."""
+
+from dataclasses import replace
+
+from dask.system import CPU_COUNT  # heeds CPU affinity and cgroup quotas
+
+from biomedpy.engines import ENGINES
+from biomedpy.exploration.plan import Plan
+
+TINY_SECONDS = 5e-4  # a trial below this spends more time in Python than in kernels
+_SPLIT_SECONDS = 5e-4  # of Python, to draw and prepare one
+_WORTHWHILE_SECONDS = 4  # of work, from which a process earns back its imports
+_MOST_HELPED_TRIALS = 200_000  # a helper holds a second copy of the results
+
+
+def local_threads(workers: int | None) -> int:
+    return workers or CPU_COUNT
+
+
+def threads_would_queue(plan: Plan) -> bool:
+    """Whether much of the work holds the GIL."""
+    holding = replace(plan, variants=[variant for variant in plan.variants if ENGINES[variant.algorithm].holds_gil])
+    seconds = plan.estimate[0]
+    if seconds < TINY_SECONDS * plan.trials:
+        return seconds + _SPLIT_SECONDS * plan.trials / plan.recipe_count > _WORTHWHILE_SECONDS
+    return holding.estimate[0] > _WORTHWHILE_SECONDS
+
+
+def children_wanted(plan: Plan, threads: int) -> int:
+    """A few at most: on many cores, each starts when a thread first needs it."""
+    is_apart = any(variant.code for variant in plan.variants) or (threads > 1 and threads_would_queue(plan))
+    return min(threads, plan.trials, 4) if is_apart else 0
+
+
+def report_gains_from_help(plan: Plan, threads: int) -> bool:
+    """A helper's imports must fit into the time of the training."""
+    return threads > 1 and plan.estimate[0] > _WORTHWHILE_SECONDS / 2 and plan.trials <= _MOST_HELPED_TRIALS
