@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from biomedpy.data.dataset import Dataset
 from biomedpy.engines import ENGINES
-from biomedpy.execution.processes import TINY_SECONDS, threads_would_queue
+from biomedpy.execution.processes import TINY_SECONDS, is_small, threads_would_queue
 from biomedpy.execution.worker import SplitTrials
 from biomedpy.exploration.plan import Plan
 from biomedpy.store.writer import BatchResult, RunWriter
@@ -94,7 +94,9 @@ def missing_batches(plan: Plan, writer: RunWriter, target_seconds: Callable[[], 
             batch.trials += 1
             batch.seconds += seconds
             batch.has_code |= recipe.code is not None
-            batch.holds_gil |= wants_processes and (seconds < TINY_SECONDS or ENGINES[recipe.algorithm].holds_gil)
+            batch.holds_gil |= wants_processes and (
+                seconds < TINY_SECONDS or (ENGINES[recipe.algorithm].holds_gil and is_small(study))
+            )
             size, room = size + sized.stored_bytes(recipe), room - expected
     if batch.trials:
         yield batch

@@ -5,7 +5,7 @@ from dataclasses import replace
 from dask.system import CPU_COUNT  # heeds CPU affinity and cgroup quotas
 
 from biomedpy.engines import ENGINES
-from biomedpy.exploration.plan import Plan
+from biomedpy.exploration.plan import Plan, Study
 
 TINY_SECONDS = 5e-4  # a trial below this spends more time in Python than in kernels
 _SPLIT_SECONDS = 5e-4  # of Python, to draw and prepare one
@@ -17,13 +17,19 @@ def local_threads(workers: int | None) -> int:
     return workers or CPU_COUNT
 
 
+def is_small(study: Study) -> bool:
+    """On a larger table, libraries spend their time outside the GIL, and each process would need its own copy."""
+    return study.train_rows * study.dataset.inputs < 100_000
+
+
 def threads_would_queue(plan: Plan) -> bool:
     """Whether much of the work holds the GIL."""
-    holding = replace(plan, variants=[variant for variant in plan.variants if ENGINES[variant.algorithm].holds_gil])
+    variants = [variant for variant in plan.variants if ENGINES[variant.algorithm].holds_gil]
+    holding = replace(plan, variants=variants, studies=list(filter(is_small, plan.studies)))
     seconds = plan.estimate[0]
     if seconds < TINY_SECONDS * plan.trials:
         return seconds + _SPLIT_SECONDS * plan.trials / plan.recipe_count > _WORTHWHILE_SECONDS
-    return holding.estimate[0] > _WORTHWHILE_SECONDS
+    return bool(holding.studies) and holding.estimate[0] > _WORTHWHILE_SECONDS
 
 
 def children_wanted(plan: Plan, threads: int) -> int:

@@ -232,7 +232,7 @@ def test_a_scheduler_that_is_not_there_is_reported(lab, monkeypatch):
 
 OLDER_SCHEDULER = """
 import asyncio, distributed
-distributed.__version__ = "2024.12.1"
+distributed.Scheduler.versions = lambda self, packages=None: {"packages": {"distributed": "2024.12.1"}}
 identity = distributed.Scheduler.identity
 distributed.Scheduler.identity = lambda self: identity(self)  # as then, it takes no n_workers
 async def serve():
