@@ -31,7 +31,8 @@ class Grid:
             raise InputError(f"{run.folder}: no trial has succeeded yet. `biomedpy status` shows how far the run is.")
         self.study = list(run.axes.study)
         self.engines = {label: list(axes) for label, axes in run.axes.engines.items()}
-        self.baseline = next(label for label in (*baselines, *self.engines) if label in self.engines)
+        trained = set(self.trials["engine"].unique())
+        self.baseline = next(label for label in (*baselines, *self.engines) if label in trained)
         self.settings = list(dict.fromkeys(axis for axes in self.engines.values() for axis in axes))
         self.data_axes = [axis for axis in self.study if axis in DATA]
 

@@ -30,10 +30,7 @@ def tuned(choices: Choices, baseline: str) -> pd.DataFrame:
     frame = ours.merge(theirs, on=[*keys, "repeat", "fold"], suffixes=("", "_theirs"))
     name = baseline if choices.axis == "engine" else f"{choices.axis}={baseline}"
     if frame.empty:
-        raise InputError(
-            f"{grid.run.folder}: no other method has been tuned on a split on which {name} has. "
-            "`biomedpy status` shows what is missing or has failed."
-        )
+        raise InputError(f"{grid.run.folder}: nothing can be compared with {name}: {_why_not(choices)}")
     frame["chosen_on"] = frame["chosen_on"].mask(frame["chosen_on"] == NOTHING, frame["chosen_on_theirs"])
     table, notes = across_splits(grid, frame, keys, choices.metric)
     about = {
@@ -48,6 +45,17 @@ def tuned(choices: Choices, baseline: str) -> pd.DataFrame:
         f"rows. The difference is the candidate's {METRICS[choices.metric].label} less the baseline's."
     )
     return grid.noted(table, [meaning, *choices.notes, *notes, *edges(choices)])
+
+
+def _why_not(choices: Choices) -> str:
+    grid, axis = choices.grid, choices.axis
+    if grid.run.counts["done"] < grid.run.counts["trials"]:
+        return "trials are missing or have failed, as `biomedpy status` shows."
+    if axis != "engine" and axis not in (*grid.study, *grid.settings):
+        return f"{axis} has no other value. Give it one in the exploration file."
+    if apart := [key for key in choices.keys if key in (*grid.settings, "engine")]:
+        return f"the methods share no value of {', '.join(apart)}. Leave that out of `by`."
+    return "the test rows are too few to both choose and judge. Set split.inner_folds, or split.folds."
 
 
 def choices_table(choices: Choices) -> pd.DataFrame:

@@ -5,6 +5,7 @@ text of `1e-4`, so each value is converted later, by the setting that it belongs
 """
 
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -151,7 +152,11 @@ def from_python(value: Any, file: str, depth: int = 0) -> Node:
         value = sorted(value, key=str)
     if isinstance(value, list | tuple | range | np.ndarray | pd.Index | pd.Series):
         return replace(node, value=[from_python(item, file, depth + 1) for item in value])
-    return replace(node, value=f"{value.__module__}.{value.__qualname__}" if isinstance(value, type) else str(value))
+    if not isinstance(value, type):
+        with suppress(Exception):  # an estimator's text may fail, which its own check will explain
+            return replace(node, value=str(value))
+        value = type(value)
+    return replace(node, value=f"{value.__module__}.{value.__qualname__}")
 
 
 def to_yaml(node: Node) -> str:

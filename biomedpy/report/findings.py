@@ -45,7 +45,9 @@ class Findings:
 
     @property
     def is_tuned(self) -> bool:
-        return self.has_searches and self.choices("engine") is not None
+        """Whether every engine could be."""
+        choices = self.choices("engine") if self.has_searches else None
+        return choices is not None and choices.chosen["method"].nunique() == self.grid.trials["engine"].nunique()
 
     def _choose(self, axis: str) -> Choices | None:
         try:

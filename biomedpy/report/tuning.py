@@ -37,7 +37,7 @@ def tuned_engines(found: Findings) -> Chapter | None:
     choices = found.choices("engine")
     if choices is None or (choices.chosen["configurations"].max() == 1 and "inner_folds" not in found.grid.trials):
         return None
-    if len(found.grid.engines) > 1:
+    if found.grid.trials["engine"].nunique() > 1:
         return _chapter(choices, found.grid.baseline, "tuned", "Each method at its best")
     # Of one engine, the best configuration's corrected figure says the same unless the choice was nested.
     is_nested = (choices.chosen["chosen_on"] == INNER).any() and "columns" not in found.grid.study
@@ -54,7 +54,7 @@ def column_sets(found: Findings) -> Chapter | None:
 def _chapter(choices: Choices, baseline: str, anchor: str, title: str) -> Chapter | None:
     try:
         table, ranked = tuned(choices, baseline), None
-    except InputError:  # the baseline has no trial yet
+    except InputError:
         return None
     if cells(table, choices.grid.data_axes).max() > 0:
         with suppress(InputError):

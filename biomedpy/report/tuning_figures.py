@@ -63,6 +63,7 @@ def differences(name: str, table: pd.DataFrame, keys: Sequence[str], baseline: s
     axes.hlines(places, shown["ci_low"], shown["ci_high"], color=PALETTE[0], linewidth=1.2)
     for rows, face in ((found := (shown["p_value"] < ALPHA).to_numpy()), PALETTE[0]), (~found, "white"):
         axes.plot(shown["difference"][rows], places[rows], "s", color=PALETTE[0], markerfacecolor=face, markersize=4.5)
+    axes.set_xlim(*np.clip(axes.get_xlim(), -1, 1))  # two splits can give an interval wider than any AUC
     subject = (
         f"Test AUC of {plain(shown['candidate'].iloc[0], 25)}" if shown["candidate"].nunique() == 1 else "Test AUC"
     )

@@ -177,3 +177,13 @@ def test_inner_folds_change_no_outer_trial_and_a_lost_one_is_trained_again(tmp_p
         connection.execute("DELETE FROM trials WHERE (split + recipe) % 3 = 0")
     assert "unfinished" in biomedpy.open_run(tmp_path).text
     assert explore(study, tmp_path).table("choices").equals(before)
+
+
+def test_a_table_that_cannot_be_made_gives_the_true_cause(made, tested):
+    run = made(lambda row: 0.7, {}, {"a": {}, "b": {"k": [1, 2]}}, folds=3, balance="none")
+    for given, cause in ({"by": ["k"]}, "share no value of k"), ({"compare": "balance=none"}, "no other value"):
+        with pytest.raises(InputError, match=cause):
+            table(run, "tuned", **given)
+    one_positive = tested(np.arange(6), np.arange(6) // 5, np.arange(6))
+    with pytest.raises(InputError, match="too few to both choose and judge"):
+        table(made(lambda row: dict(one_positive), {}, {"a": {}, "b": {"k": [1, 2]}}), "tuned")

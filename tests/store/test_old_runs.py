@@ -29,7 +29,9 @@ def test_an_old_run_gives_its_results_and_tables(folder):
     StoredRun(folder).write_results()
     pd.testing.assert_frame_equal(pd.read_csv(folder / "results.csv", dtype=str)[then.columns], then)
     run = biomedpy.open_run(folder)
-    assert run.status == {"trials": 8, "done": 8, "failed": 0}
+    trials = 24 if "inner_folds" in then else 8
+    assert run.status == {"trials": trials, "done": trials, "failed": 0}
+    assert "inner_folds" not in then or run.table("choices")["inner_auc"].between(0.3, 1).all()
     assert run.table("improvement")["pairs"].iloc[-1] == 4
     assert "logreg" in run.text
 
@@ -44,6 +46,8 @@ def test_an_old_runs_arrays_give_its_figures(folder):
         assert brier_score_loss(test.labels, test.probabilities.squeeze()) == pytest.approx(row.test_brier)
         assert set(test.rows).isdisjoint(trial.validation.rows)
         assert len(trial.preparation().center) == features
+        if row.engine == "logreg" and "inner_folds" in run.results:
+            assert trial.predictor.inputs == features
         if row.engine == "ffsa":
             assert len(trial.predictor.weights) == (features + 1) * 2 + 3 * len(labels)
 
