@@ -44,8 +44,8 @@ class FittedModel(Model):
         """One of the figures of the model's page.
 
         Args:
-            name: `curves` (ROC and calibration) or `importances`; of an ensemble also `dependence`, and of a linear
-                model `odds_ratios`.
+            name: `curves` (ROC and calibration) or `importances`; of an ensemble also `dependence`, of a linear model
+                `odds_ratios`, and with a test file of two classes `calibration`.
 
         Returns:
             A new matplotlib figure. Your back end and style stay as they are.

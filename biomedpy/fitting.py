@@ -12,6 +12,7 @@ import pandas as pd
 from biomedpy.data.categories import fold
 from biomedpy.data.cells import Source
 from biomedpy.data.dataset import Dataset
+from biomedpy.data.designs import BySite
 from biomedpy.data.formats.frame import spell
 from biomedpy.data.load import load_apart
 from biomedpy.data.splits import too_few_to_fold
@@ -59,7 +60,7 @@ def fit(
         scheduler: A Dask scheduler's address.
         scheduler_file: Its file.
         cluster: A cluster file.
-        **options: How to read the table, as in `read_table`.
+        **options: How to read the table, as in `read_table`. With `site`, each site is left out in turn.
 
     Returns:
         The model, with `estimate`, `text`, `figure` and `save` beside all that a loaded model has.
@@ -79,9 +80,8 @@ def fit(
     def build() -> Ensemble:
         loaded, test = load_apart(table, reading, test_file)  # first, to find a flaw in either before any training
         check_sensitivity(sensitivity, loaded.classes)
-        check_size(
-            dataset := Dataset("table" if isinstance(table, pd.DataFrame) else Path(table).stem, loaded, loaded.options)
-        )
+        files = () if isinstance(table, pd.DataFrame) else (str(Path(table).absolute()),)
+        check_size(dataset := Dataset(Path(files[0]).stem if files else "table", loaded, loaded.options, files))
         plan, notes = _checked_plan(dataset, seed, model)
         warn_about(dataset.name, loaded)
         whole = EQUATIONS[model](dataset, seed) if model in EQUATIONS else None
@@ -110,11 +110,14 @@ def fit(
 def _checked_plan(dataset: Dataset, seed: int, model: str) -> tuple[Plan, list[str]]:
     table = dataset.table
     assert table
-    if table.sites is not None:
-        raise InputError("`site` is not an option of fit.")
+    if table.sites is not None and (tested := len(BySite().fold_numbers(table))) < 2:
+        raise InputError(
+            f"{table.source}: leaving a site out needs two sites that have every class, and there "
+            f"{'is one' if tested else 'are none'}. Merge small sites, or leave out `site`."
+        )
     if not (plan := built_in_plan(dataset, seed, model, baseline=True)).studies[0].design.given():
         raise too_few_to_fold(table)
-    return plan, []
+    return plan, [] if table.sites is None else BySite().left_out(table)
 
 
 def _own_labels(frame: pd.DataFrame, label: str, classes: tuple[str, ...]) -> np.ndarray | None:

@@ -14,6 +14,7 @@ from biomedpy.cli.options import (
     NEW_CASES,
     PLACE,
     SENSITIVITY,
+    SITE,
     TABLE,
     Json,
     Label,
@@ -30,6 +31,7 @@ from biomedpy.text import counted, printable
 
 @passing(
     TABLE,
+    SITE,
     SENSITIVITY,
     PLACE,
     FORCE,

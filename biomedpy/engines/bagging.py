@@ -59,4 +59,5 @@ BAGGING = Engine(
     _train,
     lambda recipe, shape: recipe["trees"] * (3e-4 + 1e-6 * shape.rows * shape.inputs**0.5),
     lambda recipe: Traits("trees", log_loss=True),
+    holds_gil=True,
 )

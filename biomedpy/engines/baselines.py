@@ -118,6 +118,7 @@ FOREST = Engine(
     _forest,
     lambda recipe, shape: recipe["trees"] * (0.0015 + 1e-6 * shape.rows * shape.inputs**0.5),
     lambda recipe: Traits("trees", log_loss=True),
+    holds_gil=True,
 )
 BOOSTING = Engine(
     "Gradient-boosted trees",
@@ -125,4 +126,5 @@ BOOSTING = Engine(
     _boosting,
     lambda recipe, shape: recipe["trees"] * (shape.classes - 1) * (0.001 + 5e-9 * shape.rows * shape.inputs),
     lambda recipe: Traits("trees", log_loss=True),
+    holds_gil=True,
 )

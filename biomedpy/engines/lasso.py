@@ -151,11 +151,19 @@ def _seconds(recipe: Recipe, shape: Shape) -> float:
 _PENALTY = Setting(None, POSITIVE, "against the mean log loss: glmnet's lambda. By default inner folds choose it")
 _TRAITS = Traits("linear", log_loss=True)
 
-LASSO = Engine("Logistic regression with the lasso", {"penalty": _PENALTY}, _train, _seconds, lambda recipe: _TRAITS)
+LASSO = Engine(
+    "Logistic regression with the lasso",
+    {"penalty": _PENALTY},
+    _train,
+    _seconds,
+    lambda recipe: _TRAITS,
+    holds_gil=True,
+)
 ENET = Engine(
     "Logistic regression with the elastic net",
     {"penalty": _PENALTY, "l1_ratio": Setting(0.5, real(ge=0.05, le=1), "the lasso's share of the penalty")},
     _train,
     _seconds,
     lambda recipe: _TRAITS,
+    holds_gil=True,
 )

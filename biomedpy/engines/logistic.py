@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
-from scipy.special import expit, softmax
 
 from biomedpy.data.table import Floats
 from biomedpy.engines.base import Engine, Sample, Trained, TrainingError, TrainingInput, Traits
@@ -23,6 +22,8 @@ def targets_of(sample: Sample) -> Floats:
 
 
 def chances_from(logits: Floats) -> Floats:
+    from scipy.special import expit, softmax
+
     return expit(logits) if logits.shape[1] == 1 else softmax(logits, axis=1)
 
 
@@ -116,4 +117,5 @@ LOGREG = Engine(
     _logreg,
     lambda recipe, shape: 0.005 + 1e-7 * shape.rows * shape.inputs * shape.classes,
     lambda recipe: Traits("linear", log_loss=True, baseline=True),
+    holds_gil=True,
 )

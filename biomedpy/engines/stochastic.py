@@ -84,4 +84,5 @@ SGB = Engine(
     _train,
     _seconds,
     lambda recipe: Traits("trees", log_loss=True),
+    holds_gil=True,
 )

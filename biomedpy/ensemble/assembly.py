@@ -79,7 +79,8 @@ def build_ensemble(
     engine: str | None = None, whole: Whole | None = None,
 ) -> Ensemble:  # fmt: skip
     """`source` is the dataset's, if at hand. With `whole`, that is the model, and `engine`'s trials only judge it."""
-    name, notes = _dataset_name(run, name), []  # type: ignore[var-annotated]
+    name = _dataset_name(run, name)
+    notes: list[str] = []
     record = next(record for record in run.provenance.datasets if record.name == name)
     check_sensitivity(sensitivity, record.classes)
     table = source if isinstance(source, Table) else trained_on(record, source)

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from biomedpy.data.dataset import Dataset
-from biomedpy.data.designs import Design
+from biomedpy.data.designs import SITES, Design
 from biomedpy.data.splits import most_folds
 from biomedpy.errors import InputError, suggest
 from biomedpy.exploration.document import from_python
@@ -58,7 +58,7 @@ def mixed_sections(rows: int, inputs: int, features: int, classes: int) -> dict[
     if rows < max(2000, 100 * inputs):
         engines["enet"] = {}
     if rows < 10_000:
-        engines["forest"] = {"trees": 50, "min_leaf": 3}
+        engines["bagging"] = {"trees": 40, "splits": ["best", "random"]}
     if rows >= 3000:  # enough to show fine interactions, which need deep trees
         deep = {"max_depth": "none", "leaves": 40, "min_leaf": 5, "leaf_penalty": 1, "column_share": 0.6}
         engines["boosting"] = {"trees": max(40, 300 // classes), "shrinkage": 0.15, **deep}
@@ -91,8 +91,9 @@ def plan_of(dataset: Dataset, seed: int, sections: dict[str, Any], source: str =
     prepare, network, engines = (from_python(sections.get(key), name) for key in ("prepare", "network", "engines"))
     variants = read_variants(engines, from_python(None, name), network)
     split, rows = sections.get("split", {}), len(dataset.table.labels) if dataset.table else 0
-    held_out = rows // split["folds"] if split.get("folds") else 0
-    study = Study(dataset, Design.of(split), rows - held_out, held_out)
+    folds = len((design := Design.of(split)).test.fold_numbers(dataset.table))
+    held_out = rows // folds if folds > 1 else 0
+    study = Study(dataset, design, rows - held_out, held_out)
     return Plan(dataset.name, seed, source, [study], split.get("repeats", 1), read_prepare(prepare), variants)
 
 
@@ -101,7 +102,7 @@ def built_in_plan(dataset: Dataset, seed: int, model: str, baseline: bool = Fals
     assert dataset.table
     sections = sections_of(model, dataset)
     if dataset.table.sites is not None:
-        sections["split"] = {"folds": "sites"}
+        sections["split"] = {"folds": SITES}
     else:
         folds = most_folds(dataset, seed, sections["split"]["repeats"])
         sections["split"] = sections["split"] | {"folds": folds} if folds else {}

@@ -1,5 +1,6 @@
 """A run holds no copy of its table, and no trees. With the table, they are grown again."""
 
+import logging
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +16,10 @@ from biomedpy.data.splits import Split
 from biomedpy.data.table import Table, TableOptions
 from biomedpy.errors import InputError, RunError
 from biomedpy.execution.trials import PreparedSplit, train_recipes
+from biomedpy.predictors import Predictor
 from biomedpy.store.records import DatasetRecord, Trial
+
+logger = logging.getLogger("biomedpy")
 
 
 def trained_on(record: DatasetRecord, source: Source | None) -> Table | None:
@@ -46,7 +50,8 @@ class Refitter:
     """Gives a trial the predictor that its run did not keep."""
 
     def __init__(self, dataset: Dataset) -> None:
-        self._dataset, self._fitted = dataset, {}  # type: ignore[var-annotated]
+        self._dataset = dataset
+        self._fitted: dict[tuple[Split, str], Predictor | None] = {}
 
     def __call__(self, trial: Trial) -> Trial:
         if trial.predictor:
@@ -54,6 +59,8 @@ class Refitter:
         settings = trial.split
         split = Split(settings["seed"], Design.of(settings), settings["repeat"], settings["fold"])
         if (key := (split, repr(trial.recipe))) not in self._fitted:
+            if not self._fitted:
+                logger.info("Fitting the chosen members again, as the run did not keep them.")
             prepared = PreparedSplit(self._dataset, split, trial.recipe.prepare)
             [result] = train_recipes(prepared, [trial.recipe], np.zeros(1, np.int32), keep_large=True)
             again, stored = result.test_scores, trial.test

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from biomedpy.model.member import Member
+from biomedpy.predictors.base import require
 from biomedpy.text import counted
 
 GAP_LEVEL = "(missing)"  # a gap in a category is a category of its own
@@ -40,7 +41,7 @@ class Equation(_Stored):
     """In the table's own units. With several classes, each has its log-odds against the first."""
 
     kind: Literal["linear"] = "linear"
-    classes: tuple[str, ...]
+    classes: Annotated[tuple[str, ...], Field(min_length=2)]
     intercept: float | dict[str, float]
     intercept_ci95: Interval | dict[str, Interval] | None
     terms: list[Term]
@@ -50,6 +51,13 @@ class Equation(_Stored):
     penalty: float | None
     errors: Literal["wald", "cluster-robust"] | None
     notes: list[str] = []  # why to distrust it
+
+    @model_validator(mode="after")
+    def _has_each_intercept(self) -> Self:
+        require(
+            tuple(self.intercept) == self.classes[1:] if isinstance(self.intercept, dict) else len(self.classes) == 2
+        )
+        return self
 
     def frame(self, features: Sequence[str]) -> pd.DataFrame:
         intercepts = self.intercept if isinstance(self.intercept, dict) else {self.classes[1]: self.intercept}
@@ -79,6 +87,11 @@ class Dependence(_Stored):
 
     values: list[float] | list[str]
     probabilities: dict[str, list[float]]  # by class; of two, the positive one alone
+
+    @model_validator(mode="after")
+    def _has_each_probability(self) -> Self:
+        require({len(each) for each in self.probabilities.values()} == {len(self.values)})
+        return self
 
 
 class Blend(_Stored):

@@ -13,7 +13,8 @@ from biomedpy.data.table import Floats, Indices
 from biomedpy.predictors.base import Graph, Numbers, Predictor, State, class_scores, class_scores_in_onnx, require
 
 LEAF = -1  # in place of an input
-_WALKS_AT_ONCE = 2**16  # of one row through one tree; so many stay in the processor's cache
+_WALKS_AT_ONCE = 2**15  # of one row through one tree; so many stay in the processor's cache
+_MANY_ROWS = 4000  # from which a call's cost vanishes beside a column's
 _ONNX_FLOAT, _ONNX_DOUBLE = 1, 11  # TensorProto's codes
 
 
@@ -80,12 +81,15 @@ class Trees(Predictor):
         return (self.children + np.repeat(self._roots, self.sizes)[:, None]).ravel()
 
     def scores(self, inputs: Floats) -> Floats:
+        if len(inputs) >= _MANY_ROWS and self.sizes.max() <= 256:
+            return self._from_sums(self._sums_by_node(inputs))
         blocks = np.array_split(inputs, 1 + len(inputs) * len(self.sizes) // _WALKS_AT_ONCE)
         return self._from_sums(np.vstack([self._sums(self._leaves(block.astype(np.float32))) for block in blocks]))
 
     def with_replaced(self, inputs: Floats, donors: Floats) -> Callable[[Indices], Floats]:
         """Only the walks that met a replaced input are taken again, so a wide table costs no more per feature."""
-        rows, met = inputs.astype(np.float32), []  # type: ignore[var-annotated]
+        rows = inputs.astype(np.float32)
+        met: list[tuple[Indices, Indices]] = []
         leaves = self._leaves(rows, met=met)
         sums, walks = self._sums(leaves), np.concatenate([walking for walking, _ in met])
         order = np.argsort(tested := np.concatenate([tested for _, tested in met]), kind="stable")
@@ -121,6 +125,21 @@ class Trees(Predictor):
             if not len(nodes):
                 return leaves
             nodes = self._next.take(2 * nodes + (cells.take(offsets + tested) > self.thresholds.take(nodes)))
+
+    def _sums_by_node(self, inputs: Floats) -> Floats:
+        """For small trees, putting every test to every row beats walking: whole columns, and a byte for each leaf."""
+        columns, width = np.ascontiguousarray(inputs.T, np.float32), self.values.shape[1]
+        sums, tested, children = np.zeros((len(inputs), len(self.start))), self.tested.tolist(), self.children.tolist()
+        for tree, (root, size) in enumerate(zip(self._roots.tolist(), self.sizes.tolist(), strict=True)):
+            ends: list[Any] = list(np.arange(size, dtype=np.uint8)[:, None])  # the leaf that each node leads to
+            for node in reversed(range(root, root + size)):
+                if tested[node] != LEAF:
+                    left, right = (ends[child] for child in children[node])
+                    goes_right = (columns[tested[node]] > self.thresholds[node]).view(np.uint8)
+                    ends[node - root] = left + goes_right * (right - left)  # exact, as bytes wrap around
+            first = tree * width % len(self.start)
+            sums[:, first : first + width] += self.values[root : root + size].astype(np.float64).take(ends[0], axis=0)
+        return sums + self.start
 
     def _sums(self, leaves: Indices) -> Floats:
         rounds = len(self.sizes) * self.values.shape[1] // len(self.start)

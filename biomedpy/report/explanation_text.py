@@ -46,7 +46,10 @@ def equation(explained: Explained) -> Iterator[Part]:
     for name in others:
         yield f'The log-odds of "{name}"' + f' against "{first}"' * (len(others) > 1) + " are the sum of these terms:"
         intercept = explained["intercept"][name] if len(others) > 1 else explained["intercept"]
-        rows = [["Coefficient", "Term", "Odds ratio" + " (95%)" * bool(errors), "p"], [f"{intercept:+.8g}", "", "", ""]]
+        rows = [
+            ["Coefficient", "Term", "Odds ratio" + " (95%)" * bool(errors), "p"],
+            [f"{intercept:+.8g}", "(intercept)", "", ""],
+        ]
         rows += [_term(term) for term in explained["terms"] if term["class"] in (None, name)]
         yield [row[: 4 if errors else 3] for row in rows]
     if len(others) == 1:

@@ -13,6 +13,7 @@ from biomedpy.analysis.assessment import Assessment
 from biomedpy.ensemble.assembly import Ensemble
 from biomedpy.model.explanation import Blend, Dependence, Equation
 from biomedpy.report import model_text as summary
+from biomedpy.report.calibration_plot import draw_calibration, frame_calibration
 from biomedpy.report.explanation_text import term_name
 from biomedpy.report.figures import MARKERS, Picture, panels, text_width
 from biomedpy.report.roc_plot import prepare_axes
@@ -27,6 +28,8 @@ def drawings(ensemble: Ensemble) -> dict[str, Callable[[], Picture]]:
     """By name, those that this model has."""
     found = {name: partial(_roc_and_calibration, name, *each) for name, each in _series(ensemble).items()}
     explained, doubt = ensemble.classifier.explanation, _NOISE * (not summary.beats_chance(ensemble.assessment))
+    if ensemble.external and len(ensemble.classifier.classes) == 2:
+        found["calibration"] = partial(_test_calibration, ensemble.external)
     if isinstance(explained, Equation) and explained.terms:
         found["odds_ratios"] = partial(_odds_ratios, explained)
     if ensemble.importances is not None:
@@ -81,6 +84,15 @@ def _roc_and_calibration(name: str, series: list[tuple[str, Assessment, int]], o
     return Picture(name, figure, caption)
 
 
+def _test_calibration(found: Assessment) -> Picture:
+    figure, (axes,) = panels(1, 1, (3, 3), (0.65, 0.55, 0.2, 0.3))
+    [rows] = found.predictions
+    frame_calibration(axes, draw_calibration(axes, rows.cases.truth[:, 0], rows.probabilities[:, 0], rows.groups)[1])
+    axes.set_title("Calibration on the test file", y=1)
+    caption = "A smooth calibration curve where the rows allow one, and bins of rows, with 95% intervals."
+    return Picture("calibration", figure, caption)
+
+
 def _importances(ensemble: Ensemble, lost: np.ndarray, doubt: str) -> Picture:
     order = np.argsort(-lost, kind="stable")[:_SHOWN_FEATURES]
     names = [plain(ensemble.classifier.features[column].name, 40) for column in order]
@@ -111,7 +123,7 @@ def _odds_ratios(equation: Equation) -> Picture:
     axes.set_xscale("log")
     reach = max(highs.max(), 1 / lows.min(), 1.3)
     steps = [1.1, 1.25, 1.5] if reach < 1.8 else [2, 5, 10] if reach < 15 else [10, 100, 1000]
-    axes.set_xticks(ticks := [*(1 / step for step in steps), 1, *steps], [f"{tick:.3g}" for tick in ticks])
+    axes.set_xticks(ticks := [*(1 / step for step in steps), 1, *steps], [f"{round(tick, 3):g}" for tick in ticks])
     axes.xaxis.set_minor_locator(NullLocator())
     axes.set(xlim=(min(lows.min(), 0.9) / reach**0.08, max(highs.max(), 1.1) * reach**0.08), xlabel="Odds ratio")
     _name_rows(axes, names)

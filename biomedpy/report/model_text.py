@@ -117,7 +117,13 @@ def cautions(ensemble: Ensemble) -> list[str]:
         few = _few_cases(ensemble.external, classes, "test-file")
         if not few and min(ensemble.external.counts) < FEW_EVENTS:
             few = [f"A class has under {FEW_EVENTS} rows in the test file, so its calibration is imprecise."]
-        notes += few
+        lacks = {
+            name: why.reason
+            for each in ensemble.calibrations
+            for name, why in vars(each).items()
+            if isinstance(why, Undefined)
+        }
+        notes += few + [f"{_CALIBRATION[name]} is undefined, because {reason}." for name, reason in lacks.items()]
     return notes
 
 

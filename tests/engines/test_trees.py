@@ -1,16 +1,23 @@
-"""forest, boosting and sgb, and the trees that they hand over."""
+"""forest, boosting, sgb and bagging, and the trees that they hand over."""
 
 from dataclasses import replace
 
 import numpy as np
+import onnxruntime
 import oracles
 import pytest
-from sklearn.ensemble import GradientBoostingClassifier
+from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingClassifier, RandomForestClassifier
 
+from biomedpy.data.prepare import fit_preparation
+from biomedpy.data.table import Feature
 from biomedpy.engines import ENGINES, stochastic
 from biomedpy.engines.base import Sample
+from biomedpy.model.classifier import Classifier
+from biomedpy.model.member import Member
+from biomedpy.model.onnx_export import to_onnx
 from biomedpy.predictors import packed, unpacked
 from biomedpy.predictors.trees import LEAF
+from biomedpy.recipe import Prepare
 
 
 def kept(engine, sample, monkeypatch, **settings):
@@ -22,7 +29,7 @@ def kept(engine, sample, monkeypatch, **settings):
 
 
 @pytest.mark.parametrize("counts", [(80, 50), (50, 40, 30)])
-@pytest.mark.parametrize("engine", ["forest", "boosting", "sgb"])
+@pytest.mark.parametrize("engine", ["forest", "boosting", "sgb", "bagging"])
 def test_saved_trees_score_as_the_library_does_even_on_a_threshold(engine, counts, monkeypatch):
     sample = oracles.draw_sample(counts)
     assert oracles.fit(engine, sample, trees=2).predictor is None
@@ -36,6 +43,13 @@ def test_saved_trees_score_as_the_library_does_even_on_a_threshold(engine, count
     expected = fit.score(Sample(rows, np.zeros(len(rows), np.int32), len(counts))).T
     # A value is first rounded to float32, as in training.
     np.testing.assert_allclose(trees.scores(rows.astype(float) * (1 + 1e-9)), expected, atol=1e-5)
+
+    features, link = tuple(Feature(name) for name in "abcd"), np.tile([1.0, 0.0], (expected.shape[1], 1))
+    member = Member(fit_preparation(features, rows.astype(float), sample.labels, Prepare("none")), trees, link)
+    model = Classifier(features, tuple("xyz"[: len(counts)]), [member], link, 0.5 if len(counts) == 2 else None)
+    session = onnxruntime.InferenceSession(to_onnx(model).SerializeToString())
+    found = session.run(None, {"numbers": rows.astype(float)})[0][:, -len(link) :]
+    np.testing.assert_allclose(found, model.probabilities(rows.astype(float)), atol=1e-9)
 
 
 def test_sgb_on_all_rows_and_no_penalty_takes_scikit_learns_first_step(monkeypatch):
@@ -56,3 +70,11 @@ def test_sgb_learns_a_step_s_true_risks():
     sample = Sample(inputs[order], labels[order], 2)
     found = 1 / (1 + np.exp(-oracles.fit("sgb", sample, column_share=0.7).score(sample)[0]))
     assert np.abs(found - risks[order]).mean() < 0.025
+
+
+@pytest.mark.parametrize(("splits", "oracle"), [("best", RandomForestClassifier), ("random", ExtraTreesClassifier)])
+def test_bagging_gives_the_risks_of_scikit_learns_forests(splits, oracle):
+    sample, new = oracles.draw_sample((120, 60), features=6), oracles.draw_sample((100, 100), features=6, seed=1)
+    found = 1 / (1 + np.exp(-oracles.fit("bagging", sample, splits=splits, trees=200).score(new)[0]))
+    forest = oracle(200, min_samples_leaf=3, random_state=0).fit(sample.inputs, sample.labels)
+    assert np.abs(found - 0.95 * forest.predict_proba(new.inputs)[:, 1] - 0.05 / 3).mean() < 0.03

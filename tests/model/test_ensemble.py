@@ -10,12 +10,11 @@ import onnxruntime
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from biomedpy import InputError, load_model
+from biomedpy import InputError, load_model, open_run
 from biomedpy.ensemble.contest import pooling_link
 from biomedpy.execution import clusters
 from biomedpy.execution.runner import trained
 from biomedpy.exploration.reader import read_plan
-from biomedpy.fitted import from_run
 from biomedpy.model.classifier import Classifier
 from biomedpy.model.file import read_model
 from biomedpy.model.member import Member, mean_log_odds
@@ -126,7 +125,7 @@ EVERY_KIND = {
 
 
 def ensemble(run, engine=None, table=None, out=None, force=False, dataset=None):
-    return from_run(StoredRun(run), dataset, engine, None, table, out, force)
+    return open_run(run).ensemble(dataset=dataset, engine=engine, table=table, out=out, force=force)
 
 
 @pytest.mark.parametrize("classes", [("no", "yes"), ("a", "b", "c")])
@@ -195,3 +194,21 @@ def test_a_split_s_preparation_is_parsed_once(tmp_path, monkeypatch):
     monkeypatch.setattr(reader, "Preparation", lambda **fields: parsed.append(1) or whole(**fields))
     ensemble(run)
     assert len(parsed) == 3
+
+
+def test_a_nested_sampled_run_with_feature_sets_and_a_foreign_engine(patients, run_command, tmp_path):
+    patients(120, classes=("no", "yes")).to_csv(table := tmp_path / "t.csv", index=False)
+    run = explore(
+        tmp_path,
+        datasets=[{"file": str(table), "label": "diagnosis"}],
+        split={"folds": 2, "inner_folds": 2},
+        prepare={"columns": {"size": ["size"], "both": "all"}},
+        search={"samples": 2},
+        engines={"lasso": {"penalty": {"log": [0.001, 0.1]}}, "svm": {}, "sgb": {"trees": 5, "shrinkage": 0.3}},
+    )
+    out = ["--out", tmp_path / "m", "--table", table, "--json"]
+    figures = json.loads(run_command("ensemble", run, *out).stdout)
+    assert figures["auc"] > 0.8 and "svm cannot be saved" in figures["notes"][0]
+    run_command("ensemble", run, *out, "--engine", "sgb")
+    members = load_model(tmp_path / "m").explanation["members"]
+    assert {each["engine"] for each in members} == {"sgb"} and members[0]["settings"]["columns"] in ("size", "both")

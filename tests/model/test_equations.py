@@ -1,5 +1,6 @@
 """`logreg` and `lasso` as models, against statsmodels and against their own printed equations."""
 
+import json
 import re
 
 import numpy as np
@@ -120,3 +121,16 @@ def test_a_shaky_fit_says_so_and_a_steep_one_is_no_separation(tmp_path):
         assert message in " ".join(as_text(explanation_parts(model.explanation)).split())
     steep = frame.assign(y=np.random.default_rng(0).random(400) < expit(6 * (frame["year"] - 2010)))
     assert 4 < saved(steep, "logreg", tmp_path).explanation["terms"][0]["coefficient"] < 15
+
+
+def test_explain_prints_what_python_returns(run_command, tmp_path):
+    model = saved(frame := filled(ward()), "logreg", tmp_path)
+    found = json.loads(run_command("explain", tmp_path / "m", "--json").stdout)
+    assert found == model.explanation and found["kind"] == "linear"
+    sums = found["intercept"] + sum(
+        term["coefficient"] * (column if term["level"] is None else column == term["level"])
+        for term in found["terms"]
+        for column in [frame[term["feature"]]]
+    )
+    np.testing.assert_allclose(expit(sums), model.predict_proba(frame)[:, 1], atol=1e-12)
+    assert "if stage is III" in run_command("explain", tmp_path / "m").stdout

@@ -160,6 +160,7 @@ def test_format_2_predicts_as_when_it_was_written_with_no_training_library(cases
         lambda model: model["preparations"][0].update(gaps=[1, 2]),
         lambda model: model["ranges"].update({"7": [0, 1]}),
         lambda model: model["explanation"].update(members=3),
+        lambda model: model["explanation"]["partial_dependence"]["size"]["values"].pop(),
         lambda model: model["reading"].update(colour="red"),
     ],
 )

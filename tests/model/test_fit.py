@@ -8,6 +8,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import ttest_rel
 from sklearn.metrics import recall_score, roc_auc_score
 
 from biomedpy import EnsembleClassifier, InputError, explore, fit, load_model
@@ -157,6 +158,7 @@ def test_a_test_file_is_checked_as_new_cases_are_and_its_calibration_is_validate
     [expected] = validate(other, label="y", model=model).summary["models"].values()
     for name in ("calibration_slope", "calibration_intercept_ci95", "observed_expected"):
         assert figures["test_file"][name] == pytest.approx(expected[name])
+    assert model.figure("calibration").axes[0].get_xlabel() == "Predicted risk"
     assert "far off" not in fitted(frame, test_file=simple(600)[200:], model="logreg")[2]
 
 
@@ -232,3 +234,33 @@ def test_figures_and_a_notebook_s_display(patients, small_recipe):
     assert dict(matplotlib.rcParams) == settings
     with pytest.raises(InputError, match="Choose from curves, importances, dependence"):
         model.figure("odds_ratios")
+
+
+def hospitals(signal):
+    """`machine` gives the site away, and the sites differ in prevalence."""
+    random, site = np.random.default_rng(0), np.arange(720) % 6
+    labels = random.random(720) < np.array([0.1, 0.2, 0.35, 0.5, 0.7, 0.85])[site]
+    values = {"machine": site + 0.2 * random.normal(size=720), "a": signal * labels + random.normal(size=720)}
+    return pd.DataFrame(values).assign(hospital=np.array(list("ABCDEF"))[site], y=labels * 1)
+
+
+def test_leaving_sites_out_gives_chance_where_folds_look_good(small_recipe):
+    assert fitted(hospitals(0), ignore="hospital", model="logreg")[1]["auc_ci95"][0] > 0.7
+    model, figures, said = fitted(hospitals(0), site="hospital")
+    assert figures["auc_ci95"][0] < 0.5 < figures["auc_ci95"][1] and model.features == ("machine", "a")
+    assert said.startswith("AUC for new sites") and "leaving out each of 6 sites" in said
+
+
+def test_the_site_is_the_unit(run_command):
+    frame = pd.concat([hospitals(1), hospitals(1).query("y == 0")[:9].assign(hospital="G", a=0.01 * np.arange(9))])
+    frame.to_csv("t.csv", index=False)
+    options = ["--label", "y", "--site", "hospital", "--model", "lasso", "--run", "run", "--out", "m", "--json"]
+    figures = json.loads(run_command("fit", "t.csv", *options).stdout)
+    results = StoredRun("run").results.pivot(index="site", columns="engine", values="test_auc")
+    assert {name: each["auc"] for name, each in figures["sites"].items()} == pytest.approx(dict(results["lasso"]))
+    paired = ttest_rel(results["lasso"], results["logreg"]).confidence_interval()
+    assert figures["logistic_regression"]["difference_ci95"] == pytest.approx(list(paired))
+    assert figures["auc"] == pytest.approx(results["lasso"].mean(), abs=0.02) and "held out: G" in figures["notes"][-1]
+    assert figures["auc_prediction95"][0] < figures["auc_ci95"][0]
+    with pytest.raises(InputError, match="two sites that have every class"):
+        fit(frame.query("hospital in ('A', 'G')"), "y", site="hospital")

@@ -66,3 +66,13 @@ def test_every_index_of_a_tree_is_checked(array, place, value):
     (changed := getattr(trees, array).copy())[place] = value
     with pytest.raises(ValueError):
         unpacked(packed(replace(trees, **{array: changed})), 2)
+
+
+@pytest.mark.parametrize("kind", ["boosting", "forest"])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_many_rows_at_once_score_as_a_few_at_a_time(kind, classes):
+    trees, inputs = example(kind, classes), np.random.default_rng(1).normal(size=(5000, 4))
+    inputs[:30] = trees.thresholds[:, None]
+    np.testing.assert_allclose(
+        trees.scores(inputs), np.vstack(list(map(trees.scores, np.split(inputs, 5)))), atol=1e-12
+    )
