@@ -3,14 +3,14 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from biomedpy.analysis.cohort import Cohort, read_cohort
 from biomedpy.analysis.validation_summary import summarise
@@ -34,6 +34,8 @@ PathLike = str | os.PathLike[str]
 Given = Model | PathLike
 
 MAX_MODELS = 20
+
+_thread_pools = cache(ThreadpoolController)  # finding them takes longer than a small validation
 
 
 def validate(
@@ -82,7 +84,7 @@ def validate(
         check_folder(Path(out), inputs, force)
     classifiers = {name: each._classifier for name, each in models.items()}
     cut = None if threshold is None else float(threshold)
-    with threadpool_limits(1):  # the matrices are narrow, so more threads only spin
+    with _thread_pools().limit(limits=1):  # the matrices are narrow, so more threads only spin
         cohort = read_cohort(table, label, options | {"site": site}, classifiers, risks, texts(by), cut)
         validation = Validation(cohort if subject is None else _led_by(subject, cohort, [*models, *risks]), inputs)
         if out is not None:

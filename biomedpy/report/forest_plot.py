@@ -47,12 +47,10 @@ def forest(title: str, lines: Sequence[Line], total: Line) -> Figure:
         lines = sorted(lines, key=lambda line: -line.fields["events"])
     places = (np.arange(len(lines)) * (MAX_NAMED / 2 / len(lines) if is_crowded else 1)).tolist()
     foot, has_reach = places[-1] + 1.6, any(total.fields.get(f"{name}_prediction95") for name in POOLED)
-    labels = [
-        (place, fitted(line.name, _NAME), _counts(line), not line.fields)
-        for place, line in zip(places, lines, strict=True)
-    ]
-    if is_crowded:
-        labels = [(0, f"{len(lines):,} sites,", "", False), (1, "most events first", "", False)]
+    labels = [(0.0, f"{len(lines):,} sites,", "", False), (1.0, "most events first", "", False)]
+    if not is_crowded:
+        named = zip(places, lines, strict=True)
+        labels = [(place, fitted(line.name, _NAME), _counts(line), not line.fields) for place, line in named]
     labels += [(foot, total.name, _counts(total), True), *[(foot + 1, "A new site", "", True)] * has_reach]
 
     heading = "" if is_crowded else "Events / rows"

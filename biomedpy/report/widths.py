@@ -19,5 +19,7 @@ def inches(text: str, is_bold: bool = False, size: float = 8) -> float:
 
 def fitted(text: str, room: float, size: float = 8) -> str:
     """On one line, and cut in the middle until it is no wider than `room` inches."""
-    shorter = (plain(text, limit) for limit in range(120, 0, -4))
-    return next(line for line in shorter if len(line) <= 4 or inches(line, size=size) <= room)
+    line = plain(text, 120)
+    while len(line) > 6 and (width := inches(line, size=size)) > room:
+        line = plain(text, max(int((len(line) - 2) * room / width), 4))  # `plain` may add two marks of direction
+    return line
