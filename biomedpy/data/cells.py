@@ -144,7 +144,8 @@ class Cells:
             counts.update({merged[spelling]: count} if spelling in merged else {})
         if self.columns[column].coded:  # a class answers to its code too
             by_code = {code: level for level, code in self.columns[column].levels.items() if level in counts}
-            positive = positive or ["1"] * (by_code.keys() == {"0", "1"} and len(counts) == 2)
+            if not positive and by_code.keys() == {"0", "1"} and len(counts) == 2 and fold(by_code["1"]) != "no":
+                positive = ["1"]
             positive = [value if value in counts else by_code.get(fold(value), value) for value in positive]
         names, codes = assign_classes(f'{self.source}: label column "{self.names[column]}"', counts, positive)
         return np.array([codes[merged[each]] if each in merged else -1 for each in spellings], np.int32)[rows], names

@@ -1,8 +1,12 @@
-"""Warnings about what ruins studies: tiny classes, and columns that give the label away."""
+"""Warnings about what ruins studies: rows that are no cases, columns that give the label away, and tiny classes."""
+
+import math
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
+from biomedpy.data.names import FREQUENCY, RESULT, TEST, is_named
 from biomedpy.data.table import Floats, Table
 
 _FEW_ROWS = 10
@@ -10,10 +14,10 @@ _SAMPLE = 2000  # rows, which clear most columns of a long table
 
 
 def study_warnings(table: Table) -> tuple[list[str], list[str]]:
-    """Those about leaks, and those about small classes."""
+    """Those about the layout and leaks, and those about small classes."""
     rows, labels = len(table.labels), table.labels
     sizes = np.bincount(labels, minlength=len(table.classes))
-    warnings: list[str] = []
+    warnings = list(_not_a_row_per_case(table))
     sample = np.random.default_rng(0).integers(rows, size=_SAMPLE) if rows > 2 * _SAMPLE else None
     small = [
         f'Class "{name}" has only {size} row{"s" * (size != 1)}. With under {_FEW_ROWS}, its AUC is mostly chance.'
@@ -36,6 +40,29 @@ def study_warnings(table: Table) -> tuple[list[str], list[str]]:
                 "was measured instead of who is ill."
             )
     return warnings, small
+
+
+def _not_a_row_per_case(table: Table) -> Iterator[str]:
+    """A cross-tabulation with its counts, or a row for each test of a patient. Both have few columns."""
+    if len(table.features) > 10:
+        return
+    numeric = [at for at, feature in enumerate(table.features) if feature.levels is None]
+    tests = [feature.name for feature in table.features if feature.levels and is_named(TEST, feature.name)]
+    for at in numeric:
+        name, values = table.features[at].name, table.values[:, at]
+        if tests and is_named(RESULT, name):
+            yield (
+                f'Column "{name}" seems to mix the results of all that "{tests[0]}" names, a row for each. If so, '
+                "pivot the table to one row for each case, with a column for each test."
+            )
+        if is_named(FREQUENCY, name) and (values >= 0).all() and (values == np.round(values)).all():
+            rest = np.column_stack([np.delete(table.values, at, axis=1), table.labels])
+            combinations = math.prod(len(np.unique(column)) for column in rest.T)
+            if combinations / 2 <= len(np.unique(rest, axis=0)) == len(rest):
+                yield (
+                    f'Column "{name}" seems to count the cases with each combination of the other columns. If so, '
+                    "repeat each row that many times, and remove the column: a row is taken for one case."
+                )
 
 
 def _error_share(values: Floats, labels: NDArray[np.int32], ordered: bool, fewest: int, otherwise: float) -> float:

@@ -1,6 +1,5 @@
 """Decides whether a column is a number, a category, or nothing that a classifier should learn from."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,14 +8,12 @@ from numpy.typing import NDArray
 from biomedpy.data.categories import fold, in_order, level_codes, missing_words, tidy
 from biomedpy.data.cells import Cells
 from biomedpy.data.far_values import far_values
-from biomedpy.data.names import COUNTER, DATE, IDENTIFIER, is_named, names_patients
+from biomedpy.data.flaws import date_flaw, emptiness, numeric_flaw, text_flaw
+from biomedpy.data.numbers import matches
 from biomedpy.data.parsing import Parsed
 from biomedpy.data.remarks import (
     FEW_NUMBERS,
-    TO_COUNT,
-    are_whole_numbers,
     code_remarks,
-    have_units,
     numeric_remarks,
     text_remarks,
 )
@@ -25,19 +22,10 @@ from biomedpy.data.wording import excerpt
 from biomedpy.errors import InputError
 
 MAX_LEVELS = 1000  # of a column that the user lists as categorical
-_MANY_LEVELS = 100  # of any other
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = re.compile(
-    r"(\d{4,9}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d){1,2}|(19|20)\d\d[-/](0\d|1[012])|(0\d|1[012])/(19|20)\d\d"
-    rf"|\d\d?[-/. ]*{_MONTH}[-/, ]*\d{{2,4}}|([a-z]+, )?{_MONTH}[- ](\d\d?,? )?\d{{2,4}})([t ,]+\d\d?:\d\d.*)?"
-    r"|(\d+ days?,? )?\d\d?:[0-5]\d(:\d\d[.\d]*)?( ?[ap]m)?",
-    re.IGNORECASE,
-)
-_INDEX_HEADING = re.compile(r"|Unnamed: \d+|\.\.\.1|X|#")  # left by pandas, R and spreadsheets
-_OLD_INDEX_HEADING = re.compile(r"Unnamed: 0(\.\d+)?")  # pandas moves it along each time that it saves a table
-_TO_KEEP = "To keep it, list it under `categorical`."
+_SURELY_MANY = 10_000  # spellings, which would be slow to merge
 
 Values = NDArray[np.float64]
+Verdict = tuple[Feature, Values, list[str]] | str  # with the remarks on it, or else why it is dropped
 
 
 def understand(
@@ -48,30 +36,53 @@ def understand(
     is_declared = categorical or (source.kind == "categorical" and not source.forced)
     parsed = None if is_declared else cells.parse(column, missing)
     if parsed is not None and (source.forced or _is_numeric(parsed)):
-        feature, values = Feature(name), parsed.values
-        flaw, found = _judge_numbers(cells, column, parsed)
+        verdict = _as_numbers(cells, column, parsed)
     else:
-        feature, values, merged = as_categories(cells, column, missing)
-        levels, found = feature.levels or (), []
-        if categorical and len(levels) > MAX_LEVELS:
-            raise InputError(
-                f'{cells.source}: column "{name}" has {len(levels):,} categories, and the limit is {MAX_LEVELS:,}. '
-                "Merge the rare ones, or ignore the column."
-            )
-        has_titres = parsed is not None and 2 * len(_tally(parsed.values)[0]) >= len(levels)
-        flaw = "" if categorical or has_titres else date_flaw(levels)
-        flaw = flaw or _emptiness(len(levels), (~np.isnan(values)).sum(), len(values))
-        flaw = flaw or ("" if categorical else _text_flaw(cells, column, levels, values))
-        if respelled := [spelling for spelling, level in merged.items() if tidy(spelling) != tidy(level)]:
-            found.append(f"{excerpt(respelled[0])} is read as {excerpt(merged[respelled[0]])}.")
-            flaw = f"{flaw} {found[0]}" if len(levels) == 1 else flaw
-        if parsed is not None and not flaw:
-            found += text_remarks(cells, column, parsed, levels)
-    if flaw:
-        dropped.append(f'Dropped column "{name}": {flaw}')
+        verdict = _as_text(cells, column, missing, categorical, parsed)
+    if isinstance(verdict, str):
+        dropped.append(f'Dropped column "{name}": {verdict}')
         return None
+    feature, values, found = verdict
     remarks += [f'Column "{name}": {remark}' for remark in found]
     return feature, values
+
+
+def _as_numbers(cells: Cells, column: int, parsed: Parsed) -> Verdict:
+    name, (distinct, counts) = cells.names[column], _tally(parsed.values)
+    if (forced := cells.columns[column].forced) and not len(distinct) and parsed.words.any():
+        remedy = "Give its words values with `recode`, or leave it out of `numeric`."
+        raise cells.doubted(column, (int(parsed.words.argmax()), f"is not a number, and no cell is. {remedy}"))
+    flaw = emptiness(len(distinct), counts.sum(), len(cells))
+    flaw = flaw or ("" if forced else numeric_flaw(cells, column, parsed.values, distinct))
+    if parsed.doubt and (not flaw or np.isinf(distinct).any()):
+        raise cells.doubted(column, parsed.doubt)
+    if flaw:
+        return flaw
+    doubts = [*code_remarks(cells, column, distinct, counts.sum())] or far_values(name, distinct, counts)
+    return Feature(name), parsed.values, [*doubts, *numeric_remarks(cells, column, parsed, distinct)]
+
+
+def _as_text(cells: Cells, column: int, missing: Sequence[str], categorical: bool, parsed: Parsed | None) -> Verdict:
+    text = cells.columns[column].text()
+    if not categorical and len(spellings := text.unique()) > _SURELY_MANY:
+        texts = sorted(filter(None, spellings.to_pylist()))
+        return date_flaw(texts) or text_flaw(cells, column, texts, int(matches(text, ".").sum()))
+    feature, values, merged = as_categories(cells, column, missing)
+    levels, present = feature.levels or (), int((~np.isnan(values)).sum())
+    if categorical and len(levels) > MAX_LEVELS:
+        raise InputError(
+            f'{cells.source}: column "{feature.name}" has {len(levels):,} categories, and the limit is {MAX_LEVELS:,}. '
+            "Merge the rare ones, or ignore the column."
+        )
+    flaw = emptiness(len(levels), present, len(values))
+    if not categorical:
+        has_titres = parsed is not None and 2 * len(_tally(parsed.values)[0]) >= len(levels)  # 1:40 is no time
+        flaw = ("" if has_titres else date_flaw(levels)) or flaw or text_flaw(cells, column, levels, present)
+    respelled = [spelling for spelling, level in merged.items() if tidy(spelling) != tidy(level)]
+    found = [f"{excerpt(spelling)} is read as {excerpt(merged[spelling])}." for spelling in respelled[:1]]
+    if flaw:
+        return " ".join([flaw, *(found if len(levels) == 1 else ())])
+    return feature, values, [*found, *(() if parsed is None else text_remarks(cells, column, parsed, levels))]
 
 
 def as_categories(cells: Cells, column: int, missing: Sequence[str]) -> tuple[Feature, Values, dict[str, str]]:
@@ -96,7 +107,7 @@ def encode(cells: Cells, column: int, levels: Sequence[str], missing: Sequence[s
 def lenient_numbers(cells: Cells, column: int, missing: Sequence[str], notes: list[str]) -> Values:
     """A column of new cases that is numeric in training: stray words are missing here too, but text is an error."""
     parsed = cells.parse(column, missing)
-    if parsed.doubt or not (2 * parsed.words.sum() < len(cells) or _is_numeric(parsed)):
+    if parsed.doubt or not (cells.columns[column].forced or 2 * parsed.words.sum() < len(cells) or _is_numeric(parsed)):
         return cells.numbers(column, missing)
     remarks = number_remarks(cells, column, parsed)
     notes += [f'Column "{cells.names[column]}": {remark}' for remark in remarks]
@@ -104,9 +115,12 @@ def lenient_numbers(cells: Cells, column: int, missing: Sequence[str], notes: li
 
 
 def number_remarks(cells: Cells, column: int, parsed: Parsed) -> list[str]:
-    """For a column that is known to hold amounts."""
+    """For a column that is known to hold amounts. In new cases, what training has seen is not far."""
     distinct, counts = _tally(parsed.values)
-    return [*far_values(cells.names[column], distinct, counts), *numeric_remarks(cells, column, parsed, distinct)]
+    low, high = cells.usual.get(column, (np.nan, np.nan))
+    is_usual = (np.abs(distinct - (low + high) / 2) <= 0.75 * (high - low)).all()
+    far = () if is_usual else far_values(cells.names[column], distinct, counts)
+    return [*far, *numeric_remarks(cells, column, parsed, distinct)]
 
 
 def _tally(values: Values) -> tuple[Values, np.ndarray]:
@@ -127,99 +141,5 @@ def _is_numeric(parsed: Parsed) -> bool:
         return False
     # Few numbers are measurements if the rest are limits at their ends, or flags. Not so the codes 0, 1, 2 and >2.
     limits = parsed.values[parsed.bounded]
-    are_codes = distinct[0] in (0, 1) and (np.diff(distinct) == 1).all() and not (limits <= distinct[0]).any()
+    are_codes = np.isin(distinct, range(FEW_NUMBERS)).all() and not (limits <= distinct[0]).any()
     return not are_codes and not ((limits > distinct[0]) & (limits < distinct[-1])).any()
-
-
-def _judge_numbers(cells: Cells, column: int, parsed: Parsed) -> tuple[str, list[str]]:
-    """Why the column is dropped, or else the remarks on it."""
-    distinct, counts = _tally(parsed.values)
-    if (forced := cells.columns[column].forced) and not len(distinct) and parsed.words.any():
-        remedy = "Give its words values with `recode`, or leave it out of `numeric`."
-        raise cells.doubted(column, (int(parsed.words.argmax()), f"is not a number, and no cell is. {remedy}"))
-    flaw = _emptiness(len(distinct), counts.sum(), len(cells)) or (
-        "" if forced else _numeric_flaw(cells, column, parsed.values, distinct)
-    )
-    if parsed.doubt and (not flaw or np.isinf(distinct).any()):
-        raise cells.doubted(column, parsed.doubt)
-    if flaw:
-        return flaw, []
-    doubts = [*code_remarks(cells, column, distinct, counts.sum())] or far_values(cells.names[column], distinct, counts)
-    return "", [*doubts, *numeric_remarks(cells, column, parsed, distinct)]
-
-
-def _emptiness(distinct: int, present: int, rows: int) -> str:
-    if distinct != 1:
-        return "" if distinct else "it is empty."
-    if present == rows:
-        return "it is constant."
-    return 'it is constant wherever it is filled in. If an empty cell or a dash means "no", write that in.'
-
-
-def _identifier(distinct: int, present: int, keep: str) -> str:
-    repeats = f", with {distinct:,} values in {present:,} rows. If it names the patient, make it the `group`"
-    return f"it looks like an identifier (ID){repeats * (distinct < present)}. To keep it, list it under `{keep}`."
-
-
-def _is_identifier(name: str, distinct: Sequence[object], rows: int) -> bool:
-    has_many = len(distinct) > 10 or len(distinct) == rows
-    return (has_many and is_named(IDENTIFIER, name)) or names_patients(name, distinct)
-
-
-def _is_unnamed(cells: Cells, column: int) -> bool:
-    heading = cells.columns[column].heading
-    is_first = not column and any(each.heading for each in cells.columns[:100])
-    return bool(_OLD_INDEX_HEADING.fullmatch(heading) or (is_first and _INDEX_HEADING.fullmatch(heading)))
-
-
-def _numeric_flaw(cells: Cells, column: int, values: Values, distinct: Values) -> str:
-    name, present = cells.names[column], int((~np.isnan(values)).sum())
-    if is_named(DATE, name) and np.nanmedian(values) > 10_000:  # days since 1900, or seconds
-        return _dates(f"{distinct[0]:.0f}")
-    if not are_whole_numbers(distinct):  # 301.1 and 301.2 are replicates
-        is_code = len(distinct) > 10 and name.casefold().endswith("id") and names_patients(name, range(5))
-        return _identifier(len(distinct), present, "numeric") if is_code else ""
-    if len(distinct) == len(values):
-        is_first = not column and len(cells.names) > 2
-        # Rows without a label are gone by now, but their lines show the gaps.
-        steps = np.diff(values)
-        counts_rows = is_first and values[0] == 1 and ((steps == 1) | (steps == np.diff(cells.lines))).all()
-        is_index = _is_unnamed(cells, column) and (name != "X" or (steps == 1).all())
-        is_counter = is_named(COUNTER, name) and (name.casefold().startswith("row") or distinct[-1] <= 2 * len(values))
-        if is_index or (is_counter and len(values) > 10) or (counts_rows and len(values) >= 30):
-            return "it is an index that numbers the rows. To keep it, list it under `numeric`."
-    if _is_identifier(name, distinct[:11].tolist(), len(values)):
-        return _identifier(len(distinct), present, "numeric")
-    if distinct[0] > 19e6 and distinct[-1] < 21e6:
-        month, day = distinct // 100 % 100, distinct % 100
-        if ((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all():
-            return _dates(f"{distinct[0]:.0f}")
-    return ""
-
-
-def _dates(example: str) -> str:
-    return (
-        f"it holds dates or times, such as {excerpt(example)}. To use them, add a column of ages or durations. "
-        "If they are neither, list it under `categorical` or `numeric`."
-    )
-
-
-def date_flaw(levels: Sequence[str]) -> str:
-    sample = levels[:: len(levels) // 200 + 1]
-    dates = [level for level in sample if _DATE.fullmatch(level)]
-    return _dates(dates[0]) if 2 * len(dates) > len(sample) else ""
-
-
-def _text_flaw(cells: Cells, column: int, levels: Sequence[str], values: Values) -> str:
-    present = int((~np.isnan(values)).sum())
-    if _is_identifier(cells.names[column], levels, len(values)):
-        return _identifier(len(levels), present, "categorical")
-    if len(levels) == len(values) and not cells.columns[column].heading and _is_unnamed(cells, column):
-        return f"it is an index that names the rows. {_TO_KEEP}"
-    if len(levels) > _MANY_LEVELS or (len(levels) >= 10 and 2 * len(levels) > present):
-        if have_units(levels[:: len(levels) // 200 + 1]):
-            return f"its values, such as {excerpt(levels[0])}, are not plain numbers. {TO_COUNT}"
-        return f"with {len(levels):,} values in {present:,} rows, it looks like an identifier (ID) or free text. " + (
-            _TO_KEEP if len(levels) == present else f"If it names the patient, make it the `group`. {_TO_KEEP}"
-        )
-    return ""

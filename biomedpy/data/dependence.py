@@ -6,11 +6,16 @@ from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from biomedpy.data import likeness
+from biomedpy.data.categories import missing_words
 from biomedpy.data.cells import Cells
-from biomedpy.data.columns import date_flaw, understand
+from biomedpy.data.columns import understand
+from biomedpy.data.flaws import date_flaw
+from biomedpy.data.formats.grid import numbers_in
 from biomedpy.data.names import IDENTIFIER, is_named, names_patients
 from biomedpy.data.table import DEPENDENT_ROWS, Floats, Indices
 from biomedpy.data.wording import excerpt
@@ -108,23 +113,25 @@ def related_rows(
 
 def _in_identifier(cells: Cells, column: int, evidence: likeness.Evidence) -> Iterator[str]:
     """A column that is no input: it may name the patient, as a whole or in part."""
-    name, (codes, spellings, merged) = cells.names[column], cells.levels(column, cells.missing)
-    levels = set(merged.values())
-    subjects = _subjects([merged.get(spelling) for spelling in spellings], codes)
+    name, text = cells.names[column], cells.columns[column].text()
+    text = pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(list(missing_words((), cells.missing)))), None, text)
+    subjects, levels = _subjects(text), text.drop_null().unique()[:200].to_pylist()
     repeats = _count(subjects) < len(cells)
-    if repeats and names_patients(name, list(levels)):
+    if repeats and names_patients(name, levels):
         yield _repeats(cells, column, subjects, "")
     if len(levels) < _FEW_SUBJECTS or (cells.columns[column].kind == "numeric" and not is_named(IDENTIFIER, name)):
         return
     if repeats and evidence.supports(subjects, strictly=True):
         yield _repeats(cells, column, subjects, ", whose rows are alike and share a label")
-    if not is_named(IDENTIFIER, name) and (date_flaw(spellings) or not np.isnan(cells.parse(column).values).all()):
+    if not is_named(IDENTIFIER, name) and (date_flaw(levels) or any(numbers_in(levels))):
         return  # a month is no subject, and neither is the whole part of a measurement
     found = []
     for pattern in _PATTERNS:
-        search = re.compile(pattern).search
-        if all(len(each) <= _LONGEST_ID and search(each) for each in merged):
-            parts = _subjects([match and match[1].casefold() for match in map(search, spellings)], codes)
+        if all(len(each) <= _LONGEST_ID and re.search(pattern, each) for each in levels):
+            extracted = pc.extract_regex(text, pattern.replace("(", "(?P<subject>", 1))
+            if extracted.null_count > text.null_count:
+                continue
+            parts = _subjects(pc.struct_field(extracted, 0))
             if _FEW_SUBJECTS <= _count(parts) < _count(subjects) and evidence.supports(parts, strictly=False):
                 found.append((_count(parts), pattern, parts))
     if found:
@@ -144,10 +151,10 @@ def _repeats(cells: Cells, column: int, subjects: Indices, why: str) -> str:
     )
 
 
-def _subjects(names: list[str | None], codes: Codes) -> Indices:
+def _subjects(names: pa.Array) -> Indices:
     """Each row's, numbered from 0. A row without a name is its own."""
-    subjects = pd.factorize(np.array(names, dtype=object))[0][codes]
-    return pd.factorize(np.where(subjects < 0, -1 - np.arange(len(codes)), subjects))[0]
+    subjects = pc.utf8_lower(names).dictionary_encode().indices.fill_null(-1).to_numpy()
+    return pd.factorize(np.where(subjects < 0, -1 - np.arange(len(names)), subjects))[0]
 
 
 def _count(subjects: Indices) -> int:

@@ -80,7 +80,7 @@ def _is_far_value(value: float, rest: Floats, counts: Counts) -> bool:
     if len(rest) <= 10 or counts[-1] > counts.sum() / 2:
         return False
     if counts[-1] >= 3 and value == 0:  # for "not measured". Below an assay's floor, where values crowd, it is a result
-        return gap > spread / 3 and counts[:-1][rest > rest[-1] - spread / 10].sum() < counts[:-1].sum() / 10
+        return gap > spread / 3 and counts[:-1][rest > rest[-1] - spread / 10].sum() < counts[:-1].sum() / 6
     if counts[-1] >= 3:
         return gap > spread
     may_be_skew = rest[0] * rest[-1] <= 0 or abs(value * rest[0]) < rest[-1] ** 2  # near on a logarithmic scale

@@ -13,6 +13,9 @@ IDENTIFIER = re.compile(
 )
 DATE = re.compile(r"(.* )?(date|dob|datetime|timestamp)( .*)?")
 COUNTER = re.compile(r"row ?(names?|id|index|idx|num)|idx|obs|observation|seq|line|no|nr|s no|sl no|sr no|level 0")
+FREQUENCY = re.compile(r"n|counts?|freq|frequency|(n |number of )?(cases|patients|subjects)")
+TEST = re.compile(r"(lab )?(test|variable|analyte|parameter|measure|measurement|marker|item|name)( name)?|param")
+RESULT = re.compile(r"(lab |test |result )?(value|result)|valuenum|aval")
 
 # Whose row it is, as against a hospital's or a drug's ID, and how many different values bear each name out.
 _PATIENT = (

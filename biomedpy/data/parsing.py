@@ -64,6 +64,10 @@ class NumberReader:
                 return _plain(values, self._odd_comma(text, values))
             if self._points_are_decimal or not matches(text, r"^[+-]?[1-9]\d{0,2}\.\d{3}$").any():
                 return _plain(values)
+        if (
+            present.any() and not (present & ~matches(text, "^(?i:[a-hj-z]|i([^n]|$)|in([^f]|$))")).any()
+        ):  # words alone, and no inf
+            return replace(_plain(values), words=present)
 
         is_numeric = column.forced or usual is not None
         marks = find_marks(text, is_numeric, column.forced)

@@ -20,7 +20,7 @@ _VERY_FEW = 5
 
 def describe(summary: Summary) -> str:
     sections = [_cases(summary), *dependence(summary), *(_score(name, summary) for name in summary["scores"])]
-    sections += [_comparison(pair) for pair in summary["comparisons"]]
+    sections += [_comparison(pair, summary) for pair in summary["comparisons"]]
     for by in summary["subgroups_by"]:
         sections += [_subgroups(name, by, summary) for name in summary["scores"]]
         sections += [_subgroup_comparison(at, by, summary) for at in range(len(summary["comparisons"]))]
@@ -65,7 +65,7 @@ def _cautions(summary: Summary, is_overall: bool) -> Iterator[str]:
     elif fewest == 1:
         yield f"Only one case is {kind}, so the areas have no interval or test."
     elif fewest < _VERY_FEW and not suffix:
-        yield f"{only}, so the AUC's interval can be far too narrow, and a p far too small. Do not rely on them."
+        yield f"{only}, so the AUC's interval can be far too narrow, and a test would mislead. Rely on neither."
     elif fewest < _FEW:
         yield f"{only}, so the intervals and tests are rough."
     for name, score in summary["scores"].items():
@@ -136,8 +136,8 @@ def _score(name: str, summary: Summary) -> str:
     return f"{name}{direction}\n{_table(areas)}\n\n{_table(table)}"
 
 
-def _comparison(pair: Summary) -> str:
-    rows = [[title, *_difference(pair[key])] for key, title in _AREAS.items()]
+def _comparison(pair: Summary, summary: Summary) -> str:
+    rows = [[title, *_difference(pair[key], summary)] for key, title in _AREAS.items()]
     return f"{pair['first']} minus {pair['second']}\n{_table(rows)}"
 
 
@@ -154,7 +154,7 @@ def _subgroups(name: str, by: str, summary: Summary) -> str:
 def _subgroup_comparison(at: int, by: str, summary: Summary) -> str:
     pair = summary["comparisons"][at]
     rows = [
-        [value, *(_difference(subgroup["comparisons"][at]["auc"]) if subgroup["comparisons"] else ["-", ""])]
+        [value, *(_difference(subgroup["comparisons"][at]["auc"], subgroup) if subgroup["comparisons"] else ["-", ""])]
         for value, subgroup in summary["subgroups_by"][by].items()
     ]
     return f"AUC of {pair['first']} minus {pair['second']}, by {by}\n{_table(rows)}"
@@ -184,8 +184,9 @@ def _methods(summary: Summary) -> str:
     return textwrap.fill(" ".join(sentences), 100)
 
 
-def _difference(test: Summary) -> list[str]:
-    p = test["p"]
+def _difference(test: Summary, cases: Summary) -> list[str]:
+    """Two cases against two can give DeLong's p = 0.03, though a sixth of all orders separate them."""
+    p = test["p"] if min(cases["n_positive"], cases["n_negative"]) >= _VERY_FEW else None
     verdict = "no test" if p is None else "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
     return [_figure(test["difference"], None if p is None else test["ci95"], "+.3f"), verdict]
 

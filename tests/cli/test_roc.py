@@ -231,6 +231,11 @@ def test_noise_is_not_said_to_point_either_way():
     assert sum("chance" in note for note in notes) >= 9 and sum("tends to be" in note for note in notes) <= 1
 
 
+def test_four_cases_get_no_p(run):
+    _, out, err = run("y,s,t\n0,1,4\n0,2,2\n1,3,3\n1,4,1\n", "--label y --score s --score t")
+    assert "p = " not in out and "1.000 to 1.000" not in out and "a test would mislead" in err
+
+
 def test_too_few_groups_give_no_interval_and_say_why(run, study):
     table = study.assign(centre=study.index // 3 % 4, other=study.index % 7).to_csv(index=False)
     options = "--label dx --positive malignant --score score --score other --group centre --by site"

@@ -128,11 +128,19 @@ def test_every_format_and_layout_gives_the_same_table(tmp_path, form):
         assert found.labels.tolist() == expected.labels.tolist()
 
 
-@pytest.mark.parametrize("form", ["gzip", "bzip2", "xz", "zstd", "zip", "xlsx", "ods", "xls", "sav", "dta", "xpt"])
+@pytest.mark.parametrize("form", ["gzip", "bzip2", "xz", "zstd", "zip", "xlsx", "ods", "xls", "sav", "parquet"])
 def test_a_cut_file_gets_one_line(tmp_path, form):
     path = saved(form, random_table(0), tmp_path)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 5 | 1])
     with pytest.raises(InputError, match=r"^\S+table\.dat: [^\n]*damaged[^\n]*$"):
+        read_cells(path)
+
+
+@pytest.mark.parametrize(("form", "lost"), [("xpt", 160), ("dta", 30)])
+def test_a_cut_that_its_library_passes_is_noticed(tmp_path, form, lost):
+    path = saved(form, random_table(0), tmp_path)
+    path.write_bytes(path.read_bytes()[:-lost])
+    with pytest.raises(InputError, match="is cut"):
         read_cells(path)
 
 
@@ -307,6 +315,13 @@ def test_compressed_text_is_judged_unpacked(tmp_path, monkeypatch, limit, conten
     monkeypatch.setattr(limits, limit, 10_000)
     (tmp_path / "t").write_bytes(gzip.compress(content * 3_000_000)[:-8])  # its damaged end is never reached
     with pytest.raises(InputError, match="than the limit"):
+        read_cells(tmp_path / "t")
+
+
+def test_text_that_parquet_stores_once_counts_in_every_cell(tmp_path):
+    column = pa.DictionaryArray.from_arrays(np.zeros(10_000, np.int32), ["w" * 500_000])
+    pq.write_table(pa.table({"a": column}), tmp_path / "t", store_schema=False)
+    with pytest.raises(InputError, match="limit of 500 MB"):
         read_cells(tmp_path / "t")
 
 

@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from biomedpy.data.cells import read_cells
 from biomedpy.data.encoding import encode_cases, frame_features
 from biomedpy.data.load import load_table
+from biomedpy.data.novelty import Seen
 from biomedpy.data.reading import Reading
 from biomedpy.data.table import Feature, TableOptions
 from biomedpy.errors import InputError
@@ -317,3 +319,17 @@ def test_categories_that_were_saved_another_way_match_if_unambiguous(levels, cel
 def test_a_test_files_codes_match_without_their_zeros(save):
     table = load(save(x=["01", "02"]), save("test.csv", x=["2", "1", "3"]), categorical=("x",))
     assert table.features[1].levels == ("01", "02", "3") and table.values[ROWS : ROWS + 3, 1].tolist() == [1, 0, 2]
+
+
+def test_a_long_column_of_ids_or_times_is_dropped():
+    rows = np.arange(10_050)
+    seen = pd.date_range("2020", periods=len(rows), freq="h").astype(str)
+    frame = pd.DataFrame({"a": np.sin(rows), "who": [f"P-{row}" for row in rows], "seen": seen, "y": rows % 2})
+    who, seen = load(frame).notes
+    assert "10,050 values in 10,050 rows" in who and "dates" in seen
+
+
+def test_new_cases_are_far_only_from_what_training_saw():
+    cells = read_cells(pd.DataFrame({"age": [0, 0, 0, *range(60, 90), 60]}))
+    for seen, count in ((0, 90), 0), ((55, 90), 2):
+        assert len(encode_cases(cells, [Feature("age")], Seen({0: seen}, {}))[1]) == count

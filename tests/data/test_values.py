@@ -157,3 +157,11 @@ def test_many_warnings_of_one_kind_are_condensed():
     frame = pd.DataFrame({f"x{at}": with_some(np.roll(LAB, at), 999) for at in range(50)} | {"y": np.arange(ROWS) % 2})
     *first, last = [each for each in biomedpy.read_table(frame, "y").warnings if "duplicates" not in each]
     assert len(first) == 3 and last.startswith('The same holds for 47 more columns: "x3", ')
+
+
+def test_counts_and_a_row_for_each_test_are_no_cases():
+    tally = pd.MultiIndex.from_product([["f", "m"], [1, 2, 3], [0, 1]], names=["sex", "stage", "y"]).to_frame(False)
+    assert '"Freq" seems to count' in biomedpy.read_table(tally.assign(Freq=AGES[:12]), "y").warnings[0]
+    assert read(AGES, "count").warnings == []
+    long = pd.DataFrame({"analyte": np.resize(["Na", "K", "Cl"], ROWS), "value": LAB, "y": np.arange(ROWS) // 3 % 2})
+    assert "pivot the table" in biomedpy.read_table(long, "y").warnings[0]

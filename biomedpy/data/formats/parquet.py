@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from biomedpy.data.formats.limits import check_bytes, check_size
@@ -19,6 +20,7 @@ def read_parquet(path: Path) -> pd.DataFrame:
             for column in file.schema_arrow:
                 if pa.types.is_nested(column.type):
                     raise InputError(f'{path}: column "{column.name}" holds lists or records. Give each part a column.')
+            _check_text(path, [each.name for each in file.schema if each.physical_type == "BYTE_ARRAY"])
             table = file.read()
             table.validate(full=True)
             for at, column in enumerate(table.schema):
@@ -28,4 +30,15 @@ def read_parquet(path: Path) -> pd.DataFrame:
     except InputError:
         raise
     except (pa.ArrowException, OSError, ValueError, TypeError, LookupError) as error:  # the last three: pandas's notes
-        raise InputError(f"{path}: the Parquet file is damaged ({error}). Export it again.") from None
+        cause = " ".join(str(error).split())
+        raise InputError(f"{path}: the Parquet file is damaged ({cause}). Export it again.") from None
+
+
+def _check_text(path: Path, columns: list[str]) -> None:
+    """A long text is stored once, however many cells repeat it."""
+    with pq.ParquetFile(path, read_dictionary=columns) as file:
+        chunks = [each for column in file.read(columns).columns for each in column.chunks]
+    lengths = (
+        pc.binary_length(each.dictionary).take(each.indices) for each in chunks if pa.types.is_dictionary(each.type)
+    )
+    check_bytes(str(path), sum(pc.sum(each, min_count=0).as_py() for each in lengths))

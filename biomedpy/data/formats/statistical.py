@@ -22,7 +22,6 @@ _KINDS = {  # pyreadstat's name for each, its maker's, and its first bytes
     "sas7bdat": ("SAS", rb"\x00{12}\xc2\xea\x81\x60"),
 }
 _CELL_BYTES = 100  # in the child, beside its text
-_TRANSPORT_RECORD = 80
 _NO_ANSWER = re.compile(r"(?i)unknown|missing|refused|declined|don.?t know|no answer|not (applicable|\w+ed|known|done)")
 
 
@@ -34,8 +33,6 @@ def read_statistical(path: Path, kind: str, encoding: str | None) -> Typed:
     maker, size = _KINDS[kind][0], path.stat().st_size
     damaged = f"the {maker} file is cut, damaged or in another `encoding` ({{}}). Export it again."
     check_bytes(str(path), size)
-    if kind == "xport" and size % _TRANSPORT_RECORD:  # its library would read the rows that are left
-        raise InputError(f"{path}: {damaged.format('it ends within a record')}")
     cells = isolated(count_cells, path, kind, encoding, needs=2 * size, damaged=damaged)
     variables = isolated(read_variables, path, kind, encoding, needs=_CELL_BYTES * cells + 3 * size, damaged=damaged)
     if not (rows := max((len(values) for values, _ in variables.values()), default=0)):
