@@ -3,6 +3,7 @@
 python benchmarks/cache_flips.py [FLIPS]
 """
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -12,9 +13,12 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-import biomedpy
-import biomedpy.execution.runner  # imported once, but no kernel is loaded before the fork
-import biomedpy.report.run_report
+import numba
+
+from biomedpy import open_run
+from biomedpy.execution import clusters, worker  # noqa: F401 (imported once, but no kernel is loaded before the fork)
+from biomedpy.execution.runner import trained
+from biomedpy.exploration.reader import read_plan
 
 STUDY = {"datasets": ["haber"], "engines": ["ffbp", "ffsa", "ffsaroc"], "training": {"epochs": 20}}
 
@@ -22,8 +26,8 @@ STUDY = {"datasets": ["haber"], "engines": ["ffbp", "ffsa", "ffsaroc"], "trainin
 def train(answers):
     messages = []
     logging.getLogger("biomedpy").addFilter(lambda record: messages.append(record.getMessage()))
-    with tempfile.TemporaryDirectory() as folder:
-        results = biomedpy.explore(STUDY, folder, workers=1, progress=False).results
+    with tempfile.TemporaryDirectory() as folder, trained(read_plan(STUDY), Path(folder), clusters.local(1), False):
+        results = open_run(folder).results
     answers.send((results.drop(columns="seconds").to_csv(), any("damaged" in each for each in messages)))
 
 
@@ -42,6 +46,8 @@ def in_a_new_process():
 
 
 def main(flips):
+    gc.disable()
+    numba.njit(lambda x: max(x, 1))(0)  # numba's own start is paid once too
     chance, outcomes = random.Random(0), Counter()
     with tempfile.TemporaryDirectory() as cache:
         os.environ["BIOMEDPY_CACHE"] = cache
