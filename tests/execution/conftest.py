@@ -132,7 +132,11 @@ class Lab:
         return self.python("-m", "biomedpy", "explore", file, "--out", self.run, "--json", *options, **more)
 
     def endless(self, *options, engine="ffsa", **more):
-        settings = {"trees": 10**4, "max_depth": 1000} if engine == "boosting" else {"epochs": 10**7}
+        settings = (
+            {"trees": 10**4, "max_depth": 1000, "leaves": 500, "min_leaf": 1}
+            if engine == "boosting"
+            else {"epochs": 10**7}
+        )
         return self.explore(*options, grid={"datasets": ["pimadiab"], "engines": {engine: settings}}, **more)
 
     @property

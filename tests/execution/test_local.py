@@ -31,7 +31,8 @@ def command(*arguments):
 
 def busy_for(client, seconds):
     def cpu():
-        return sum(psutil.Process(client.popen.pid).cpu_times()[:2])
+        parent = psutil.Process(client.popen.pid)
+        return sum(sum(each.cpu_times()[:2]) for each in (parent, *parent.children()))
 
     start = cpu()
     client.until(lambda: cpu() > start + seconds)
@@ -158,8 +159,6 @@ def test_child_processes_give_the_results_of_threads(tmp_path, monkeypatch):
 
 
 def test_a_killed_nested_study_leaves_no_process_and_resumes_to_the_same_choices(lab):
-    import psutil
-
     forest = {"estimator": "sklearn.ensemble.ExtraTreesClassifier", "params": {"n_estimators": 8, "max_depth": [1, 4]}}
     grid = {"datasets": ["haber"], "split": {"folds": 3, "inner_folds": 3}, "engines": {"forest": forest, "ffbp": {}}}
     client = lab.explore("--workers", 1, grid=grid)

@@ -8,6 +8,7 @@ import pytest
 
 from biomedpy import roc
 from biomedpy.analysis.roc_summary import Settings, summarise
+from biomedpy.data.scored_cases import Score
 
 FOLDER = Path(__file__).parent / "reference"
 SETS = json.loads((FOLDER / "expected.json").read_text())["sets"]
@@ -36,7 +37,9 @@ def assert_matches(actual, expected, tolerance=1e-10):
 @pytest.mark.parametrize("name", SETS)
 def test_matches_the_reference(name):
     labels, a, b = load(name)
-    ours = summarise(labels == 1, {"score_a": a, "score_b": b}, None, Settings(resamples=100))
+    ours = summarise(
+        labels == 1, {"score_a": Score(a, False, {}), "score_b": Score(b, False, {})}, None, Settings(resamples=100)
+    )
     expected = {key: value for key, value in SETS[name].items() if key not in ("file", "published")}
     assert_matches(json.loads(json.dumps(ours | ours["scores"], allow_nan=False)), expected)
 
