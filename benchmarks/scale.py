@@ -1,9 +1,13 @@
-"""Large grids, and what one client can feed: python benchmarks/scale.py [dry-run recipes repeats mixed workers feed]"""
+"""Large grids, and what one client can feed.
+
+python benchmarks/scale.py [dry-run recipes repeats mixed workers feed tenth million]
+"""
 
 import math
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from unittest.mock import patch
@@ -65,12 +69,40 @@ def two_workers():
     return figures
 
 
+@contextmanager
+def worker_processes(workers, **options):
+    from distributed import LocalCluster
+
+    from biomedpy.execution.clusters import dask_silenced
+
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    with dask_silenced(), LocalCluster(n_workers=workers, threads_per_worker=1, **loopback, **options) as cluster:
+        yield cluster
+
+
+def on_worker_processes(repeats):
+    """1,000 tiny trials a split. The figures are the client's alone. Resuming adds one split, and reports again."""
+    explore(tiny_grid(1, 1))  # compiles
+    with worker_processes(2) as cluster, tempfile.TemporaryDirectory() as folder:
+        usages, run = {}, Path(folder, "run")
+        for step, splits in (("explore", repeats), ("resume", repeats + 1)):
+            (grid := Path(folder, "grid.yaml")).write_text(yaml.safe_dump(tiny_grid(1000, splits)))
+            usages[step] = run_command(
+                [*BIOMEDPY, "explore", grid, "--out", run, "--scheduler", cluster.scheduler_address]
+            )
+        usages |= {step: run_command([*BIOMEDPY, step, run]) for step in ("report", "status")}
+        figures = {f"{name}_gb": (run / name).stat().st_size / 1e9 for name in ("run.sqlite", "results.csv")}
+    for step, (wall, cpu, peak) in usages.items():
+        figures |= {f"{step}_seconds": wall, f"{step}_cpu_seconds": cpu, f"{step}_peak_gb": peak / 1e9}
+    return figures
+
+
 def feed_rates():
     """Per CPU second of a client that holds the scheduler, as with --cluster, and feeds another process over TLS.
 
     Batches of one trial give the scheduler's rate, a commit each included. Full batches give the store's.
     """
-    from distributed import Client, LocalCluster
+    from distributed import Client
 
     from biomedpy.execution import batching, clusters
     from biomedpy.execution.runner import trained
@@ -83,12 +115,7 @@ def feed_rates():
             with trained(plan, Path(folder), clusters.borrowed(client), show_progress=False) as trials:
                 return trials / (time.process_time() - start)
 
-    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
-    with (
-        clusters.dask_silenced(),
-        LocalCluster(n_workers=1, threads_per_worker=1, security=True, protocol="tls://", **loopback) as cluster,
-        Client(cluster) as client,
-    ):
+    with worker_processes(1, security=True, protocol="tls://") as cluster, Client(cluster) as client:
         rate(client, tiny_grid(1, 1), 1)
         batches, trials = rate(client, tiny_grid(100, 5), 1), rate(client, tiny_grid(1000, 30), 1000)
 
@@ -110,6 +137,8 @@ MEASUREMENTS = {
     "mixed": lambda: tiny_trials(1000, 100),
     "workers": two_workers,
     "feed": feed_rates,
+    "tenth": lambda: on_worker_processes(100),
+    "million": lambda: on_worker_processes(1000),
 }
 
 if __name__ == "__main__":
