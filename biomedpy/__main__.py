@@ -1,3 +1,5 @@
+"""`python -m biomedpy`."""
+
 from biomedpy.cli import main
 
 if __name__ == "__main__":
