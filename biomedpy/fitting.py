@@ -23,6 +23,7 @@ from biomedpy.ensemble.equations import EQUATIONS
 from biomedpy.ensemble.scratch import remove_abandoned, scratch_folder
 from biomedpy.errors import InputError, RunError
 from biomedpy.execution.clusters import choose_cluster
+from biomedpy.execution.processes import head_start, local_threads
 from biomedpy.execution.runner import trained
 from biomedpy.exploration.plan import Plan
 from biomedpy.exploration.reader import check_size, warn_about
@@ -89,6 +90,7 @@ def fit(
             logger.warning("%s: %s", dataset.name, note)
         remove_abandoned()
         with ExitStack() as stack:
+            stack.enter_context(head_start(plan, local_threads(workers, client, scheduler, scheduler_file, cluster)))
             if run is None:
                 folder = Path(stack.enter_context(scratch_folder()))
                 stack.enter_context(trained(plan, folder, where, progress))

@@ -240,17 +240,16 @@ def explore(
         >>> biomedpy.explore(study, "another-run", progress=False).trained
         6
     """
-    from biomedpy.execution import children, processes
+    from biomedpy.execution import processes
     from biomedpy.exploration.reader import read_plan
     from biomedpy.report.helper import ReportHelper
 
     plan = read_plan(exploration)
     # The name is the user's text, so it must not lead out of `runs`.
     folder = Path("runs", re.sub(r"[^\w.-]+", "_", plan.name).strip(".")[:60] or "run") if out is None else Path(out)
-    is_local = all(place is None for place in (client, scheduler, scheduler_file, cluster))
-    threads = processes.local_threads(workers) if is_local else 0
+    threads = processes.local_threads(workers, client, scheduler, scheduler_file, cluster)
     with ExitStack() as stack:
-        stack.enter_context(children.started_early(processes.children_wanted(plan, threads)))
+        stack.enter_context(processes.head_start(plan, threads))
         helper = (
             stack.enter_context(closing(ReportHelper())) if processes.report_gains_from_help(plan, threads) else None
         )

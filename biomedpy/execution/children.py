@@ -56,6 +56,11 @@ class Child:
         pickle.dump(message, self._process.stdin, pickle.HIGHEST_PROTOCOL)
         self._process.stdin.flush()
 
+    def begin(self, function: Any) -> None:
+        """For work whose result nobody waits for, and the last that this child is given."""
+        with suppress(OSError):
+            self._send(pickle.dumps((function, ())))
+
     def call(self, function: Any, *arguments: Any) -> Any:
         try:
             self._send(pickle.dumps((function, arguments), pickle.HIGHEST_PROTOCOL))

@@ -1,11 +1,15 @@
 """When a local run gains from more processes. It imports no more of Dask than it must, so that they can start first."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from dask.system import CPU_COUNT  # heeds CPU affinity and cgroup quotas
 
 from biomedpy.engines import ENGINES
+from biomedpy.execution import children
 from biomedpy.exploration.plan import Plan, Study
+from biomedpy.kernels import ahead, cache
 
 TINY_SECONDS = 5e-4  # a trial below this spends more time in Python than in kernels
 _SPLIT_SECONDS = 5e-4  # of Python, to draw and prepare one
@@ -13,8 +17,20 @@ _WORTHWHILE_SECONDS = 4  # of work, from which a process earns back its imports
 _MOST_HELPED_TRIALS = 200_000  # a helper holds a second copy of the results
 
 
-def local_threads(workers: int | None) -> int:
-    return workers or CPU_COUNT
+def local_threads(workers: int | None, *other_places: object) -> int:
+    """None are local if another place to train is given."""
+    return workers or CPU_COUNT if all(place is None for place in other_places) else 0
+
+
+@contextmanager
+def head_start(plan: Plan, threads: int) -> Iterator[None]:
+    """Puts the cores to work that would be idle while Dask starts and the first kernel compiles."""
+    with ExitStack() as stack:
+        stack.enter_context(children.started_early(count := children_wanted(plan, threads)))
+        if threads > 1 and not count and cache.is_empty():
+            stack.callback((compiler := children.Child(ahead.__name__)).stop)
+            compiler.begin(ahead.compile_into_cache)
+        yield
 
 
 def is_small(study: Study) -> bool:

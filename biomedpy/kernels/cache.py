@@ -63,10 +63,17 @@ class StoredKernel(NullCache):
         tools = sys.version_info[:2], numba.__version__, llvmlite.__version__, context.codegen().magic_tuple()
         source = Path(inspect.getfile(self._function))
         own = _key(self._function.__module__, source.read_bytes(), signature)
-        root = Path(os.environ.get("BIOMEDPY_CACHE") or user_cache_path("biomedpy"))
-        return (
-            root / _key(tools, self._build) / _shared_sources() / f"{source.stem}.{self._function.__name__}-{own}.nbc"
-        )
+        name = f"{source.stem}.{self._function.__name__}-{own}.nbc"
+        return _root() / _key(tools, self._build) / _shared_sources() / name
+
+
+def is_empty() -> bool:
+    """Of this release's kernels."""
+    return not any(_root().glob(f"*/{_shared_sources()}/*.nbc"))
+
+
+def _root() -> Path:
+    return Path(os.environ.get("BIOMEDPY_CACHE") or user_cache_path("biomedpy"))
 
 
 @cache

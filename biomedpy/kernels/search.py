@@ -21,7 +21,7 @@ _WHOLE_FIELDS = (
 _REAL_FIELDS = ("stop_error", "init_range", "validation_error")
 _SEARCH = np.dtype([(f, np.int64) for f in _WHOLE_FIELDS] + [(f, np.float64) for f in _REAL_FIELDS], align=True)
 
-_BY_ADDRESS = numba.float64(numba.from_dtype(PROBLEM), numba.types.CPointer(numba.float32), numba.float64)
+BY_ADDRESS = numba.float64(numba.from_dtype(PROBLEM), numba.types.CPointer(numba.float32), numba.float64)
 
 
 @intrinsic
@@ -30,7 +30,7 @@ def _call(_: Any, function: Any, problem: Any, weights: Any, bound: Any) -> Any:
         kind = ir.FunctionType(ir.DoubleType(), [value.type for value in values[1:]])
         return builder.call(builder.inttoptr(values[0], kind.as_pointer()), values[1:])
 
-    return numba.float64(numba.int64, *_BY_ADDRESS.args), emit
+    return numba.float64(numba.int64, *BY_ADDRESS.args), emit
 
 
 class Search:
@@ -48,7 +48,7 @@ class Search:
         fields = (
             epochs, seed, address(halt), validation is not None, size, start + 4 * size, start,
             0, 50 if shortcuts else 2**62,
-            screening.error_below.address(_BY_ADDRESS), screening.focus.address(_BY_ADDRESS),
+            screening.error_below.address(BY_ADDRESS), screening.focus.address(BY_ADDRESS),
             -np.inf if stop_error is None else stop_error, init_range, np.inf,
         )  # fmt: skip
         self.record: Record = np.array([fields], _SEARCH)[0]

@@ -9,7 +9,8 @@ import sys
 
 import pytest
 
-from biomedpy.kernels import cache
+from biomedpy.execution.children import Child
+from biomedpy.kernels import ahead, cache
 from biomedpy.kernels.compiling import Kernel
 
 FORWARD = """
@@ -78,3 +79,14 @@ def test_a_cache_that_cannot_be_written_costs_one_warning(folder, caplog, monkey
     monkeypatch.setenv("BIOMEDPY_CACHE", str(folder / "file" / "below"))
     assert (Kernel(halve)(3.0), Kernel(double)(3.0)) == (1.5, 6)
     assert caplog.text.count("Set BIOMEDPY_CACHE") == 1
+
+
+def test_another_process_compiles_ahead_the_very_kernels_that_a_trial_loads(folder):
+    assert cache.is_empty()
+    child = Child(ahead.__name__)
+    try:
+        child.call(ahead.compile_into_cache)
+    finally:
+        child.stop()
+    assert not cache.is_empty()
+    assert (found := forward()).stdout and not found.stderr and len(list(folder.rglob("*.nbc"))) == 5

@@ -1,0 +1,21 @@
+"""The kernels that a run's first trial needs last. Another process can compile them while that trial starts."""
+
+import logging
+
+import numpy as np
+
+from biomedpy.kernels import screening
+from biomedpy.kernels.problem import Network, Rows
+from biomedpy.kernels.scoring import Scorer, network_outputs
+from biomedpy.kernels.search import BY_ADDRESS
+
+
+def compile_into_cache() -> None:
+    """In the reverse of a trial's order, so that the two processes seldom compile the same kernel."""
+    logging.disable()  # the run's own process says what there is to say
+    rows = Rows(np.zeros((2, 1)), np.arange(2), 2)
+    scorer = Scorer(rows)
+    scorer.brier(scorer.calibration())
+    scorer.ranking_figures(1)
+    network_outputs(Network((1, 1), "sigmoid"), np.zeros(2, np.float32), rows)
+    screening.focus.address(BY_ADDRESS)
