@@ -4,7 +4,8 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
-from functools import cached_property
+from functools import cached_property, partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -264,7 +265,8 @@ def run_plan(
 ) -> Run:
     from biomedpy.execution.runner import trained
 
-    with trained(plan, folder, cluster, progress) as count:
+    # Not the whole report: a worker's thread may be importing scipy, whose circular imports do not bear two threads.
+    with trained(plan, folder, cluster, progress, partial(import_module, "matplotlib.figure")) as count:
         if helper:
             helper.begin(_chapters, folder)
         (run := Run(StoredRun(folder), count))._write(helper)

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import CancelledError
 
 from distributed import KilledWorker
@@ -21,6 +22,8 @@ logger = logging.getLogger("biomedpy")
 _LOSSES_ALLOWED = 3  # as by Dask's default
 _RESUME = "Stored trials are safe. Run the same command to resume."
 
+Meanwhile = Callable[[], object] | None
+
 
 class Feeder:
     def __init__(self, connection: Connection, plan: Plan, writer: RunWriter, progress: Progress) -> None:
@@ -32,9 +35,10 @@ class Feeder:
         self._suspects: deque[Batch] = deque()
         self._next_look, self._next_complaint = 0.0, time.monotonic() + 10
 
-    def train(self) -> None:
+    def train(self, meanwhile: Meanwhile = None) -> None:
+        """`meanwhile` is called once the workers are under way, unless they finish first."""
         try:
-            self._feed()
+            self._feed(meanwhile)
         except RunError as error:
             first, _, log = str(error).partition("\n")
             raise RunError(f"{first} {_RESUME}\n{log}".rstrip()) from None
@@ -46,7 +50,7 @@ class Feeder:
         finally:
             self._dispatcher.cancel_all()
 
-    def _feed(self) -> None:
+    def _feed(self, meanwhile: Meanwhile) -> None:
         dispatcher = self._dispatcher
         while True:
             self._look_at_cluster()
@@ -55,6 +59,9 @@ class Feeder:
             self._progress.show()
             if not dispatcher.flying:
                 return
+            if meanwhile and self._progress.done:
+                meanwhile()
+                meanwhile = None
             self._collect()
 
     def _next_batch(self) -> Batch | None:

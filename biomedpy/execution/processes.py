@@ -55,5 +55,8 @@ def children_wanted(plan: Plan, threads: int) -> int:
 
 
 def report_gains_from_help(plan: Plan, threads: int) -> bool:
-    """A helper's imports must fit into the time of the training."""
-    return threads > 1 and plan.estimate[0] > _WORTHWHILE_SECONDS / 2 and plan.trials <= _MOST_HELPED_TRIALS
+    """A helper's imports must fit into the time of the training, and it is comparisons that make figures."""
+    compares = len(plan.studies) * plan.recipe_count > 1
+    return (
+        threads > 1 and compares and plan.estimate[0] > _WORTHWHILE_SECONDS / 2 and plan.trials <= _MOST_HELPED_TRIALS
+    )

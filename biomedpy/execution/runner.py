@@ -15,7 +15,7 @@ from biomedpy.data.dataset import Dataset
 from biomedpy.data.designs import BySite
 from biomedpy.execution import remote_tasks
 from biomedpy.execution.clusters import Cluster, Connection
-from biomedpy.execution.feeding import Feeder
+from biomedpy.execution.feeding import Feeder, Meanwhile
 from biomedpy.execution.progress import open_progress
 from biomedpy.exploration.plan import Plan, recipe_id
 from biomedpy.exploration.spaces import Sampled
@@ -29,7 +29,9 @@ logger = logging.getLogger("biomedpy")
 
 
 @contextmanager
-def trained(plan: Plan, folder: Path, cluster: Cluster, show_progress: bool) -> Iterator[int]:
+def trained(
+    plan: Plan, folder: Path, cluster: Cluster, show_progress: bool, meanwhile: Meanwhile = None
+) -> Iterator[int]:
     """Trains what the run lacks and gives the count. The run stays locked within, while its reports are written."""
     check_folder(folder)
     with ExitStack() as locked:
@@ -42,17 +44,19 @@ def trained(plan: Plan, folder: Path, cluster: Cluster, show_progress: bool) -> 
                 writer = writer or locked.enter_context(open_writer(folder))
                 recipes = ((recipe_id(recipe), recipe.flat()) for recipe in plan.recipes())
                 writer.set_grid(*described, _splits(plan), recipes)
-                missing = _train_missing(plan, writer, connection, show_progress)
+                missing = _train_missing(plan, writer, connection, show_progress, meanwhile)
         yield missing
 
 
-def _train_missing(plan: Plan, writer: RunWriter, connection: Connection, show_progress: bool) -> int:
+def _train_missing(
+    plan: Plan, writer: RunWriter, connection: Connection, show_progress: bool, meanwhile: Meanwhile
+) -> int:
     counts = writer.counts()
     if counts["done"]:
         logger.info("The run already holds %s of the %s trials.", f"{counts['done']:,}", f"{counts['trials']:,}")
     if missing := counts["trials"] - counts["done"]:
         with open_progress(missing, plan.estimate[0] * missing / counts["trials"], show_progress) as progress:
-            Feeder(connection, plan, writer, progress).train()
+            Feeder(connection, plan, writer, progress).train(meanwhile)
     return missing
 
 
