@@ -1,3 +1,4 @@
+import os
 import re
 import runpy
 from pathlib import Path
@@ -25,6 +26,7 @@ def anchors(page):
 
 
 @pytest.mark.parametrize("guide", TOOL["GUIDES"], ids=lambda guide: guide.stem)
+@pytest.mark.skipif(os.name != "posix", reason="the guides are written for a POSIX shell")
 def test_a_guide_shows_what_its_commands_print(guide):
     if "pip install xgboost" in guide.read_text(encoding="utf-8"):
         pytest.importorskip("xgboost")

@@ -75,7 +75,7 @@ def packed(compress):
 
 
 def text(make):
-    return lambda frame, path: path.write_text(make(frame))
+    return lambda frame, path: path.write_text(make(frame).replace("\r", ""))
 
 
 def turned(frame):
@@ -115,7 +115,7 @@ WRITERS = {
 
 def saved(form, frame, folder):
     WRITERS[form](frame, path := folder / f"table.{form.split()[-1]}")
-    return path.rename(folder / "table.dat")  # the content decides
+    return path.replace(folder / "table.dat")  # the content decides
 
 
 @pytest.mark.parametrize("form", WRITERS)

@@ -65,7 +65,7 @@ class Process:
         with log.open("w") as errors, log.with_suffix(".out").open("w") as output:
             self.popen = subprocess.Popen(
                 list(map(str, arguments)), stdin=subprocess.DEVNULL, stdout=output, stderr=errors,
-                start_new_session=True, **options,
+                start_new_session=True, creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0), **options,
             )  # fmt: skip
 
     @property
@@ -94,6 +94,11 @@ class Process:
 
     def interrupt(self, number=signal.SIGINT):
         """Like a terminal, it signals the whole group."""
+        if sys.platform == "win32":
+            self.popen.send_signal(signal.CTRL_BREAK_EVENT)
+            self.popen.wait(5)
+            self.ends(130)
+            return
         os.killpg(self.popen.pid, number)
         self.popen.wait(5)
         self.ends(130)
@@ -102,7 +107,7 @@ class Process:
 
     def kill(self):
         if self.popen.poll() is None:
-            os.killpg(self.popen.pid, signal.SIGKILL)
+            self.popen.kill() if sys.platform == "win32" else os.killpg(self.popen.pid, signal.SIGKILL)
         self.popen.wait()
 
 

@@ -3,6 +3,7 @@
 import copy
 import json
 import logging
+import os
 import random
 import signal
 import threading
@@ -79,6 +80,7 @@ def test_compiling_is_interrupted(lab):
     client.interrupt()
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs a limit on file sizes")
 def test_a_run_that_ran_out_of_space_resumes(lab):
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (120_000, 120_000))"
     program = f"{limit}; from biomedpy.cli import main; main()"

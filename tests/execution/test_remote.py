@@ -69,6 +69,7 @@ def tls_settings(lab):
     return env
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs file modes")
 def test_cold_workers_of_a_read_only_install_give_the_same_results_over_tls(lab, monkeypatch):
     tls, installed = tls_settings(lab), install(lab.folder / "site-packages")
     subprocess.run(["chmod", "-R", "a-w", installed], check=True)
@@ -188,6 +189,7 @@ def test_a_worker_with_no_or_another_biomedpy_is_reported(lab):
     assert not lab.run.exists()
 
 
+@pytest.mark.skipif(os.name != "posix", reason="restarts its worker from a shell")
 def test_only_the_trial_that_kills_its_workers_fails(lab, monkeypatch):
     monkeypatch.setattr(feeding, "_LOSSES_ALLOWED", 0)  # each death costs a new process
     site = Site(lab, {"DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "0"})
