@@ -12,6 +12,7 @@ from biomedpy.data.load import load_table
 from biomedpy.data.reading import Reading
 from biomedpy.data.table import Table, TableOptions
 from biomedpy.errors import InputError, suggest
+from biomedpy.text import counted
 
 
 class UnderstoodTable:
@@ -26,6 +27,8 @@ class UnderstoodTable:
         >>> import biomedpy
         >>> biomedpy.read_table("haber").summary["classes"]
         {'1': 225, '2': 81}
+        >>> biomedpy.read_table("patients.csv", label="died", only=["age", "marker"]).frame.columns.tolist()
+        ['age', 'marker']
     """
 
     def __init__(self, table: Table, **more: Any) -> None:
@@ -48,6 +51,10 @@ class UnderstoodTable:
         """Each row's class. Of two categories, the second is the positive one."""
         return pd.Series(pd.Categorical.from_codes(self._table.labels, self._table.classes), self._table.row_numbers)
 
+    def __repr__(self) -> str:
+        sizes = {"row": self.summary["rows"], "feature": len(self._table.features), "warning": len(self.warnings)}
+        return f"<{self._table.source}: {', '.join(counted(size, noun) for noun, size in sizes.items())}>"
+
 
 def read_table(table: Source, label: str | None = None, **options: Any) -> UnderstoodTable:
     """Reads a table as every command does, and says how it was understood.
@@ -55,13 +62,13 @@ def read_table(table: Source, label: str | None = None, **options: Any) -> Under
     Args:
         table: A file's path, a DataFrame, or the name of a bundled dataset, which takes no other argument.
         label: The column to predict. A column is a name, or a number from 1.
-        **options: `positive`, the labels to detect; `ignore`, columns to leave out; `group`, the patient's column;
-            `group_pattern`, the part of its cell that names the patient; `header`, False if the first row is a
-            patient; `sheet`, of a workbook; `categorical`, columns whose numbers are codes; `numeric`, columns to read
-            as numbers; `missing`, values that mean unknown; `missing_in`, the same by column, as {"glucose": [0]};
-            `recode`, words' values by column, as {"load": {"Not detected": 0}}; `encoding`, of a text file;
-            `transpose`, True if the cases are in columns; `duplicates`, "keep", "drop" or "group"; `site`, the
-            hospital's column.
+        **options: `positive`, the labels to detect; `ignore`, columns to leave out, or `only`, those to keep;
+            `group`, the patient's column; `group_pattern`, the part of its cell that names the patient; `header`,
+            False if the first row is a patient; `sheet`, of a workbook; `categorical`, columns whose numbers are
+            codes; `numeric`, columns to read as numbers; `missing`, values that mean unknown; `missing_in`, the same by
+            column, as {"glucose": [0]}; `recode`, words' values by column, as {"load": {"Not detected": 0}};
+            `encoding`, of a text file; `transpose`, True if the cases are in columns; `duplicates`, "keep", "drop" or
+            "group"; `site`, the hospital's column.
 
     Returns:
         An object with `frame`, `labels`, `warnings` and `summary`.

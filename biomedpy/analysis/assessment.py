@@ -108,6 +108,8 @@ def assess(
         leads = [ours[name] - simple[name] for name in ours]
         lead = _mean([each.value for each in leads], -1) if sites else leads[0].interval(crossed, is_difference=True)
         found = replace(found, baseline=estimate(simple), lead=lead)
+        if sites and not _over_sites(ours)[1]:  # the two must be averaged alike
+            found = replace(found, baseline=_mean([area.value for area in simple.values()], 0))
     if predictions[0].groups is not None:
         found = replace(found, groups=[len(np.unique(units[labels == label])) for label in range(len(counts))])
     if sites:

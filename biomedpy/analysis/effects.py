@@ -18,7 +18,9 @@ def effects(grid: Grid) -> pd.DataFrame:
             rows = summarise(trials, [*others, axis], test_auc=("test_auc", "mean"))
         else:
             others += ["engine", *(name for name in grid.settings if name != axis)]
-            rows = trials[[*others, axis, "test_auc"]]
+            # Sampled settings change together, so two trials differ in one alone only by chance.
+            sampled = [label for label in grid.run.axes.sampled if axis in grid.engines.get(label, ())]
+            rows = trials.loc[~trials["engine"].isin(sampled), [*others, axis, "test_auc"]]
         peers = rows["test_auc"].groupby(cells(rows, others))
         rows = rows.assign(effect=rows["test_auc"] - peers.transform("mean"))[peers.transform("size") > 1]
         rows = summarise(rows, [axis, *grid.data_axes], effect=("effect", "mean"))

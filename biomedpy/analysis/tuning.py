@@ -1,6 +1,7 @@
 """Methods, each at its best: the tables `tuned` and `choices`."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -77,37 +78,38 @@ def edges(choices: Choices) -> Iterator[str]:
     """Of the settings whose best value may lie beyond those tried."""
     grid = choices.grid
     engines, datasets = choices.column("engine"), choices.column("dataset")
+    if "columns" in grid.study:
+        datasets = datasets + ' with "' + choices.column("columns") + '"'
     for label, axes in grid.engines.items():
         for name in (axis for axis in [*axes, "select"] if axis not in (choices.axis, *choices.keys)):
-            if (bounds := _bounds(grid, label, name)) is None:
+            if name not in grid.trials:
                 continue
             values = as_numbers(choices.column(name)[engines == label])
-            for side, end, is_near in (
-                ("low", bounds[0], values <= bounds[1]),
-                ("high", bounds[3], values >= bounds[2]),
-            ):
+            for side, edge, advice in _edges_of(grid, label, name):
+                is_near = values <= edge if side == "low" else values >= edge
                 shares = is_near.groupby(datasets).agg(["mean", "size"])
-                where = shares.index[(shares["mean"] > 0.5) & (shares["size"] >= _FEWEST_SPLITS)]
-                # Nothing lies below no penalty or one neuron, or above a whole share.
-                if len(where) and not (end == 0 or (end == 1 and (side == "high" or bounds[4]))):
+                if len(where := shares.index[(shares["mean"] > 0.5) & (shares["size"] >= _FEWEST_SPLITS)]):
                     yield (
                         f"On most splits of {_some(list(where))}, {label} chose {name.removeprefix('param_')} at the "
-                        f"{side} end of its range ({spell(end)}). Widen it, or the comparison may be unfair to {label}."
+                        f"{side} end of {advice}, or the comparison may be unfair to {label}."
                     )
 
 
-def _bounds(grid: Grid, label: str, name: str) -> tuple[float, float, float, float, bool] | None:
-    """The low end, where its edge stops, where the high one's starts, the high end, and whether values are whole."""
-    if name not in grid.trials:
-        return None
+def _edges_of(grid: Grid, label: str, name: str) -> Iterator[tuple[str, float, str]]:
+    """For each side of a setting: the value at which its edge starts, and what to do about a choice there."""
     tried = as_numbers(grid.trials[name][grid.trials["engine"] == label].drop_duplicates())
     if len(tried) < 3 or tried.isna().any():  # of two values, either is an end
-        return None
+        return
     low, high, whole = float(tried.min()), float(tried.max()), bool((tried % 1 == 0).all() and tried.max() < 1000)
-    if (ends := grid.run.axes.sampled.get(label, {}).get(name)) is None:
-        return low, low, high, high, whole
-    near = (np.geomspace if ends["log"] else np.linspace)(ends["low"], ends["high"], round(1 / _EDGE) + 1)
-    return ends["low"], max(near[1], low), min(near[-2], high), ends["high"], whole
+    marks: Any = [low, low, high, high]
+    if ends := grid.run.axes.sampled.get(label, {}).get(name):
+        marks = (np.geomspace if ends["log"] else np.linspace)(ends["low"], ends["high"], round(1 / _EDGE) + 1)
+    for side, last, edge, end in ("low", low, marks[1], marks[0]), ("high", high, marks[-2], marks[-1]):
+        if last > edge if side == "low" else last < edge:
+            yield side, last, f"the values tried ({spell(last)}). Raise search.samples"
+        # Nothing lies below no penalty or one neuron, or above a whole share.
+        elif not (end == 0 or (end == 1 and (side == "high" or whole))):
+            yield side, edge, f"its range ({spell(float(end))}). Widen it"
 
 
 def as_numbers(values: pd.Series) -> pd.Series:
@@ -116,4 +118,4 @@ def as_numbers(values: pd.Series) -> pd.Series:
 
 
 def _some(names: Sequence[str]) -> str:
-    return ", ".join(names) if len(names) <= 4 else f"{len(names)} datasets"
+    return ", ".join(names) if len(names) <= 4 else f"{names[0]} and {len(names) - 1} others"

@@ -34,6 +34,7 @@ def switch(flag: str, help: str) -> Any:
 TABLE = {
     "positive": several("VALUE", "The label of the condition to detect."),
     "ignore": several("COLUMN", "A column to leave out."),
+    "only": several("COLUMN", "A column to use, leaving out all that are not named so."),
     "no_header": switch("--no-header", "The first row is a patient, not the columns' names."),
     "group": option(str, "COLUMN", "The patient's column, if a patient can have several rows."),
     "group_pattern": option(str, "REGEX", "The part of the group's cell that names the patient."),

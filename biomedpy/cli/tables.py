@@ -56,7 +56,7 @@ def init(
 @passing(
     TABLE,
     FORCE,
-    without=("ignore", "categorical"),
+    without=("ignore", "only", "categorical"),
     lower=several("COLUMN", "A score whose low values mean positive."),
     by=several("COLUMN", "Also analyse each subgroup, such as site."),
     plot=option(Path, "FILE", "Draw the curves, as .png, .svg or .pdf."),

@@ -10,7 +10,7 @@ from biomedpy.data.columns import understand
 from biomedpy.data.corrections import missing_notes, with_names
 from biomedpy.data.dependence import related_rows, without_copies
 from biomedpy.data.reading import Reading
-from biomedpy.data.roles import label_notes, labelled, missing_labels, numbered, patient_names, site_names
+from biomedpy.data.roles import label_notes, labelled, left_out, missing_labels, numbered, patient_names, site_names
 from biomedpy.data.second_table import joined, load_test
 from biomedpy.data.table import DEPENDENT_ROWS, Table, TableOptions
 from biomedpy.data.wording import condensed
@@ -77,8 +77,8 @@ def _roles(cells: Cells, options: TableOptions) -> tuple[int, int | None, int | 
     """The label's column, the group's, the site's, and those that are ignored."""
     label = cells.find(options.label, "label")
     group = None if options.group is None else cells.find(options.group, "group")
-    ignored = {cells.find(column, "ignored") for column in options.ignore}
     site = None if options.site is None else cells.find(options.site, "site")
+    ignored = left_out(cells, options, {label, group, site})
     for role, columns in ("the group", {group}), ("the site", {site}), ("ignored", ignored):
         if label in columns:
             raise InputError(f'{cells.source}: column "{cells.names[label]}" is the label, so it cannot be {role} too.')

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from biomedpy.data.categories import fold
 from biomedpy.data.cells import Cells
-from biomedpy.data.roles import patient_names
+from biomedpy.data.roles import left_out, patient_names
 from biomedpy.data.table import Floats, Indices, TableOptions
 from biomedpy.data.wording import excerpt
 from biomedpy.errors import InputError
@@ -44,7 +44,7 @@ class Roles:
             taken[column] = role
         if label in parts:
             raise InputError(f'{cells.source}: `by` column "{cells.names[label]}" is the label. Choose another.')
-        ignored = {cells.find(name, "ignored") for name in options.ignore}
+        ignored = left_out(cells, options, set(taken))
         described = [at for at in range(len(cells.names)) if at not in taken and at not in ignored]
         categorical = [cells.find(name, "categorical") for name in options.categorical]
         return cls(label, scores, group, site, parts, categorical, described)

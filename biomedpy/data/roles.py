@@ -86,3 +86,17 @@ def site_names(cells: Cells, column: int, groups: NDArray[np.int32] | None) -> l
                 "each site numbers its own patients, add the site's name to their IDs."
             )
     return sites
+
+
+def left_out(cells: Cells, options: TableOptions, taken: set[int | None]) -> set[int]:
+    """The columns that `ignore` names or `only` does not. Those that are `taken` have a part other than an input's."""
+    if not options.only:
+        return {cells.find(name, "ignored") for name in options.ignore}
+    if options.ignore:
+        raise InputError(f"{cells.source}: `only` and `ignore` each choose the columns. Keep one.")
+    kept = {cells.find(name, "`only`") for name in options.only}
+    if both := sorted(kept & taken):
+        raise InputError(
+            f'{cells.source}: column "{cells.names[both[0]]}" has another part already. Leave it out of `only`.'
+        )
+    return set(range(len(cells.names))) - kept - taken

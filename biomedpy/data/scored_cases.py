@@ -50,7 +50,7 @@ def read_cases(
         raise InputError(f"`score` names {len(scores)} columns, and takes from 1 to the limit of {_MAX_SCORES}.")
     if options.group_pattern is not None and options.group is None:
         raise InputError("`group_pattern` needs `group`, the column to search.")
-    for name in options.given().keys() & {"ignore", "categorical", "site"}:
+    for name in options.given().keys() & {"ignore", "only", "categorical", "site"}:
         raise InputError(f"`{name}` does not apply to an ROC analysis, which reads only the columns that it is given.")
     cells = Reading().read(table, [options.label, *scores], options.given())
     with cells.explaining():

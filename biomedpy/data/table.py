@@ -44,6 +44,7 @@ class TableOptions:
     encoding: str | None = None
     transpose: bool = False
     duplicates: str | None = None  # one of DUPLICATES; None keeps them, with a warning
+    only: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, label: Any, **given: Any) -> "TableOptions":

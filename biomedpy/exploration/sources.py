@@ -19,7 +19,7 @@ from biomedpy.exploration.document import Node
 from biomedpy.exploration.values import alternatives, single
 from biomedpy.settings import Setting, whole
 
-_LISTS = ("positive", "ignore", "categorical", "missing", "numeric")
+_LISTS = ("positive", "ignore", "only", "categorical", "missing", "numeric")
 _TEXTS = ("label", "group", "group_pattern", "sheet", "site", "encoding")
 _CHOICES = {
     "header": Setting(True, bool, "whether the first row has the names"),

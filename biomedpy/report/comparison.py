@@ -34,7 +34,9 @@ def comparison(found: Findings) -> Chapter:
         yield table_block(f"Improvement over {one_line(pairs.baseline)}", improvement_table(pairs))
         yield scatter(pairs)
         if tests["splits"].max() > 1:
-            yield table_block("Is the difference real?", tests)
+            yield table_block(
+                "Averages, with poor settings included" if found.has_searches else "Is the difference real?", tests
+            )
             if grid.study != grid.data_axes:
                 yield table_block("The same test, cell by cell", paired(pairs, None, METRIC), sortable=True)
 

@@ -109,10 +109,13 @@ def _draw_rows(axes: Axes, name: str, rows: list[Placed], is_crowded: bool) -> N
     _draw_intervals(axes, limits, PALETTE[5] if is_crowded else PALETTE[0], 0.4 if is_crowded else 1.1)
     known = [(place, fields[name]) for place, fields in rows if fields[name] is not None]
     look: dict[str, Any] = {"color": PALETTE[0], "markersize": 1.5 if is_crowded else 3.6, "markeredgewidth": 0.6}
-    for is_inside in True, False:
-        if points := [(min(max(x, low), high), y) for y, x in known if (low <= x <= high) == is_inside]:
-            face = PALETTE[0] if is_inside else "white"
-            axes.plot(*zip(*points, strict=True), "s", markerfacecolor=face, clip_on=False, zorder=3, **look)
+    if points := [(x, y) for y, x in known if low <= x <= high]:
+        axes.plot(*zip(*points, strict=True), "s", clip_on=False, zorder=3, **look)
+    for place, value in (each for each in known if not low <= each[1] <= high):
+        edge, arrow = (low, CARETLEFT) if value < low else (high, CARETRIGHT)
+        axes.plot(edge, place, marker=arrow, clip_on=False, zorder=3, **look)
+        if not is_crowded:
+            _write(axes, place, f"{value:z.3g}", value > high, PALETTE[0])
     for place, fields in () if is_crowded else rows:
         _mark_if_lacking(axes, place, fields[name])
 
@@ -130,7 +133,14 @@ def _draw_total(axes: Axes, name: str, place: float, total: Summary) -> None:
 
 def _mark_if_lacking(axes: Axes, place: float, value: float | None) -> None:
     if value is None:
-        axes.text(0.02, place, "none", transform=axes.get_yaxis_transform(), va="center", size=7, color=GREY)
+        _write(axes, place, "none", False, GREY)
+
+
+def _write(axes: Axes, place: float, text: str, is_right: bool, color: str) -> None:
+    """At an end of the axis, over its lines."""
+    look: dict[str, Any] = {"size": 7, "color": color, "bbox": {"color": "white", "pad": 0.3}, "zorder": 4}
+    x, side = (0.97, "right") if is_right else (0.03, "left")
+    axes.text(x, place, text, transform=axes.get_yaxis_transform(), va="center", ha=side, **look)
 
 
 def _draw_intervals(axes: Axes, found: list[tuple[float, list[float] | None]], color: str, weight: float) -> None:

@@ -66,7 +66,7 @@ def answer(ensemble: Ensemble) -> list[str]:
     if found.baseline and found.lead and not found.is_baseline:
         sentences.append(
             f"Logistic regression on the same rows: {_area(found.baseline)}. {_verdict(ensemble, found.lead)}: "
-            f"the difference is {_area(found.lead, '+z')}."
+            f"{'with each site counting alike, ' * bool(found.sites)}the difference is {_area(found.lead, '+z')}."
         )
     if ensemble.external:
         sentences.append(f"{what} on the test file: {_area(ensemble.external.auc)}.")
@@ -113,6 +113,11 @@ def miscalibration(ensemble: Ensemble) -> list[str]:
 def cautions(ensemble: Ensemble) -> list[str]:
     classes, found = ensemble.classifier.classes, ensemble.assessment
     notes = [*ensemble.notes, *_few_cases(found, classes, "held-out"), *_site_notes(found.sites)]
+    rates = found.accuracies[0]
+    if len(classes) == 2 and not (rates.true_positives + rates.false_positives) * (
+        rates.true_negatives + rates.false_negatives
+    ):
+        notes.append("The threshold gave every held-out row the same class, so use the probabilities alone.")
     if ensemble.external:
         few = _few_cases(ensemble.external, classes, "test-file")
         if not few and min(ensemble.external.counts) < FEW_EVENTS:
@@ -145,7 +150,7 @@ def _site_notes(sites: Sites | None) -> Iterator[str]:
     if sites and len(sites.aucs) < FEWEST_GROUPS:
         yield f"Only {len(sites.aucs)} sites were held out, so the AUC's interval is rough, and the rates have none."
     if sites and sites.pooled is None:
-        yield "Too many sites have a perfect AUC or a single event to pool by random effects, so the AUC is their mean."
+        yield "The AUC is the sites' plain mean: too many have a perfect AUC, one event or equal scores to be pooled."
     for name, reason in list(sites.pooled.left_out.items())[:3] if sites and sites.pooled else ():
         yield f'The AUC leaves out site "{name}", because {reason}.'
 

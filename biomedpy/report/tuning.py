@@ -161,7 +161,7 @@ def _verdict(row: pd.Series, candidate: str, baseline: str) -> str:
     if is_as_good(high):
         return f"{lead}: {other} is as good, since that rules out a lead of {USEFUL_LEAD}."
     if is_as_good(-low):
-        return f"{lead}: not significant, and {other} cannot be ahead by {USEFUL_LEAD}."
+        return f"{lead}: not significant, though the interval rules out a lead of {USEFUL_LEAD} for {other}."
     return f"{lead}: these data cannot tell which is better."
 
 
@@ -173,12 +173,18 @@ def _untested(table: pd.DataFrame) -> str:
 
 def _ranking(ranked: pd.DataFrame) -> str:
     best, name = ranked.iloc[0], ranked.columns[0]
-    text = f"Over {best['datasets']} datasets, {best[name]} has the best mean rank, {best['mean_rank']:.2f}."
+    leaders = list(ranked[name][ranked["mean_rank"] < best["mean_rank"] + 1e-9])
+    subject = f"{best[name]} has" if len(leaders) == 1 else f"{' and '.join(leaders)} share"
+    text = f"Over {best['datasets']} datasets, {subject} the best mean rank, {best['mean_rank']:.2f}."
     if best["critical_difference"] >= len(ranked) - 1:
         return f"{text} They are too few for ranks to show any difference."
     p_value = f"p = {p_text(best['friedman_p'])}".replace("= <", "< ")
     if best["friedman_p"] >= ALPHA:
         return f"{text} The ranks differ no more than chance could give (Friedman's {p_value})."
     behind = ranked[name][ranked["mean_rank"] - best["mean_rank"] > best["critical_difference"]]
-    beaten = f"it is significantly ahead of {', '.join(behind)}" if len(behind) else "no two methods can be told apart"
+    beaten = (
+        f"{', '.join(behind)} {'is' if len(behind) == 1 else 'are'} significantly behind"
+        if len(behind)
+        else "no two methods can be told apart"
+    )
     return f"{text} The methods differ (Friedman's {p_value}), and by Nemenyi's test {beaten}."

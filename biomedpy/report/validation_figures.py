@@ -160,8 +160,7 @@ def _decision(by_class: list[list[Entry]], looks: dict[str, Any]) -> Drawn:
 
 
 _READING = (
-    "The dotted line is chance for the AUC, and the ideal for the others. An arrow or a hollow square marks what lies "
-    "beyond the axis."
+    "The dotted line is chance for the AUC, and the ideal for the others. An arrow marks what lies beyond the axis."
 )
 
 

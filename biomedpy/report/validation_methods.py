@@ -18,7 +18,7 @@ from biomedpy.version import __version__
 
 def methods(cohort: Cohort, summary: Summary) -> str:
     each = [fields for *_, fields in entries(summary)]
-    parts = _design(cohort, summary), _measures(cohort, each), _decisions(cohort), _parts(cohort, each)
+    parts = _design(cohort, summary), _measures(cohort, each), _decisions(cohort, summary), _parts(cohort, each)
     versions = f"Python {platform.python_version()}, NumPy {np.__version__} and SciPy {scipy.__version__}"
     closing = f"The analysis used biomedpy {__version__}, with {versions}."
     return one_line(" ".join([*(sentence for part in parts for sentence in part), closing]))
@@ -68,7 +68,7 @@ def _measures(cohort: Cohort, each: list[Summary]) -> Iterator[str]:
     yield "All intervals are 95%."
 
 
-def _decisions(cohort: Cohort) -> Iterator[str]:
+def _decisions(cohort: Cohort, summary: Summary) -> Iterator[str]:
     yield "Net benefit is that of treating every row whose risk is at least the threshold."
     rules = [
         f'{model.threshold:.4g} for "{model.name}" '
@@ -87,7 +87,8 @@ def _decisions(cohort: Cohort) -> Iterator[str]:
         sites = " The sites' own AUCs were also compared by the paired t-test."
         yield (
             f'AUCs were compared with that of "{cohort.models[0].name}" {tests}, without adjustment for their number.'
-            + sites * bool(cohort.sites and len(cohort.sites.rows) > 1)
+            + sites
+            * any((pair.get("across_sites") or {}).get("auc_p_value") is not None for pair in summary["comparisons"])
         )
 
 

@@ -123,7 +123,7 @@ def _sites(sites: dict[str, Summary], pooled: Summary, said: dict[str, str]) -> 
     for (reason, figures), named in alike.items():
         subject = f"Site {named[0]} is" if len(named) == 1 else f"Sites {joined(named)} are"
         yield f"{subject} left out of the pooled {figures}, because {reason}."
-    if len(sites) == 2:
+    if len(sites) == 2 and any(pooled[name] is not None for name in POOLED):
         yield "There is no prediction interval, which needs three sites. With two, the pooled intervals are unreliable."
     for count, lack in (0, "no pooled"), (1, "no pooled"), (2, "no prediction interval for the"):
         if count < len(sites) and (nouns := [_NOUNS[name] for name in POOLED if pooled[f"{name}_sites"] == count]):

@@ -54,7 +54,10 @@ def _winner(found: Findings, row: dict, size: int) -> str:
     text = f"On {describe(row, found.keys)}, {subject} {figure}."
     if pd.notna(row.get("corrected")):
         lead = "Corrected for the luck of the winner" if size > 1 else "On new cases"
-        return f"{text} {lead}, expect {row['corrected']:.3f}{_between(row['corrected_low'], row['corrected_high'])}."
+        text += f" {lead}, expect {row['corrected']:.3f}{_between(row['corrected_low'], row['corrected_high'])}."
+        return text + " For a method, quote its tuned figure instead." * bool(
+            size > 1 and "inner_folds" in found.grid.trials
+        )
     return f"{text} That figure is {_OPTIMISTIC}." if size > 1 else text
 
 

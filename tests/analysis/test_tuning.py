@@ -187,3 +187,13 @@ def test_a_table_that_cannot_be_made_gives_the_true_cause(made, tested):
     one_positive = tested(np.arange(6), np.arange(6) // 5, np.arange(6))
     with pytest.raises(InputError, match="too few to both choose and judge"):
         table(made(lambda row: dict(one_positive), {}, {"a": {}, "b": {"k": [1, 2]}}), "tuned")
+
+
+def test_a_choice_short_of_a_ranges_end_asks_for_more_samples_and_draws_no_chance_effects(tmp_path):
+    engines = {"ffbp": QUICK | {"learning_rate": {"log": [1e-7, 0.02]}}, "logreg": {}}
+    study = {"datasets": ["wdbc"], "split": {"folds": 3}, "engines": engines, "search": {"samples": 3}}
+    run = explore(study, tmp_path)
+    highest = run.results["learning_rate"].max()
+    assert highest < np.geomspace(1e-7, 0.02, 11)[-2]
+    assert f"high end of the values tried ({highest:g}). Raise search.samples" in " ".join(run.text.split())
+    assert not (tmp_path / "figures/effects.png").exists()

@@ -120,3 +120,17 @@ def test_a_saved_model_reads_new_cases_as_it_was_trained(awkward, tmp_path, capl
     assert found.probability.tolist() == expected[:, 1].tolist() and not caplog.records
     with pytest.raises(InputError, match="like the training table"):
         model.predictions(upright, transpose=False)
+
+
+def test_only_keeps_the_named_inputs_beside_the_label_group_and_site(tmp_path):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(40, 4)), columns=list("abcd"))
+    frame.assign(y=np.arange(40) % 2, patient=np.arange(40) // 2).to_csv(path := tmp_path / "t.csv", index=False)
+    table = biomedpy.read_table(path, "y", only=["D", 2], group="patient")
+    assert list(table.frame) == ["b", "d"] and table.summary["groups"] == 20 and "40 rows, 2 features" in repr(table)
+    arguments = ["init", str(path), "--label", "y", "--only", "c", "--out", str(tmp_path / "s.yaml")]
+    assert CliRunner().invoke(app, arguments).exit_code == 0
+    assert [each.name for each in read_plan(tmp_path / "s.yaml").datasets[0].features] == ["c"]
+    for options, message in (({"only": "y"}, "another part"), ({"only": "a", "ignore": "b"}, "Keep one")):
+        with pytest.raises(InputError, match=message):
+            biomedpy.read_table(path, "y", **options)

@@ -95,7 +95,10 @@ class Process:
     def interrupt(self, number=signal.SIGINT):
         """Like a terminal, it signals the whole group."""
         if sys.platform == "win32":
-            self.popen.send_signal(signal.CTRL_BREAK_EVENT)
+            try:
+                self.popen.send_signal(signal.CTRL_BREAK_EVENT)
+            except (OSError, SystemError):
+                pytest.skip("Ctrl-Break needs a console")
             self.popen.wait(5)
             self.ends(130)
             return

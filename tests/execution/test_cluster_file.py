@@ -53,7 +53,7 @@ def test_each_example_gives_a_script_with_tls_whose_worker_retires_in_time(kind,
 
 def test_a_dry_run_shows_the_script_and_estimates_and_writes_nothing(tmp_path):
     shown = dry_run("--cluster", written(SLURM + "account: 007\nwalltime: 10:20\nlog_directory: logs"))
-    assert all(line in shown["job_script"] for line in ("-A 007\n", "-t 10:20\n", f"-e {tmp_path}/logs/"))
+    assert all(line in shown["job_script"] for line in ("-A 007\n", "-t 10:20\n", f"-e {tmp_path / 'logs'}/"))
     assert shown["estimated_cpu_seconds"] > 0
     assert shown["estimated_bytes"] > 100 * shown["trials"]
     assert [path.name for path in tmp_path.iterdir()] == ["cluster.yaml"]

@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from biomedpy import roc
 from biomedpy.analysis.areas import Areas, Cases, truth_of
+from biomedpy.analysis.assessment import Predictions, assess
 from biomedpy.ensemble.rounds import SplitScores, select_and_assess
 from biomedpy.ensemble.selection import Scored, choose
 
@@ -115,3 +116,13 @@ def test_two_perfect_models_are_not_thereby_known_to_be_equal():
     labels = np.repeat([0, 1], 10)
     area = Areas([Cases(truth_of(labels, 2), np.arange(20))]).of([labels[:, None] * 1.0])
     assert (area - area).interval(True, is_difference=True).high > 0.2
+
+
+def test_where_sites_cannot_be_pooled_the_baseline_is_a_plain_mean_too():
+    random, labels = np.random.default_rng(0), np.arange(40, dtype=np.int32) % 2
+    ours = [np.full((40, 1), 0.5), expit(random.normal(labels)[:, None])]
+    simple = [expit(random.normal(labels * strength)[:, None]) for strength in (0.2, 2)]
+    parts = [Predictions(np.arange(40) + 40 * at, labels, None, scores, 0.5) for at, scores in enumerate(ours)]
+    found = assess(parts, True, simple, ["a", "b"])
+    assert found.baseline.value == pytest.approx(np.mean([roc_auc_score(labels, each) for each in simple]))
+    assert found.lead.value == pytest.approx(found.auc.value - found.baseline.value)
