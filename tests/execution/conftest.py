@@ -98,7 +98,7 @@ class Process:
             try:
                 self.popen.send_signal(signal.CTRL_BREAK_EVENT)
             except (OSError, SystemError):
-                pytest.skip("Ctrl-Break needs a console")
+                pytest.skip("Ctrl-Break cannot be sent without a console, or under Wine 8")
             self.popen.wait(5)
             self.ends(130)
             return
