@@ -42,6 +42,8 @@ def chapters(found: Findings) -> list[Chapter]:
     paragraphs = (
         [text.replace(f" {ONE_SPLIT}", "") for text in common.paragraphs] if found.is_tuned else common.paragraphs
     )
+    if found.is_tuned and found.grid.trials["engine"].nunique() > 2:
+        paragraphs, tables = [], {}  # a wider benchmark, whose answer an average would only blur
     extremes = Chapter("most-improved", "The most improved pairs", lambda: [most_improved(pairs)])
     return [common._replace(blocks=blocks, paragraphs=paragraphs, tables=tables), extremes]
 
