@@ -29,6 +29,13 @@ def test_poor_settings_do_not_make_a_method_lose(tmp_path):
     assert "chose learning_rate at the high end of its range (0.1)" in text
 
 
+@pytest.mark.parametrize("others", [[], ["logreg"]])
+def test_the_papers_average_is_in_the_answer_only_for_the_papers_two_engines(others, tmp_path):
+    study = {"datasets": "haber", "split": {"folds": 2}, "engines": ["ffsa", "ffsaroc", *others]}
+    run = explore(study | {"training": {"epochs": [1, 2]}}, tmp_path)
+    assert "With each at its best" in run.text and ("Averaged over the grid" in run.text) == (not others)
+
+
 def test_a_setting_that_only_shares_its_name_does_not_prevent_pairs(made):
     run = made(
         lambda row: 0.7 + row["l2"] / 100 + row["fold"] ** 2 / 99 * row["l2"],
