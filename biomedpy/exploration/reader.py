@@ -76,7 +76,7 @@ def _find(path: Path) -> Path:
 
 
 def _plan(root: Node, default_name: str, source: str, folder: Path) -> Plan:
-    if isinstance(root.value, str):
+    if isinstance(root.value, str) and root.value:
         raise root.error(f"an exploration is made of `key: value` lines, with a space after each colon. {FOR_A_TABLE}")
     keys = root.mapping("an exploration", _SECTIONS)
     for required, example in (("datasets", "[haber]"), ("engines", "[ffsa, ffsaroc]")):

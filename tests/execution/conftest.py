@@ -5,6 +5,7 @@ import ipaddress
 import json
 import os
 import signal
+import socket
 import sqlite3
 import subprocess
 import sys
@@ -183,6 +184,9 @@ class Lab:
 
     @staticmethod
     def assert_on_loopback(pid):
+        with socket.create_server(("127.0.0.1", 0)):
+            if not psutil.Process().net_connections():
+                pytest.skip("this system, like Wine 8, does not say which process owns a socket")
         processes = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
         hosts = []
         for process in processes:
