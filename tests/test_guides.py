@@ -11,8 +11,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def wording(text):
-    """Without what varies by machine: digits, spacing, a time's unit, and the length of a table's rules."""
-    text = re.sub(r"-{2,}", "--", re.sub(r"\d (s|min)\b", "", text))
+    """Without what varies by machine: digits, ids, spacing, a time's unit, and the length of a table's rules."""
+    text = re.sub(r"-{2,}", "--", re.sub(r"\d (s|min)\b|\b[0-9a-f]{16,}\b", "", text))
     return re.sub(r"[\d\s]", "", text)
 
 

@@ -19,8 +19,6 @@ def main() -> None:
 
         status, message = run()
         interrupts.from_now_on(lambda: _leave_now(*_INTERRUPTED))
-        if interrupts.seen:
-            _leave_now(*_INTERRUPTED)
     except BaseException as error:  # a library may have turned the interrupt into another error
         if isinstance(error, KeyboardInterrupt) or (interrupts and interrupts.seen):
             _leave_now(*_INTERRUPTED)

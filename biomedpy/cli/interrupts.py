@@ -21,13 +21,15 @@ class Interrupts:
                 signal.signal(number, self._interrupt)
 
     def from_now_on(self, action: Callable[[], None]) -> None:
-        """For when there is nothing left to clean up."""
+        """For when there is nothing left to clean up. An interrupt that was lost sets it off at once."""
         self._instead = action
+        if self.seen:
+            action()
 
     def _interrupt(self, number: int, _: object) -> None:
         is_reminder, self._reminding = self._reminding, False
         if self._instead:
-            return self._instead()
+            return None if is_reminder else self._instead()
         if not self.seen:
             self.seen = True
             _thread.start_new_thread(self._remind, (number,))

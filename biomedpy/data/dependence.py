@@ -114,7 +114,8 @@ def related_rows(
 def _in_identifier(cells: Cells, column: int, evidence: likeness.Evidence) -> Iterator[str]:
     """A column that is no input: it may name the patient, as a whole or in part."""
     name, text = cells.names[column], cells.columns[column].text()
-    text = pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(list(missing_words((), cells.missing)))), None, text)
+    is_gap = pc.is_in(pc.utf8_lower(text), pa.array(list(missing_words((), cells.missing))))
+    text = pc.if_else(is_gap, pa.nulls(len(text), text.type), text)  # a plain None garbles a slice: Arrow's GH-49410
     subjects, levels = _subjects(text), text.drop_null().unique()[:200].to_pylist()
     repeats = _count(subjects) < len(cells)
     if repeats and names_patients(name, levels):

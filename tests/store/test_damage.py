@@ -42,6 +42,8 @@ def test_a_damaged_trial_is_named_left_out_and_trained_again(original, tmp_path,
     folder, value = shutil.copytree(original.path, tmp_path / "run"), stored(original.path, query)
     wanted = struct.pack(">d", value) if isinstance(value, float) else value
     wanted = wanted if isinstance(wanted, bytes) else wanted[wanted.index("{") :].encode()
+    with closing(sqlite3.connect(folder / FILE)) as connection:  # free space may hold an old copy of the value
+        connection.executescript("PRAGMA secure_delete = ON; VACUUM")
     content = bytearray((folder / FILE).read_bytes())
     content[content.index(wanted) + len(wanted) - 2] ^= 0x80
     (folder / FILE).write_bytes(content)
