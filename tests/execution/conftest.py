@@ -60,6 +60,14 @@ def contents(folder):
     return StoredRun(folder).results.drop(columns="seconds"), tables
 
 
+@pytest.fixture(autouse=True, scope="session")
+def children_hear_signals():
+    """Under nohup, or in a script's background, they would inherit an ignored signal. A handler is not inherited."""
+    for number in (signal.SIGINT, getattr(signal, "SIGHUP", signal.SIGINT)):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+
+
 class Process:
     def __init__(self, arguments, log, **options):
         self._log = log
