@@ -41,12 +41,12 @@ class Survey:
         if not isinstance(value, type | FunctionType):
             return [self.describe(type(value)), self.describe(_state(value))]
         origin = self._origin(value.__module__ or "__main__")
-        return [value.__module__, value.__qualname__, origin, origin is not None and self.describe(_parts(value))]
+        return [value.__module__, value.__qualname__, origin, self.describe(_parts(value, origin is None))]
 
     def _origin(self, name: str) -> str | None:
         """None for a library. A script's source is left out, since it also holds the exploration."""
         package, module = name.partition(".")[0], sys.modules.get(name)
-        if package != "__main__" and is_library(package, _path(sys.modules.get(package))):
+        if package != "__main__" and _is_installed(package, module):
             if (version := version_of(package)) is not None:
                 self.versions[package] = version
             return None
@@ -57,17 +57,32 @@ class Survey:
         return self.describe(file.read_bytes()) if file.is_file() else ""
 
 
+def _is_installed(package: str, module: Any) -> bool:
+    """The user's folder, such as `utils`, may share its name with a package that a library installed."""
+    top, file = sys.modules.get(package), getattr(module, "__file__", None)
+    if file and not getattr(top, "__file__", None) and hasattr(top, "__path__"):
+        depth = module.__name__.count(".") + (Path(file).stem == "__init__")
+        return is_library(package, str(Path(file).parents[depth - 1]))
+    return is_library(package, _path(top))
+
+
 def _path(module: Any) -> str | None:
     return getattr(module, "__file__", None) or next(iter(getattr(module, "__path__", ())), None)
 
 
-def _parts(value: type | FunctionType) -> Any:
+def _parts(value: type | FunctionType, of_library: bool) -> Any:
+    if of_library:  # its version says what the code does, but not what a factory was given
+        is_made = isinstance(value, FunctionType) and "<locals>" in value.__qualname__
+        return (value.__defaults__, value.__kwdefaults__, _cells(value)) if is_made else None
     if isinstance(value, type):
         members = vars(value).items()  # Python adds to the special names as it goes
         return value.__bases__, {name: each for name, each in members if name[:2] != "__" or callable(each)}
     used = {name: value.__globals__[name] for name in _names(value.__code__) if name in value.__globals__}
-    cells = [cell.cell_contents for cell in value.__closure__ or ()]
-    return value.__code__, value.__defaults__, value.__kwdefaults__, cells, used
+    return value.__code__, value.__defaults__, value.__kwdefaults__, _cells(value), used
+
+
+def _cells(function: Any) -> list[Any]:
+    return [cell.cell_contents for cell in function.__closure__ or ()]
 
 
 def _names(code: CodeType) -> Iterator[str]:

@@ -106,6 +106,24 @@ def test_the_id_follows_a_packages_version_and_an_objects_content(monkeypatch):
     assert identity("sklearn.svm.SVC") == before
 
 
+def test_an_id_follows_what_a_librarys_factory_was_given_and_a_folder_named_like_a_library(tmp_path, monkeypatch):
+    from biomedpy.engines.identity import Survey
+
+    installed, own = tmp_path / "site-packages", tmp_path / "project"
+    for folder, name in ((installed, "theirs"), (own, "mine")):
+        (folder / "shared_name").mkdir(parents=True)
+        (folder / "shared_name" / f"{name}.py").write_text("def factory(power):\n    return lambda x: x**power\n")
+    monkeypatch.syspath_prepend(own)
+    monkeypatch.syspath_prepend(installed)
+    from shared_name import mine, theirs
+
+    assert Survey().describe(theirs.factory(1)) == Survey().describe(theirs.factory(1))
+    assert Survey().describe(theirs.factory(1)) != Survey().describe(theirs.factory(2))
+    survey = Survey()
+    survey.describe([mine.factory, theirs.factory])
+    assert survey.modules == {mine}
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
