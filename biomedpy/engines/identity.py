@@ -72,8 +72,9 @@ def _path(module: Any) -> str | None:
 
 def _parts(value: type | FunctionType, of_library: bool) -> Any:
     if of_library:  # its version says what the code does, but not what a factory was given
-        is_made = isinstance(value, FunctionType) and "<locals>" in value.__qualname__
-        return (value.__defaults__, value.__kwdefaults__, _cells(value)) if is_made else None
+        if isinstance(value, type) or "<locals>" not in value.__qualname__:
+            return None
+        return value.__defaults__, value.__kwdefaults__, _cells(value)
     if isinstance(value, type):
         members = vars(value).items()  # Python adds to the special names as it goes
         return value.__bases__, {name: each for name, each in members if name[:2] != "__" or callable(each)}
@@ -81,7 +82,7 @@ def _parts(value: type | FunctionType, of_library: bool) -> Any:
     return value.__code__, value.__defaults__, value.__kwdefaults__, _cells(value), used
 
 
-def _cells(function: Any) -> list[Any]:
+def _cells(function: FunctionType) -> list[Any]:
     return [cell.cell_contents for cell in function.__closure__ or ()]
 
 
