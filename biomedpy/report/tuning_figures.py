@@ -68,9 +68,10 @@ def differences(name: str, table: pd.DataFrame, keys: Sequence[str], baseline: s
         f"Test AUC of {plain(shown['candidate'].iloc[0], 25)}" if shown["candidate"].nunique() == 1 else "Test AUC"
     )
     axes.set_xlabel(f"{subject} less that of {plain(baseline, 25)}")
-    caption = (
-        f"Differences from {baseline}, with each at its best, and their 95% intervals. A square is filled where the "
-        "difference is significant after Holm's correction."
+    caption = f"Differences from {baseline}, with each at its best" + (
+        ", and their 95% intervals. A square is filled where the difference is significant after Holm's correction."
+        if shown["ci_low"].notna().any()
+        else ". These splits give no interval and no test."
     )
     return Picture(name, figure, caption + _cut(table))
 

@@ -95,6 +95,14 @@ def test_the_page_opens_with_the_runs_own_numbers(annealing):
     assert figures(annealing) == ["best", "effects", "most-improved", "pairs", "settings", "tuned"]
 
 
+def test_a_caption_speaks_of_intervals_only_where_they_are_drawn(annealing, tmp_path):
+    promise = "at its best, and their 95% intervals"
+    assert promise in page(annealing).text
+    single = explore(ANNEALING | {"split": {"repeats": 1}}, tmp_path / "run")
+    text = page(single).text
+    assert promise not in text and "give no interval and no test" in text
+
+
 @pytest.mark.parametrize("order", [1, -1], ids=["the baseline leads", "the candidate leads"])
 def test_significance_is_told_from_the_leaders_side(tmp_path, order):
     engines = [("trained", {"engine": "ffbp"}), ("idle", {"engine": "ffbp", "epochs": 1, "learning_rate": 1e-9})]
