@@ -1,5 +1,6 @@
 """Reading users' text files, writing ours safely, and finding the bundled ones."""
 
+import errno
 import glob
 import logging
 import os
@@ -14,6 +15,7 @@ from biomedpy.errors import InputError, RunError
 
 _PACKAGE = Path(__file__).parent
 _LOCK_WAITS = (0.05, 0.25)  # on Windows, a virus scanner may hold a new file for a moment
+_DISK_FAULTS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO}
 
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it warns about an empty file, which has our own message
 
@@ -24,6 +26,15 @@ class WriteError(RunError):
 
 class LockedError(WriteError):
     """The folder took the new file, but the old one would not give way. On Windows, an open file does that."""
+
+
+class DiskError(WriteError):
+    """The disk is full or failing, as opposed to a folder that is not ours to write in."""
+
+
+def write_error(cause: OSError | WriteError, text: str) -> WriteError:
+    is_disk = cause.errno in _DISK_FAULTS if isinstance(cause, OSError) else isinstance(cause, DiskError)
+    return DiskError(text) if is_disk else WriteError(text)
 
 
 def bundled_folder(name: str) -> Path:
@@ -68,9 +79,10 @@ def replacing(path: Path) -> Iterator[Path]:
             os.fsync(file.fileno())
         _rename(partial, target, path)
     except OSError as error:
-        raise WriteError(
+        raise write_error(
+            error,
             f"{path}: could not be written: {error.strerror or error}. "
-            "Check the free space, your quota and the folder's permissions."
+            "Check the free space, your quota and the folder's permissions.",
         ) from None
     finally:
         with suppress(OSError):

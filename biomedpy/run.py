@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from biomedpy.errors import RunError
-from biomedpy.files import WriteError, unless_locked
+from biomedpy.files import WriteError, unless_locked, write_error
 from biomedpy.store.reader import StoredRun
 
 if TYPE_CHECKING:
@@ -148,9 +147,10 @@ class Run:
                 self._stored.write_results()
             self._report.write(helper.draw_all if helper else None)
         except (OSError, WriteError) as error:
-            raise RunError(
+            raise write_error(
+                error,
                 f"{error} The trials are stored: mend that, or copy the run to a writable folder, and then run "
-                "`biomedpy report`."
+                "`biomedpy report`.",
             ) from None
         return self.path / "report.html"
 

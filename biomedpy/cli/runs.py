@@ -86,6 +86,7 @@ def report(
     **options: Any,
 ) -> None:
     """Print a run's answer or one of its tables, and write its report.html and results.csv again."""
+    from biomedpy.files import DiskError
     from biomedpy.report.formats import FORMATS
 
     if format not in FORMATS:
@@ -99,7 +100,9 @@ def report(
         show(opened.text)
     try:
         say(f"The report is {opened.write_report()}")
-    except RunError as error:
+    except DiskError:
+        raise
+    except RunError as error:  # a read-only run still gives its answer
         say(f"warning: {error}")
 
 

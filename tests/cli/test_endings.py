@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import biomedpy
+
 STORED = Path(__file__).parents[1]
 needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full and a limit on file sizes")
 
@@ -84,6 +86,16 @@ def test_a_full_disk_leaves_no_cut_file(command, folder):
     done = run(command, "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))")
     assert done.returncode == 1 and done.stderr.splitlines()[-1].startswith("error: out: could not be written")
     assert set(folder.iterdir()) == before
+
+
+@needs_linux
+def test_a_full_disk_fails_the_report_after_its_answer(folder):
+    biomedpy.explore({"datasets": "haber", "engines": "logreg"}, "run", progress=False)
+    before = Path("run/results.csv").read_bytes()
+    done = run("report run", "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))")
+    assert done.returncode == 1 and "AUC" in done.stdout
+    assert done.stderr.splitlines()[-1].startswith("error: run/results.csv: could not be written")
+    assert Path("run/results.csv").read_bytes() == before
 
 
 @pytest.mark.parametrize(
