@@ -28,7 +28,7 @@ def test_read_text_is_right_and_quiet(tmp_path, caplog, content, text):
 
 def test_read_text_refuses_large_and_absent_files(tmp_path):
     (tmp_path / "large").write_text("x" * 101)
-    for name, cause in (("large", "limit"), ("absent", "No such file")):
+    for name, cause in (("large", "limit"), ("absent", "Check the path")):
         with pytest.raises(InputError, match=f"{name}: .*{cause}"):
             read_text(tmp_path / name, 100)
 

@@ -192,8 +192,9 @@ class Lab:
 
     @staticmethod
     def assert_on_loopback(pid):
-        with socket.create_server(("127.0.0.1", 0)):
-            if not psutil.Process().net_connections():
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            listening = [each.laddr for each in psutil.Process().net_connections() if each.status == "LISTEN"]
+            if probe.getsockname() not in listening:
                 pytest.skip("this system, like Wine 8, does not say which process owns a socket")
         processes = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
         hosts = []

@@ -2,6 +2,7 @@ import io
 import json
 import logging
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import matplotlib
@@ -91,7 +92,11 @@ def test_several_classes_and_a_kept_run(patients, run_command, small_recipe):
 )
 def test_mistakes_are_refused_and_nothing_changes(arguments, remedy, patients, run_command):
     patients(30).assign(diagnosis=["benign"] * 29 + ["malignant"]).to_csv("t.csv", index=False)
-    Path("link").symlink_to("t.csv")
+    if "link" in arguments:
+        with suppress(OSError):
+            Path("link").symlink_to("t.csv")
+        if not Path("link").is_symlink():
+            pytest.skip("Windows needs a privilege for symbolic links, and Wine 8 makes none")
     Path("notes.html").write_text("mine")
     before = {path: path.read_bytes() for path in Path().iterdir()}
     with pytest.raises(InputError, match=remedy):

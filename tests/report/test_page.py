@@ -169,8 +169,8 @@ def test_csv_goes_to_standard_output_and_only_our_stale_figures_are_removed(copy
 
 
 def test_the_table_is_printed_though_the_folder_cannot_be_written(copy):
-    (copy / "results.csv").unlink()
-    (copy / "results.csv").mkdir()  # Unlike a permission, this stops root too.
+    shutil.rmtree(copy / "figures")
+    (copy / "figures").touch()  # Unlike a permission, this stops root too.
     result = report(copy, "--table", "improvement", "--format", "latex")
     assert result.exit_code == 0 and r"\toprule" in result.stdout and "The trials are stored" in result.stderr
 
