@@ -1,5 +1,6 @@
 """What a Python object is, for a trial's id. Its pickle will not do, as that differs from one session to the next."""
 
+import dis
 import hashlib
 import sys
 from collections.abc import Iterator, Mapping
@@ -8,7 +9,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from biomedpy.engines.user_modules import is_library, version_of
+from biomedpy.engines.user_modules import collect, is_library, version_of
 
 
 class Survey:
@@ -79,7 +80,49 @@ def _parts(value: type | FunctionType, of_library: bool) -> Any:
         members = vars(value).items()  # Python adds to the special names as it goes
         return value.__bases__, {name: each for name, each in members if name[:2] != "__" or callable(each)}
     used = {name: value.__globals__[name] for name in _names(value.__code__) if name in value.__globals__}
-    return value.__code__, value.__defaults__, value.__kwdefaults__, _cells(value), used
+    parts = value.__code__, value.__defaults__, value.__kwdefaults__, _cells(value), used
+    reached = _module_attributes(used, set(_names(value.__code__))) | _imported_when_called(value)
+    return (*parts, reached) if reached else parts
+
+
+def _is_users(value: Any) -> bool:
+    return isinstance(value, ModuleType) and not _is_installed(value.__name__.partition(".")[0], value)
+
+
+def _module_attributes(used: dict[str, Any], names: set[str]) -> dict[str, Any]:
+    """What a function may reach as `helpers.scale`. That module's file says nothing of the modules behind it."""
+    reached: dict[str, Any] = {}
+    waiting = [value for value in used.values() if _is_users(value)]
+    while waiting:
+        module = waiting.pop()
+        for name in sorted(names & vars(module).keys()):
+            path, attribute = f"{module.__name__}.{name}", vars(module)[name]
+            if path not in reached and _is_users(attribute):
+                waiting.append(attribute)
+            reached[path] = attribute
+    return reached
+
+
+def _imported_when_called(function: FunctionType) -> dict[str, bytes]:
+    """The source of the user's modules that a function imports in its body."""
+    sources = {}
+    for name in _imported_names(function.__code__):
+        package = name.partition(".")[0] or function.__module__.partition(".")[0]
+        for module, (_, content) in sorted(collect(package, Path())[0].items()):
+            sources[module] = content
+    return sources
+
+
+def _imported_names(code: CodeType) -> Iterator[str]:
+    """A relative import gives an empty name."""
+    instructions = [each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG"]
+    for position, instruction in enumerate(instructions):
+        if instruction.opname == "IMPORT_NAME":
+            level = instructions[position - 2].argval  # the level and the list of names are loaded just before
+            yield "" if level else instruction.argval
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _imported_names(constant)
 
 
 def _cells(function: FunctionType) -> list[Any]:

@@ -7,7 +7,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -22,7 +21,7 @@ from biomedpy.exploration.spaces import Sampled
 from biomedpy.hashing import digest
 from biomedpy.store.database import FILE
 from biomedpy.store.records import Axes, DatasetRecord, Provenance
-from biomedpy.store.writer import RunWriter, check_folder, open_writer
+from biomedpy.store.writer import Entry, RunWriter, check_folder, open_writer
 from biomedpy.version import NUMERICS_VERSION
 
 logger = logging.getLogger("biomedpy")
@@ -35,17 +34,30 @@ def trained(
     """Trains what the run lacks and gives the count. The run stays locked within, while its reports are written."""
     check_folder(folder)
     with ExitStack() as locked:
-        described = _provenance(plan), _axes(plan)
         writer = locked.enter_context(open_writer(folder)) if (folder / FILE).exists() else None
-        if writer and writer.has_grid(*described) and (counts := writer.counts())["done"] == counts["trials"]:
+        # Only the ids say what is trained: the same file may name code that has changed since.
+        has_grid = writer is not None and writer.has_grid(_splits(plan), _recipes(plan))
+        if writer and has_grid and _is_finished(writer):
+            _record_plan(plan, writer, has_grid)
             missing = 0
         else:
             with cluster as connection:  # first, so that an unreachable scheduler or a refused job changes nothing
                 writer = writer or locked.enter_context(open_writer(folder))
-                recipes = ((recipe_id(recipe), recipe.flat()) for recipe in plan.recipes())
-                writer.set_grid(*described, _splits(plan), recipes)
+                _record_plan(plan, writer, has_grid)
                 missing = _train_missing(plan, writer, connection, show_progress, meanwhile)
         yield missing
+
+
+def _is_finished(writer: RunWriter) -> bool:
+    counts = writer.counts()
+    return counts["done"] == counts["trials"]
+
+
+def _record_plan(plan: Plan, writer: RunWriter, has_grid: bool) -> None:
+    """A run that already holds this grid and this description is left as it is."""
+    provenance, axes = _provenance(plan), _axes(plan)
+    if not (has_grid and writer.has_description(provenance, axes)):
+        writer.set_grid(provenance, axes, _splits(plan), _recipes(plan))
 
 
 def _train_missing(
@@ -83,7 +95,11 @@ def _axes(plan: Plan) -> Axes:
     return Axes(tuple(study), {variant.label: variant.space.axes for variant in plan.variants}, sampled)
 
 
-def _splits(plan: Plan) -> Iterator[tuple[str, dict[str, Any]]]:
+def _recipes(plan: Plan) -> Iterator[Entry]:
+    return ((recipe_id(recipe), recipe.flat()) for recipe in plan.recipes())
+
+
+def _splits(plan: Plan) -> Iterator[Entry]:
     shared = {}
     for study in plan.studies:
         settings = study.settings | {"seed": plan.seed, "fingerprint": study.dataset.fingerprint}

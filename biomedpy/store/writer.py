@@ -7,6 +7,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass, field
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,8 @@ logger = logging.getLogger("biomedpy")
 _LOCK = ".biomedpy.lock"
 _PAGE = 5000
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
+
+Entry = tuple[str, dict[str, Any]]  # a split's or a recipe's id and settings
 
 
 @dataclass
@@ -152,18 +155,25 @@ class RunWriter:
                 f"{self._folder}: cannot write to {FILE}: {error}. Check the free space and your quota."
             ) from None
 
-    def has_grid(self, provenance: Provenance, axes: Axes) -> bool:
+    def has_grid(self, splits: Iterable[Entry], recipes: Iterable[Entry]) -> bool:
+        """Whether the current grid has these ids, in this order."""
         if self._damage or is_blank(self._connection):
             return False
+        return self._has_ids("splits", splits) and self._has_ids("recipes", recipes)
+
+    def _has_ids(self, table: str, entries: Iterable[Entry]) -> bool:
+        query = f"SELECT id FROM {table} WHERE position IS NOT NULL ORDER BY position"
+        with closing(self._connection.execute(query)) as rows:
+            stored = (entry_id for (entry_id,) in rows)
+            wanted = (entry_id for entry_id, _ in entries)
+            return all(ours == theirs for ours, theirs in zip_longest(stored, wanted))
+
+    def has_description(self, provenance: Provenance, axes: Axes) -> bool:
         latest = "SELECT provenance, axes FROM explorations ORDER BY number DESC LIMIT 1"
         return self._connection.execute(latest).fetchone() == _as_json(provenance, axes)
 
-    def set_grid(
-        self, provenance: Provenance, axes: Axes, splits: Iterable[tuple[str, Any]], recipes: Iterable[tuple[str, Any]]
-    ) -> None:
-        """Makes these splits and recipes, each an id and settings, the current grid. Sound trials stay stored."""
-        if self.has_grid(provenance, axes):
-            return
+    def set_grid(self, provenance: Provenance, axes: Axes, splits: Iterable[Entry], recipes: Iterable[Entry]) -> None:
+        """Makes these splits and recipes the current grid. Sound trials stay stored."""
         with self._transaction() as connection:
             if self._damage:
                 logger.warning("%s: %s The damaged rows are made again.", self._folder, self._damage)
