@@ -1,5 +1,6 @@
 """scikit-learn classifiers that train on this process's threads."""
 
+import io
 import os
 import warnings
 from dataclasses import replace
@@ -37,7 +38,7 @@ from biomedpy.ensemble.selection import choose, plain_mean
 from biomedpy.errors import InputError, suggest
 from biomedpy.exploration.plan import Plan
 from biomedpy.model.classifier import Classifier, for_every_class
-from biomedpy.model.file import write_model
+from biomedpy.model.file import read_archive, write_model
 from biomedpy.model.member import mean_log_odds
 from biomedpy.outputs import writing
 
@@ -121,6 +122,20 @@ class _Estimator(ClassifierMixin, BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_classifier")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A fitted estimator travels as its model file, which every later release opens."""
+        state = dict(super().__getstate__())
+        if "_classifier" in state:
+            file = io.BytesIO()
+            write_model(self._classifier, file)
+            state["_classifier"] = file.getvalue()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_classifier" in state:
+            state = state | {"_classifier": read_archive(io.BytesIO(state["_classifier"]), "the pickled estimator")}
+        super().__setstate__(state)
 
     def decision_function(self, X: Any) -> Floats:
         """Scores that keep their order where probabilities round to 1.
@@ -228,6 +243,8 @@ class NetworkClassifier(_Estimator):
         True
     """
 
+    __module__ = "biomedpy"  # a pickle names this, and so outlives any move of this file
+
     def __init__(
         self,
         engine: str = "ffsaroc",
@@ -295,7 +312,7 @@ class EnsembleClassifier(_Estimator):
         (306, 2)
     """
 
-    model = "networks"  # of one that was pickled before there was a choice
+    __module__ = "biomedpy"
 
     def __init__(self, *, model: str = "best", n_jobs: int | None = -1, random_state: Any = None) -> None:
         self.model, self.n_jobs, self.random_state = model, n_jobs, random_state

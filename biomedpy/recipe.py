@@ -66,7 +66,6 @@ class Recipe:
     balance: str
     network: Topology | None
     settings: Mapping[str, Any]  # the engine's
-    device: str = "cpu"
     code: Any = field(default=None, compare=False)  # a user's estimator, which travels to workers and is never stored
 
     def __getitem__(self, setting: str) -> Any:
@@ -74,20 +73,21 @@ class Recipe:
 
     def flat(self) -> dict[str, Any]:
         """As the store keeps it, and as its id hashes it. The results leave out names that start with `_`."""
-        identity = {"engine": self.label, "algorithm": self.algorithm, "device": self.device}
+        identity = {"engine": self.label, "algorithm": self.algorithm, "device": "cpu"}  # stored ids hash the device
         network = self.network._asdict() if self.network else {}
         return {**identity, **self.prepare.flat(), **network, **self.settings, "balance": self.balance}
 
     @classmethod
     def from_flat(cls, flat: Mapping[str, Any]) -> "Recipe":
         rest = dict(flat)
-        label, algorithm, balance, device = map(rest.pop, ("engine", "algorithm", "balance", "device"))
+        label, algorithm, balance = map(rest.pop, ("engine", "algorithm", "balance"))
+        rest.pop("device", None)
         if "_columns" in rest:
             patterns, *others = rest.pop("_columns")
             rest["columns"] = ColumnSet(rest["columns"], patterns and tuple(patterns), *others)
         prepare = Prepare(**{name: rest.pop(name) for name in Prepare._fields if name in rest})
         network = Topology(*map(rest.pop, Topology._fields)) if rest.keys() >= {*Topology._fields} else None
-        return cls(label, algorithm, prepare, balance, network, rest, device)
+        return cls(label, algorithm, prepare, balance, network, rest)
 
     @property
     def family(self) -> tuple[Any, ...]:

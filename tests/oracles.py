@@ -60,7 +60,7 @@ def draw_sample(counts, features=4, seed=0, class_weights=None, gap=0.9):
 
 def fit(algorithm, train, validation=None, seed=1, halt=None, **settings):
     engine = ENGINES[algorithm]
-    flat = {"engine": algorithm, "algorithm": algorithm, "device": "cpu", "balance": "none", **Prepare()._asdict()}
+    flat = {"engine": algorithm, "algorithm": algorithm, "balance": "none", **Prepare()._asdict()}
     flat |= Topology("5x3")._asdict() | {name: setting.default for name, setting in engine.settings.items()}
     return engine.train(
         TrainingInput(

@@ -126,11 +126,6 @@ def test_a_setting_may_mix_words_and_numbers(tmp_path, monkeypatch):
     assert biomedpy.explore(study, tmp_path, progress=False).results.gamma.tolist() == ["wide", 0.5]
 
 
-def test_cuda_is_refused_clearly():
-    with pytest.raises(biomedpy.InputError, match="Use --device cpu"):
-        CliRunner().invoke(app, ["explore", "uci-annealing", "--device", "cuda"], catch_exceptions=False)
-
-
 def test_the_engines_command_lists_settings_and_defaults():
     lines = [line.split()[:2] for line in CliRunner().invoke(app, ["engines"]).stdout.splitlines()]
     assert ["max_velocity", "0.2"] in lines and ["som:", "Self-organising"] in lines

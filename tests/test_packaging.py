@@ -12,15 +12,31 @@ def normal(name):
     return re.match(r"[\w.-]+", name)[0].lower().replace("_", "-")
 
 
-def test_every_imported_package_is_declared():
+def declared():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     extras = [name for extra in ("cluster", "onnx") for name in project["optional-dependencies"][extra]]
-    declared, imported = set(map(normal, project["dependencies"] + extras)), set()
+    return set(map(normal, project["dependencies"] + extras))
+
+
+def imported():
+    """Each foreign module that the source imports, with the distributions that provide it."""
+    modules = set()
     for path in (ROOT / "biomedpy").rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                modules = [node.module] if isinstance(node, ast.ImportFrom) else [each.name for each in node.names]
-                imported |= {module.partition(".")[0] for module in modules}
-    owners, foreign = packages_distributions(), imported - sys.stdlib_module_names - {"biomedpy"}
-    assert len(foreign) > 15
-    assert [module for module in foreign if declared.isdisjoint(map(normal, owners[module]))] == []
+            if isinstance(node, ast.ImportFrom):
+                modules.add(node.module)
+            elif isinstance(node, ast.Import):
+                modules |= {each.name for each in node.names}
+    foreign = {module.partition(".")[0] for module in modules} - sys.stdlib_module_names - {"biomedpy"}
+    owners = packages_distributions()
+    return {module: set(map(normal, owners[module])) for module in foreign}
+
+
+def test_every_imported_package_is_declared():
+    modules = imported()
+    assert len(modules) > 15
+    assert [module for module, owners in modules.items() if declared().isdisjoint(owners)] == []
+
+
+def test_every_declared_package_is_imported():
+    assert declared() - set().union(*imported().values()) == set()

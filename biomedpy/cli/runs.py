@@ -28,7 +28,6 @@ def engines(name: Annotated[str | None, Argument(metavar="[ENGINE]", help="Show 
 @passing(PLACE, out=option(Path, "RUN", "The run's folder. Default: runs/NAME."))
 def explore(
     file: Annotated[str, Argument(metavar="FILE", help="A YAML or Biomedtk properties file, or a bundled study.")],
-    device: Annotated[str, Option(metavar="cpu|cuda", help="This release trains on the CPU only.")] = "cpu",
     dry_run: Annotated[
         bool, Option("--dry-run", help="Check everything and show the grid, but train nothing.")
     ] = False,
@@ -41,8 +40,6 @@ def explore(
     imbalance-clinical, imbalance-annealing. `biomedpy engines` lists the engines and their settings.
     """
     start = time.monotonic()
-    if device != "cpu":
-        raise InputError(f"--device {device} is not available: this release has no GPU back end. Use --device cpu.")
     if dry_run:
         if len(named := [f"--{name}".replace("_", "-") for name in PLACE if name in options]) > 1:
             raise InputError(f"{named[0]} and {named[1]} each say where to train. Keep one.")

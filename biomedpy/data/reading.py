@@ -31,13 +31,6 @@ class Reading:
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
-    @classmethod
-    def from_json(cls, stored: Any) -> "Reading":
-        """Raises pydantic's ValidationError, a ValueError, for anything that `to_json` would not give."""
-        from pydantic import TypeAdapter
-
-        return TypeAdapter(cls).validate_python(stored)
-
     def like(self, options: Mapping[str, Any]) -> "Reading":
         """With these options of a table on top. The others, such as `label`, are passed by."""
         given = {name: value for name, value in typed_options(options).items() if name in vars(self)}

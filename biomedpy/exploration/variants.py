@@ -29,7 +29,7 @@ class Variant:
     code: UserCode | None = None
 
     def recipe(self, prepare: dict[str, Any], settings: dict[str, Any]) -> Recipe:
-        identity = {"engine": self.label, "algorithm": self.algorithm, "device": "cpu"}
+        identity = {"engine": self.label, "algorithm": self.algorithm}
         code = {"_code": self.code.identify(settings)} if self.code else {}
         return Recipe.from_flat(identity | prepare | settings | code)
 

@@ -72,11 +72,6 @@ class Network:
     def weights(self) -> int:
         return sum((inputs + 1) * neurons for inputs, neurons in pairwise(self.sizes))
 
-    def layers(self, weights: NDArray[Any]) -> list[NDArray[Any]]:
-        """A view of each layer's weights, as (neuron, inputs + 1)."""
-        ends = np.cumsum([(inputs + 1) * neurons for inputs, neurons in pairwise(self.sizes)])
-        return [part.reshape(n, -1) for part, n in zip(np.split(weights, ends[:-1]), self.sizes[1:], strict=True)]
-
 
 class Rows:
     """Rows sorted by class, in tiles of (line, LANES): a line per feature, then the labels, then the row weights."""

@@ -34,10 +34,6 @@ class Classifier:
     explanation: Explanation | None = None  # what `explain` tells, where building the model found out
     ranges: dict[int, tuple[float, float]] | None = None  # of the training table's numbers, if that was at hand
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """Users' pickles of commit 33b9568 have `header` and `missing` in place of `reading`."""
-        vars(self).update({"reading": Reading(state.pop("header", True), state.pop("missing", ()))} | state)
-
     def probabilities(self, values: Floats) -> Floats:
         """(row, column): the positive class's of two, else each class's."""
         return probabilities(mean_log_odds(self.members, values), self.link)

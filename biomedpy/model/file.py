@@ -4,7 +4,7 @@ import json
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, BinaryIO, Literal
 
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, PositiveInt, ValidationError
@@ -73,7 +73,7 @@ def is_model(start: bytes) -> bool:
     return start.startswith(b"PK") and start[_NAME_OFFSET:].startswith(_DESCRIPTION.encode())
 
 
-def write_model(classifier: Classifier, path: Path) -> None:
+def write_model(classifier: Classifier, file: Path | BinaryIO) -> None:
     groups = by_preparation(classifier.members)
     preparations = [group[0].preparation for group in groups]
     description = {
@@ -107,19 +107,24 @@ def write_model(classifier: Classifier, path: Path) -> None:
         _PREDICTORS[FORMAT]: as_bytes(weights),
     }
     _check_size("the model", {name: len(content) for name, content in entries.items()})
-    with zipfile.ZipFile(path, "w") as archive:
+    with zipfile.ZipFile(file, "w") as archive:
         for name, content in entries.items():
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 1)  # undated, so files can be equal
 
 
 def read_model(path: Path) -> Classifier:
     _check_start(path)
+    return read_archive(path, str(path))
+
+
+def read_archive(file: Path | BinaryIO, where: str) -> Classifier:
+    """`where` is what messages call it."""
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(file) as archive:
             if any(entry.compress_type not in _COMPRESSIONS for entry in archive.infolist()):
                 raise zipfile.BadZipFile  # each other method has errors of its own
             sizes = {entry.filename: entry.file_size for entry in archive.infolist()}
-            _check_size(str(path), sizes)
+            _check_size(where, sizes)
 
             def content(name: str) -> bytes:
                 with archive.open(name) as entry:
@@ -128,7 +133,7 @@ def read_model(path: Path) -> Classifier:
             described = json.loads(content(_DESCRIPTION))
             if described["format"] > FORMAT:
                 raise InputError(
-                    f"{path}: this model has format {described['format']}, from a newer release, and this one reads "
+                    f"{where}: this model has format {described['format']}, from a newer release, and this one reads "
                     f"up to format {FORMAT}. Upgrade biomedpy."
                 )
             if described["format"] == 1:
@@ -143,7 +148,7 @@ def read_model(path: Path) -> Classifier:
         reason = "it is truncated, or some bytes have changed"
     except (ValueError, LookupError, TypeError):
         reason = "its parts do not fit together"
-    raise InputError(f"{path}: this model file is damaged: {reason}. Copy it again, or fit the model again.")
+    raise InputError(f"{where}: this model file is damaged: {reason}. Copy it again, or fit the model again.")
 
 
 def _check_start(path: Path) -> None:

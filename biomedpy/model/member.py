@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from biomedpy.data.prepare import Preparation
 from biomedpy.data.table import Floats
 from biomedpy.predictors import Predictor
-from biomedpy.predictors.network import Feedforward
 
 _VALUES_AT_ONCE = 2**20
 
@@ -23,11 +21,6 @@ class Member:
 
     def log_odds(self, scores: Floats) -> Floats:
         return scores * self.link[:, 0] + self.link[:, 1]
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "predictor" not in state:  # a user pickled it under commit 33b9568
-            state["predictor"] = Feedforward(*map(state.pop, ("sizes", "activation", "softmax", "weights")))
-        vars(self).update(state)
 
 
 def by_preparation(members: Sequence[Member]) -> list[list[Member]]:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from biomedpy.data.cells import Source
 from biomedpy.data.table import Floats, texts
 from biomedpy.errors import InputError
-from biomedpy.model.classifier import Classifier, calls, for_every_class  # users' pickles look for Classifier here
+from biomedpy.model.classifier import Classifier, calls, for_every_class
 from biomedpy.model.explanation import Blend, Explanation, composition
 from biomedpy.model.file import read_model
 from biomedpy.outputs import check_output, check_table_output, write_table, writing

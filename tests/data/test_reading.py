@@ -1,6 +1,3 @@
-import json
-import pickle
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,15 +7,6 @@ from biomedpy.data.encoding import encode_cases
 from biomedpy.data.load import load_table
 from biomedpy.data.reading import Reading
 from biomedpy.data.table import TableOptions
-from biomedpy.model.classifier import Classifier
-
-
-def test_a_reading_survives_json_and_refuses_anything_else():
-    reading = Reading(False, ("-9",), ("a",), {"b": ("0",)}, {"c": {"ND": "0"}}, "cp1251", True, "drop")
-    assert Reading.from_json(json.loads(json.dumps(reading.to_json()))) == reading
-    for damaged in {"recode": {"c": ["ND"]}}, {"duplicates": "all"}, {"heading": True}, []:
-        with pytest.raises(ValueError, match="validation error"):
-            Reading.from_json(damaged)
 
 
 def test_a_callers_options_add_to_those_remembered():
@@ -35,11 +23,3 @@ def test_columns_given_by_number_are_remembered_by_name():
     np.testing.assert_array_equal(encode_cases(cells, table.features)[0][0], [np.nan, 0.5])
     with pytest.raises(InputError, match="`group` is not an option for new cases"):
         reading.new_cases(frame, table.features, {"group": "a"})
-
-
-def test_a_pickled_classifier_keeps_its_reading():
-    classifier = Classifier((), ("0", "1"), [], np.ones((1, 2)), 0.5, Reading(transpose=True))
-    assert pickle.loads(pickle.dumps(classifier)).reading == Reading(transpose=True)
-    released = Classifier.__new__(Classifier)
-    released.__setstate__({"header": False, "missing": ("-9",)})
-    assert released.reading == Reading(False, ("-9",))
