@@ -16,7 +16,8 @@ from pathlib import Path
 import numba
 
 from biomedpy import open_run
-from biomedpy.execution import clusters, worker  # noqa: F401 (imported once, but no kernel is loaded before the fork)
+from biomedpy.execution import worker  # noqa: F401 (imported once, but no kernel is loaded before the fork)
+from biomedpy.execution.cluster import connections as clusters
 from biomedpy.execution.runner import trained
 from biomedpy.exploration.reader import read_plan
 

@@ -32,8 +32,8 @@ from biomedpy import EnsembleClassifier
 from biomedpy.data.bundled import load_bundled
 from biomedpy.data.dataset import Dataset
 from biomedpy.data.table import Feature, Table
-from biomedpy.ensemble.contest import Contest
 from biomedpy.ensemble.default_plan import built_in_plan
+from biomedpy.ensemble.pool import Contest
 from biomedpy.ensemble.rounds import select_and_assess
 from biomedpy.ensemble.selection import choose
 from biomedpy.model.member import mean_log_odds

@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from biomedpy.execution import clusters
+from biomedpy.api.run_tables import table
+from biomedpy.execution.cluster import connections as clusters
 from biomedpy.execution.runner import trained
 from biomedpy.exploration.reader import read_plan
 from biomedpy.store.reader import StoredRun
-from biomedpy.tables import table
 
 NETWORKS = {"optimizer": "adam", "epochs": [5, 40], "learning_rate": [0.01, 0.1, 0.5]}
 DESIGNS = {

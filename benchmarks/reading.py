@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from measure import BIOMEDPY, run_command
 
-from biomedpy.data.prepare import fit_preparation
 from biomedpy.data.table import Feature
+from biomedpy.prepare.preparation import fit_preparation
 from biomedpy.recipe import Prepare
 
 HERE = Path(__file__).resolve().parents[1]

@@ -50,7 +50,7 @@ def tiny_trials(recipes, repeats):
 
 def two_workers():
     """The UCI grid, the best of three. The target is 1.8. Training includes starting the cluster and storing."""
-    from biomedpy.execution import clusters
+    from biomedpy.execution.cluster import connections as clusters
     from biomedpy.execution.runner import trained
     from biomedpy.exploration.reader import read_plan
 
@@ -73,7 +73,7 @@ def two_workers():
 def worker_processes(workers, **options):
     from distributed import LocalCluster
 
-    from biomedpy.execution.clusters import dask_silenced
+    from biomedpy.execution.cluster.connections import dask_silenced
 
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
     with dask_silenced(), LocalCluster(n_workers=workers, threads_per_worker=1, **loopback, **options) as cluster:
@@ -104,7 +104,8 @@ def feed_rates():
     """
     from distributed import Client
 
-    from biomedpy.execution import batching, clusters
+    from biomedpy.execution.cluster import batching
+    from biomedpy.execution.cluster import connections as clusters
     from biomedpy.execution.runner import trained
     from biomedpy.exploration.reader import read_plan
 

@@ -10,34 +10,34 @@ if TYPE_CHECKING:
     from typing import Any
 
     from biomedpy import roc as roc
+    from biomedpy.api.analyse_roc import analyse_roc as analyse_roc
+    from biomedpy.api.estimators import EnsembleClassifier as EnsembleClassifier
+    from biomedpy.api.estimators import NetworkClassifier as NetworkClassifier
+    from biomedpy.api.explore import Run as Run
+    from biomedpy.api.explore import explore as explore
+    from biomedpy.api.explore import open_run as open_run
+    from biomedpy.api.fit import fit as fit
+    from biomedpy.api.planning import dry_run as dry_run
+    from biomedpy.api.planning import list_engines as list_engines
+    from biomedpy.api.planning import write_exploration as write_exploration
+    from biomedpy.api.read import list_datasets as list_datasets
+    from biomedpy.api.read import read_table as read_table
+    from biomedpy.api.validate import validate as validate
     from biomedpy.errors import InputError as InputError
     from biomedpy.errors import RunError as RunError
-    from biomedpy.estimators import EnsembleClassifier as EnsembleClassifier
-    from biomedpy.estimators import NetworkClassifier as NetworkClassifier
-    from biomedpy.fitting import fit as fit
     from biomedpy.model.model import load_model as load_model
-    from biomedpy.planning import dry_run as dry_run
-    from biomedpy.planning import list_engines as list_engines
-    from biomedpy.planning import write_exploration as write_exploration
-    from biomedpy.reading import list_datasets as list_datasets
-    from biomedpy.reading import read_table as read_table
-    from biomedpy.roc_analysis import analyse_roc as analyse_roc
-    from biomedpy.run import Run as Run
-    from biomedpy.run import explore as explore
-    from biomedpy.run import open_run as open_run
-    from biomedpy.validation import validate as validate
 
 # Imported at first use, so that the command's help need not wait for pandas or numba.
 _HOMES = {
     "errors": ("InputError", "RunError"),
-    "estimators": ("EnsembleClassifier", "NetworkClassifier"),
-    "fitting": ("fit",),
+    "api.estimators": ("EnsembleClassifier", "NetworkClassifier"),
+    "api.fit": ("fit",),
     "model.model": ("load_model",),
-    "planning": ("dry_run", "list_engines", "write_exploration"),
-    "reading": ("list_datasets", "read_table"),
-    "roc_analysis": ("analyse_roc",),
-    "run": ("Run", "explore", "open_run"),
-    "validation": ("validate",),
+    "api.planning": ("dry_run", "list_engines", "write_exploration"),
+    "api.read": ("list_datasets", "read_table"),
+    "api.analyse_roc": ("analyse_roc",),
+    "api.explore": ("Run", "explore", "open_run"),
+    "api.validate": ("validate",),
 }
 __all__ = ["__version__", "roc"] + [name for names in _HOMES.values() for name in names]
 

@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+pytest_plugins = ["support.models", "support.runs", "support.validation"]
+
 # A shell starts a background job with Ctrl-C ignored, and the commands that tests interrupt would inherit that.
 if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)

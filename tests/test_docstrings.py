@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 
 import biomedpy
-from biomedpy.fitted import FittedModel
+from biomedpy.api.fitted import FittedModel
+from biomedpy.api.read import UnderstoodTable
+from biomedpy.api.validate import Validation
 from biomedpy.model.model import Model
-from biomedpy.reading import UnderstoodTable
-from biomedpy.validation import Validation
 
 PUBLIC = {name: getattr(biomedpy, name) for name in biomedpy.__all__ if name not in ("__version__", "roc")}
 PUBLIC |= {f"roc.{name}": getattr(biomedpy.roc, name) for name in biomedpy.roc.__all__}

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from scipy.stats import t as student
 from sklearn.metrics import roc_auc_score
-from toy_engine import NEAREST_MEAN
+from support.toy_engine import NEAREST_MEAN
 
 import biomedpy
-from biomedpy.data import designs
+from biomedpy._utils.settings import whole
 from biomedpy.data.bundled import load_bundled
 from biomedpy.engines import ENGINES
-from biomedpy.settings import whole
+from biomedpy.resampling import designs
 
 
 @dataclass(frozen=True)

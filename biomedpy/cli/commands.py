@@ -8,14 +8,14 @@ from typing import Any
 import typer
 from typer.core import TyperCommand
 
+from biomedpy._utils.text import printable
 from biomedpy.cli import console
-from biomedpy.cli.models import ensemble, explain, export, fit, predict
-from biomedpy.cli.runs import engines, explore, report, status
+from biomedpy.cli.model_commands import ensemble, explain, export, fit, predict
+from biomedpy.cli.run_commands import engines, explore, report, status
 from biomedpy.cli.streams import StreamError, guard_streams
-from biomedpy.cli.tables import data, init, roc
-from biomedpy.cli.validation import validate
+from biomedpy.cli.table_commands import data, init, roc
+from biomedpy.cli.validate_command import validate
 from biomedpy.errors import InputError, RunError
-from biomedpy.text import printable
 from biomedpy.version import __version__
 
 _COMMANDS = (

@@ -9,7 +9,7 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from biomedpy.text import printable
+from biomedpy._utils.text import printable
 
 flags: set[str] = set()  # those of the running command
 

@@ -1,1 +1,1 @@
-"""Tables, bundled sets, simulation, splits and preparation."""
+"""From a user's file, a bundled set or a simulation to a table of numbers."""

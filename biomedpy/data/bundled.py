@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from biomedpy._utils.files import bundled_folder
 from biomedpy.data.table import Feature, Table
 from biomedpy.errors import InputError, suggest
-from biomedpy.files import bundled_folder
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from biomedpy._utils.hashing import digest
 from biomedpy.data.simulate import Gaussian
 from biomedpy.data.table import Feature, Table, TableOptions
-from biomedpy.hashing import digest
 
 SIMULATION = ("features", "correlated")
 DATA = ("dataset", *SIMULATION)  # the columns of the results that tell datasets apart

@@ -4,16 +4,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from biomedpy.data.cells import Cells, Source
-from biomedpy.data.checks import study_warnings
-from biomedpy.data.columns import understand
-from biomedpy.data.corrections import missing_notes, with_names
-from biomedpy.data.dependence import related_rows, without_copies
-from biomedpy.data.reading import Reading
-from biomedpy.data.roles import label_notes, labelled, left_out, missing_labels, numbered, patient_names, site_names
-from biomedpy.data.second_table import joined, load_test
+from biomedpy.data.cases.test_file import joined, load_test
+from biomedpy.data.cells.cells import Cells, Source
+from biomedpy.data.cells.corrections import missing_notes, with_names
+from biomedpy.data.cells.reading import Reading
+from biomedpy.data.checks.dependence import related_rows, without_copies
+from biomedpy.data.checks.leaks import study_warnings
+from biomedpy.data.columns.kinds import understand
+from biomedpy.data.columns.roles import (
+    label_notes,
+    labelled,
+    left_out,
+    missing_labels,
+    numbered,
+    patient_names,
+    site_names,
+)
+from biomedpy.data.quoting import condensed
 from biomedpy.data.table import DEPENDENT_ROWS, Table, TableOptions
-from biomedpy.data.wording import condensed
 from biomedpy.errors import InputError
 
 

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from biomedpy._utils.arrays import Indices
 from biomedpy.errors import InputError, suggest
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
-
 DEPENDENT_ROWS = "Rows are not independent"  # opens a note that must stand beside every estimate
+GAP = -2  # the level of a missing category; -1 is a category that the table never had
 DUPLICATES = ("keep", "drop", "group")
 
 

@@ -11,10 +11,10 @@ from biomedpy.engines import (
     lasso,
     logistic,
     radial,
-    stochastic,
     svm,
     swarm,
 )
+from biomedpy.engines import stochastic_boosting as stochastic
 from biomedpy.engines.base import Engine, Traits
 from biomedpy.recipe import Recipe
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from biomedpy._utils.settings import POSITIVE, Setting, whole
 from biomedpy.engines.base import Engine, Trained, TrainingInput
 from biomedpy.engines.network import (
     evaluation_seconds,
@@ -15,7 +16,6 @@ from biomedpy.kernels.problem import Record
 from biomedpy.kernels.random import UNIT, key_for, signed_words
 from biomedpy.kernels.search import chosen_error, end_epoch, error_below, halted, network, start_network
 from biomedpy.kernels.simd import LANES, fma, load, store
-from biomedpy.settings import POSITIVE, Setting, whole
 
 
 @Kernel

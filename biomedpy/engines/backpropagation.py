@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from biomedpy._utils.settings import NOT_NEGATIVE, POSITIVE, Setting, real, whole
 from biomedpy.engines.base import Engine, Shape, Trained, TrainingInput
 from biomedpy.engines.network import evaluation_seconds, loop_settings, network_traits, train_network
 from biomedpy.kernels.compiling import Kernel, inlined
@@ -16,7 +17,6 @@ from biomedpy.kernels.screening import copy_row
 from biomedpy.kernels.search import chosen_error, error_below, halted, network, offer, start_network
 from biomedpy.kernels.simd import LANES, Pointer, floats, fma, ints, load, splat, sqrt, store, total
 from biomedpy.recipe import Recipe
-from biomedpy.settings import NOT_NEGATIVE, POSITIVE, Setting, real, whole
 
 _BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-8  # Kingma and Ba (2015)
 

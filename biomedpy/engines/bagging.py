@@ -7,13 +7,13 @@ from typing import Literal
 
 import numpy as np
 
+from biomedpy._utils.settings import Setting
 from biomedpy.engines.base import Engine, Sample, Trained, TrainingInput, Traits
 from biomedpy.engines.baselines import tree_of, tree_settings
 from biomedpy.engines.libraries import one_thread
 from biomedpy.engines.logistic import targets_of
 from biomedpy.kernels.scoring import Scores
 from biomedpy.predictors.trees import Trees, share_log_odds
-from biomedpy.settings import Setting
 
 _PULL = 0.05  # towards the classes' shares. It keeps risks off 0 and 1 by a margin that suits a rare class
 _FLOOR = 1e-9

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from biomedpy._utils.settings import Setting
 from biomedpy.kernels.problem import Rows
 from biomedpy.kernels.scoring import Scores
 from biomedpy.predictors import Predictor
 from biomedpy.recipe import Recipe
-from biomedpy.settings import Setting
 
 
 class TrainingError(Exception):

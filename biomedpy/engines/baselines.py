@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from biomedpy.data.table import Floats
+from biomedpy._utils.arrays import Floats
+from biomedpy._utils.settings import NOT_NEGATIVE, POSITIVE, Setting, real, whole
 from biomedpy.engines.base import Engine, Sample, Trained, TrainingInput, Traits
 from biomedpy.engines.libraries import log_odds, one_thread
 from biomedpy.kernels.scoring import Scores
 from biomedpy.predictors.base import class_scores
 from biomedpy.predictors.trees import LEAF, Tree, Trees
-from biomedpy.settings import NOT_NEGATIVE, POSITIVE, Setting, real, whole
 
 SHARE = real(gt=0, le=1)
 _TREES_AT_ONCE = 25  # between looks at the halt flag

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from biomedpy._utils.settings import POSITIVE, Setting, real, whole
 from biomedpy.engines.base import Engine, Trained, TrainingInput
 from biomedpy.engines.network import (
     evaluation_seconds,
@@ -18,7 +19,6 @@ from biomedpy.kernels.random import UNIT, below, key_for, signed_words
 from biomedpy.kernels.search import chosen_error, copy_network, end_epoch, error_below, halted, network, start_network
 from biomedpy.kernels.simd import LANES, Pointer, first_lanes, load, store, where
 from biomedpy.recipe import Recipe
-from biomedpy.settings import POSITIVE, Setting, real, whole
 
 
 @inlined

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from biomedpy._utils.settings import POSITIVE, Setting, whole
 from biomedpy.engines.base import Engine, Sample, Trained, TrainingInput
 from biomedpy.engines.libraries import log_odds, one_thread, squared_distances
 from biomedpy.kernels.scoring import Scores
-from biomedpy.settings import POSITIVE, Setting, whole
 
 
 def _nearest(sample: Sample, nodes: NDArray[np.float64]) -> NDArray[np.intp]:

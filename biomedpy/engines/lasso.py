@@ -8,15 +8,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from biomedpy.data.sampling import deal
-from biomedpy.data.table import Floats, Table
+from biomedpy._utils.arrays import Floats
+from biomedpy._utils.settings import POSITIVE, Setting, real
+from biomedpy.data.table import Table
 from biomedpy.engines.base import Engine, Sample, Shape, Trained, TrainingInput, Traits
 from biomedpy.engines.libraries import one_thread, trained_as
 from biomedpy.engines.logistic import chances_from, log_losses, starting_logits, targets_of
 from biomedpy.kernels.compiling import Kernel
 from biomedpy.predictors.linear import Linear
 from biomedpy.recipe import Recipe
-from biomedpy.settings import POSITIVE, Setting, real
+from biomedpy.resampling.sampling import deal
 
 _FOLDS = 5
 _STEP = 0.75  # from one penalty of the path to the next

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from biomedpy.data.table import Floats
+from biomedpy._utils.arrays import Floats
+from biomedpy._utils.settings import NOT_NEGATIVE, Setting
 from biomedpy.engines.base import Engine, Sample, Trained, TrainingError, TrainingInput, Traits
 from biomedpy.engines.libraries import one_thread, trained_as
 from biomedpy.predictors.linear import Linear
-from biomedpy.settings import NOT_NEGATIVE, Setting
 
 _STEEPEST = 1e-4  # slope of the mean loss that counts as flat, for a coefficient of a standardised input
 _SEPARATED = "the inputs separate the classes, so the fit cannot converge and its risks are too extreme. Raise l2."

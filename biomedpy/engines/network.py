@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from biomedpy._utils.settings import NOT_NEGATIVE, POSITIVE, Setting, real, whole
 from biomedpy.engines.base import Sample, Shape, Trained, TrainingError, TrainingInput, Traits
 from biomedpy.kernels.problem import Network, Problem
 from biomedpy.kernels.scoring import Scores, network_outputs
@@ -13,7 +14,6 @@ from biomedpy.kernels.search import Search
 from biomedpy.predictors.base import class_scores
 from biomedpy.predictors.network import Feedforward
 from biomedpy.recipe import Recipe
-from biomedpy.settings import NOT_NEGATIVE, POSITIVE, Setting, real, whole
 
 RANKING_OBJECTIVES = ("auc", "pauc", "specificity")
 

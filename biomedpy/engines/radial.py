@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from biomedpy._utils.settings import POSITIVE, Setting, whole
 from biomedpy.engines.base import Engine, Sample, Trained, TrainingInput
 from biomedpy.engines.libraries import as_scores, one_thread, squared_distances
 from biomedpy.kernels.scoring import Scores
-from biomedpy.settings import POSITIVE, Setting, whole
 
 
 @one_thread()

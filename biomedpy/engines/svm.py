@@ -4,10 +4,10 @@ from typing import Literal
 
 import numpy as np
 
+from biomedpy._utils.settings import POSITIVE, Setting, whole
 from biomedpy.engines.base import Engine, Sample, Trained, TrainingInput
 from biomedpy.engines.libraries import one_thread
 from biomedpy.kernels.scoring import Scores
-from biomedpy.settings import POSITIVE, Setting, whole
 
 _MOST_STEPS = 10**7
 

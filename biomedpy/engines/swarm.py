@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from biomedpy._utils.settings import NOT_NEGATIVE, POSITIVE, Setting, whole
 from biomedpy.engines.base import Engine, Shape, Trained, TrainingInput
 from biomedpy.engines.network import (
     evaluation_seconds,
@@ -18,7 +19,6 @@ from biomedpy.kernels.random import key_for, words
 from biomedpy.kernels.search import chosen_error, copy_network, end_epoch, error_below, halted, network, start_network
 from biomedpy.kernels.simd import LANES, fma, limit, load, store, to_floats
 from biomedpy.recipe import Recipe
-from biomedpy.settings import NOT_NEGATIVE, POSITIVE, Setting, whole
 
 
 @Kernel

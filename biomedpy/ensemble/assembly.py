@@ -8,24 +8,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from biomedpy.analysis.assessment import Assessment, Predictions, assess
-from biomedpy.analysis.calibration import Calibration, calibration
-from biomedpy.data.cells import Source
+from biomedpy._utils.arrays import Floats
+from biomedpy.data.cells.cells import Source
 from biomedpy.data.dataset import DATA, Dataset
-from biomedpy.data.designs import SPLIT_KEYS
-from biomedpy.data.table import Feature, Floats, Table
+from biomedpy.data.table import Feature, Table
 from biomedpy.engines import traits
-from biomedpy.ensemble.contest import Contest
-from biomedpy.ensemble.entrants import entrants
+from biomedpy.ensemble.candidates import entrants
 from biomedpy.ensemble.equations import Whole
 from biomedpy.ensemble.importance import importances, partial_dependence
+from biomedpy.ensemble.pool import Contest
 from biomedpy.ensemble.refitting import Refitter, trained_on
 from biomedpy.ensemble.rounds import AssessedSelection, fewest_units, select_and_assess
 from biomedpy.ensemble.selection import Choice, choose, unchanged
 from biomedpy.errors import InputError, suggest
+from biomedpy.evaluation.assessment import Assessment, Predictions, assess
 from biomedpy.model.classifier import Classifier
 from biomedpy.model.explanation import Blend, Share
+from biomedpy.resampling.designs import SPLIT_KEYS
 from biomedpy.roc import Estimate
+from biomedpy.stats.calibration import Calibration, calibration
 from biomedpy.store.reader import StoredRun
 from biomedpy.store.records import DatasetRecord
 

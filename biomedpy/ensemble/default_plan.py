@@ -9,13 +9,13 @@ from typing import Any
 import yaml
 
 from biomedpy.data.dataset import Dataset
-from biomedpy.data.designs import SITES, Design
-from biomedpy.data.splits import most_folds
 from biomedpy.errors import InputError, suggest
 from biomedpy.exploration.document import from_python
 from biomedpy.exploration.plan import Plan, Study
 from biomedpy.exploration.reader import read_prepare
 from biomedpy.exploration.variants import read_variants
+from biomedpy.resampling.designs import SITES, Design
+from biomedpy.resampling.splits import most_folds
 
 HEADING = "# The exploration of biomedpy fit.\n"
 MODELS = {"best": None, "networks": "ffbp", "logreg": "logreg", "lasso": "lasso"}  # with the engine of their members

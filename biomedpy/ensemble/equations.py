@@ -8,11 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from biomedpy.analysis.areas import FEWEST_GROUPS
-from biomedpy.analysis.regression import CollinearError, SeparationError, regress
+from biomedpy._utils.arrays import Floats
+from biomedpy._utils.text import counted
 from biomedpy.data.dataset import Dataset
-from biomedpy.data.prepare import GAP, Preparation, fit_preparation
-from biomedpy.data.table import Floats, Table
+from biomedpy.data.table import GAP, Table
 from biomedpy.engines.libraries import one_thread
 from biomedpy.ensemble.default_plan import plan_of, sections_of
 from biomedpy.errors import InputError, RunError, argument
@@ -20,8 +19,10 @@ from biomedpy.execution.trials import PreparedSplit, train_recipes
 from biomedpy.model.explanation import GAP_LEVEL, Equation, Term
 from biomedpy.model.member import Member
 from biomedpy.predictors.linear import Linear
+from biomedpy.prepare.preparation import Preparation, fit_preparation
 from biomedpy.recipe import Prepare
-from biomedpy.text import counted
+from biomedpy.stats.auc import FEWEST_GROUPS
+from biomedpy.stats.logistic import CollinearError, SeparationError, regress
 
 _ROWS_PER_TERM = 10  # of the rarest class (Peduzzi et al. 1996)
 _MOST_INFLATION = 100

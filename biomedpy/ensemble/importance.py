@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from biomedpy.analysis.areas import Areas, Cases, truth_of
-from biomedpy.data.table import Floats
+from biomedpy._utils.arrays import Floats
 from biomedpy.model.classifier import Classifier
 from biomedpy.model.explanation import Dependence
 from biomedpy.model.member import Member, by_preparation
 from biomedpy.predictors.base import probabilities
+from biomedpy.stats.auc import Areas, Cases, truth_of
 
 _MAX_ROWS = 2000  # of each set
 _MAX_SHUFFLES = 5

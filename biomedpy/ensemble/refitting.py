@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from biomedpy.data.bundled import BUNDLED, load_bundled
-from biomedpy.data.cells import Source
+from biomedpy.data.cells.cells import Source
 from biomedpy.data.dataset import Dataset
-from biomedpy.data.designs import Design
 from biomedpy.data.load import load_table
-from biomedpy.data.splits import Split
 from biomedpy.data.table import Table, TableOptions
 from biomedpy.errors import InputError, RunError
 from biomedpy.execution.trials import PreparedSplit, train_recipes
 from biomedpy.predictors import Predictor
+from biomedpy.resampling.designs import Design
+from biomedpy.resampling.splits import Split
 from biomedpy.store.records import DatasetRecord, Trial
 
 logger = logging.getLogger("biomedpy")

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from biomedpy.analysis.assessment import Assessment, Predictions, assess
 from biomedpy.ensemble.selection import Choice, Scored, choose
+from biomedpy.evaluation.assessment import Assessment, Predictions, assess
 
 _PARTS = 4  # of test rows that must serve both purposes
 

@@ -12,10 +12,10 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from biomedpy import roc
-from biomedpy.analysis.areas import Areas, Cases, truth_of
-from biomedpy.data.table import Floats
+from biomedpy._utils.arrays import Floats
 from biomedpy.ensemble.weights import shares
 from biomedpy.predictors.base import probabilities
+from biomedpy.stats.auc import Areas, Cases, truth_of
 
 MAX_CONFIGURATIONS = 32
 _STANDARD_ERRORS = 2  # by which a smaller ensemble must lead

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from biomedpy.data.table import Floats
+from biomedpy._utils.arrays import Floats
 
 _EQUALITY = 15.0  # the prior's precision of the weights about their mean: it rules a small table, and fades in a large
 _UNIT_SUM = 5.0  # and of their sum about 1

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from biomedpy.text import duration
+from biomedpy._utils.text import duration
 
 _LINE_EVERY_SECONDS = 10
 

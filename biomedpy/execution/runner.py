@@ -10,15 +10,15 @@ from pathlib import Path
 
 import numpy as np
 
+from biomedpy._utils.hashing import digest
 from biomedpy.data.dataset import Dataset
-from biomedpy.data.designs import BySite
-from biomedpy.execution import remote_tasks
-from biomedpy.execution.clusters import Cluster, Connection
-from biomedpy.execution.feeding import Feeder, Meanwhile
+from biomedpy.execution.cluster import remote_tasks
+from biomedpy.execution.cluster.connections import Cluster, Connection
+from biomedpy.execution.cluster.feeding import Feeder, Meanwhile
 from biomedpy.execution.progress import open_progress
 from biomedpy.exploration.plan import Plan, recipe_id
 from biomedpy.exploration.spaces import Sampled
-from biomedpy.hashing import digest
+from biomedpy.resampling.designs import BySite
 from biomedpy.store.database import FILE
 from biomedpy.store.records import Axes, DatasetRecord, Provenance
 from biomedpy.store.writer import Entry, RunWriter, check_folder, open_writer

@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from biomedpy._utils.arrays import Floats, Indices
 from biomedpy.data.dataset import Dataset
-from biomedpy.data.prepare import Preparation, fit_preparation, oversampling_weights, undersampled_rows
-from biomedpy.data.splits import Part, Split
-from biomedpy.data.table import Floats, Indices, Table
+from biomedpy.data.table import Table
 from biomedpy.engines import ENGINES, traits
 from biomedpy.engines.base import Sample, TrainingError, TrainingInput
 from biomedpy.kernels.compiling import working_seconds
 from biomedpy.kernels.scoring import Scorer
+from biomedpy.prepare.preparation import Preparation, fit_preparation, oversampling_weights, undersampled_rows
 from biomedpy.recipe import Prepare, Recipe
+from biomedpy.resampling.splits import Part, Split
 from biomedpy.store.records import TrialResult
 
 

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from biomedpy.data.dataset import Dataset
-from biomedpy.data.splits import Split
-from biomedpy.execution.children import DiedError
+from biomedpy.execution.local.children import DiedError
 from biomedpy.execution.trials import PreparedSplit, train_recipes
 from biomedpy.execution.worker_state import WorkerState, local_tables, state_of
 from biomedpy.recipe import Recipe
+from biomedpy.resampling.splits import Split
 from biomedpy.store.records import TrialResult
 from biomedpy.store.writer import BatchResult
 

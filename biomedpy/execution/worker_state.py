@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from typing import Any
 from weakref import WeakValueDictionary
 
-from biomedpy.execution.children import Children
+from biomedpy.execution.local.children import Children
 
 IDLE_SECONDS = 300  # a client that was killed never says that it has finished
 

@@ -15,6 +15,7 @@ from typing import Any
 
 import cloudpickle
 
+from biomedpy._utils.hashing import digest
 from biomedpy.engines.estimator import PREFIX, Blueprint, construct
 from biomedpy.engines.identity import Survey
 from biomedpy.engines.user_modules import collect, importable, version_of
@@ -22,7 +23,6 @@ from biomedpy.errors import InputError, suggest
 from biomedpy.exploration.document import Node
 from biomedpy.exploration.parameters import read_parameters
 from biomedpy.exploration.spaces import Range, Values
-from biomedpy.hashing import digest
 
 _EXAMPLE = "such as sklearn.ensemble.RandomForestClassifier"
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from biomedpy._utils.hashing import digest
 from biomedpy.data.dataset import Dataset
 from biomedpy.errors import suggest
 from biomedpy.exploration.document import Node
-from biomedpy.hashing import digest
 from biomedpy.recipe import ColumnSet, matching
 
 _EXAMPLE = 'columns: {clinical: [age, sex], genes: ["gene_*"], both: all}'

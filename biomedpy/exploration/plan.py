@@ -8,18 +8,18 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
+from biomedpy._utils.hashing import digest
+from biomedpy._utils.settings import Setting, whole
 from biomedpy.data.dataset import DATA, Dataset
-from biomedpy.data.designs import SPLIT_KEYS, BySite, Design
-from biomedpy.data.splits import Split, splits_of
 from biomedpy.engines import ENGINES
 from biomedpy.engines.base import Shape
 from biomedpy.engines.network import weight_count
 from biomedpy.exploration.spaces import Product
 from biomedpy.exploration.topologies import NETWORK
 from biomedpy.exploration.variants import Variant
-from biomedpy.hashing import digest
 from biomedpy.recipe import Recipe
-from biomedpy.settings import Setting, whole
+from biomedpy.resampling.designs import SPLIT_KEYS, BySite, Design
+from biomedpy.resampling.splits import Split, splits_of
 from biomedpy.version import NUMERICS_VERSION
 
 PREPARE = {

@@ -7,24 +7,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from biomedpy._utils.files import bundled_folder, read_text
+from biomedpy._utils.settings import Setting, whole
 from biomedpy.data.dataset import Dataset
-from biomedpy.data.splits import splits_of
 from biomedpy.data.table import Table
 from biomedpy.engines import ENGINES
 from biomedpy.engines.base import Shape
 from biomedpy.engines.network import weight_count
 from biomedpy.errors import InputError, suggest
 from biomedpy.exploration.column_sets import read_column_sets
-from biomedpy.exploration.designs import read_designs
 from biomedpy.exploration.document import FOR_A_TABLE, MAX_BYTES, Node, from_python, parse_yaml, to_yaml
 from biomedpy.exploration.plan import PREPARE, Plan, Study
 from biomedpy.exploration.properties import is_properties, parse_properties
 from biomedpy.exploration.sources import read_sources
 from biomedpy.exploration.spaces import Product, Values
+from biomedpy.exploration.split_section import read_designs
 from biomedpy.exploration.values import searched, single
 from biomedpy.exploration.variants import Search, Variant, read_variants
-from biomedpy.files import bundled_folder, read_text
-from biomedpy.settings import Setting, whole
+from biomedpy.resampling.splits import splits_of
 
 MAX_TRIALS = 10**8
 MAX_WEIGHTS = 10**6

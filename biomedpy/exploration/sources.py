@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from biomedpy._utils.settings import Setting, whole
 from biomedpy.data.bundled import BUNDLED, load_bundled
 from biomedpy.data.dataset import Dataset
 from biomedpy.data.load import load_table
@@ -17,7 +18,6 @@ from biomedpy.data.table import Table, TableOptions
 from biomedpy.errors import suggest
 from biomedpy.exploration.document import Node
 from biomedpy.exploration.values import alternatives, single
-from biomedpy.settings import Setting, whole
 
 _LISTS = ("positive", "ignore", "only", "categorical", "missing", "numeric")
 _TEXTS = ("label", "group", "group_pattern", "sheet", "site", "encoding")

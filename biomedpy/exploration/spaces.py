@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from biomedpy.hashing import seed_from
+from biomedpy._utils.hashing import seed_from
 
 _DRAWS_PER_SAMPLE = 64  # after which a space counts as used up
 

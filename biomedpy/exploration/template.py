@@ -4,14 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from biomedpy.data.dataset import Dataset
-from biomedpy.data.designs import Design
-from biomedpy.data.splits import most_folds, splits_of, too_few_to_fold
 from biomedpy.data.table import Table, TableOptions
 from biomedpy.exploration.dataset_entry import dataset_lines
 from biomedpy.exploration.document import Node, parse_yaml
 from biomedpy.exploration.plan import Plan, Study
 from biomedpy.exploration.reader import read_prepare
 from biomedpy.exploration.variants import Search, read_variants
+from biomedpy.resampling.designs import Design
+from biomedpy.resampling.splits import most_folds, splits_of, too_few_to_fold
 
 _BUDGET = 40.0  # estimated CPU seconds for the whole run
 _INNER_FOLDS = 3

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, cast
 
+from biomedpy._utils.settings import Setting, whole
 from biomedpy.exploration.document import Node
 from biomedpy.exploration.spaces import Drawn, Range, Values, draws
 from biomedpy.exploration.values import alternatives, distinct, is_range, listed, searched, single
-from biomedpy.settings import Setting, whole
 
 MAX_LAYERS = 32
 MAX_NEURONS = 10_000

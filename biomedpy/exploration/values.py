@@ -9,10 +9,10 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic import TypeAdapter, ValidationError
 
+from biomedpy._utils.settings import Setting
 from biomedpy.errors import suggest
 from biomedpy.exploration.document import Node
 from biomedpy.exploration.spaces import Range, Values
-from biomedpy.settings import Setting
 
 _adapter = cache(TypeAdapter)
 

@@ -23,7 +23,7 @@ from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
 from platformdirs import user_cache_path
 
-from biomedpy.files import WriteError, replacing
+from biomedpy._utils.files import WriteError, replacing
 
 logger = logging.getLogger("biomedpy")
 

@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from biomedpy.data.cells import Cells, Source
-from biomedpy.data.encoding import encode_cases
-from biomedpy.data.novelty import Seen, seen_by
-from biomedpy.data.reading import Reading
-from biomedpy.data.table import Feature, Floats
+from biomedpy._utils.arrays import Floats
+from biomedpy.data.cases.encoding import encode_cases
+from biomedpy.data.cells.cells import Cells, Source
+from biomedpy.data.cells.reading import Reading
+from biomedpy.data.checks.novelty import Seen
+from biomedpy.data.table import Feature
 from biomedpy.model.explanation import Explanation
 from biomedpy.model.member import Member, by_preparation, mean_log_odds
+from biomedpy.model.training_ranges import seen_by
 from biomedpy.predictors.base import probabilities
 
 logger = logging.getLogger("biomedpy")

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, Self
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from biomedpy._utils.text import counted
 from biomedpy.model.member import Member
 from biomedpy.predictors.base import require
-from biomedpy.text import counted
 
 GAP_LEVEL = "(missing)"  # a gap in a category is a category of its own
 NOUNS = {"network": "network", "linear": "linear model", "trees": "tree model"}  # by a predictor's kind

@@ -9,15 +9,15 @@ from typing import Annotated, Any, BinaryIO, Literal
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, PositiveInt, ValidationError
 
-from biomedpy.data.prepare import GAP, Preparation
-from biomedpy.data.reading import Reading
-from biomedpy.data.table import Feature
+from biomedpy.data.cells.reading import Reading
+from biomedpy.data.table import GAP, Feature
 from biomedpy.errors import InputError
 from biomedpy.model.classifier import Classifier
 from biomedpy.model.explanation import Explanation
 from biomedpy.model.member import Member, by_preparation
 from biomedpy.predictors import KINDS
 from biomedpy.predictors.base import Numbers, as_bytes, require
+from biomedpy.prepare.preparation import Preparation
 from biomedpy.version import __version__
 
 FORMAT = 2

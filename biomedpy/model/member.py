@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from biomedpy.data.prepare import Preparation
-from biomedpy.data.table import Floats
+from biomedpy._utils.arrays import Floats
 from biomedpy.predictors import Predictor
+from biomedpy.prepare.preparation import Preparation
 
 _VALUES_AT_ONCE = 2**20
 

@@ -12,14 +12,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from biomedpy.data.cells import Source
-from biomedpy.data.table import Floats, texts
+from biomedpy._utils.arrays import Floats
+from biomedpy._utils.outputs import check_output, check_table_output, write_table, writing
+from biomedpy._utils.text import spreadsheet_cell
+from biomedpy.data.cells.cells import Source
+from biomedpy.data.table import texts
 from biomedpy.errors import InputError
 from biomedpy.model.classifier import Classifier, calls, for_every_class
 from biomedpy.model.explanation import Blend, Explanation, composition
 from biomedpy.model.file import read_model
-from biomedpy.outputs import check_output, check_table_output, write_table, writing
-from biomedpy.text import spreadsheet_cell
 
 _PRODUCER = b"\x12\x08biomedpy"  # an ONNX file's second field, with its tag and length
 

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
-from biomedpy.data.prepare import GAP, Preparation
-from biomedpy.data.table import Floats
+from biomedpy._utils.arrays import Floats
+from biomedpy.data.table import GAP
 from biomedpy.model.classifier import Classifier
 from biomedpy.model.member import by_preparation
+from biomedpy.prepare.preparation import Preparation
 from biomedpy.version import __version__
 
 _OPSETS = {"": 18, "ai.onnx.ml": 2}

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from biomedpy.data.table import Floats, Indices
+from biomedpy._utils.arrays import Floats, Indices
 
 Graph = Callable[..., str]  # adds an ONNX node, from its operator and its inputs, and gives its name
 State = tuple[dict[str, Any], list[NDArray[Any]]]  # a JSON description, and flat arrays

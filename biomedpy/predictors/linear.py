@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from biomedpy.data.table import Floats, Indices
+from biomedpy._utils.arrays import Floats, Indices
 from biomedpy.predictors.base import Graph, Numbers, Predictor, State, class_scores, class_scores_in_onnx
 
 

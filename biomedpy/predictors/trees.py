@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field, PositiveInt
 
-from biomedpy.data.table import Floats, Indices
+from biomedpy._utils.arrays import Floats, Indices
 from biomedpy.predictors.base import Graph, Numbers, Predictor, State, class_scores, class_scores_in_onnx, require
 
 LEAF = -1  # in place of an input

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from biomedpy.report.figures import Picture
 from biomedpy.report.formats import formatted, heading, is_numeric, one_line
-from biomedpy.report.style import render, styled
+from biomedpy.report.plots.style import render, styled
+from biomedpy.report.run.figures import Picture
 
 MAX_ROWS = 1000
 _WIDE = 12  # columns

@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 from rich.cells import cell_len
 
-from biomedpy.analysis.grid import spell
-from biomedpy.text import aligned, printable, spreadsheet_cell
+from biomedpy._utils.text import aligned, printable, spreadsheet_cell
+from biomedpy.comparison.grid import spell
 
 _WIDTH = 100  # of prose; a table is as wide as it needs
 _WORDS = {"auc": "AUC", "pauc": "pAUC", "sd": "SD", "ci": "CI", "brier": "Brier", "friedman": "Friedman"}

@@ -4,7 +4,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from biomedpy.text import printable
+from biomedpy._utils.text import printable
 
 
 def fill(template: str, **values: Any) -> str:

@@ -4,9 +4,9 @@ import json
 import sqlite3
 from dataclasses import dataclass, field
 
-from biomedpy.hashing import joined_id
+from biomedpy._utils.hashing import joined_id
+from biomedpy._utils.text import counted
 from biomedpy.store.checksums import checksum_of
-from biomedpy.text import counted
 
 _NAMED = 10
 

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from biomedpy.data.prepare import Preparation
-from biomedpy.data.table import Floats
+from biomedpy._utils.arrays import Floats
 from biomedpy.errors import InputError
 from biomedpy.predictors import unpacked
 from biomedpy.predictors.network import Feedforward
+from biomedpy.prepare.preparation import Preparation
 from biomedpy.store import results
 from biomedpy.store.checksums import checksum_of
 from biomedpy.store.damage import Damage, find_damage, hide

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from biomedpy.data.prepare import Preparation
-from biomedpy.data.table import Floats
+from biomedpy._utils.arrays import Floats
 from biomedpy.predictors import Predictor
 from biomedpy.predictors.base import probabilities
+from biomedpy.prepare.preparation import Preparation
 from biomedpy.recipe import Recipe
 
 

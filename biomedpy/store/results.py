@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from biomedpy._utils.files import replacing
+from biomedpy._utils.hashing import joined_id
+from biomedpy._utils.text import spreadsheet_cell
 from biomedpy.data.dataset import SIMULATION
-from biomedpy.data.designs import SPLIT_KEYS
-from biomedpy.files import replacing
-from biomedpy.hashing import joined_id
 from biomedpy.recipe import Prepare
+from biomedpy.resampling.designs import SPLIT_KEYS
 from biomedpy.store.checksums import FIGURES
 from biomedpy.store.database import CURRENT_TRIALS
-from biomedpy.text import spreadsheet_cell
 
 KEYS = ["split_key", "recipe_key"]
 

@@ -15,10 +15,10 @@ import numpy as np
 from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
-from biomedpy.data.prepare import Preparation
 from biomedpy.errors import InputError, RunError
 from biomedpy.predictors import packed
 from biomedpy.predictors.network import Feedforward
+from biomedpy.prepare.preparation import Preparation
 from biomedpy.recipe import Prepare, Recipe
 from biomedpy.store.checksums import FIGURES, checksum_of, sealed
 from biomedpy.store.damage import Damage, find_damage, remove

@@ -12,7 +12,7 @@ from sklearn.metrics import recall_score, roc_auc_score
 import biomedpy
 from biomedpy import roc
 from biomedpy.cli import main
-from biomedpy.report import style
+from biomedpy.report.plots import style
 
 REFERENCE = Path(__file__).parents[1] / "roc" / "reference"
 SMALL = "y,s,t,site\n0,1,2,a\n0,3,1,a\n1,2,4,a\n1,4,3,a\n0,2,5,b\n"

@@ -3,11 +3,11 @@ import hashlib
 import numpy as np
 import pytest
 
+from biomedpy._utils.files import bundled_folder
 from biomedpy.data.bundled import BUNDLED, load_bundled
 from biomedpy.data.load import load_table
 from biomedpy.data.table import TableOptions
 from biomedpy.errors import InputError
-from biomedpy.files import bundled_folder
 
 FOLDER = bundled_folder("datasets")
 SHA256 = {

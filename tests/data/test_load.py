@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from biomedpy.data.cells import read_cells
-from biomedpy.data.encoding import encode_cases, frame_features
+from biomedpy.data.cases.encoding import encode_cases, frame_features
+from biomedpy.data.cells.cells import read_cells
+from biomedpy.data.cells.reading import Reading
+from biomedpy.data.checks.novelty import Seen
 from biomedpy.data.load import load_table
-from biomedpy.data.novelty import Seen
-from biomedpy.data.reading import Reading
 from biomedpy.data.table import Feature, TableOptions
 from biomedpy.errors import InputError
 

@@ -1,11 +1,11 @@
 from itertools import pairwise
 
 import numpy as np
-import oracles
 import pytest
 from scipy.optimize import approx_fprime
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
+from support import oracles
 
 
 def starting_weights(train, **settings):

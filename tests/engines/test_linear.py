@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
-import oracles
 import pytest
 from sklearn import linear_model
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
+from support import oracles
 
 from biomedpy.engines import logistic
 from biomedpy.engines.base import Sample, TrainingError

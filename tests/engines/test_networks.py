@@ -4,8 +4,8 @@ import threading
 import time
 
 import numpy as np
-import oracles
 import pytest
+from support import oracles
 
 from biomedpy.engines.base import Sample, TrainingError
 

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
-import oracles
 import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
+from support import oracles
 
 from biomedpy.engines import ENGINES
 

@@ -4,19 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 import onnxruntime
-import oracles
 import pytest
 from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingClassifier, RandomForestClassifier
+from support import oracles
 
-from biomedpy.data.prepare import fit_preparation
 from biomedpy.data.table import Feature
-from biomedpy.engines import ENGINES, stochastic
+from biomedpy.engines import ENGINES
+from biomedpy.engines import stochastic_boosting as stochastic
 from biomedpy.engines.base import Sample
 from biomedpy.model.classifier import Classifier
 from biomedpy.model.member import Member
 from biomedpy.model.onnx_export import to_onnx
 from biomedpy.predictors import packed, unpacked
 from biomedpy.predictors.trees import LEAF
+from biomedpy.prepare.preparation import fit_preparation
 from biomedpy.recipe import Prepare
 
 

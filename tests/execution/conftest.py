@@ -18,7 +18,7 @@ import pytest
 import yaml
 
 from biomedpy.errors import InputError
-from biomedpy.execution import clusters
+from biomedpy.execution.cluster import connections as clusters
 from biomedpy.execution.runner import trained
 from biomedpy.exploration.reader import read_plan
 from biomedpy.store.database import FILE, count_trials, reading

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from biomedpy import InputError
-from biomedpy.cli.runs import explore
+from biomedpy.cli.run_commands import explore
 from biomedpy.exploration.plan import recipe_id
 from biomedpy.exploration.reader import bundled_explorations, read_plan
 

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from biomedpy.execution.children import Child
+from biomedpy.execution.local.children import Child
 from biomedpy.kernels import ahead, cache
 from biomedpy.kernels.compiling import Kernel
 

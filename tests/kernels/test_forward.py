@@ -1,6 +1,6 @@
 import numpy as np
-import oracles
 import pytest
+from support import oracles
 
 from biomedpy.kernels.problem import Network, Rows
 from biomedpy.kernels.scoring import network_outputs

@@ -1,9 +1,9 @@
 import numpy as np
-import oracles
 import pytest
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, roc_auc_score
+from support import oracles
 
 from biomedpy.kernels.problem import Rows
 from biomedpy.kernels.scoring import Scorer

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import oracles
 import pytest
+from support import oracles
 
 from biomedpy.engines import annealing, network, swarm
 from biomedpy.kernels.problem import address

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import oracles
+from support import oracles
 
 from biomedpy.kernels.compiling import REGISTER_LANES
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from biomedpy import roc
-from biomedpy.analysis.roc_summary import Settings, summarise
-from biomedpy.data.scored_cases import Score
+from biomedpy.data.cases.scores import Score
+from biomedpy.evaluation.roc_summary import Settings, summarise
 
 FOLDER = Path(__file__).parent / "reference"
 SETS = json.loads((FOLDER / "expected.json").read_text())["sets"]

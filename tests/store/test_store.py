@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from biomedpy.errors import InputError
-from biomedpy.execution import clusters
+from biomedpy.execution.cluster import connections as clusters
 from biomedpy.execution.runner import trained
 from biomedpy.exploration.reader import read_plan
 from biomedpy.store.database import FILE

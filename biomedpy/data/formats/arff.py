@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from biomedpy.data.formats.grid import Grid, collect
 from biomedpy.data.formats.limits import check_size
+from biomedpy.data.formats.raw_cells import Grid, collect
 from biomedpy.errors import InputError
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""

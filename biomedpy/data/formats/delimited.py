@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from biomedpy.data.formats.grid import BLANKS, Grid, collect, laid_out
 from biomedpy.data.formats.limits import HEADER_WINDOW, check_size
+from biomedpy.data.formats.raw_cells import BLANKS, Grid, collect, laid_out
 from biomedpy.errors import InputError
 
 _SEPARATORS = "\t;,|"

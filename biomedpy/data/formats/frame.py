@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from biomedpy.data.formats.grid import Column, Typed, trimmed
 from biomedpy.data.formats.limits import check_size
+from biomedpy.data.formats.raw_cells import Column, Typed, trimmed
 from biomedpy.errors import InputError
 
 

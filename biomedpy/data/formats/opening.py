@@ -7,13 +7,13 @@ from typing import Literal
 import pandas as pd
 
 from biomedpy.data.formats.arff import is_arff, read_arff
+from biomedpy.data.formats.decoding import ASSUMED, only_member, read_utf8
 from biomedpy.data.formats.delimited import read_delimited
 from biomedpy.data.formats.frame import frame_columns
-from biomedpy.data.formats.grid import Grid, Typed
 from biomedpy.data.formats.limits import FORMATS
+from biomedpy.data.formats.raw_cells import Grid, Typed
 from biomedpy.data.formats.statistical import read_statistical, statistical_kind
-from biomedpy.data.formats.text import ASSUMED, only_member, read_utf8
-from biomedpy.data.wording import beside_refusals
+from biomedpy.data.quoting import beside_refusals
 from biomedpy.errors import InputError
 
 Kind = Literal["a DataFrame", "Parquet", "a workbook", "a statistical file", "ARFF", "delimited text"]

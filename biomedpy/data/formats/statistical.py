@@ -8,11 +8,11 @@ from typing import Any
 import pandas as pd
 
 from biomedpy.data.formats.frame import series_column, spell
-from biomedpy.data.formats.grid import Column, Typed, trimmed
 from biomedpy.data.formats.isolation import isolated
 from biomedpy.data.formats.limits import check_bytes
+from biomedpy.data.formats.raw_cells import Column, Typed, trimmed
 from biomedpy.data.formats.readstat import count_cells, read_variables
-from biomedpy.data.wording import excerpt
+from biomedpy.data.quoting import excerpt
 from biomedpy.errors import InputError, argument
 
 _KINDS = {  # pyreadstat's name for each, its maker's, and its first bytes

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from biomedpy.data.formats.frame import spell
-from biomedpy.data.formats.grid import Grid, collect
 from biomedpy.data.formats.isolation import isolated
 from biomedpy.data.formats.limits import check_bytes
+from biomedpy.data.formats.raw_cells import Grid, collect
 from biomedpy.data.formats.sheets import read_sheet
 from biomedpy.errors import InputError
 

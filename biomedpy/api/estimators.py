@@ -1,0 +1,352 @@
+"""scikit-learn classifiers that train on this process's threads."""
+
+import io
+import os
+import warnings
+from dataclasses import replace
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from joblib import effective_n_jobs
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
+
+from biomedpy._utils.arrays import Floats
+from biomedpy._utils.outputs import writing
+from biomedpy.data.cases.encoding import frame_features
+from biomedpy.data.cells.cells import read_cells
+from biomedpy.data.cells.reading import Reading
+from biomedpy.data.columns.kinds import MAX_LEVELS
+from biomedpy.data.dataset import Dataset
+from biomedpy.data.formats.frame import spell
+from biomedpy.data.table import Feature, Table
+from biomedpy.engines import ENGINES
+from biomedpy.ensemble.default_plan import built_in_plan, check_model, plan_of
+from biomedpy.ensemble.equations import EQUATIONS, UnfitError, lasso
+from biomedpy.ensemble.pool import Contest
+from biomedpy.ensemble.selection import choose, plain_mean
+from biomedpy.errors import InputError, suggest
+from biomedpy.exploration.plan import Plan
+from biomedpy.model.classifier import Classifier, for_every_class
+from biomedpy.model.file import read_archive, write_model
+from biomedpy.model.member import mean_log_odds
+
+_LARGEST = 1e30  # as in a table's file
+
+
+class _Estimator(ClassifierMixin, BaseEstimator):
+    random_state: Any
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _dataset(self, X: Any, y: Any, groups: Any = None) -> Dataset:
+        X = self._checked(X, reset=True)
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
+        check_consistent_length(X, y, groups)
+        check_classification_targets(y)
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError("y holds one class, and a classifier needs two or more.")
+        if isinstance(X, pd.DataFrame):
+            features, values = frame_features(X)
+        else:
+            features, values = tuple(Feature(f"column {at + 1}") for at in range(X.shape[1])), X
+        for feature in features:
+            if len(feature.levels or ()) > MAX_LEVELS:
+                raise InputError(f'Column "{feature.name}" has over {MAX_LEVELS:,} categories. Merge some, or drop it.')
+        if groups is not None:
+            groups = pd.factorize(column_or_1d(groups), sort=True)[0].astype(np.int32)
+            if groups.min() < 0:
+                raise InputError("groups has a missing value. Fill in whose row that is.")
+        classes, rows = tuple(map(spell, self.classes_.tolist())), np.arange(1, len(y) + 1, dtype=np.int32)
+        return Dataset("X", Table("X", features, values, labels.astype(np.int32), classes, rows, groups))
+
+    def _checked(self, X: Any, reset: bool) -> pd.DataFrame | Floats:
+        """A frame if X may hold categories."""
+        if isinstance(X, pd.DataFrame):
+            frame = X.reset_index(drop=True)  # the table reader takes a named index for a column
+        else:
+            array = (
+                np.array(X, dtype=object) if isinstance(X, list | tuple) else X
+            )  # or numbers beside text become text
+            frame = check_array(array, dtype=None, ensure_all_finite=False, estimator=self)
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        if isinstance(frame, np.ndarray) and frame.dtype.kind in "iufb" and (reset or self._is_numeric()):
+            values = check_array(frame, dtype=np.float64, ensure_all_finite="allow-nan", input_name="X")
+            if (np.abs(values) > _LARGEST).any():
+                raise InputError(f"X has a value beyond the limit of {_LARGEST:g}. Correct it, or make it NaN.")
+            return values
+        frame = pd.DataFrame(frame)
+        if not reset:
+            return frame.set_axis([feature.name for feature in self._classifier.features], axis=1)
+        return frame if hasattr(self, "feature_names_in_") else frame.set_axis([""] * frame.shape[1], axis=1)
+
+    def _is_numeric(self) -> bool:
+        return all(feature.levels is None for feature in self._classifier.features)
+
+    def _seed(self) -> int:
+        random = check_random_state(self.random_state)
+        return int(self.random_state if isinstance(self.random_state, Integral) else random.randint(2**31 - 1))
+
+    def _train(self, plan: Plan, threads: int) -> Self:
+        contest = Contest.in_memory(plan, threads)
+        everybody, table = np.arange(plan.recipe_count), plan.datasets[0].table
+        assert table
+        if len(contest.repeats) > 1:
+            choice = choose(contest.tests, contest.distinct(everybody), teams=contest.teams)
+        else:  # without folds, no held-out row can choose
+            choice = plain_mean(everybody, len(self.classes_))
+        self._classifier = contest.classifier(choice).knowing(table.values)
+        return self
+
+    def _values(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        X = self._checked(X, reset=False)
+        return self._classifier.encode(read_cells(X)) if isinstance(X, pd.DataFrame) else X
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_classifier")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A fitted estimator travels as its model file, which every later release opens."""
+        state = dict(super().__getstate__())
+        if "_classifier" in state:
+            file = io.BytesIO()
+            write_model(self._classifier, file)
+            state["_classifier"] = file.getvalue()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_classifier" in state:
+            state = state | {"_classifier": read_archive(io.BytesIO(state["_classifier"]), "the pickled estimator")}
+        super().__setstate__(state)
+
+    def decision_function(self, X: Any) -> Floats:
+        """Scores that keep their order where probabilities round to 1.
+
+        Args:
+            X: New cases, with the columns of training.
+
+        Returns:
+            Each case's log-odds of the second class. For several classes, a log-probability of each.
+
+        Example:
+            >>> import biomedpy
+            >>> X, y = [[0.1], [0.3], [0.2], [0.8], [0.9], [0.7]], ["well"] * 3 + ["ill"] * 3
+            >>> fitted = biomedpy.NetworkClassifier("ffbp", random_state=0).fit(X, y)
+            >>> (fitted.decision_function([[0.0], [1.0]]) > 0).tolist()
+            [True, False]
+        """
+        values, link = self._values(X), self._classifier.link
+        if len(link) > 1:
+            return np.log(self._classifier.probabilities(values))
+        return mean_log_odds(self._classifier.members, values)[:, 0] * link[0, 0] + link[0, 1]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Calibrated probabilities.
+
+        Args:
+            X: New cases, with the columns of training.
+
+        Returns:
+            A row for each case, and a column for each of `classes_`.
+
+        Example:
+            >>> import biomedpy
+            >>> X, y = [[0.1], [0.3], [0.2], [0.8], [0.9], [0.7]], ["well"] * 3 + ["ill"] * 3
+            >>> fitted = biomedpy.NetworkClassifier("ffbp", random_state=0).fit(X, y)
+            >>> fitted.predict_proba([[1.0]]).round().tolist()
+            [[1.0, 0.0]]
+        """
+        values = self._values(X)
+        return for_every_class(self._classifier.probabilities(values))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest class, as scikit-learn expects. Its TunedThresholdClassifierCV chooses another threshold.
+
+        Args:
+            X: New cases, with the columns of training.
+
+        Returns:
+            One of `classes_` for each case.
+
+        Example:
+            >>> import biomedpy
+            >>> X, y = [[0.1], [0.3], [0.2], [0.8], [0.9], [0.7]], ["well"] * 3 + ["ill"] * 3
+            >>> fitted = biomedpy.NetworkClassifier("ffbp", random_state=0).fit(X, y)
+            >>> fitted.predict([[0.0], [1.0]]).tolist()
+            ['well', 'ill']
+        """
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a model file that predicts as this does, for `load_model`, `biomedpy predict` and `export`.
+
+        Args:
+            path: The file, which is replaced if it exists. The loaded model gives its labels as text.
+
+        Example:
+            >>> import biomedpy
+            >>> X, y = [[0.1], [0.3], [0.2], [0.8], [0.9], [0.7]], ["well"] * 3 + ["ill"] * 3
+            >>> fitted = biomedpy.NetworkClassifier("ffbp", random_state=0).fit(X, y)
+            >>> fitted.save("small.model")
+            >>> biomedpy.load_model("small.model").classes
+            ('ill', 'well')
+        """
+        check_is_fitted(self)
+        threshold = 0.5 if len(self.classes_) == 2 else None
+        with writing(Path(path)) as partial:
+            write_model(
+                replace(self._classifier, threshold=threshold, reading=Reading(hasattr(self, "feature_names_in_"))),
+                partial,
+            )
+
+
+class NetworkClassifier(_Estimator):
+    """One feedforward network, trained on all rows.
+
+    A column of text, booleans or pandas categories is categorical, and NaN or None is a gap.
+
+    Args:
+        engine: A feedforward engine, such as `ffbp`. This and the rest take one value of a setting each.
+        hidden: The width of each hidden layer. () is a linear model.
+        activation: `sigmoid`, `tanh` or `relu`.
+        objective: By default the engine's own.
+        epochs: Likewise.
+        training: The engine's other settings.
+        scale: Of the numeric columns.
+        balance: Of the classes.
+        random_state: A seed, or a RandomState.
+
+    Example:
+        >>> import biomedpy
+        >>> table = biomedpy.read_table("wdbc")
+        >>> network = biomedpy.NetworkClassifier("ffbp", hidden=(4,), random_state=0)
+        >>> network.fit(table.frame, table.labels).score(table.frame, table.labels) > 0.95
+        True
+    """
+
+    __module__ = "biomedpy"  # a pickle names this, and so outlives any move of this file
+
+    def __init__(
+        self,
+        engine: str = "ffsaroc",
+        hidden: tuple[int, ...] | int | str = (8,),
+        *,
+        activation: str = "sigmoid",
+        objective: str | None = None,
+        epochs: int | None = None,
+        training: dict[str, Any] | None = None,
+        scale: str = "standard",
+        balance: str = "none",
+        random_state: Any = None,
+    ) -> None:
+        self.engine, self.hidden, self.activation, self.objective = engine, hidden, activation, objective
+        self.epochs, self.training, self.scale, self.balance = epochs, training, scale, balance
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Trains the network.
+
+        Args:
+            X: A DataFrame or an array, with a row for each case.
+            y: Their classes.
+
+        Returns:
+            The estimator.
+
+        Example:
+            >>> import biomedpy
+            >>> X, y = [[0.1], [0.3], [0.2], [0.8], [0.9], [0.7]], ["well"] * 3 + ["ill"] * 3
+            >>> fitted = biomedpy.NetworkClassifier("ffbp", random_state=0).fit(X, y)
+            >>> fitted.classes_.tolist()
+            ['ill', 'well']
+        """
+        engines = [name for name, engine in ENGINES.items() if engine.has_network]
+        if self.engine not in engines:
+            raise InputError(f"{self.engine} is not a feedforward engine. {suggest(str(self.engine), engines)}")
+        given = {name: value for name in ("objective", "epochs") if (value := getattr(self, name)) is not None}
+        sections = {
+            "prepare": {"scale": self.scale, "balance": self.balance},
+            "network": {"hidden": [self.hidden], "activation": self.activation},
+            "engines": {self.engine: dict(self.training or {}) | given},
+        }
+        plan = plan_of(self._dataset(X, y), self._seed(), sections, name=type(self).__name__)
+        if plan.recipe_count > 1:
+            raise InputError("NetworkClassifier takes one value of each setting. Compare several with GridSearchCV.")
+        return self._train(plan, threads=1)
+
+
+class EnsembleClassifier(_Estimator):
+    """The model that `biomedpy fit` builds, without its estimate.
+
+    A column of text, booleans or pandas categories is categorical, and NaN or None is a gap.
+
+    Args:
+        model: `best`, an ensemble of networks, linear models and trees; `networks`; `logreg` or `lasso`. Where `logreg`
+            has no fit, as under separation, it warns and fits the lasso.
+        n_jobs: How many threads, with -1 for every core. It changes no result.
+        random_state: A seed, or a RandomState.
+
+    Example:
+        >>> import biomedpy
+        >>> table = biomedpy.read_table("haber")
+        >>> biomedpy.EnsembleClassifier(random_state=0).fit(table.frame, table.labels).predict_proba(table.frame).shape
+        (306, 2)
+    """
+
+    __module__ = "biomedpy"
+
+    def __init__(self, *, model: str = "best", n_jobs: int | None = -1, random_state: Any = None) -> None:
+        self.model, self.n_jobs, self.random_state = model, n_jobs, random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Trains the members, and chooses among them by cross-validation.
+
+        Args:
+            X: A DataFrame or an array, with a row for each case.
+            y: Their classes.
+            groups: Each row's patient, whose rows then stay together in the folds.
+
+        Returns:
+            The estimator.
+
+        Example:
+            >>> import biomedpy
+            >>> X, y = [[row] for row in range(40)], [0] * 20 + [1] * 20
+            >>> biomedpy.EnsembleClassifier().fit(X, y, groups=[row // 2 for row in range(40)]).predict([[39]])
+            array([1])
+        """
+        check_model(self.model)
+        dataset, seed = self._dataset(X, y, groups), self._seed()
+        if self.model not in EQUATIONS:
+            return self._train(built_in_plan(dataset, seed, self.model), effective_n_jobs(self.n_jobs))
+        try:
+            member, equation = EQUATIONS[self.model](dataset, seed)
+        except UnfitError as error:
+            member, equation = lasso(dataset, seed)
+            equation.notes.insert(0, f"{error} The lasso was fitted instead.")
+        for note in equation.notes:
+            warnings.warn(note, stacklevel=2)
+        choice = plain_mean(np.arange(1), len(self.classes_))
+        about = dataset.features, dataset.classes, [member], choice.link, choice.threshold
+        self._classifier = Classifier(*about, explanation=equation)
+        return self

@@ -1,0 +1,277 @@
+"""The Python interface to explorations."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing
+from functools import cached_property, partial
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from biomedpy._utils.files import WriteError, unless_locked, write_error
+from biomedpy.store.reader import StoredRun
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from biomedpy.api.fitted import FittedModel
+    from biomedpy.execution.cluster.connections import Cluster
+    from biomedpy.exploration.plan import Plan
+    from biomedpy.report.run.helper import ReportHelper
+    from biomedpy.report.run.page import RunReport
+
+PathLike = str | os.PathLike[str]
+
+
+class Run:
+    """An exploration's trials, as they stood when `explore` or `open_run` returned.
+
+    Attributes:
+        trained: How many of them that call trained.
+
+    Example:
+        >>> import biomedpy
+        >>> run = biomedpy.open_run("run")
+        >>> run.status
+        {'trials': 6, 'done': 6, 'failed': 0}
+        >>> run.results[["engine", "fold"]].head(2).to_dict("list")
+        {'engine': ['ffbp', 'logreg'], 'fold': [1, 1]}
+    """
+
+    def __init__(self, stored: StoredRun, trained: int = 0) -> None:
+        self._stored, self.trained = stored, trained
+
+    @property
+    def path(self) -> Path:
+        """The run's folder."""
+        return self._stored.folder
+
+    @property
+    def status(self) -> dict[str, int]:
+        """The counts `trials`, `done` and `failed`."""
+        return dict(self._stored.counts)
+
+    @property
+    def failures(self) -> dict[str, int]:
+        """The commonest reasons for failure, with how many trials gave each."""
+        return self._stored.failures()
+
+    @property
+    def results(self) -> pd.DataFrame:
+        """One row per trial, as in results.csv."""
+        return self._stored.results.copy(deep=False)
+
+    @property
+    def text(self) -> str:
+        """What `biomedpy report` prints: the answer, and the tables that it rests on."""
+        return self._report.text()
+
+    def table(
+        self, name: str | None, compare: str | None = None, by: Sequence[str] | None = None, metric: str | None = None
+    ) -> pd.DataFrame:
+        """One of the report's tables.
+
+        Args:
+            name: Such as `tuned`, `choices` or `best`. None is `improvement` if there are pairs, and otherwise `best`.
+            compare: What the pairs differ in, and the baseline, such as `engine=logreg` or `balance=none`.
+            by: The axes that key the rows.
+            metric: `test_auc` (the default), `test_pauc`, `test_specificity` or `test_brier`.
+
+        Returns:
+            The table, with its caveats in `.attrs["notes"]`.
+
+        Example:
+            >>> import biomedpy
+            >>> biomedpy.open_run("run").table("paired")[["candidate", "splits", "test"]].to_dict("records")
+            [{'candidate': 'ffbp', 'splits': 3, 'test': 'corrected t'}]
+        """
+        from biomedpy.api.run_tables import table
+
+        name = name or ("improvement" if compare or len(self._stored.axes.engines) > 1 else "best")
+        return table(self._stored, name, compare, by, metric)
+
+    def figure(self, name: str) -> "Figure":
+        """One of the report's figures, to show, change or save.
+
+        Args:
+            name: That of its files in the run's `figures` folder, such as `best`, `tuned`, `settings` or `features`.
+
+        Returns:
+            A matplotlib Figure.
+
+        Example:
+            >>> import biomedpy
+            >>> biomedpy.open_run("run").figure("best").savefig("best.pdf")
+        """
+        return self._report.figure(name)
+
+    def best_settings(self, engine: str, dataset: str | None = None) -> dict[str, Any]:
+        """The settings of an engine's best configuration, by its mean test AUC, to train it yourself.
+
+        Args:
+            engine: Its label.
+            dataset: Which of the run's datasets, if it has several.
+
+        Returns:
+            The settings under their names in the results. An estimator's parameters are together, under `params`.
+
+        Example:
+            >>> import biomedpy
+            >>> biomedpy.open_run("run").best_settings("ffbp")["epochs"]
+            50
+        """
+        from biomedpy.comparison.best import best_settings
+        from biomedpy.comparison.grid import Grid
+
+        return best_settings(Grid(self._stored), engine, dataset)
+
+    def write_report(self) -> Path:
+        """Writes results.csv, report.html and the figures again.
+
+        Returns:
+            The path of report.html.
+
+        Example:
+            >>> import biomedpy
+            >>> biomedpy.open_run("run").write_report().name
+            'report.html'
+        """
+        return self._write()
+
+    def _write(self, helper: "ReportHelper | None" = None) -> Path:
+        try:
+            with unless_locked():
+                self._stored.write_results()
+            self._report.write(helper.draw_all if helper else None)
+        except (OSError, WriteError) as error:
+            raise write_error(
+                error,
+                f"{error} The trials are stored: mend that, or copy the run to a writable folder, and then run "
+                "`biomedpy report`.",
+            ) from None
+        return self.path / "report.html"
+
+    def ensemble(
+        self, *, dataset: str | None = None, sensitivity: float | None = None,
+        table: PathLike | pd.DataFrame | None = None, out: PathLike | None = None, force: bool = False,
+        engine: str | None = None,
+    ) -> "FittedModel":  # fmt: skip
+        """Builds a classifier from the best of the run's trials.
+
+        Args:
+            dataset: Which of the run's datasets, if it has several.
+            sensitivity: What the threshold should reach, such as 0.9. By default it is Youden's.
+            table: The dataset's table, for importances and to grow its trees again: a run holds no copy.
+            out: Where to save the model and its page, if anywhere.
+            force: Whether `out` may replace a file that is not an earlier model.
+            engine: The label of the one engine whose trials may be members.
+
+        Returns:
+            The model, as `fit` does.
+
+        Example:
+            >>> import biomedpy
+            >>> biomedpy.open_run("run").ensemble().features
+            ('age', 'operation_year', 'positive_nodes')
+        """
+        from biomedpy.api.fitted import from_run
+
+        return from_run(self._stored, dataset, engine, sensitivity, table, out, force)
+
+    @cached_property
+    def _report(self) -> "RunReport":
+        from biomedpy.report.papers import BASELINES, PAPERS
+        from biomedpy.report.run.page import RunReport
+
+        return RunReport(self._stored, PAPERS, BASELINES)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_report"}
+
+    def _repr_html_(self) -> str:
+        return self._report.brief()
+
+    def __repr__(self) -> str:
+        return f"<Run {self.path}: {self.status['done']:,} of {self.status['trials']:,} trials done>"
+
+
+def open_run(path: PathLike) -> Run:
+    """Opens a run, finished or not, and changes nothing in it.
+
+    Args:
+        path: The folder that `explore` wrote.
+
+    Returns:
+        The run.
+
+    Example:
+        >>> import biomedpy
+        >>> biomedpy.open_run("run")
+        <Run run: 6 of 6 trials done>
+    """
+    return Run(StoredRun(Path(path)))
+
+
+def explore(
+    exploration: PathLike | Mapping[str, Any], out: PathLike | None = None, client: Any = None, *,
+    workers: int | None = None, progress: bool = True,
+    scheduler: str | None = None, scheduler_file: PathLike | None = None, cluster: PathLike | None = None,
+) -> Run:  # fmt: skip
+    """Trains the trials that the run at `out` lacks, and writes its results.csv and report.html.
+
+    Args:
+        exploration: A file, a bundled study's name, or a dict with a file's keys, where a table may be a DataFrame.
+        out: The run's folder. By default `runs/NAME`.
+        client: A distributed.Client to train on. Give one place to train at most.
+        workers: How many of this machine's cores to train on. By default all.
+        progress: Whether to show progress on standard error.
+        scheduler: The address of a running Dask scheduler.
+        scheduler_file: The same, by its scheduler file.
+        cluster: A cluster file, to start workers as batch jobs.
+
+    Returns:
+        The run.
+
+    Example:
+        >>> import biomedpy
+        >>> study = {"datasets": ["haber"], "split": {"folds": 3}, "engines": {"ffbp": {"epochs": 50}, "logreg": {}}}
+        >>> biomedpy.explore(study, "another-run", progress=False).trained
+        6
+    """
+    from biomedpy.execution.local import processes
+    from biomedpy.exploration.reader import read_plan
+    from biomedpy.report.run.helper import ReportHelper
+
+    plan = read_plan(exploration)
+    # The name is the user's text, so it must not lead out of `runs`.
+    folder = Path("runs", re.sub(r"[^\w.-]+", "_", plan.name).strip(".")[:60] or "run") if out is None else Path(out)
+    threads = processes.local_threads(workers, client, scheduler, scheduler_file, cluster)
+    with ExitStack() as stack:
+        stack.enter_context(processes.head_start(plan, threads))
+        helper = (
+            stack.enter_context(closing(ReportHelper())) if processes.report_gains_from_help(plan, threads) else None
+        )
+        from biomedpy.execution.cluster.connections import choose_cluster
+
+        where = choose_cluster(client, workers, scheduler, scheduler_file, cluster)
+        return run_plan(plan, folder, where, progress, helper)
+
+
+def run_plan(
+    plan: "Plan", folder: Path, cluster: "Cluster", progress: bool, helper: "ReportHelper | None" = None
+) -> Run:
+    from biomedpy.execution.runner import trained
+
+    # Not the whole report: a worker's thread may be importing scipy, whose circular imports do not bear two threads.
+    with trained(plan, folder, cluster, progress, partial(import_module, "matplotlib.figure")) as count:
+        if helper:
+            helper.begin(_chapters, folder)
+        (run := Run(StoredRun(folder), count))._write(helper)
+    return run
+
+
+def _chapters(folder: Path) -> list[Any]:
+    return open_run(folder)._report.chapters

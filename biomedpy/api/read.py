@@ -1,0 +1,140 @@
+"""How a table is understood, for a person to check."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from biomedpy._utils.text import counted
+from biomedpy.data.bundled import BUNDLED, load_bundled
+from biomedpy.data.cells.cells import Source
+from biomedpy.data.cells.reading import Reading
+from biomedpy.data.load import load_table
+from biomedpy.data.table import Table, TableOptions
+from biomedpy.errors import InputError, suggest
+
+
+class UnderstoodTable:
+    """What `read_table` returns.
+
+    Attributes:
+        summary: What `biomedpy data` prints as JSON: `rows`, `classes`, `positive`, `groups`, `sites`, `features`
+            and `warnings`.
+        warnings: Everything that was dropped, or that looks wrong, the gravest first.
+
+    Example:
+        >>> import biomedpy
+        >>> biomedpy.read_table("haber").summary["classes"]
+        {'1': 225, '2': 81}
+        >>> biomedpy.read_table("patients.csv", label="died", only=["age", "marker"]).frame.columns.tolist()
+        ['age', 'marker']
+    """
+
+    def __init__(self, table: Table, **more: Any) -> None:
+        self._table, self.summary = table, _summary(table) | more
+        self.warnings: list[str] = self.summary["warnings"]
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The features, as numbers and pandas categories, indexed by the row's number in the file."""
+        columns = {
+            each.name: values
+            if each.levels is None
+            else pd.Categorical.from_codes(np.nan_to_num(values, nan=-1).astype(int), each.levels)
+            for each, values in zip(self._table.features, self._table.values.T, strict=True)
+        }
+        return pd.DataFrame(columns, self._table.row_numbers)
+
+    @property
+    def labels(self) -> pd.Series:
+        """Each row's class. Of two categories, the second is the positive one."""
+        return pd.Series(pd.Categorical.from_codes(self._table.labels, self._table.classes), self._table.row_numbers)
+
+    def __repr__(self) -> str:
+        sizes = {"row": self.summary["rows"], "feature": len(self._table.features), "warning": len(self.warnings)}
+        return f"<{self._table.source}: {', '.join(counted(size, noun) for noun, size in sizes.items())}>"
+
+
+def read_table(table: Source, label: str | None = None, **options: Any) -> UnderstoodTable:
+    """Reads a table as every command does, and says how it was understood.
+
+    Args:
+        table: A file's path, a DataFrame, or the name of a bundled dataset, which takes no other argument.
+        label: The column to predict. A column is a name, or a number from 1.
+        **options: `positive`, the labels to detect; `ignore`, columns to leave out, or `only`, those to keep;
+            `group`, the patient's column; `group_pattern`, the part of its cell that names the patient; `header`,
+            False if the first row is a patient; `sheet`, of a workbook; `categorical`, columns whose numbers are
+            codes; `numeric`, columns to read as numbers; `missing`, values that mean unknown; `missing_in`, the same by
+            column, as {"glucose": [0]}; `recode`, words' values by column, as {"load": {"Not detected": 0}};
+            `encoding`, of a text file; `transpose`, True if the cases are in columns; `duplicates`, "keep", "drop" or
+            "group"; `site`, the hospital's column.
+
+    Returns:
+        An object with `frame`, `labels`, `warnings` and `summary`.
+
+    Example:
+        >>> import biomedpy
+        >>> table = biomedpy.read_table("patients.csv", label="died", categorical="stage")
+        >>> table.frame.dtypes.astype(str).to_dict()
+        {'age': 'float64', 'marker': 'float64', 'stage': 'category', 'hospital': 'category'}
+    """
+    if isinstance(table, str) and table in BUNDLED and label is None and not options:
+        about = BUNDLED[table]
+        warnings = [*about.notes, *about.traps]
+        return UnderstoodTable(
+            load_bundled(table), warnings=warnings, description=about.description, credit=about.credit
+        )
+    if isinstance(table, str) and not Path(table).suffix and not Path(table).exists():
+        if table in BUNDLED:
+            raise InputError(f"{table} is a bundled dataset, whose columns are fixed. Leave out the table's options.")
+        raise InputError(f"{table}: there is no such file or bundled dataset. {suggest(table, BUNDLED)}")
+    if label is None:
+        cells = Reading().read(table, (), options)
+        listed = ", ".join(cells.names[:50]) + (", ..." if len(cells.names) > 50 else ".")
+        with cells.explaining():
+            raise InputError(f"{cells.source}: say which column to predict, with `label`. The columns are {listed}")
+    return UnderstoodTable(load_table(table, TableOptions.of(label, **options)))
+
+
+def list_datasets() -> list[dict[str, Any]]:
+    """The bundled datasets.
+
+    Returns:
+        Each one's `name`, `rows`, `features`, `classes` and `description`.
+
+    Example:
+        >>> import biomedpy
+        >>> [each["name"] for each in biomedpy.list_datasets() if each["classes"] > 2]
+        ['thyroid']
+    """
+    return [
+        {"name": name, "rows": len(table.labels), "features": len(table.features), "classes": len(table.classes)}
+        | {"description": BUNDLED[name].description}
+        for name, table in zip(BUNDLED, map(load_bundled, BUNDLED), strict=True)
+    ]
+
+
+def _summary(table: Table) -> dict[str, Any]:
+    features = []
+    for feature, values in zip(table.features, table.values.T, strict=True):
+        present = values[~np.isnan(values)]
+        about: dict[str, Any] = {"name": feature.name, "kind": feature.kind, "missing": len(values) - len(present)}
+        if feature.levels is None:
+            about |= {"mean": float(present.mean()), "min": float(present.min()), "max": float(present.max())}
+        else:
+            about["levels"] = _counts(feature.levels, present.astype(np.int64))
+        features.append(about)
+    return {
+        "rows": len(table.labels),
+        "classes": _counts(table.classes, table.labels),
+        "positive": table.classes[1] if len(table.classes) == 2 else None,
+        "groups": None if table.groups is None else len(np.unique(table.groups)),
+        "sites": None if table.sites is None else _counts(table.site_names, table.sites),
+        "features": features,
+        "warnings": list(table.notes),
+    }
+
+
+def _counts(names: tuple[str, ...], codes: np.ndarray) -> dict[str, int]:
+    return dict(zip(names, np.bincount(codes, minlength=len(names)).tolist(), strict=True))

@@ -1,0 +1,27 @@
+"""A run's tables by name, the papers' among them."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from biomedpy.comparison.grid import Grid
+from biomedpy.comparison.tables import TABLES
+from biomedpy.errors import InputError, suggest
+from biomedpy.report.papers import BASELINES, PAPERS
+from biomedpy.store.reader import StoredRun
+
+KINDS = TABLES | {name: kind for paper in PAPERS for name, kind in paper.tables.items()}
+
+
+def table(
+    run: StoredRun, name: str, compare: str | None = None, by: Sequence[str] | None = None, metric: str | None = None
+) -> pd.DataFrame:
+    if name not in KINDS:
+        raise InputError(f'There is no table "{name}". {suggest(name, KINDS)}')
+    given, kind = {"compare": compare, "by": [by] if isinstance(by, str) else by, "metric": metric}, KINDS[name]
+    for option, value in given.items():
+        if value and option not in kind.takes:
+            raise InputError(f'`{option}` does not apply to the table "{name}". Leave it out.')
+    grid = Grid(run, BASELINES)
+    given["metric"] = grid.metric(metric)
+    return kind.make(grid, **{option: given[option] for option in kind.takes})

@@ -1,0 +1,110 @@
+"""The commands of a model: fit, ensemble, explain, predict and export."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import biomedpy
+from biomedpy._utils.text import counted, printable
+from biomedpy.cli.console import say, show, show_json
+from biomedpy.cli.options import (
+    FORCE,
+    NEW_CASES,
+    PLACE,
+    SENSITIVITY,
+    SITE,
+    TABLE,
+    Json,
+    Label,
+    ModelFile,
+    ModelOut,
+    RunFolder,
+    TableFile,
+    option,
+    passing,
+    several,
+)  # fmt: skip
+
+
+@passing(
+    TABLE,
+    SITE,
+    SENSITIVITY,
+    PLACE,
+    FORCE,
+    model=option(str, "KIND", "best (the default), networks or, for an equation, logreg or lasso."),
+    test_file=option(Path, "TABLE", "Other patients, to validate the finished model on."),
+    run=option(Path, "RUN", "Keep the exploration here, to resume or to report on."),
+)
+def fit(
+    table: TableFile,
+    out: ModelOut,
+    label: Label = None,
+    seed: Annotated[int, Option(min=0, max=2**63, metavar="N", help="For the folds and the weights.")] = 0,
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Build a classifier from a table, and estimate how it will do on new patients."""
+    _announce(biomedpy.fit(table, label or "", seed=seed, out=out, **options), out, as_json)
+
+
+@passing(
+    SENSITIVITY,
+    FORCE,
+    dataset=option(str, "NAME", "Which of the run's datasets."),
+    table=option(Path, "FILE", "The dataset's file, for trees and importances: a run holds no copy."),
+    engine=option(str, "LABEL", "Take members from this engine alone."),
+)
+def ensemble(run: RunFolder, out: ModelOut, as_json: Json = False, **options: Any) -> None:
+    """Build a classifier from the best of a run's networks, linear models and trees."""
+    _announce(biomedpy.open_run(run).ensemble(out=out, **options), out, as_json)
+
+
+def _announce(model: Any, out: Path, as_json: bool) -> None:
+    show_json(model.estimate | {"model": str(out), "page": f"{out}.html"}) if as_json else show(model.text)
+    say(f"The model is {out}, and its page is {out}.html")
+
+
+def explain(model: ModelFile, as_json: Json = False) -> None:
+    """Show a model's equation and odds ratios, or an ensemble's members and what it relies on."""
+    from biomedpy.report.model.explanation import as_text, explanation_parts
+
+    explained = biomedpy.load_model(model).explanation
+    show_json(explained) if as_json else show(as_text(explanation_parts(explained)))
+
+
+@passing(
+    NEW_CASES,
+    FORCE,
+    keep=several("COLUMN", "A column to copy, such as an ID."),
+    out=option(Path, "FILE", "A .csv or .xlsx file. Default: standard output."),
+)
+def predict(
+    model: ModelFile,
+    table: Annotated[Path, Argument(metavar="TABLE", help="New cases. Columns are matched by name.")],
+    header: Annotated[bool | None, Option(help="Whether it has a header. Default: as in training.")] = None,
+    **options: Any,
+) -> None:
+    """Predict each row of a table with a saved model."""
+    from biomedpy._utils.outputs import table_csv
+
+    frame = biomedpy.load_model(model).predictions(table, header=header, **options)
+    if "out" in options:
+        return say(f"Wrote {counted(len(frame), 'prediction')} to {options['out']}")
+    text = table_csv(frame)
+    sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
+
+
+@passing(FORCE)
+def export(
+    model: ModelFile, onnx: Annotated[Path, Option(metavar="FILE", help="The ONNX file to write.")], **options: Any
+) -> None:
+    """Write a saved model as ONNX, with its preparation, calibration and threshold."""
+    inputs = biomedpy.load_model(model).export(onnx, **options)
+    say(f"Wrote {onnx}. Its inputs, with their columns in order:")
+    for name, columns in inputs.items():
+        kind = "float64, NaN for a gap" if name == "numbers" else 'text, "" for a gap'
+        say(f"  {name} ({kind}): {json.dumps(columns)}")

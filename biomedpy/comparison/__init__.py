@@ -1,0 +1,1 @@
+"""The tables of a run: which method is better, and by how much."""

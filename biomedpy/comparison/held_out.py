@@ -1,0 +1,21 @@
+"""A trial's test rows. Those of a simulated set are not stored, so they are drawn and scored again."""
+
+import numpy as np
+
+from biomedpy.data.simulate import Gaussian
+from biomedpy.predictors.network import Feedforward
+from biomedpy.resampling.splits import simulated_test
+from biomedpy.store.records import HeldOut, Trial
+
+
+def tested_rows(trial: Trial | None) -> HeldOut | None:
+    if trial is None or trial.test or not isinstance(trial.predictor, Feedforward):
+        return trial.test if trial else None
+    from biomedpy.engines.base import Sample
+    from biomedpy.engines.network import network_scores
+
+    split = trial.split
+    test = simulated_test(Gaussian(split["features"], split["correlated"]), split["seed"], split["test_size"])
+    sample = Sample(trial.preparation().apply(test.values).astype(np.float32), test.labels, 2)
+    rows = np.arange(1, len(test.labels) + 1, dtype=np.int32)
+    return HeldOut(rows, test.labels, None, network_scores(trial.predictor, sample).T, trial.links)

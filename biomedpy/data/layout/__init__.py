@@ -1,0 +1,1 @@
+"""Where the header and the table lie among a file's cells."""

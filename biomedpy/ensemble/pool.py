@@ -1,0 +1,90 @@
+"""The trials that compete for a place in a model, whether a run or this process's memory holds them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from biomedpy._utils.arrays import Floats, Indices
+from biomedpy.comparison.held_out import tested_rows
+from biomedpy.data.table import Feature
+from biomedpy.engines import traits
+from biomedpy.ensemble.rounds import SplitScores
+from biomedpy.ensemble.selection import Choice, Scored, distinct
+from biomedpy.execution.local.threads import train_on_threads
+from biomedpy.exploration.plan import Plan
+from biomedpy.model.classifier import Classifier
+from biomedpy.model.member import Member
+from biomedpy.recipe import Recipe
+from biomedpy.store.records import HeldOut, Trial
+
+
+def pooling_link(trial: Trial) -> Floats:
+    """Of a trial's two links, the one to log-odds at the original prevalence.
+
+    A log loss on unbalanced rows gives those itself, and refitting them on the training rows would undo its penalty.
+    """
+    return (
+        trial.links[:, :2] if traits(trial.recipe).log_loss and trial.recipe.balance == "none" else trial.links[:, 2:]
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    """Every split has the same configurations, in the same order."""
+
+    features: tuple[Feature, ...]
+    classes: tuple[str, ...]
+    recipes: Sequence[Recipe]
+    repeats: Sequence[int]  # of each split
+    read: Callable[[int, Indices], Iterable[Trial]]  # some configurations' trials on a split
+    refit: Callable[[Trial], Trial] | None = None  # for those without their predictor
+
+    @classmethod
+    def in_memory(cls, plan: Plan, threads: int) -> "Contest":
+        trials, repeats = train_on_threads(plan, threads), [split.repeat for _, split in plan.splits()]
+        about = plan.datasets[0].features, plan.datasets[0].classes, list(plan.recipes()), repeats
+        return cls(*about, lambda split, configurations: [trials[split][each] for each in configurations])
+
+    @cached_property
+    def splits(self) -> list[SplitScores]:
+        return [self._scores(split) for split in range(len(self.repeats))]
+
+    @cached_property
+    def tests(self) -> list[Scored]:
+        return [split.test for split in self.splits]
+
+    @cached_property
+    def teams(self) -> Indices:
+        """For each configuration. Networks make one, however they were trained, and every other engine its own."""
+        names = ["" if recipe.network else recipe.label for recipe in self.recipes]
+        return np.unique(names, return_inverse=True)[1]
+
+    def distinct(self, configurations: Indices) -> Indices:
+        return distinct(self.tests, configurations)
+
+    def members(self, split: int, choice: Choice) -> list[Member]:
+        weights = np.ones(len(choice.configurations)) if choice.weights is None else choice.weights
+        members = []
+        for trial, weight in zip(self.read(split, choice.configurations), weights.tolist(), strict=True):
+            predictor = (self.refit(trial) if self.refit else trial).predictor
+            assert predictor
+            members.append(Member(trial.preparation(), predictor, pooling_link(trial), weight))
+        return members
+
+    def classifier(self, choice: Choice) -> Classifier:
+        members = [member for split in range(len(self.repeats)) for member in self.members(split, choice)]
+        return Classifier(self.features, self.classes, members, choice.link, choice.threshold)
+
+    def _scores(self, split: int) -> SplitScores:
+        rows: dict[int, HeldOut] = {}
+        log_odds: list[list[np.ndarray]] = [[], []]
+        for trial in self.read(split, np.arange(len(self.recipes))):
+            link = pooling_link(trial)
+            for part, held in enumerate((trial.validation, tested_rows(trial))):
+                if held:
+                    rows[part] = held
+                    log_odds[part].append((held.scores * link[:, 0] + link[:, 1]).astype(np.float32))
+        scored = {at: Scored(held.rows, held.labels, held.groups, np.array(log_odds[at])) for at, held in rows.items()}
+        return SplitScores(self.repeats[split], scored.get(0), scored[1])

@@ -1,0 +1,1 @@
+"""Dask: reaching workers or starting them as batch jobs, and feeding them trials."""

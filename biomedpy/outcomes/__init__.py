@@ -1,0 +1,1 @@
+"""What is predicted, the predictions of it, and the metrics that judge them."""

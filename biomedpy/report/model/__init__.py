@@ -1,0 +1,1 @@
+"""What `fit`, `ensemble` and `explain` say of a model."""

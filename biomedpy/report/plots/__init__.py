@@ -1,0 +1,1 @@
+"""The look and the drawings that all figures share."""

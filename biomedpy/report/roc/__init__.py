@@ -1,0 +1,1 @@
+"""What `roc` prints and draws."""

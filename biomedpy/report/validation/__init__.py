@@ -1,0 +1,1 @@
+"""What `validate` prints, draws and saves."""

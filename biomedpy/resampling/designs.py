@@ -1,0 +1,208 @@
+"""Ways to split a dataset. A new way to choose the test rows is a class here, and a line in SPLIT_KEYS.
+
+A class's fields are named as the keys of an exploration's `split`, which is how they reach ids and results.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from biomedpy._utils.arrays import Indices
+from biomedpy._utils.settings import FRACTION, Setting, real, whole
+from biomedpy.data.table import Table
+from biomedpy.resampling.sampling import deal, hold_out, own_counts, sample, share_out
+
+SITES = "sites"
+
+
+class Dependence(Enum):
+    """What a design's splits have in common, which decides how a difference is tested across them."""
+
+    OVERLAPPING = auto()  # one split's test rows train the others
+    SAME_TEST_ROWS = auto()  # a real table's, whose sampling error counts too
+    INDEPENDENT = auto()  # training rows drawn afresh
+    SITES = auto()  # each fold is a sample of hospitals' own, whatever the repeat
+
+
+class TestRows(ABC):
+    dependence: ClassVar[Dependence]  # on a real table. It has no default, as a wrong one would give wrong p-values
+
+    @abstractmethod
+    def divide(self, table: Table, fold: int | None, random: Generator) -> tuple[Indices, Indices]:
+        """The test rows, and the rest."""
+
+    def fold_numbers(self, table: Table | None) -> Sequence[int | None]:
+        """The splits of one repeat."""
+        return [None]
+
+    def stream(self, repeat: int) -> list[Any]:
+        """What its random stream depends on."""
+        return [vars(self), repeat]
+
+
+@dataclass(frozen=True)
+class HoldOut(TestRows):
+    test_fraction: float
+    dependence = Dependence.OVERLAPPING
+
+    def divide(self, table: Table, fold: int | None, random: Generator) -> tuple[Indices, Indices]:
+        return hold_out(table, table.rows, self.test_fraction, random)
+
+    def stream(self, repeat: int) -> list[Any]:
+        return [self.test_fraction, None, repeat]
+
+
+@dataclass(frozen=True)
+class KFold(TestRows):
+    folds: int
+    dependence = Dependence.OVERLAPPING
+
+    def divide(self, table: Table, fold: int | None, random: Generator) -> tuple[Indices, Indices]:
+        in_fold = deal(table, table.rows, random)[0] % self.folds + 1 == fold
+        return np.flatnonzero(in_fold), np.flatnonzero(~in_fold)
+
+    def fold_numbers(self, table: Table | None) -> Sequence[int | None]:
+        return range(1, self.folds + 1)
+
+    def stream(self, repeat: int) -> list[Any]:
+        return [None, self.folds, repeat]
+
+
+@dataclass(frozen=True)
+class BySite(TestRows):
+    """A fold is a site, by its number. One that lacks a class has no AUC, so it only ever trains."""
+
+    folds: str = SITES
+    dependence = Dependence.SITES
+
+    def divide(self, table: Table, fold: int | None, random: Generator) -> tuple[Indices, Indices]:
+        assert table.sites is not None
+        return np.flatnonzero(table.sites + 1 == fold), np.flatnonzero(table.sites + 1 != fold)
+
+    def fold_numbers(self, table: Table | None) -> Sequence[int | None]:
+        assert table and table.sites is not None
+        present = np.zeros((len(table.site_names), len(table.classes)), bool)
+        present[table.sites, table.labels] = True
+        return (np.flatnonzero(present.all(axis=1)) + 1).tolist()
+
+    def left_out(self, table: Table) -> list[str]:
+        """As a note, if there are any."""
+        tested = set(self.fold_numbers(table))
+        names = [name for number, name in enumerate(table.site_names, 1) if number not in tested]
+        listed = ", ".join(names[:10]) + ", ..." * (len(names) > 10)
+        return [f"Sites that lack a class have no AUC, so they train but are never held out: {listed}."] * bool(names)
+
+
+@dataclass(frozen=True)
+class FixedSample(TestRows):
+    """One balanced sample, for all repeats."""
+
+    test_size: int
+    dependence = Dependence.SAME_TEST_ROWS
+
+    def counts(self, classes: int) -> Indices:
+        return share_out(self.test_size, np.ones(classes))
+
+    def divide(self, table: Table, fold: int | None, random: Generator) -> tuple[Indices, Indices]:
+        return sample(table, table.rows, self.counts(len(table.classes)), random)
+
+    def stream(self, repeat: int) -> list[Any]:
+        return [self.test_size]
+
+
+@dataclass(frozen=True)
+class TestFile(TestRows):
+    """Without a test file, every row trains. The pipeline wants test rows too, and their scores go unused."""
+
+    dependence = Dependence.SAME_TEST_ROWS
+
+    def divide(self, table: Table, fold: int | None, random: Generator) -> tuple[Indices, Indices]:
+        rest, test = np.split(table.rows, [len(table.labels) - table.test_rows])
+        return test if len(test) else np.unique(table.labels, return_index=True)[1], rest
+
+
+@dataclass(frozen=True)
+class Remainder:
+    """Every row that is not tested, less any validation rows."""
+
+    validation_fraction: float | None = None
+
+    def divide(self, table: Table, rest: Indices, random: Callable[[], Generator]) -> tuple[Indices, Indices | None]:
+        return (
+            hold_out(table, rest, self.validation_fraction, random())[::-1]
+            if self.validation_fraction
+            else (rest, None)
+        )
+
+
+@dataclass(frozen=True)
+class SizedSample:
+    """Training rows in exact numbers, and as many validation rows unless `validation_fraction` is 0."""
+
+    train_size: int
+    prevalence: float | None = None
+    validation_fraction: float | None = None
+
+    def counts(self, table: Table | None) -> Indices:
+        natural = own_counts(table) if table else np.ones(2)
+        return share_out(
+            self.train_size, np.array([1 - self.prevalence, self.prevalence]) if self.prevalence else natural
+        )
+
+    def divide(self, table: Table, rest: Indices, random: Callable[[], Generator]) -> tuple[Indices, Indices | None]:
+        train, rest = sample(table, rest, counts := self.counts(table), drawing := random())
+        return train, None if self.validation_fraction == 0 else sample(table, rest, counts, drawing)[0]
+
+    def __str__(self) -> str:
+        return f"train_size {self.train_size}" + (f" at prevalence {self.prevalence:g}" if self.prevalence else "")
+
+
+class SplitKey(NamedTuple):
+    kind: Any
+    help: str
+    test_rows: Callable[[Any], TestRows] | None = None  # if its value chooses them
+
+    @property
+    def setting(self) -> Setting:
+        return Setting(None, self.kind, self.help)
+
+
+SPLIT_KEYS = {
+    "test_fraction": SplitKey(FRACTION, "the share of rows held out for testing", HoldOut),
+    "folds": SplitKey(
+        whole(2, 1000) | Literal["sites"],
+        "stratified k-fold cross-validation, or sites to hold out each in turn",
+        lambda folds: BySite() if folds == SITES else KFold(folds),
+    ),
+    "train_size": SplitKey(whole(2, 10**7), "training rows to sample"),
+    "prevalence": SplitKey(FRACTION, "the share of positives among them"),
+    "test_size": SplitKey(whole(2, 10**7), "rows of the one balanced test set", FixedSample),
+    "validation_fraction": SplitKey(real(ge=0, lt=1), "the share of the other rows that choose the best epoch"),
+}
+
+
+def keys_of_test_rows() -> list[str]:
+    return [name for name, key in SPLIT_KEYS.items() if key.test_rows]
+
+
+class Design(NamedTuple):
+    test: TestRows
+    train: Remainder | SizedSample
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> "Design":
+        """From the keys of `split`, as a file gives them or a run keeps them."""
+        settings = {name: value for name, value in settings.items() if value is not None and value == value}  # not NaN
+        tests = [rows(settings[name]) for name, (_, _, rows) in SPLIT_KEYS.items() if rows and name in settings]
+        size, prevalence, validation = map(settings.get, ("train_size", "prevalence", "validation_fraction"))
+        # Without train_size, 0 and none both mean no validation set, and must give the same trials.
+        train = SizedSample(size, prevalence, validation) if size else Remainder(validation or None)
+        return cls(tests[0] if tests else TestFile(), train)
+
+    def given(self) -> dict[str, Any]:
+        return {name: value for part in self for name, value in vars(part).items() if value is not None}

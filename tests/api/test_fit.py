@@ -1,0 +1,271 @@
+import io
+import json
+import logging
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import ttest_rel
+from sklearn.metrics import recall_score, roc_auc_score
+
+from biomedpy import EnsembleClassifier, InputError, explore, fit, load_model
+from biomedpy.api.validate import validate
+from biomedpy.data.table import DEPENDENT_ROWS
+from biomedpy.exploration.reader import read_plan
+from biomedpy.store.reader import StoredRun
+from biomedpy.store.writer import open_writer
+
+ROOT = Path(__file__).parents[2]
+LABEL = ["--label", "diagnosis", "--positive", "malignant"]
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_the_figures_hold_on_a_large_test_file_that_changes_nothing(patients, run_command, small_recipe):
+    train, test = patients(500), patients(4000, seed=1)
+    test.loc[:9, "site"] = "axilla"
+    train.to_csv("train.csv", index=False)
+    test.iloc[:, ::-1].to_csv("test.csv", index=False)
+    options = ["--sensitivity", 0.9, "--test-file", "test.csv", "--seed", 3, "--out", "new/m", "--json"]
+    figures = json.loads(run_command("fit", "train.csv", *LABEL, *options).stdout)
+    model, external = load_model("new/m"), figures["test_file"]
+    assert external["auc"] == pytest.approx(roc_auc_score(test["diagnosis"], model.predict_proba(test)[:, 1]))
+    assert external["sensitivity"] == recall_score(test["diagnosis"], model.predict(test), pos_label="malignant")
+    assert figures["auc_ci95"][0] < external["auc"] < figures["auc_ci95"][1]
+    assert external["sensitivity"] == pytest.approx(0.9, abs=0.05)
+    assert figures["sensitivity"] == pytest.approx(0.9, abs=0.02) and figures["logistic_regression"]["as_good"]
+    lost = figures["importances"]
+    assert lost["size"] > 0.3 > lost["site"] > 0.01 > abs(lost["marker"])
+    in_process = EnsembleClassifier(random_state=3).fit(train.drop(columns="diagnosis"), train["diagnosis"])
+    np.testing.assert_allclose(in_process.predict_proba(test.iloc[:, :3]), model.predict_proba(test), atol=1e-6)
+
+
+def test_a_patient_s_rows_cannot_vouch_for_each_other(run_command, small_recipe):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(40, 30))).add_prefix("x").assign(who=range(40), ill=[0, 1] * 20)
+    frame.loc[frame.index.repeat(5)].to_csv("t.csv", index=False)
+    said = run_command("fit", "t.csv", "--label", "ill", "--group", "who", "--out", "m").stdout
+    assert "do not show that the model is better than chance" in said
+
+
+def test_several_classes_and_a_kept_run(patients, run_command, small_recipe):
+    frame = patients(150, classes=("=low", "<b>mid", "high")).rename(columns={"size": "<i>$size^$"})
+    frame.to_csv("t.csv", index=False)
+    said = run_command("fit", "t.csv", "--label", "diagnosis", "--out", "m", "--run", "run").stdout
+    assert "Mean AUC of the 3 classes" in said and "Recall" in said
+    page = Path("m.html").read_text()
+    assert "&lt;b&gt;mid" in page and "<b>" not in page and "<i>" not in page and page.count("<img") == 3
+    run_command("predict", "m", "t.csv", "--out", "p.csv")
+    found = pd.read_csv("p.csv")
+    assert set(found) == {"prediction", "probability_=low", "probability_<b>mid", "probability_high"}
+    assert (found["prediction"] == frame["diagnosis"].replace("=low", "'=low")).mean() > 0.6
+    np.testing.assert_allclose(found.iloc[:, 1:].sum(axis=1), 1)
+    run_command("ensemble", "run", "--out", "again", "--table", "t.csv")
+    assert Path("again").read_bytes() == Path("m").read_bytes()
+    Path("study.yaml").write_text(StoredRun("run").provenance.source)
+    assert read_plan("study.yaml").trials == StoredRun("run").counts["trials"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "remedy"),
+    [
+        (["--out", "t.csv", "--force"], "overwrite the input"),
+        (["--out", "link", "--force"], "overwrite the input"),
+        (["--out", "absent/../t.csv", "--force"], "overwrite the input"),
+        (["--out", "notes", "--test-file", "notes.html", "--force"], "overwrite the input"),
+        (["--out", "notes"], "notes.html: this file exists"),
+        (["--out", "."], "folder"),
+        (["--out", "t.csv/m"], "cannot write|Not a directory"),
+        (["--out", "m", "--run", "m"], "overlap"),
+        (["--out", "m", "--model", "laso"], "Did you mean lasso"),
+        (["--out", "m", "--sensitivity", "90"], "such as 0.9"),
+        (["--out", "m", "--test-file", "absent.csv"], "No such file"),
+        (["--out", "m"], '"malignant" has 1 row, too few'),
+    ],
+)
+def test_mistakes_are_refused_and_nothing_changes(arguments, remedy, patients, run_command):
+    patients(30).assign(diagnosis=["benign"] * 29 + ["malignant"]).to_csv("t.csv", index=False)
+    if "link" in arguments:
+        with suppress(OSError):
+            Path("link").symlink_to("t.csv")
+        if not Path("link").is_symlink():
+            pytest.skip("Windows needs a privilege for symbolic links, and Wine 8 makes none")
+    Path("notes.html").write_text("mine")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    with pytest.raises(InputError, match=remedy):
+        run_command("fit", "t.csv", *LABEL, *arguments)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_new_cases_unlike_the_training_rows_are_noticed(patients, run_command, small_recipe, caplog):
+    frame = patients(200).assign(marker=np.linspace(1, 2, 200).round(3), site=["left", "right"] * 100)
+    frame.assign(id=range(200)).to_csv("t.csv", index=False)
+    figures = json.loads(run_command("fit", "t.csv", *LABEL, "--out", "m", "--json").stdout)
+    assert any('Dropped column "id"' in note for note in figures["notes"])
+
+    def warnings(table):
+        caplog.clear()
+        load_model("m").predict(table)
+        return caplog.text
+
+    logger = logging.getLogger("biomedpy")
+    logger.addHandler(caplog.handler)
+    try:
+        assert not warnings(frame)
+        assert "0.01 is outside the training rows' range, about 1 to 2" in warnings(frame.eval("marker = marker / 100"))
+        assert "-999 is outside" in warnings(frame.replace({"marker": {2.0: -999}}))
+        assert '"size": it is empty in every row' in warnings(frame.assign(size=np.nan))
+        assert '"site": training never saw a gap' in warnings(frame.replace({"site": {"left": None}}))
+    finally:
+        logger.removeHandler(caplog.handler)
+
+    Path("one.csv").write_text("size;site;marker\n-999;left;1,221\n")
+    alone = pd.read_csv(io.StringIO(run_command("predict", "m", "one.csv", "--missing", "-999").stdout))
+    expected = load_model("m").predict_proba({"size": np.nan, "site": "left", "marker": 1.221})[0, 1]
+    assert alone["probability"].item() == pytest.approx(expected)
+
+    Path("own.csv").write_text("outcome,prediction,probability\ndead,benign,0.3\n")
+    with pytest.raises(InputError, match="`force=True`"):
+        run_command("predict", "m", "t.csv", "--out", "own.csv")
+
+
+def test_fit_resumes_its_own_run_and_leaves_another_alone(patients, run_command, small_recipe):
+    patients(100).to_csv("t.csv", index=False)
+    for _ in range(2):
+        run_command("fit", "t.csv", *LABEL, "--out", "m", "--run", "own")
+    explore({"datasets": "haber", "engines": "logreg"}, "study", progress=False)
+    with pytest.raises(InputError, match="a run of `explore`"):
+        run_command("fit", "t.csv", *LABEL, "--out", "m", "--run", "study")
+    assert StoredRun("study").counts["trials"] == 1
+
+
+def simple(rows=200):
+    random, labels = np.random.default_rng(0), np.arange(rows) % 2
+    return pd.DataFrame({"a": labels + random.normal(size=rows), "b": random.normal(size=rows), "y": labels})
+
+
+def fitted(frame, **options):
+    model = fit(frame, "y", progress=False, **options)
+    return model, model.estimate, " ".join(model.text.split())
+
+
+def test_a_test_file_is_checked_as_new_cases_are_and_its_calibration_is_validate_s(small_recipe):
+    frame = simple()
+    model, figures, said = fitted(frame, test_file=(other := frame.assign(a=frame["a"] * 18)), model="logreg")
+    assert "far off on the test file" in said and any("Check the units" in note for note in figures["notes"])
+    [expected] = validate(other, label="y", model=model).summary["models"].values()
+    for name in ("calibration_slope", "calibration_intercept_ci95", "observed_expected"):
+        assert figures["test_file"][name] == pytest.approx(expected[name])
+    assert model.figure("calibration").axes[0].get_xlabel() == "Predicted risk"
+    assert "far off" not in fitted(frame, test_file=simple(600)[200:], model="logreg")[2]
+
+
+def test_four_groups_give_no_interval_and_say_why(small_recipe):
+    _, figures, said = fitted(simple().assign(g=np.arange(200) % 4), group="g")
+    assert "occurs in only 2 groups" in said and "cannot tell which is better" in said
+    limits = [value for name, value in (figures | figures["logistic_regression"]).items() if name.endswith("_ci95")]
+    assert limits == [None] * 6 and not figures["logistic_regression"]["as_good"]
+    _, figures, said = fitted(simple().assign(g=np.arange(200) % 14), group="g")
+    assert "from only 7 groups" in said and figures["auc_ci95"]
+
+
+def test_no_evidence_is_not_as_good(small_recipe):
+    model, figures, said = fitted(simple(30).drop(columns="a"))
+    assert "cannot tell which is better" in said and "as good" not in said and "better than chance" in said
+    assert figures["logistic_regression"]["as_good"] is False
+    assert "may be noise" in model.save("m").read_text()
+
+
+def test_copied_rows_are_named_beside_the_estimate(small_recipe):
+    model, _, _ = fitted(pd.concat([simple(60).assign(c=np.arange(60) * 0.37 % 1)] * 2), model="lasso")
+    assert model.text.splitlines()[1].startswith(DEPENDENT_ROWS)
+    assert DEPENDENT_ROWS in model.save("m").read_text().split('class="answer"')[1].split("</div>")[0]
+
+
+@pytest.mark.parametrize("labels", [[0, 1], [False, True], [0.0, 1.0], ["no", "yes"]])
+def test_a_frame_gets_its_own_labels_back_and_a_loaded_model_text(labels):
+    frame = simple(80).assign(y=labels * 40)
+    model = fitted(frame, model="logreg", out="m")[0]
+    assert model.classes == tuple(labels) and type(model.classes[0]) is type(labels[0])
+    assert (model.predict(frame) == frame["y"]).mean() > 0.6
+    assert all(isinstance(label, str) for label in load_model("m").predict(frame))
+
+
+def test_a_saved_model_remembers_how_its_table_was_read():
+    frame = simple(80).round(2).astype(object)
+    frame.loc[:5, "a"], frame.loc[6:11, "b"] = "absent", 0
+    frame.to_csv("t.csv", index=False)
+    fit("t.csv", "y", model="logreg", recode="a:absent=-3", missing_in="b=0", out="m", progress=False)
+    clean = frame.replace({"a": {"absent": -3}, "b": {0: np.nan}}).astype(float)
+    np.testing.assert_array_equal(load_model("m").predict_proba("t.csv"), load_model("m").predict_proba(clean))
+
+
+def test_the_next_fit_removes_what_a_killed_one_left_and_spares_a_live_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    for name in ("killed", "live", "kept"):
+        with open_writer(Path(f"biomedpy-fit-{name}")):
+            pass
+    Path("biomedpy-fit-kept/results.csv").write_text("a run that a user chose to keep")
+    with open_writer(Path("biomedpy-fit-live")):
+        fitted(simple(80), model="logreg")
+    assert sorted(path.name for path in Path().glob("biomedpy*")) == ["biomedpy-fit-kept", "biomedpy-fit-live"]
+
+
+def test_a_wide_table_is_screened_inside_each_training_part(small_recipe):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 1020))).add_prefix("x").assign(y=[0, 1] * 20)
+    model, figures, _ = fitted(frame)
+    assert figures["auc_ci95"][0] < 0.5 and len(figures["importances"]) == len(model.features) == 1020
+    assert max(member.preparation.inputs for member in model._classifier.members) <= 300
+
+
+def test_figures_and_a_notebook_s_display(patients, small_recipe):
+    frame = patients(100).rename(columns={"diagnosis": "y"}).replace("malignant", "<b>ill")
+    model, settings = fitted(frame, positive="<b>ill")[0], dict(matplotlib.rcParams)
+    curve = model.explanation["partial_dependence"]["size"]
+    for value, chance in zip(curve["values"], curve["probabilities"]["<b>ill"], strict=True):
+        assert model.predict_proba(frame.assign(size=value))[:, 1].mean() == pytest.approx(chance, abs=1e-6)
+    assert list(model.figure("dependence").axes[0].lines[0].get_xdata()) == curve["values"]
+    assert (
+        model.explain()["feature"][0] == model.figure("importances").axes[0].get_yticklabels()[0].get_text() == "size"
+    )
+    assert "AUC for new cases" in model._repr_html_() and "<b>" not in model._repr_html_()
+    assert dict(matplotlib.rcParams) == settings
+    with pytest.raises(InputError, match="Choose from curves, importances, dependence"):
+        model.figure("odds_ratios")
+
+
+def hospitals(signal):
+    """`machine` gives the site away, and the sites differ in prevalence."""
+    random, site = np.random.default_rng(0), np.arange(720) % 6
+    labels = random.random(720) < np.array([0.1, 0.2, 0.35, 0.5, 0.7, 0.85])[site]
+    values = {"machine": site + 0.2 * random.normal(size=720), "a": signal * labels + random.normal(size=720)}
+    return pd.DataFrame(values).assign(hospital=np.array(list("ABCDEF"))[site], y=labels * 1)
+
+
+def test_leaving_sites_out_gives_chance_where_folds_look_good(small_recipe):
+    assert fitted(hospitals(0), ignore="hospital", model="logreg")[1]["auc_ci95"][0] > 0.7
+    model, figures, said = fitted(hospitals(0), site="hospital")
+    assert figures["auc_ci95"][0] < 0.5 < figures["auc_ci95"][1] and model.features == ("machine", "a")
+    assert said.startswith("AUC for new sites") and "leaving out each of 6 sites" in said
+
+
+def test_the_site_is_the_unit(run_command):
+    frame = pd.concat([hospitals(1), hospitals(1).query("y == 0")[:9].assign(hospital="G", a=0.01 * np.arange(9))])
+    frame.to_csv("t.csv", index=False)
+    options = ["--label", "y", "--site", "hospital", "--model", "lasso", "--run", "run", "--out", "m", "--json"]
+    figures = json.loads(run_command("fit", "t.csv", *options).stdout)
+    results = StoredRun("run").results.pivot(index="site", columns="engine", values="test_auc")
+    assert {name: each["auc"] for name, each in figures["sites"].items()} == pytest.approx(dict(results["lasso"]))
+    paired = ttest_rel(results["lasso"], results["logreg"]).confidence_interval()
+    assert figures["logistic_regression"]["difference_ci95"] == pytest.approx(list(paired))
+    assert figures["auc"] == pytest.approx(results["lasso"].mean(), abs=0.02) and "held out: G" in figures["notes"][-1]
+    assert figures["auc_prediction95"][0] < figures["auc_ci95"][0]
+    with pytest.raises(InputError, match="two sites that have every class"):
+        fit(frame.query("hospital in ('A', 'G')"), "y", site="hospital")

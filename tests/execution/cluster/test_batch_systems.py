@@ -1,0 +1,113 @@
+"""Untidy sites. Shell scripts stand in for what the real Slurm cannot be made to do, and for the other systems."""
+
+import os
+import time
+from pathlib import Path
+
+import pytest
+
+from biomedpy.errors import InputError, RunError
+from biomedpy.execution.cluster import jobs
+from biomedpy.execution.cluster.cluster_file import read_cluster_file
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="the batch systems' commands are shell scripts here")
+
+BANNER = r"printf 'Maintenance on 12 May\n12\n12.05.2031\nd\351but\n'"
+# Each system's commands, what it prints for a new job 77, and its line in the queue with the states to fill in.
+SITES = {
+    "slurm": ("sbatch squeue scancel", "Submitted batch job 77", "77 {}", "PENDING Priority", "PENDING JobHeldAdmin"),
+    "pbs": ("qsub qstat qdel", "77.head", "77.head  dask-worker  ann  0 {} workq", "Q", "H"),
+    "sge": ("qsub qstat qdel", 'Your job 77 ("a") has been submitted', "  77 0.5 a ann {} 05/12/2031 1", "qw", "Eqw"),
+    "lsf": ("bsub bjobs bkill", "Job <77> is submitted to queue <a>.", "77 ann {} normal head - a", "PEND", "PSUSP"),
+    "htcondor": (
+        "condor_submit condor_q condor_rm", "1 job(s) submitted to cluster 77.",
+        " 77.0 ann 5/12 10:00 0+00:00:00 {} 0 0.0 sh", "I", "H",
+    ),
+}  # fmt: skip
+
+
+class Site:
+    def __init__(self, kind, monkeypatch):
+        commands, accepted, self.line, self.waiting, self.held = SITES[kind]
+        self.submit, self.list, cancel = commands.split()
+        self.script("lsid", "echo IBM Spectrum LSF 10.1.0.0")
+        self.script(self.submit, f"{BANNER}; echo '{accepted}'; echo 5 of your 6 jobs are left")
+        self.script(self.list, "")
+        self.script(cancel, 'echo "$@" >> cancelled')
+        Path("cancelled").touch()
+        monkeypatch.setenv("PATH", f"{Path.cwd()}{os.pathsep}{os.environ['PATH']}")
+        settings = "cores: 1, memory: 1GB, security: false, shared_temp_directory: ."
+        disk = "disk: 1GB" if kind == "htcondor" else ""
+        Path("c.yaml").write_text(f"{{kind: {kind}, {settings}, scheduler_options: {{host: 127.0.0.1}}, {disk}}}")
+        self.now = time.monotonic()
+        monkeypatch.setattr(jobs, "time", self)
+
+    def monotonic(self):
+        return self.now
+
+    def script(self, name, text):
+        Path(name).write_text(f"#!/bin/sh\n{text}\n")
+        Path(name).chmod(0o755)
+
+    def lists(self, state):
+        self.script(self.list, f"{BANNER}; echo '{self.line.format(state)}'" if state else "")
+
+    def open(self):
+        return jobs.batch_jobs(read_cluster_file(Path("c.yaml")))
+
+    def passes(self, connection, *seconds):
+        for step in seconds:
+            self.now += step
+            connection.tend(0)
+
+    @property
+    def cancelled(self):
+        return Path("cancelled").read_text().splitlines()
+
+
+@pytest.fixture
+def site(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Site(getattr(request, "param", "slurm"), monkeypatch)
+
+
+@pytest.mark.parametrize("site", SITES, indirect=True)
+def test_a_job_behind_a_banner_that_is_listed_late_and_then_held(site, caplog):
+    with pytest.raises(RunError, match=f"held for 15 min .job 77: {site.held}"), site.open() as connection:
+        site.passes(connection, 2, 5, 20)
+        site.lists(site.waiting)
+        site.passes(connection, 100, 100)
+        assert f"(job 77: {site.waiting}). Still waiting" in caplog.text and "held" not in caplog.text
+        site.lists(None)
+        site.passes(connection, 100)  # one listing misses it
+        site.lists(site.held)
+        site.passes(connection, 100, 100)
+        assert caplog.text.count("jobs are held") == 1 and site.cancelled == []
+        site.passes(connection, 900)
+    assert site.cancelled in (["77"], ["77.head"])
+
+
+def test_a_job_that_is_never_listed_is_given_up_in_the_end(site):
+    with pytest.raises(RunError, match="3 jobs in a row ended"), site.open() as connection:
+        site.passes(connection, *[40] * 12)
+    assert site.cancelled == ["77"] * 3
+
+
+@pytest.mark.parametrize("accepted", ["Submitted batch job 77 on cluster far", "77;far"])
+def test_a_job_on_another_cluster_is_cancelled_there(site, accepted):
+    site.script("sbatch", f"echo '{accepted}'")
+    with site.open():
+        pass
+    assert site.cancelled == ["--clusters=far 77"]
+
+
+@pytest.mark.parametrize("site", ["slurm", "lsf"], indirect=True)
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [("echo 'No project 12' >&2; exit 255", "took no job: No project 12."), (BANNER, 'no job id, but "Maintenance')],
+)
+def test_a_refusal_keeps_its_reason_and_cancels_nothing(site, script, message):
+    site.script(site.submit, script)
+    with pytest.raises(InputError, match=message), site.open():
+        pass
+    assert site.cancelled == []

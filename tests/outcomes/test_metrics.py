@@ -1,0 +1,54 @@
+"""One definition of each figure, against scikit-learn, and every faster form against that definition."""
+
+import numpy as np
+import pytest
+from scipy.special import expit
+from sklearn.metrics import brier_score_loss, roc_auc_score, roc_curve
+
+from biomedpy import roc
+from biomedpy.kernels.problem import Rows
+from biomedpy.kernels.scoring import Scorer
+from biomedpy.outcomes.metrics import METRICS
+from biomedpy.stats.auc import Areas, Cases
+
+
+def tied_scores(seed):
+    random = np.random.default_rng(seed)
+    positive = np.sort(np.arange(random.integers(6, 200)) % random.integers(2, 6) == 0)
+    return positive, (random.random(len(positive)) * 0.7 + 0.3 * positive).round(1 + seed % 3).astype(np.float32)
+
+
+def plain(name, positive, values):
+    return METRICS[name].weighted(positive, values, np.ones((len(values), 1)))[0][0]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_weighted_metric_equals_that_of_the_repeated_rows(seed):
+    positive, scores = tied_scores(seed)
+    weights = np.random.default_rng(seed).integers(0, 3, (len(positive), 1)).astype(np.uint8)
+    weights[[0, -1]] = 1
+    labels, repeated = np.repeat(positive, weights[:, 0]), np.repeat(scores, weights[:, 0])
+    alarms, hits, _ = roc_curve(labels, repeated, drop_intermediate=False)
+    expected = {
+        "test_auc": roc_auc_score(labels, repeated),
+        "test_brier": brier_score_loss(labels, repeated),
+        "test_pauc": roc.partial_auc(labels, repeated, sensitivity=0.9).index,
+        "test_specificity": 1 - alarms[hits >= 0.9 - 1e-12].min(),
+    }
+    for name, value in expected.items():
+        assert METRICS[name].weighted(positive, scores, weights)[0][0] == pytest.approx(value, abs=1e-6), name
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_stored_figures_and_the_fast_areas_follow_the_definitions(seed):
+    positive, scores = tied_scores(seed)
+    scorer = Scorer(Rows(scores[:, None], positive.astype(np.int32), 2)).take(scores[None])
+    defined = [plain(name, positive, scores) for name in ("test_auc", "test_pauc", "test_specificity")]
+    assert scorer.ranking_figures(3) == pytest.approx(defined, abs=1e-9)
+    assert scorer.brier(np.array([[1.0, 0.0]])) == pytest.approx(plain("test_brier", positive, expit(scores)))
+    area = Areas([Cases(positive[:, None], np.arange(len(scores)))]).of([scores[:, None]])
+    assert [area.value, roc.auc(positive, scores)] == pytest.approx([defined[0]] * 2, abs=1e-12)
+
+
+def test_no_threshold_cuts_through_tied_scores():
+    assert plain("test_specificity", np.arange(20) < 10, np.zeros(20)) == 0

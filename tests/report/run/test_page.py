@@ -1,0 +1,282 @@
+"""The command, the summary and the page, on runs that were really trained."""
+
+import base64
+import io
+import re
+import shutil
+from contextlib import closing
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from bs4 import BeautifulSoup
+from sklearn.metrics import confusion_matrix, roc_auc_score
+from typer.testing import CliRunner
+
+import biomedpy
+from biomedpy import open_run
+from biomedpy.cli import app
+from biomedpy.store.checksums import checksum_of
+from biomedpy.store.database import connect
+from biomedpy.store.reader import StoredRun
+
+CLASSES = ["$x^$", "<script>", "=1+1"]
+NAME = "../<script>a_b%$x^$"
+ANNEALING = {
+    "datasets": ["haber"],
+    "split": {"folds": 3},
+    "network": {"hidden": [2, 3, 10]},
+    "engines": ["ffsa", "ffsaroc"],
+    "training": {"epochs": 3},
+}
+
+
+def explore(exploration, folder):
+    biomedpy.explore(exploration, out=folder, workers=1, progress=False)
+    return folder
+
+
+def report(*arguments):
+    return CliRunner().invoke(app, ["report", *map(str, arguments)], catch_exceptions=False)
+
+
+def page(folder):
+    return BeautifulSoup((folder / "report.html").read_text(encoding="utf-8"), "html.parser")
+
+
+def figures(folder):
+    return sorted(path.stem for path in (folder / "figures").glob("*.png") if path.with_suffix(".svg").exists())
+
+
+def change(folder, statement):
+    with closing(connect(folder, "rw")) as connection, connection:
+        connection.execute(statement)
+        connection.execute(f"UPDATE trials SET checksum = {checksum_of('trials')}")
+
+
+@pytest.fixture(scope="module")
+def annealing(tmp_path_factory):
+    return explore(ANNEALING, tmp_path_factory.mktemp("annealing") / "run")
+
+
+@pytest.fixture
+def copy(annealing, tmp_path):
+    return shutil.copytree(annealing, tmp_path / "copy")
+
+
+@pytest.fixture(scope="module")
+def multiclass(tmp_path_factory):
+    """With awkward names, and moved away from its data, which is then deleted."""
+    home, random = tmp_path_factory.mktemp("multiclass"), np.random.default_rng(0)
+    labels = np.arange(120) % 3
+    frame = pd.DataFrame(random.normal(size=(120, 3)) + 1.5 * np.eye(3)[labels], columns=["a", "b", "c"])
+    frame.assign(label=np.array(CLASSES)[labels], patient=np.arange(120) // 2).to_csv(home / "t.csv", index=False)
+    dataset = {"name": NAME, "file": str(home / "t.csv"), "label": "label", "group": "patient"}
+    engines = {"ffsa": {"epochs": 3}, "_$y^$<b>": {"engine": "ffsa", "epochs": 5}}
+    explore({"datasets": [dataset], "split": {"folds": 3}, "engines": engines}, home / "trained")
+    (home / "t.csv").unlink()
+    shutil.rmtree(home / "trained" / "figures")
+    moved = (home / "trained").rename(home / "moved")
+    assert report(moved).exit_code == 0
+    return moved
+
+
+def test_the_page_opens_with_the_runs_own_numbers(annealing):
+    results = StoredRun(annealing).results
+    answer = page(annealing).select_one(".answer").text
+    means = results.groupby("engine")["test_auc"].mean()
+    assert f"{means.idxmax()} came out ahead" in answer
+    assert f"{means.max():.3f} for {means.idxmax()} and {means.min():.3f} for {means.idxmin()}" in answer
+    best = results.groupby(["engine", "hidden"])["test_auc"].mean()
+    assert "{}, hidden={}, with a mean test AUC of {:.3f}".format(*best.idxmax(), best.max()) in answer
+    assert "Corrected for the luck" in answer
+    assert figures(annealing) == ["best", "effects", "most-improved", "pairs", "settings", "tuned"]
+
+
+def test_a_caption_speaks_of_intervals_only_where_they_are_drawn(annealing, tmp_path):
+    promise = "at its best, and their 95% intervals"
+    assert promise in page(annealing).text
+    single = explore(ANNEALING | {"split": {"repeats": 1}}, tmp_path / "run")
+    text = page(single).text
+    assert promise not in text and "give no interval and no test" in text
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["the baseline leads", "the candidate leads"])
+def test_significance_is_told_from_the_leaders_side(tmp_path, order):
+    engines = [("trained", {"engine": "ffbp"}), ("idle", {"engine": "ffbp", "epochs": 1, "learning_rate": 1e-9})]
+    study = {
+        "datasets": [{"simulate": "gaussian", "features": [5, 10]}],
+        "split": {"train_size": 100, "test_size": 500, "repeats": 10},
+        "engines": dict(engines[::order]),
+    }
+    answer = page(explore(study, tmp_path)).select_one(".answer").text
+    assert "trained is significantly better on 2 of the 2 datasets tested, and worse on none" in answer
+
+
+def test_the_summary_has_both_improvement_tables_at_any_terminal_width(annealing, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "20")
+    run = StoredRun(annealing)
+    ours, theirs = (run.results.query("engine == @name")["test_auc"].to_numpy() for name in ("ffsaroc", "ffsa"))
+    increase = f"{np.mean(100 * (ours / theirs - 1)):.2f}"
+    assert re.search(rf"^haber +ffsaroc +9 +{increase} .* {theirs.mean():.3f}$", open_run(run.folder).text, re.M)
+    assert re.search(rf"^all +9 +{increase} ", open_run(run.folder).text, re.M)
+
+
+def test_in_a_browser_it_sorts_and_asks_for_nothing(annealing):
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not on the PATH")
+    with playwright.sync_playwright() as driver:
+        tab = driver.chromium.launch(executable_path=chromium).new_page()
+        requests, complaints = [], []
+        tab.on("request", lambda request: requests.append(request.url))
+        tab.on("console", lambda message: complaints.append(message.text))  # A blocked request is reported here.
+        tab.on("pageerror", lambda error: complaints.append(error))
+        tab.goto((annealing / "report.html").as_uri())
+        headings = tab.locator("#leaderboard th")
+
+        def sort(name):
+            column = headings.all_inner_texts().index(name)
+            headings.nth(column).click()
+            return tab.locator(f"#leaderboard td:nth-child({column + 1})").all_inner_texts()
+
+        assert sort("hidden") == ["2", "2", "3", "3", "10", "10"]
+        assert sort("hidden") == ["10", "10", "3", "3", "2", "2"]
+        rising = list(map(float, sort("test AUC mean")))
+        assert rising == sorted(rising) and rising[0] < rising[-1]
+        assert sort("corrected")[1:] == [""] * 5
+        assert tab.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 6
+    assert [url for url in requests if not url.startswith("data:")] == [(annealing / "report.html").as_uri()]
+    assert not complaints
+
+
+def test_csv_goes_to_standard_output_and_only_our_stale_figures_are_removed(copy):
+    for name in "imbalance-1.png", "mine.png":
+        (copy / "figures" / name).touch()
+    (copy / "results.csv").unlink()
+    result = report(copy, "--table", "paired", "--format", "csv", "--compare", "hidden=2", "--by", "engine")
+    table = pd.read_csv(io.StringIO(result.stdout))
+    assert table[["engine", "candidate"]].to_numpy().tolist() == [
+        ["ffsa", 3],
+        ["ffsa", 10],
+        ["ffsaroc", 3],
+        ["ffsaroc", 10],
+    ]
+    assert "Nadeau" in result.stderr and len(pd.read_csv(copy / "results.csv")) == 18
+    assert (copy / "figures/mine.png").exists() and not (copy / "figures/imbalance-1.png").exists()
+
+
+def test_the_table_is_printed_though_the_folder_cannot_be_written(copy):
+    shutil.rmtree(copy / "figures")
+    (copy / "figures").touch()  # Unlike a permission, this stops root too.
+    result = report(copy, "--table", "improvement", "--format", "latex")
+    assert result.exit_code == 0 and r"\toprule" in result.stdout and "The trials are stored" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("statement", "expected"),
+    [
+        ("DELETE FROM trials", "18 of 18 trials are still to train"),
+        ("DELETE FROM trials WHERE split + recipe > (SELECT min(split + recipe) FROM trials)", "17 of 18 trials"),
+        ("UPDATE trials SET status = 'failed', message = '<i>lost'", "18 of 18 trials failed"),
+        ("UPDATE trials SET status = 'failed', message = '<i>lost' WHERE (split + recipe) % 3 = 0", "said: <i>lost"),
+    ],
+)
+def test_an_unfinished_or_failed_run_has_a_report(copy, statement, expected):
+    change(copy, statement)
+    assert expected in " ".join(report(copy).stdout.split())
+    assert expected in page(copy).select_one(".caution").text
+    assert bool(page(copy).select("#failures")) == ("failed" in statement)
+
+
+def test_pruning_the_grid_to_its_winner_does_not_hide_the_search(copy):
+    before = biomedpy.open_run(copy).table("best").iloc[0]
+    explore(ANNEALING | {"engines": [before["engine"]], "network": {"hidden": before["hidden"]}}, copy)
+    after = biomedpy.open_run(copy).table("best")
+    assert len(after) == 1 and "with 5 since taken out" in " ".join(after.attrs["notes"])
+    assert after["corrected"][0] == pytest.approx(before["corrected"], abs=0.001)
+    assert figures(copy) == ["best"]
+
+
+def test_names_stay_text_in_the_page_and_its_figures(multiclass):
+    html = page(multiclass)
+    assert len(html.select("script")) == 1 and not html.select("b")
+    assert NAME in html.select_one(".answer").text
+    assert figures(multiclass) == ["classes-1", "pairs"]
+    assert [path.name for path in multiclass.parent.iterdir()] == ["moved"]
+    drawings = [base64.b64decode(image["src"].partition(",")[2]) for image in html.select("img")]
+    assert not any(node.tag.endswith("script") for svg in drawings for node in ElementTree.fromstring(svg).iter())
+    legend = "".join(ElementTree.fromstring(drawings[1]).itertext())
+    assert all(f"class {name}: AUC" in legend for name in CLASSES)
+
+
+def test_per_class_results_agree_with_scikit_learn(multiclass):
+    run = biomedpy.open_run(multiclass)
+    rows, classes = run.table("predictions"), run.table("classes").set_index("class")
+    assert rows.groupby("group")["fold"].nunique().max() == 1
+    predicted = np.array(CLASSES)[rows[[f"calibrated_{name}" for name in CLASSES]].to_numpy().argmax(axis=1)]
+    matrix = confusion_matrix(rows["label"], predicted, labels=CLASSES)
+    shown = page(multiclass).find("h3", string="Confusion matrix").find_next("tbody").select("tr")
+    assert {row.td.text: [int(cell.text) for cell in row.select(".n")] for row in shown} == dict(
+        zip(CLASSES, matrix.tolist(), strict=True)
+    )
+    assert f"lowest recall is {matrix.diagonal().min() / 40:.2f}" in page(multiclass).select_one(".answer").text
+    for index, name in enumerate(CLASSES):
+        aucs = [roc_auc_score(fold["label"] == name, fold[f"score_{name}"]) for _, fold in rows.groupby("fold")]
+        assert classes.loc[name, ["rows", "auc", "recall"]].tolist() == pytest.approx(
+            [40, np.mean(aucs), matrix[index, index] / 40]
+        )
+
+
+def test_an_imbalance_study_gets_its_claims_and_panels(tmp_path):
+    study = {
+        "datasets": [{"simulate": "gaussian", "features": 5}],
+        "split": {"train_size": 100, "prevalence": [0.01, 0.5], "test_size": 1000, "repeats": 20},
+        "prepare": {"balance": ["none", "oversample", "undersample"]},
+        "engines": {"ffsa": {"epochs": 2}},
+    }
+    run = StoredRun(explore(study, tmp_path / "run"))
+    means = run.results.query("balance == 'none'").groupby("prevalence")["test_auc"].mean()
+    text = " ".join(open_run(run.folder).text.split())
+    assert f"went from {means[0.5]:.3f} to {means[0.01]:.3f} without compensation" in text
+    assert "Significantly worse than at prevalence 0.5 1 1 1 1 holds" in text
+    assert "cannot test claims 2, 4, 5 and 6" in text
+    assert figures(run.folder) == ["best", "effects", "imbalance-1"]
+
+
+def test_a_winner_with_very_many_splits_is_shown_from_its_first_whole_repeats(tmp_path, monkeypatch):
+    monkeypatch.setattr("biomedpy.report.run.best_chapter._MAX_SPLITS", 5)
+    exploration = {"datasets": ["haber"], "split": {"folds": 3, "repeats": 4}, "engines": {"ffbp": {"epochs": 5}}}
+    title = page(explore(exploration, tmp_path / "run")).find(string=re.compile("Each class of"))
+    assert title.endswith("first 2 repeats")
+    tested = [int(row.select("td")[2].text) for row in title.find_next("tbody").select("tr")]
+    assert tested == [2 * 225, 2 * 81]
+
+
+@pytest.mark.parametrize("dies", [False, True])
+def test_a_helper_process_gives_the_same_page_even_if_it_dies(copy, dies):
+    from biomedpy.api.explore import _chapters
+    from biomedpy.report.run.helper import ReportHelper
+
+    run = biomedpy.open_run(copy)
+    alone = run.write_report().read_bytes()
+    with closing(ReportHelper()) as helper:
+        helper._child.call(abs, 0)  # so that it is ready in time to take part
+        if dies:
+            helper._child.stop()
+        helper.begin(_chapters, copy)
+        assert run._write(helper).read_bytes() == alone
+
+
+def test_a_results_file_that_excel_holds_costs_only_a_warning(copy, monkeypatch, caplog):
+    def replace(path, target):
+        if Path(target).name == "results.csv":
+            raise PermissionError(13, "Access is denied")
+        return original(path, target)
+
+    original = Path.replace
+    monkeypatch.setattr(Path, "replace", replace)
+    (copy / "report.html").unlink()
+    assert biomedpy.open_run(copy).write_report().exists() and "results.csv" in caplog.text
