@@ -33,7 +33,7 @@ from biomedpy.data.bundled import load_bundled
 from biomedpy.data.dataset import Dataset
 from biomedpy.data.table import Feature, Table
 from biomedpy.ensemble.default_plan import built_in_plan
-from biomedpy.ensemble.pool import Contest
+from biomedpy.ensemble.pool import CandidatePool
 from biomedpy.ensemble.rounds import select_and_assess
 from biomedpy.ensemble.selection import choose
 from biomedpy.model.member import mean_log_odds
@@ -215,13 +215,13 @@ def coverage(options):
         found = []
         for seed in range(options.seeds):
             plan = built_in_plan(Dataset("study", study(seed, rows, *design)), seed, "best")
-            contest = Contest.in_memory(plan, threads=1)
-            entrants, chooser = contest.distinct(np.arange(plan.recipe_count)), partial(choose, teams=contest.teams)
-            verdict = select_and_assess(contest.splits, True, entrants, np.arange(0), None, chooser)
+            pool = CandidatePool.in_memory(plan, threads=1)
+            candidates, chooser = pool.distinct(np.arange(plan.recipe_count)), partial(choose, families=pool.families)
+            verdict = select_and_assess(pool.splits, True, candidates, np.arange(0), None, chooser)
             area, truth = verdict.assessment.auc, 0.5
             if design[2]:
                 fresh = study(10**6 + seed, 5000, *design)
-                chosen = contest.classifier(verdict.choice).members
+                chosen = pool.classifier(verdict.choice).members
                 truth = roc_auc_score(fresh.labels, mean_log_odds(chosen, fresh.values))
             found.append([area.value, truth, area.low <= truth <= area.high, area.high - area.low])
         estimate, truth, covered, width = np.mean(found, axis=0)

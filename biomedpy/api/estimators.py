@@ -35,7 +35,7 @@ from biomedpy.data.table import Feature, Table
 from biomedpy.engines import ENGINES
 from biomedpy.ensemble.default_plan import built_in_plan, check_model, plan_of
 from biomedpy.ensemble.equations import EQUATIONS, UnfitError, lasso
-from biomedpy.ensemble.pool import Contest
+from biomedpy.ensemble.pool import CandidatePool
 from biomedpy.ensemble.selection import choose, plain_mean
 from biomedpy.errors import InputError, suggest
 from biomedpy.exploration.plan import Plan
@@ -106,14 +106,14 @@ class _Estimator(ClassifierMixin, BaseEstimator):
         return int(self.random_state if isinstance(self.random_state, Integral) else random.randint(2**31 - 1))
 
     def _train(self, plan: Plan, threads: int) -> Self:
-        contest = Contest.in_memory(plan, threads)
+        pool = CandidatePool.in_memory(plan, threads)
         everybody, table = np.arange(plan.recipe_count), plan.datasets[0].table
         assert table
-        if len(contest.repeats) > 1:
-            choice = choose(contest.tests, contest.distinct(everybody), teams=contest.teams)
+        if len(pool.repeats) > 1:
+            choice = choose(pool.tests, pool.distinct(everybody), families=pool.families)
         else:  # without folds, no held-out row can choose
             choice = plain_mean(everybody, len(self.classes_))
-        self._classifier = contest.classifier(choice).knowing(table.values)
+        self._classifier = pool.classifier(choice).with_ranges(table.values)
         return self
 
     def _values(self, X: Any) -> Floats:

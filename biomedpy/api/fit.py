@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from biomedpy.api.explore import PathLike, run_plan
-from biomedpy.api.fitted import FittedModel, delivered
+from biomedpy.api.fitted import FittedModel, build_and_save
 from biomedpy.data.cells.cells import Source
 from biomedpy.data.dataset import Dataset
 from biomedpy.data.formats.frame import spell
@@ -103,7 +103,7 @@ def fit(
         ensemble = replace(ensemble, warnings=list(dict.fromkeys(ensemble.warnings + notes)))
         return ensemble if test is None else ensemble.validated_on(test.values, test.labels, test.groups)
 
-    fitted = delivered(build, out, [table, test_file, cluster, scheduler_file], force)
+    fitted = build_and_save(build, out, [table, test_file, cluster, scheduler_file], force)
     if isinstance(table, pd.DataFrame):
         fitted._labels = _own_labels(table, reading.label, fitted.classes)
     return fitted

@@ -92,7 +92,7 @@ class FittedModel(Model):
         return model_brief(self._ensemble)
 
 
-def delivered(
+def build_and_save(
     build: Callable[[], Ensemble], out: Any, inputs: Sequence[Any], force: bool, origin: Provenance | None = None
 ) -> FittedModel:
     """A bad `out` is refused before the work starts. `origin` is that of the run that it is built from."""
@@ -110,7 +110,7 @@ def from_run(
 ) -> FittedModel:  # fmt: skip
     inputs = [table, *(run.folder / name for name in ("run.sqlite", "results.csv", "report.html"))]
     inputs += [file for record in run.provenance.datasets for file in record.files]
-    return delivered(
+    return build_and_save(
         lambda: build_ensemble(run, dataset, sensitivity, table, engine), out, inputs, force, run.provenance
     )
 

@@ -28,7 +28,7 @@ from biomedpy.report.validation.methods import methods
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from biomedpy.report.validation.figures import Drawn
+    from biomedpy.report.validation.figures import CaptionedFigure
 
 PathLike = str | os.PathLike[str]
 Given = Model | PathLike
@@ -180,7 +180,7 @@ class Validation:
         )
 
     @cached_property
-    def _drawings(self) -> dict[str, Callable[[], "Drawn"]]:
+    def _drawings(self) -> dict[str, Callable[[], "CaptionedFigure"]]:
         from biomedpy.report.validation.figures import drawings
 
         return drawings(self._cohort, self.summary)

@@ -26,7 +26,7 @@ def features(grid: Grid, by: Sequence[str] | None, metric: str) -> pd.DataFrame:
         counts, offered, is_selective = np.zeros(len(names)), set(), False
         for trial in filter(None, grid.run.trials(ids.iloc[positions])):
             is_selective |= selects(trial)
-            counts[np.unique(trial.preparation().owners) if trial.features is None else trial.features] += 1
+            counts[np.unique(trial.preparation().source_features) if trial.features is None else trial.features] += 1
             offered.add(trial.recipe.prepare.columns)
         if is_selective:
             shown = sorted({at for each in offered for at in (each.among(names) if each else range(len(names)))})

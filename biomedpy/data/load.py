@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from biomedpy.data.cases.test_file import joined, load_test
+from biomedpy.data.cases.second_table import joined, load_test
 from biomedpy.data.cells.cells import Cells, Source
 from biomedpy.data.cells.corrections import missing_notes, with_names
 from biomedpy.data.cells.reading import Reading

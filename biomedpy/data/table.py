@@ -12,7 +12,7 @@ from biomedpy._utils.arrays import Indices
 from biomedpy.errors import InputError, suggest
 
 DEPENDENT_ROWS = "Rows are not independent"  # opens a note that must stand beside every estimate
-GAP = -2  # the level of a missing category; -1 is a category that the table never had
+MISSING = -2  # the level of a missing category; -1 is a category that the table never had
 DUPLICATES = ("keep", "drop", "group")
 
 

@@ -27,7 +27,7 @@ _for_good = ExitStack()
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class EstimatorSpec:
     """What a worker needs to make the estimator. Unpickling this imports none of it."""
 
     pickled: bytes  # the class or an unfitted instance, and the parameters' values that are no JSON, by their texts
@@ -54,8 +54,8 @@ def construct(prototype: Any, parameters: Mapping[str, Any]) -> Any:
 
 
 @cache
-def _unpacked(blueprint: Blueprint) -> Any:
-    for package, expected in blueprint.versions:
+def _unpacked(spec: EstimatorSpec) -> Any:
+    for package, expected in spec.versions:
         try:
             found = f"{package} {version_of(package)}"
         except Exception as error:
@@ -65,9 +65,9 @@ def _unpacked(blueprint: Blueprint) -> Any:
                 f"the worker on {platform.node()} has {found}, but the exploration was planned with {package} "
                 f"{expected}. Install that on every worker."
             )
-    sources: Sources = dict(blueprint.sources)
+    sources: Sources = dict(spec.sources)
     _for_good.enter_context(importable(sources))
-    return pickle.loads(blueprint.pickled)
+    return pickle.loads(spec.pickled)
 
 
 def _train(given: TrainingInput) -> Trained:

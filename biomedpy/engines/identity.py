@@ -12,7 +12,7 @@ from typing import Any
 from biomedpy.engines.user_modules import collect, is_library, version_of
 
 
-class Survey:
+class Fingerprint:
     """Libraries count by their versions, and the user's own code by what it does."""
 
     def __init__(self) -> None:

@@ -79,7 +79,7 @@ class _Conditioned:
 
 
 @contextmanager
-def _unheard() -> Iterator[None]:
+def suppress_warnings() -> Iterator[None]:
     """scikit-learn's solvers steer by the warning filters, which all threads share. So this one runs alone."""
     with one_thread(alone=True), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module=r"sklearn\.")
@@ -95,7 +95,7 @@ def _by_scikit_learn(train: Sample, l2: float) -> Linear:
     has_alpha = "alpha" in model.get_params()  # from scikit-learn 1.10, which deprecates C
     model.set_params(**{"alpha": l2} if has_alpha else {"C": 1 / l2 if l2 else np.inf})
     is_easy = is_narrow and l2 >= 1e-3 and max(train.inputs.max(), -train.inputs.min()) <= 100
-    with one_thread() if is_easy else _unheard():
+    with one_thread() if is_easy else suppress_warnings():
         weights = None if train.class_weights is None else train.row_weights
         model.fit(train.inputs.astype(np.float64), train.labels, sample_weight=weights)
     return Linear(model.coef_.T, model.intercept_)

@@ -22,7 +22,7 @@ from biomedpy.recipe import Recipe
 
 
 @Kernel
-def fly(
+def run_swarm(
     search: Record, train: Record, validation: Record,
     own_errors: NDArray[np.float64], inertia: float, c1: float, c2: float, max_velocity: float,
 ) -> float:  # fmt: skip
@@ -69,7 +69,7 @@ def train(given: TrainingInput) -> Trained:
     recipe, (rows, inputs) = given.recipe, given.train.inputs.shape
     particles = _particles(recipe, Shape(rows, inputs, given.train.classes))
     pulls = recipe["inertia"], recipe["c1"], recipe["c2"], recipe["max_velocity"]
-    return train_network(given, fly, 3 * particles + 1, np.full(particles, np.inf), *pulls, particles=particles)
+    return train_network(given, run_swarm, 3 * particles + 1, np.full(particles, np.inf), *pulls, particles=particles)
 
 
 FFPSO = Engine(

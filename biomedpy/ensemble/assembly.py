@@ -13,17 +13,17 @@ from biomedpy.data.cells.cells import Source
 from biomedpy.data.dataset import DATA, Dataset
 from biomedpy.data.table import Feature, Table
 from biomedpy.engines import traits
-from biomedpy.ensemble.candidates import entrants
-from biomedpy.ensemble.equations import Whole
+from biomedpy.ensemble.candidates import candidate_trials
+from biomedpy.ensemble.equations import FinalFit
 from biomedpy.ensemble.importance import importances, partial_dependence
-from biomedpy.ensemble.pool import Contest
+from biomedpy.ensemble.pool import CandidatePool
 from biomedpy.ensemble.refitting import Refitter, trained_on
 from biomedpy.ensemble.rounds import AssessedSelection, fewest_units, select_and_assess
 from biomedpy.ensemble.selection import Choice, choose, unchanged
 from biomedpy.errors import InputError, suggest
 from biomedpy.evaluation.assessment import Assessment, Predictions, assess
 from biomedpy.model.classifier import Classifier
-from biomedpy.model.explanation import Blend, Share
+from biomedpy.model.explanation import EnsembleExplanation, MemberGroup
 from biomedpy.resampling.designs import SPLIT_KEYS
 from biomedpy.roc import Estimate
 from biomedpy.stats.calibration import Calibration, calibration
@@ -42,7 +42,7 @@ class Ensemble:
     method: str  # how the estimate was made, with {} for what was chosen
     design: str  # the splits, in words
     sensitivity: float | None  # what the threshold was to reach
-    entrants: int
+    candidates: int
     chosen: pd.DataFrame  # a row per configuration, with the settings that vary, `weight` and `test_auc`
     importances: Floats | None  # for each feature
     notes: list[str]
@@ -77,7 +77,7 @@ def _dataset_name(run: StoredRun, name: str | None) -> str:
 
 def build_ensemble(
     run: StoredRun, name: str | None, sensitivity: float | None, source: Table | Source | None,
-    engine: str | None = None, whole: Whole | None = None,
+    engine: str | None = None, whole: FinalFit | None = None,
 ) -> Ensemble:  # fmt: skip
     """`source` is the dataset's, if at hand. With `whole`, that is the model, and `engine`'s trials only judge it."""
     name = _dataset_name(run, name)
@@ -86,34 +86,34 @@ def build_ensemble(
     check_sensitivity(sensitivity, record.classes)
     table = source if isinstance(source, Table) else trained_on(record, source)
     try:
-        trials = entrants(run, name, engine, source is not None, notes)
+        trials = candidate_trials(run, name, engine, source is not None, notes)
     except InputError:
         if table is None or source is not None:
             raise
-        trials = entrants(run, name, engine, True, notes)  # a bundled set is at hand, and the run kept nothing
+        trials = candidate_trials(run, name, engine, True, notes)  # a bundled set is at hand, and the run kept nothing
     by_split = [of_split for _, of_split in trials.groupby("split", sort=False)]
-    contest = _contest(run, record := run.provenance.dataset(first := trials.iloc[0]), by_split, table)
-    splits, folded = contest.splits, pd.notna(first["fold"])
+    pool = _pool(run, record := run.provenance.dataset(first := trials.iloc[0]), by_split, table)
+    splits, folded = pool.splits, pd.notna(first["fold"])
     if not (folded or splits[0].validation) and min(fewest_units(split.test) for split in splits) < 2:
         raise InputError(
             f"{run.folder}: a class has one patient among the test rows, who cannot both choose an ensemble and "
             "judge it. Explore again with split.folds."
         )
-    members, simple = (contest.distinct(np.flatnonzero(by_split[0][role])) for role in ("member", "baseline"))
+    members, simple = (pool.distinct(np.flatnonzero(by_split[0][role])) for role in ("member", "baseline"))
     sites = [str(of_split["site"].iloc[0]) for of_split in by_split] if pd.notna(first.get("site")) else None
-    chooser = unchanged if whole else partial(choose, teams=contest.teams)
+    chooser = unchanged if whole else partial(choose, families=pool.families)
     selection = select_and_assess(splits, folded, members, simple, sensitivity, chooser, sites)
     choice, assessment = selection.choice, selection.assessment
     if np.array_equal(members, simple):  # the model is the simple one
         assessment = replace(assessment, baseline=assessment.auc, lead=Estimate(0.0, 0.0, 0.0), is_baseline=True)
     chosen = _chosen(run, trials, by_split[0], choice)
-    lost = _importances(contest, selection, table) if table else None
+    lost = _importances(pool, selection, table) if table else None
     if whole:
-        about = contest.features, contest.classes, [whole.member], choice.link, choice.threshold
+        about = pool.features, pool.classes, [whole.member], choice.link, choice.threshold
         classifier = Classifier(*about, explanation=whole.equation)
     else:
-        classifier = _explained(contest, choice, chosen, table, lost)
-    classifier = classifier.knowing(table.values) if table else classifier
+        classifier = _explained(pool, choice, chosen, table, lost)
+    classifier = classifier.with_ranges(table.values) if table else classifier
     design = _design(first, len(splits), sites)
     return Ensemble(
         name, classifier.reading_like(record.options), assessment, selection.method, design, sensitivity,
@@ -121,7 +121,7 @@ def build_ensemble(
     )  # fmt: skip
 
 
-def _contest(run: StoredRun, record: DatasetRecord, by_split: list[pd.DataFrame], table: Table | None) -> Contest:
+def _pool(run: StoredRun, record: DatasetRecord, by_split: list[pd.DataFrame], table: Table | None) -> CandidatePool:
     columns = len(record.classes) if len(record.classes) > 2 else 1
     if sum(of_split["test_rows"].sum() for of_split in by_split) * columns > _MAX_SCORES:
         raise InputError(
@@ -129,7 +129,7 @@ def _contest(run: StoredRun, record: DatasetRecord, by_split: list[pd.DataFrame]
             "Narrow the exploration's grid, run `explore` on it again (it trains nothing new), and then `ensemble`."
         )
     ids = [of_split["trial"].to_numpy() for of_split in by_split]
-    return Contest(
+    return CandidatePool(
         tuple(Feature(each["name"], each["levels"] and tuple(each["levels"])) for each in record.features),
         tuple(record.classes),
         [trial.recipe for trial in run.trials(ids[0]) if trial],
@@ -148,31 +148,31 @@ def _chosen(run: StoredRun, trials: pd.DataFrame, recipes: pd.DataFrame, choice:
 
 
 def _explained(
-    contest: Contest, choice: Choice, chosen: pd.DataFrame, table: Table | None, lost: Floats | None
+    pool: CandidatePool, choice: Choice, chosen: pd.DataFrame, table: Table | None, lost: Floats | None
 ) -> Classifier:
     def plain(value: Any) -> Any:
         return value if isinstance(value, str | int | float) else str(value)
 
-    classifier, blend = contest.classifier(choice), Blend(members=[])
+    classifier, blend = pool.classifier(choice), EnsembleExplanation(members=[])
     for at, row in zip(choice.configurations, chosen.drop(columns="test_auc").to_dict("records"), strict=True):
         about = {
-            "kind": traits(contest.recipes[at]).predictor,
+            "kind": traits(pool.recipes[at]).predictor,
             "engine": row.pop("engine"),
             "weight": row.pop("weight"),
         }
         settings = {name: plain(value) for name, value in row.items() if value is not None and value == value}
-        blend.members.append(Share(settings=settings, count=len(contest.repeats), **about))
+        blend.members.append(MemberGroup(settings=settings, count=len(pool.repeats), **about))
     if table and lost is not None:
-        blend.importances = dict(zip((each.name for each in contest.features), lost.tolist(), strict=True))
+        blend.importances = dict(zip((each.name for each in pool.features), lost.tolist(), strict=True))
         blend.partial_dependence = partial_dependence(classifier, table.values, lost)
     return replace(classifier, explanation=blend)
 
 
-def _importances(contest: Contest, selection: AssessedSelection, table: Table) -> Floats:
+def _importances(pool: CandidatePool, selection: AssessedSelection, table: Table) -> Floats:
     sets = []
     for (split, _, judged), choice in selection.rounds[:_IMPORTANCE_ROUNDS]:
         values = table.values[table.row_numbers.searchsorted(judged.rows)]
-        sets.append((contest.members(split, choice), values, judged.labels))
+        sets.append((pool.members(split, choice), values, judged.labels))
     return importances(sets, len(table.classes))
 
 

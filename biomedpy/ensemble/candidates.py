@@ -14,7 +14,7 @@ from biomedpy.store.reader import StoredRun
 _MAX_SPLITS = 25  # more would make the model larger and no better
 
 
-def entrants(run: StoredRun, name: str, engine: str | None, can_refit: bool, notes: list[str]) -> pd.DataFrame:
+def candidate_trials(run: StoredRun, name: str, engine: str | None, can_refit: bool, notes: list[str]) -> pd.DataFrame:
     """The trials of one way to split the dataset, with the same configurations in the same order on every split.
 
     Its column `member` tells those that compete from those that only make the baseline.

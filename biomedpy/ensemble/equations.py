@@ -11,12 +11,12 @@ from scipy.special import ndtr, ndtri
 from biomedpy._utils.arrays import Floats
 from biomedpy._utils.text import counted
 from biomedpy.data.dataset import Dataset
-from biomedpy.data.table import GAP, Table
+from biomedpy.data.table import MISSING, Table
 from biomedpy.engines.libraries import one_thread
 from biomedpy.ensemble.default_plan import plan_of, sections_of
 from biomedpy.errors import InputError, RunError, argument
 from biomedpy.execution.trials import PreparedSplit, train_recipes
-from biomedpy.model.explanation import GAP_LEVEL, Equation, Term
+from biomedpy.model.explanation import MISSING_LEVEL, Equation, Term
 from biomedpy.model.member import Member
 from biomedpy.predictors.linear import Linear
 from biomedpy.prepare.preparation import Preparation, fit_preparation
@@ -30,7 +30,7 @@ _MAX_COEFFICIENTS = 3000
 _LASSO = argument("model", "lasso")
 
 
-class Whole(NamedTuple):
+class FinalFit(NamedTuple):
     member: Member
     equation: Equation
 
@@ -45,14 +45,14 @@ class _Inputs:
     def __init__(self, table: Table) -> None:
         self.table = table
         self.preparation = fitted = fit_preparation(table.features, table.values, table.labels, Prepare("minmax"))
-        self.features = [table.features[column].name for column in fitted.owners]
+        self.features = [table.features[column].name for column in fitted.source_features]
         self.levels: list[str | None] = [None] * len(fitted.numeric)
         self.of_category: dict[int, list[int]] = {}  # a gap last, as it would be a poor reference
         for at, (column, level) in enumerate(fitted.levels, len(fitted.numeric)):
-            self.levels.append(GAP_LEVEL if level == GAP else (table.features[column].levels or ())[level])
+            self.levels.append(MISSING_LEVEL if level == MISSING else (table.features[column].levels or ())[level])
             self.of_category.setdefault(column, []).append(at)
         for places in self.of_category.values():
-            places.sort(key=lambda at: fitted.levels[at - len(fitted.numeric)][1] == GAP)
+            places.sort(key=lambda at: fitted.levels[at - len(fitted.numeric)][1] == MISSING)
         self.center, self.spread = _scaling(fitted)
 
     def listed(self, places: Iterable[int], with_levels: bool = False) -> str:
@@ -65,13 +65,13 @@ class _Inputs:
 
     def whole(
         self, raw: Floats, errors: Floats | None, references: list[int], notes: list[str], penalty: float | None
-    ) -> Whole:
+    ) -> FinalFit:
         """`raw` and its `errors` are (1 + input, class but the first), in the table's units."""
         table, is_binary = self.table, raw.shape[1] == 1
         terms = [
             _term(self.features[at], self.levels[at], None if is_binary else name, raw[at + 1, column], error)
             for column, name in enumerate(table.classes[1:])
-            for at in np.argsort(self.preparation.owners, kind="stable")
+            for at in np.argsort(self.preparation.source_features, kind="stable")
             if at not in references and (penalty is None or raw[at + 1, column])
             for error in [None if errors is None else errors[at + 1, column]]
         ]
@@ -92,11 +92,11 @@ class _Inputs:
         )
         logits = raw if is_binary else np.column_stack([np.zeros(len(raw)), raw])
         predictor = Linear(logits[1:] * self.spread[:, None], logits[0] + self.center @ logits[1:])
-        return Whole(Member(self.preparation, predictor, np.tile([1.0, 0.0], (logits.shape[1], 1))), equation)
+        return FinalFit(Member(self.preparation, predictor, np.tile([1.0, 0.0], (logits.shape[1], 1))), equation)
 
 
 @one_thread()
-def unpenalised(dataset: Dataset, seed: int) -> Whole:
+def unpenalised(dataset: Dataset, seed: int) -> FinalFit:
     assert dataset.table
     inputs = _Inputs(table := dataset.table)
     references = [places[0] for places in inputs.of_category.values()]
@@ -149,7 +149,7 @@ def _check_events(inputs: _Inputs, kept: np.ndarray) -> list[str]:
     return [f"{few} {remedy}"] * int(counts.min() < _ROWS_PER_TERM * len(kept))
 
 
-def lasso(dataset: Dataset, seed: int) -> Whole:
+def lasso(dataset: Dataset, seed: int) -> FinalFit:
     assert dataset.table
     plan = plan_of(dataset, seed, sections_of("lasso", dataset) | {"split": {}})
     [(_, split)], [recipe] = plan.splits(), plan.recipes()

@@ -6,10 +6,10 @@ import numpy as np
 
 from biomedpy._utils.arrays import Floats
 from biomedpy.model.classifier import Classifier
-from biomedpy.model.explanation import Dependence
+from biomedpy.model.explanation import PartialDependence
 from biomedpy.model.member import Member, by_preparation
 from biomedpy.predictors.base import probabilities
-from biomedpy.stats.auc import Areas, Cases, truth_of
+from biomedpy.stats.auc import AucMeasure, Cases, truth_of
 
 _MAX_ROWS = 2000  # of each set
 _MAX_SHUFFLES = 5
@@ -24,18 +24,20 @@ def importances(sets: Sequence[tuple[Sequence[Member], Floats, np.ndarray]], cla
         # An AUC ignores the classes' shares, so a sample may as well keep the rare ones whole.
         each = [random.permutation(np.flatnonzero(labels == label)) for label in range(classes)]
         rows = np.concatenate([part[: _MAX_ROWS // classes] for part in each])
-        areas = Areas([Cases(truth_of(labels[rows], classes), rows)])
+        areas = AucMeasure([Cases(truth_of(labels[rows], classes), rows)])
         shuffles = int(np.clip(_CELLS // (len(rows) * values.shape[1]), 1, _MAX_SHUFFLES))
         # A shuffled row must be as likely to come from a class as in the whole table.
         donors = random.choice(len(labels), (shuffles, len(rows)))
-        used = np.unique(np.concatenate([each.preparation.owners[each.predictor.used_inputs] for each in members]))
+        used = np.unique(
+            np.concatenate([each.preparation.source_features[each.predictor.used_inputs] for each in members])
+        )
         changed = _with_each_replaced(members, values[rows], values[donors.ravel()], [-1, *used])
         plain, *others = (np.mean([areas.of([part]).value for part in log_odds]) for log_odds in changed)
         of_set[used] = plain - np.array(others)
     return lost.mean(axis=0)
 
 
-def partial_dependence(classifier: Classifier, values: Floats, lost: Floats) -> dict[str, Dependence]:
+def partial_dependence(classifier: Classifier, values: Floats, lost: Floats) -> dict[str, PartialDependence]:
     """Of the most important features, over a sample of the rows: at spread quantiles, or at the commonest levels."""
     rows = values[np.random.default_rng(0).permutation(len(values))[:_DEPENDENCE_ROWS]]
     donors, grids = np.tile(rows, (_DEPENDENCE_POINTS, 1)), {}
@@ -53,7 +55,7 @@ def partial_dependence(classifier: Classifier, values: Floats, lost: Floats) -> 
     for (column, grid), log_odds in zip(grids.items(), changed, strict=True):
         means = np.array([probabilities(part, classifier.link).mean(axis=0) for part in log_odds[: len(grid)]])
         levels = classifier.features[column].levels
-        found[classifier.features[column].name] = Dependence(
+        found[classifier.features[column].name] = PartialDependence(
             values=grid.tolist() if levels is None else [levels[int(code)] for code in grid],
             probabilities=dict(zip(classes, means.round(6).T.tolist(), strict=True)),
         )
@@ -67,8 +69,8 @@ def _with_each_replaced(members: Sequence[Member], values: Floats, donors: Float
     for group in by_preparation(members):
         preparation = group[0].preparation
         inputs, donated = np.tile(preparation.apply(values), (copies, 1)), preparation.apply(donors)
-        owners = preparation.owners
-        places = [np.flatnonzero(owners == feature) for feature in features]
+        source_features = preparation.source_features
+        places = [np.flatnonzero(source_features == feature) for feature in features]
         for member in group:
             scores: Callable[..., Floats] = member.predictor.with_replaced(inputs, donated)
             plain, is_used = scores(np.arange(0)), np.zeros(preparation.inputs, bool)

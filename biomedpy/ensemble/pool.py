@@ -31,7 +31,7 @@ def pooling_link(trial: Trial) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Contest:
+class CandidatePool:
     """Every split has the same configurations, in the same order."""
 
     features: tuple[Feature, ...]
@@ -42,7 +42,7 @@ class Contest:
     refit: Callable[[Trial], Trial] | None = None  # for those without their predictor
 
     @classmethod
-    def in_memory(cls, plan: Plan, threads: int) -> "Contest":
+    def in_memory(cls, plan: Plan, threads: int) -> "CandidatePool":
         trials, repeats = train_on_threads(plan, threads), [split.repeat for _, split in plan.splits()]
         about = plan.datasets[0].features, plan.datasets[0].classes, list(plan.recipes()), repeats
         return cls(*about, lambda split, configurations: [trials[split][each] for each in configurations])
@@ -56,7 +56,7 @@ class Contest:
         return [split.test for split in self.splits]
 
     @cached_property
-    def teams(self) -> Indices:
+    def families(self) -> Indices:
         """For each configuration. Networks make one, however they were trained, and every other engine its own."""
         names = ["" if recipe.network else recipe.label for recipe in self.recipes]
         return np.unique(names, return_inverse=True)[1]

@@ -33,7 +33,7 @@ class AssessedSelection:
 
 
 def select_and_assess(
-    splits: Sequence[SplitScores], folded: bool, entrants: np.ndarray, linear: np.ndarray, sensitivity: float | None,
+    splits: Sequence[SplitScores], folded: bool, candidates: np.ndarray, linear: np.ndarray, sensitivity: float | None,
     chooser: Callable[..., Choice] = choose, sites: Sequence[str] | None = None,
 ) -> AssessedSelection:  # fmt: skip
     """`entrants` and `linear` compete for the ensemble, and for its baseline. Each split held out one of `sites`."""
@@ -63,14 +63,14 @@ def select_and_assess(
             "estimate, each part of them was judged by a choice that only the other parts made. "
             "On a table, split.folds gives a better model and a better estimate."
         )
-    choices = [chooser(each.evidence, entrants, sensitivity) for each in rounds]
+    choices = [chooser(each.evidence, candidates, sensitivity) for each in rounds]
     predictions = [
         Predictions(judged.rows, judged.labels, judged.groups, choice.probabilities(judged), choice.threshold)
         for (_, _, judged), choice in zip(rounds, choices, strict=True)
     ]
     baseline = [choose(each.evidence, linear).probabilities(each.judged) for each in rounds] if len(linear) else []
     crossed = any(not np.array_equal(test.rows, tests[0].rows) for test in tests)
-    final = chooser(evidence, entrants, sensitivity)
+    final = chooser(evidence, candidates, sensitivity)
     return AssessedSelection(
         final, assess(predictions, crossed, baseline, sites), method, list(zip(rounds, choices, strict=True))
     )

@@ -15,7 +15,7 @@ from biomedpy import roc
 from biomedpy._utils.arrays import Floats
 from biomedpy.ensemble.weights import shares
 from biomedpy.predictors.base import probabilities
-from biomedpy.stats.auc import Areas, Cases, truth_of
+from biomedpy.stats.auc import AucMeasure, Cases, truth_of
 
 MAX_CONFIGURATIONS = 32
 _STANDARD_ERRORS = 2  # by which a smaller ensemble must lead
@@ -72,39 +72,39 @@ def plain_mean(configurations: NDArray[np.intp], classes: int) -> Choice:
     return Choice(configurations, link, 0.5 if classes == 2 else None)
 
 
-def distinct(evidence: Sequence[Scored], entrants: NDArray[np.intp]) -> NDArray[np.intp]:
+def distinct(evidence: Sequence[Scored], candidates: NDArray[np.intp]) -> NDArray[np.intp]:
     """Without copies, such as a linear network under each activation, which would vote twice."""
     first: dict[bytes, int] = {}
-    for entrant in entrants:
-        scores = b"".join(scored.log_odds[entrant].tobytes() for scored in evidence)
-        first.setdefault(hashlib.sha256(scores).digest(), entrant)
+    for candidate in candidates:
+        scores = b"".join(scored.log_odds[candidate].tobytes() for scored in evidence)
+        first.setdefault(hashlib.sha256(scores).digest(), candidate)
     return np.array(list(first.values()), np.intp)
 
 
 def choose(
-    evidence: Sequence[Scored], entrants: NDArray[np.intp], sensitivity: float | None = None,
-    teams: NDArray[np.intp] | None = None,
+    evidence: Sequence[Scored], candidates: NDArray[np.intp], sensitivity: float | None = None,
+    families: NDArray[np.intp] | None = None,
 ) -> Choice:  # fmt: skip
     """Each of the `teams`, which every configuration has, sends its best few. Several teams are then weighted."""
     truth = np.vstack([scored.cases.truth for scored in evidence])
     # Repeats show the same rows again, and must not outweigh the priors for it.
     weight = len(np.unique(np.concatenate([scored.rows for scored in evidence]))) / max(len(truth), 1)
-    playing = np.zeros(len(entrants)) if teams is None else teams[entrants]
-    sent = [_best_few(evidence, entrants[playing == team]) for team in np.unique(playing)]
+    playing = np.zeros(len(candidates)) if families is None else families[candidates]
+    sent = [_best_few(evidence, candidates[playing == family]) for family in np.unique(playing)]
     chosen, weights = sent[0], None
     if len(sent) > 1:
         each = shares(np.array([np.vstack([scored.mean(few) for scored in evidence]) for few in sent]), truth, weight)
-        order = [team for team in np.argsort(-each, kind="stable") if each[team]]
-        chosen = np.concatenate([sent[team] for team in order])
-        weights = np.concatenate([np.full(len(sent[team]), each[team] / len(sent[team])) for team in order])
+        order = [family for family in np.argsort(-each, kind="stable") if each[family]]
+        chosen = np.concatenate([sent[family] for family in order])
+        weights = np.concatenate([np.full(len(sent[family]), each[family] / len(sent[family])) for family in order])
     log_odds = np.vstack([scored.mean(chosen, weights) for scored in evidence])
     link = np.array([_calibration(*column, weight) for column in zip(truth.T, log_odds.T, strict=True)])
     return _with_threshold(Choice(chosen, link, None, weights), evidence, sensitivity)
 
 
-def unchanged(evidence: Sequence[Scored], entrants: NDArray[np.intp], sensitivity: float | None = None) -> Choice:
+def unchanged(evidence: Sequence[Scored], candidates: NDArray[np.intp], sensitivity: float | None = None) -> Choice:
     """For an equation, whose probabilities must stay its own: only the threshold is chosen."""
-    return _with_threshold(plain_mean(entrants, max(2, evidence[0].log_odds.shape[2])), evidence, sensitivity)
+    return _with_threshold(plain_mean(candidates, max(2, evidence[0].log_odds.shape[2])), evidence, sensitivity)
 
 
 def _with_threshold(choice: Choice, evidence: Sequence[Scored], sensitivity: float | None) -> Choice:
@@ -115,14 +115,14 @@ def _with_threshold(choice: Choice, evidence: Sequence[Scored], sensitivity: flo
     return replace(choice, threshold=_threshold(positive, chances, sensitivity))
 
 
-def _best_few(evidence: Sequence[Scored], entrants: NDArray[np.intp]) -> NDArray[np.intp]:
+def _best_few(evidence: Sequence[Scored], candidates: NDArray[np.intp]) -> NDArray[np.intp]:
     """The largest average of the best 1, 2, 4, ... configurations that no smaller one clearly beats.
 
     On a small table the ranking is mostly noise, and averaging beats selecting. On a large one the leaders stand out.
     """
-    areas = Areas([scored.cases for scored in evidence])
-    merit = (np.sum([scored.wins[entrants] for scored in evidence], axis=0) / np.maximum(areas.pairs, 1)).sum(axis=1)
-    ranked = entrants[np.argsort(-merit, kind="stable")][:MAX_CONFIGURATIONS]
+    areas = AucMeasure([scored.cases for scored in evidence])
+    merit = (np.sum([scored.wins[candidates] for scored in evidence], axis=0) / np.maximum(areas.pairs, 1)).sum(axis=1)
+    ranked = candidates[np.argsort(-merit, kind="stable")][:MAX_CONFIGURATIONS]
     sizes = sorted({min(2**power, len(ranked)) for power in range(MAX_CONFIGURATIONS.bit_length())}, reverse=True)
     found = [areas.of([scored.mean(ranked[:size]) for scored in evidence]) for size in sizes]
     leader = max(found, key=lambda area: area.value)

@@ -11,7 +11,7 @@ from scipy.special import logit, stdtrit
 from biomedpy import roc
 from biomedpy._utils.arrays import Floats
 from biomedpy.model.classifier import calls, for_every_class
-from biomedpy.stats.auc import FEWEST_GROUPS, Area, Areas, Cases, truth_of
+from biomedpy.stats.auc import FEWEST_GROUPS, Auc, AucMeasure, Cases, truth_of
 from biomedpy.stats.pooling import Pooled, pool_aucs
 from biomedpy.store.records import HeldOut
 
@@ -79,19 +79,19 @@ def assess(
     if sites:
         groups = np.repeat(np.unique(sites, return_inverse=True)[1], [len(cases.units) for cases in sets])
 
-    def measured(scores: Sequence[Floats], column: slice = slice(None)) -> dict[str, Area]:
+    def measured(scores: Sequence[Floats], column: slice = slice(None)) -> dict[str, Auc]:
         """By site, or else all as one."""
         parts: dict[str, list[int]] = {}
         for at in range(len(sets)):
             parts.setdefault(sites[at] if sites else "", []).append(at)
         return {
-            name: Areas([Cases(sets[at].truth[:, column], sets[at].units) for at in own]).of(
+            name: AucMeasure([Cases(sets[at].truth[:, column], sets[at].units) for at in own]).of(
                 [scores[at][:, column] for at in own]
             )
             for name, own in parts.items()
         }
 
-    def estimate(areas: dict[str, Area]) -> roc.Estimate:
+    def estimate(areas: dict[str, Auc]) -> roc.Estimate:
         return _over_sites(areas)[0] if sites else areas[""].interval(crossed)
 
     ours, counts = measured(chances), _counts(predictions)
@@ -131,7 +131,7 @@ def _counts(predictions: Sequence[Predictions]) -> list[int]:
     return np.bincount(labels[np.unique(rows, return_index=True)[1]], minlength=classes).tolist()
 
 
-def _over_sites(areas: dict[str, Area]) -> tuple[roc.Estimate, Pooled | None]:
+def _over_sites(areas: dict[str, Auc]) -> tuple[roc.Estimate, Pooled | None]:
     """Pooling must leave out a perfect site, or one with a single event. Leaving out many would bias it."""
     pooled = pool_aucs({name: area.interval(crossed=False) for name, area in areas.items()})
     if isinstance(pooled.mean, roc.Estimate) and 5 * len(pooled.left_out) <= len(areas):

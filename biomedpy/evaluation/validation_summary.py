@@ -11,7 +11,7 @@ from biomedpy._utils.arrays import Floats, Indices
 from biomedpy.evaluation.cohort import Cohort, Predicted
 from biomedpy.roc._estimates import compare, jackknife_deviations
 from biomedpy.stats import net_benefit
-from biomedpy.stats.auc import Areas, Cases
+from biomedpy.stats.auc import AucMeasure, Cases
 from biomedpy.stats.calibration import Groups, SmoothCurve, Truth, calibration, smooth_curve
 from biomedpy.stats.pooling import Pooled, Sites, pool, pool_aucs, pool_ratios
 from biomedpy.stats.undefined import Undefined, as_fields, reasons
@@ -102,7 +102,7 @@ def _model(cohort: Cohort, model: Predicted) -> Summary:
     )
     return {
         "n": len(cohort.labels),
-        **as_fields({"auc": Areas([cases]).of([model.risks[:, present]]).interval(crossed=False)}),
+        **as_fields({"auc": AucMeasure([cases]).of([model.risks[:, present]]).interval(crossed=False)}),
         "brier": sum(fields["brier"] for fields in each),
         "by_class": dict(zip(cohort.classes, each, strict=True)),
     } | about

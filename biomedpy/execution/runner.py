@@ -79,7 +79,7 @@ def _provenance(plan: Plan) -> Provenance:
         "python": platform.python_version(),
     }
     versions |= {name: version(name) for name in ("numpy", "numba", "scikit-learn", "distributed")}
-    codes = [variant.code.blueprint for variant in plan.variants if variant.code]
+    codes = [variant.code.spec for variant in plan.variants if variant.code]
     versions |= {name: found for code in codes for name, found in code.versions if name != "sklearn"}
     records = [describe(dataset, plan.notes(dataset)) for dataset in plan.datasets]
     return Provenance(plan.name, plan.seed, plan.source, versions, records)

@@ -126,7 +126,7 @@ def _trial(given: TrainingInput, prepared: PreparedSplit, scorers: Any) -> Trial
         resolved={name: value for name, value in fit.resolved.items() if given_as[name] is None},
         warning=fit.warning,
         predictor=fit.predictor,
-        features=None if fit.used_inputs is None else np.unique(prepared.preparation.owners[fit.used_inputs]),
+        features=None if fit.used_inputs is None else np.unique(prepared.preparation.source_features[fit.used_inputs]),
         links=np.concatenate([link, calibration], axis=1),
         validation_scores=None if scores[1] is None else scores[1].copy(),
         test_scores=scores[2].copy(),

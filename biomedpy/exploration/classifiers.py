@@ -16,8 +16,8 @@ from typing import Any
 import cloudpickle
 
 from biomedpy._utils.hashing import digest
-from biomedpy.engines.estimator import PREFIX, Blueprint, construct
-from biomedpy.engines.identity import Survey
+from biomedpy.engines.estimator import PREFIX, EstimatorSpec, construct
+from biomedpy.engines.identity import Fingerprint
 from biomedpy.engines.user_modules import collect, importable, version_of
 from biomedpy.errors import InputError, suggest
 from biomedpy.exploration.document import Node
@@ -29,7 +29,7 @@ _EXAMPLE = "such as sklearn.ensemble.RandomForestClassifier"
 
 @dataclass(frozen=True)
 class UserCode:
-    blueprint: Blueprint
+    spec: EstimatorSpec
     identity: str
     objects: dict[tuple[str, str], str]  # the identity of each value that is no JSON, by its setting and its text
     takes_weights: bool
@@ -54,14 +54,14 @@ def read_classifier(given: dict[str, Node], label: str, folder: Path) -> tuple[U
             settings, objects = _shown(parameters)
             identities, surveys = {}, []
             for key, value in {("", ""): None if sources else prototype, **objects}.items():
-                surveys.append(survey := Survey())
+                surveys.append(survey := Fingerprint())
                 identities[PREFIX + key[0], key[1]] = digest(survey.describe(value), survey.versions)
             versions = _versions(libraries) | {key: value for each in surveys for key, value in each.versions.items()}
             pickled = _pickled((prototype, objects), {module for each in surveys for module in each.modules})
     code = {module: content.replace(b"\r\n", b"\n").hex() for module, (_, content) in sources.items()}
     identity = digest(identities.pop((PREFIX, "")), code, _versions(libraries))
-    blueprint = Blueprint(pickled, tuple(sources.items()), tuple(sorted(versions.items())))
-    return UserCode(blueprint, identity, identities, takes_weights), {"estimator": [name], **settings}
+    spec = EstimatorSpec(pickled, tuple(sources.items()), tuple(sorted(versions.items())))
+    return UserCode(spec, identity, identities, takes_weights), {"estimator": [name], **settings}
 
 
 @contextmanager

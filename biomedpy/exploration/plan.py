@@ -140,12 +140,12 @@ class Plan:
                     yield variant.recipe(prepare | {"balance": balance}, settings)
 
     @cached_property
-    def _blueprints(self) -> dict[str, Any]:
-        return {variant.label: variant.code.blueprint for variant in self.variants if variant.code}
+    def _specs(self) -> dict[str, Any]:
+        return {variant.label: variant.code.spec for variant in self.variants if variant.code}
 
     def with_code(self, recipe: Recipe) -> Recipe:
         """A stored recipe, ready to train."""
-        return replace(recipe, code=self._blueprints[recipe.label]) if recipe.label in self._blueprints else recipe
+        return replace(recipe, code=self._specs[recipe.label]) if recipe.label in self._specs else recipe
 
     def notes(self, dataset: Dataset) -> list[str]:
         """On how a dataset is split."""

@@ -23,7 +23,7 @@ from biomedpy.exploration.sources import read_sources
 from biomedpy.exploration.spaces import Product, Values
 from biomedpy.exploration.split_section import read_designs
 from biomedpy.exploration.values import searched, single
-from biomedpy.exploration.variants import Search, Variant, read_variants
+from biomedpy.exploration.variants import Sampling, Variant, read_variants
 from biomedpy.resampling.splits import splits_of
 
 MAX_TRIALS = 10**8
@@ -93,7 +93,7 @@ def _plan(root: Node, default_name: str, source: str, folder: Path) -> Plan:
     preparing = _prepare_values(section("prepare"))
     drawn = {key: values for key, values in preparing.items() if not isinstance(values, list)}
     variants = read_variants(
-        keys["engines"], section("training"), section("network"), Search(samples, seed, drawn), folder
+        keys["engines"], section("training"), section("network"), Sampling(samples, seed, drawn), folder
     )
     sources = read_sources(keys["datasets"], folder)
     datasets = [source.dataset for source in sources]

@@ -9,7 +9,7 @@ from biomedpy.exploration.dataset_entry import dataset_lines
 from biomedpy.exploration.document import Node, parse_yaml
 from biomedpy.exploration.plan import Plan, Study
 from biomedpy.exploration.reader import read_prepare
-from biomedpy.exploration.variants import Search, read_variants
+from biomedpy.exploration.variants import Sampling, read_variants
 from biomedpy.resampling.designs import Design
 from biomedpy.resampling.splits import most_folds, splits_of, too_few_to_fold
 
@@ -86,7 +86,7 @@ def _methods(rows: int) -> Lines:
 
 def _plan(dataset: Dataset, methods: Lines, folds: int, repeats: int, samples: int) -> Plan:
     sections, rows = parse_yaml(_text(methods), "").value, len(dataset.table.labels) if dataset.table else 0
-    variants = read_variants(sections["engines"], Node(None, "", None), sections["network"], Search(samples))
+    variants = read_variants(sections["engines"], Node(None, "", None), sections["network"], Sampling(samples))
     study = Study(dataset, Design.of({"folds": folds}), rows, 0).cut(folds)
     return Plan("", 0, "", [study], repeats, read_prepare(sections["prepare"]), variants)
 

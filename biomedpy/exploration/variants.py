@@ -34,7 +34,7 @@ class Variant:
         return Recipe.from_flat(identity | prepare | settings | code)
 
 
-class Search(NamedTuple):
+class Sampling(NamedTuple):
     samples: int | None = None
     seed: int = 0
     shared: Mapping[str, Values] = MappingProxyType({})  # ranges of `prepare`, which are drawn with each engine's own
@@ -53,11 +53,11 @@ class Search(NamedTuple):
         return listed
 
 
-_FULL = Search()
+_FULL = Sampling()
 
 
 def read_variants(
-    engines: Node, training: Node, network: Node, search: Search = _FULL, folder: Path = Path()
+    engines: Node, training: Node, network: Node, search: Sampling = _FULL, folder: Path = Path()
 ) -> list[Variant]:
     entries = [_entry(label, node) for label, node in _labelled(engines).items()]
     algorithms = list(dict.fromkeys(algorithm for _, algorithm, _, _ in entries))

@@ -45,9 +45,11 @@ class Classifier:
         seen = seen_by(first.preparation for first, *_ in by_preparation(self.members))
         return seen if self.ranges is None else seen._replace(ranges=self.ranges)
 
-    def knowing(self, values: Floats) -> "Classifier":
+    def with_ranges(self, values: Floats) -> "Classifier":
         """One that knows the exact range of each number that it uses, from its training table's values."""
-        used = {at for each in self.members for at in each.preparation.owners[each.predictor.used_inputs].tolist()}
+        used = {
+            at for each in self.members for at in each.preparation.source_features[each.predictor.used_inputs].tolist()
+        }
         lows, highs = np.fmin.reduce(values).tolist(), np.fmax.reduce(values).tolist()
         known = [at for at in sorted(used) if self.features[at].levels is None and not np.isnan(lows[at])]
         return replace(self, ranges={at: (lows[at], highs[at]) for at in known})

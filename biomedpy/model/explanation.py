@@ -11,7 +11,7 @@ from biomedpy._utils.text import counted
 from biomedpy.model.member import Member
 from biomedpy.predictors.base import require
 
-GAP_LEVEL = "(missing)"  # a gap in a category is a category of its own
+MISSING_LEVEL = "(missing)"  # a gap in a category is a category of its own
 NOUNS = {"network": "network", "linear": "linear model", "trees": "tree model"}  # by a predictor's kind
 
 Interval = tuple[float, float]
@@ -72,7 +72,7 @@ class Equation(_Stored):
         return frame.drop(columns=["class"] * (len(self.classes) == 2) + figures[2:] * (self.errors is None))
 
 
-class Share(_Stored):
+class MemberGroup(_Stored):
     """The members of one configuration, which differ in the rows that trained them."""
 
     kind: str
@@ -82,7 +82,7 @@ class Share(_Stored):
     weight: float  # of them all. A model's add up to 1
 
 
-class Dependence(_Stored):
+class PartialDependence(_Stored):
     """The mean probability if everybody had each of these values of a feature."""
 
     values: list[float] | list[str]
@@ -94,20 +94,22 @@ class Dependence(_Stored):
         return self
 
 
-class Blend(_Stored):
+class EnsembleExplanation(_Stored):
     kind: Literal["ensemble"] = "ensemble"
-    members: list[Share]
+    members: list[MemberGroup]
     importances: dict[str, float] | None = None
-    partial_dependence: dict[str, Dependence] | None = None
+    partial_dependence: dict[str, PartialDependence] | None = None
 
     @classmethod
-    def of(cls, members: Sequence[Member]) -> "Blend":
+    def of(cls, members: Sequence[Member]) -> "EnsembleExplanation":
         """What a model without a stored explanation can still tell."""
         weights: dict[str, list[float]] = {}
         for member in members:
             weights.setdefault(member.predictor.kind, []).append(member.weight)
         total = sum(member.weight for member in members)
-        return cls(members=[Share(kind=kind, count=len(of), weight=sum(of) / total) for kind, of in weights.items()])
+        return cls(
+            members=[MemberGroup(kind=kind, count=len(of), weight=sum(of) / total) for kind, of in weights.items()]
+        )
 
     def frame(self, features: Sequence[str]) -> pd.DataFrame:
         lost = [(self.importances or {}).get(name) for name in features]
@@ -115,7 +117,7 @@ class Blend(_Stored):
         return frame.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
 
 
-Explanation = Equation | Blend
+Explanation = Equation | EnsembleExplanation
 
 
 def composition(members: Sequence[Member]) -> str:

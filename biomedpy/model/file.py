@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, PositiveInt, ValidationError
 
 from biomedpy.data.cells.reading import Reading
-from biomedpy.data.table import GAP, Feature
+from biomedpy.data.table import MISSING, Feature
 from biomedpy.errors import InputError
 from biomedpy.model.classifier import Classifier
 from biomedpy.model.explanation import Explanation
@@ -194,7 +194,7 @@ def _classifier(described: _Description, numbers: Numbers, weights: Numbers) -> 
 def _preparation(stored: _Preparation, features: tuple[Feature, ...], numbers: Numbers) -> Preparation:
     require(all(features[column].levels is None for column in (*stored.numeric, *stored.gaps)))
     for column, level in stored.levels:
-        require((levels := features[column].levels) is not None and (level == GAP or 0 <= level < len(levels)))
+        require((levels := features[column].levels) is not None and (level == MISSING or 0 <= level < len(levels)))
     require(len(stored.knots) == len(stored.numeric) * (stored.scale == "rank"))
     fill, center, spread = (numbers.take(len(stored.numeric)) for _ in range(3))
     knots, ranks = ([numbers.take(count) for count in stored.knots] for _ in range(2))

@@ -19,7 +19,7 @@ from biomedpy.data.cells.cells import Source
 from biomedpy.data.table import texts
 from biomedpy.errors import InputError
 from biomedpy.model.classifier import Classifier, calls, for_every_class
-from biomedpy.model.explanation import Blend, Explanation, composition
+from biomedpy.model.explanation import EnsembleExplanation, Explanation, composition
 from biomedpy.model.file import read_model
 
 _PRODUCER = b"\x12\x08biomedpy"  # an ONNX file's second field, with its tag and length
@@ -170,7 +170,7 @@ class Model:
 
     @property
     def _explanation(self) -> Explanation:
-        return self._classifier.explanation or Blend.of(self._classifier.members)
+        return self._classifier.explanation or EnsembleExplanation.of(self._classifier.members)
 
     def export(self, onnx: str | os.PathLike[str], force: bool = False) -> dict[str, list[str]]:
         """Writes the model as ONNX, with its preparation, calibration and threshold.

@@ -7,7 +7,7 @@ import numpy as np
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from biomedpy._utils.arrays import Floats
-from biomedpy.data.table import GAP
+from biomedpy.data.table import MISSING
 from biomedpy.model.classifier import Classifier
 from biomedpy.model.member import by_preparation
 from biomedpy.prepare.preparation import Preparation
@@ -87,7 +87,7 @@ def to_onnx(classifier: Classifier) -> ModelProto:
 
 def _codes(graph: _Graph, place: int, levels: tuple[str, ...]) -> str:
     column = graph("Gather", "categories", [place], axis=1)
-    mapping = {"keys_strings": ["", *levels], "values_int64s": [GAP, *range(len(levels))], "default_int64": -1}
+    mapping = {"keys_strings": ["", *levels], "values_int64s": [MISSING, *range(len(levels))], "default_int64": -1}
     return graph("LabelEncoder", column, domain="ai.onnx.ml", **mapping)  # type: ignore[arg-type]
 
 

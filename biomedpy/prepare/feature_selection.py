@@ -7,7 +7,7 @@ _RIDGE = 1e-2  # of each input's variance: keeps copies of a column, and tables 
 
 
 def forward_selection(
-    inputs: NDArray[np.float64], labels: NDArray[np.int32], owners: NDArray[np.intp], keep: int
+    inputs: NDArray[np.float64], labels: NDArray[np.int32], source_features: NDArray[np.intp], keep: int
 ) -> list[int]:
     """The `keep` features that, added one by one, most raise the Mahalanobis separation of the class means.
 
@@ -21,8 +21,8 @@ def forward_selection(
     residuals = (inputs - means[members]) / np.sqrt(len(labels))
     between = means * np.sqrt(counts / len(labels))[:, None]  # (class, input)
 
-    features, first, sizes = np.unique(owners, return_index=True, return_counts=True)
-    blocks = {int(place): np.flatnonzero(owners == features[place]) for place in np.flatnonzero(sizes > 1)}
+    features, first, sizes = np.unique(source_features, return_index=True, return_counts=True)
+    blocks = {int(place): np.flatnonzero(source_features == features[place]) for place in np.flatnonzero(sizes > 1)}
     chosen: list[int] = []
     for _ in range(min(keep, len(features))):
         gains = ((between**2).sum(axis=0) / (np.einsum("ij,ij->j", residuals, residuals) + _RIDGE))[first]
@@ -45,11 +45,13 @@ def _take_out(column: int, residuals: NDArray[np.float64], between: NDArray[np.f
     residuals -= np.outer(taken, explained / (1 + np.sqrt(_RIDGE / variance)))
 
 
-def screened(inputs: NDArray[np.float64], labels: NDArray[np.int32], owners: NDArray[np.intp], keep: int) -> list[int]:
+def screened(
+    inputs: NDArray[np.float64], labels: NDArray[np.int32], source_features: NDArray[np.intp], keep: int
+) -> list[int]:
     """The features with the largest share of their variance between the classes. A category has its best level's."""
     inputs = inputs - inputs.mean(axis=0)
     members = labels[:, None] == np.unique(labels)
     between = ((members.T @ inputs) ** 2 / members.sum(axis=0)[:, None]).sum(axis=0)
-    merit = np.full(owners.max() + 1, -1.0)
-    np.maximum.at(merit, owners, between / np.maximum((inputs**2).sum(axis=0), 1e-300))
+    merit = np.full(source_features.max() + 1, -1.0)
+    np.maximum.at(merit, source_features, between / np.maximum((inputs**2).sum(axis=0), 1e-300))
     return sorted(np.argsort(-merit.round(9), kind="stable")[:keep].tolist())

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from biomedpy.data.table import GAP, Feature
+from biomedpy.data.table import MISSING, Feature
 from biomedpy.prepare.feature_selection import forward_selection, screened
 from biomedpy.recipe import Prepare
 
@@ -38,7 +38,7 @@ class Preparation:
         return len(self.numeric) + len(self.levels) + len(self.gaps)
 
     @property
-    def owners(self) -> NDArray[np.intp]:
+    def source_features(self) -> NDArray[np.intp]:
         """Each input's feature."""
         return np.array(self.numeric + [column for column, _ in self.levels] + list(self.gaps))
 
@@ -58,7 +58,7 @@ class Preparation:
         parts = [numbers]
         if self.levels:
             columns, levels = np.array(self.levels).T
-            parts.append(np.nan_to_num(values[:, columns], nan=GAP, copy=False) == levels)
+            parts.append(np.nan_to_num(values[:, columns], nan=MISSING, copy=False) == levels)
         if self.gaps:
             parts.append(np.isnan(values[:, list(self.gaps)]))
         return np.hstack(parts) if len(parts) > 1 else numbers
@@ -71,7 +71,7 @@ def fit_preparation(
     for keep, choose, scale in (prepare.screen, screened, "clipped"), (prepare.select, forward_selection, "standard"):
         if keep is not None and keep < len(columns):
             whole = _fit(features, values, columns, scale)
-            columns = choose(whole.apply(values), labels, whole.owners, keep)
+            columns = choose(whole.apply(values), labels, whole.source_features, keep)
     return _fit(features, values, columns, prepare.scale, prepare.gaps == "mark")
 
 
@@ -83,7 +83,7 @@ def _fit(
         [column, int(level)]
         for column in columns
         if features[column].levels is not None
-        for level in np.unique(np.nan_to_num(values[:, column], nan=GAP))
+        for level in np.unique(np.nan_to_num(values[:, column], nan=MISSING))
     ]
     numbers = np.ascontiguousarray(values.T[numeric])  # (feature, row)
     counts = zip(numeric, np.isnan(numbers).sum(axis=1), strict=True) if mark_gaps else ()

@@ -49,15 +49,15 @@ def truth_of(labels: NDArray[Any], classes: int) -> NDArray[np.bool_]:
 
 
 @dataclass(frozen=True, eq=False)
-class Area:
+class Auc:
     """An AUC or a difference of two, as the mean over columns."""
 
     value: float
     terms: Floats  # each unit's influence, as in DeLong et al. (1988) and Obuchowski (1997)
     fewest: int  # the units in the rarest class
 
-    def __sub__(self, other: "Area") -> "Area":
-        return Area(self.value - other.value, self.terms - other.terms, self.fewest)
+    def __sub__(self, other: "Auc") -> "Auc":
+        return Auc(self.value - other.value, self.terms - other.terms, self.fewest)
 
     @property
     def error(self) -> float:
@@ -89,7 +89,7 @@ class Area:
         return Estimate(value, float(expit(logit(value) - reach)), float(expit(logit(value) + reach)), error**2)
 
 
-class Areas:
+class AucMeasure:
     """Measures any scores of the same sets of cases."""
 
     def __init__(self, sets: Sequence[Cases]) -> None:
@@ -100,10 +100,10 @@ class Areas:
         sides = [side for column in truth.T for side in (column, ~column)]
         self.fewest = min(int(np.count_nonzero(np.bincount(self._units[side]))) for side in sides)
 
-    def of(self, scores: Sequence[NDArray[Any]]) -> Area:
+    def of(self, scores: Sequence[NDArray[Any]]) -> Auc:
         """From (row, column) scores for each set. A column without pairs counts as 0.5."""
         wins = np.vstack([cases.wins(of_set) for cases, of_set in zip(self._sets, scores, strict=True)])
         pairs = np.maximum(self.pairs, 1)
         each = np.where(self.pairs > 0, wins.sum(axis=0) / (2 * pairs), 0.5)
         terms: Any = np.bincount(self._units, ((wins - each * self._rivals) / pairs).mean(axis=1))
-        return Area(float(each.mean()), terms, self.fewest)
+        return Auc(float(each.mean()), terms, self.fewest)

@@ -10,7 +10,7 @@ from biomedpy import roc
 from biomedpy.ensemble.rounds import SplitScores, select_and_assess
 from biomedpy.ensemble.selection import Scored, choose
 from biomedpy.evaluation.assessment import Predictions, assess
-from biomedpy.stats.auc import Areas, Cases, truth_of
+from biomedpy.stats.auc import AucMeasure, Cases, truth_of
 
 
 def scored(labels, log_odds, first_row=0):
@@ -21,17 +21,17 @@ def test_one_set_has_scikit_learns_area_and_delongs_error():
     random = np.random.default_rng(0)
     labels = random.integers(3, size=600)
     scores = (random.normal(size=(600, 3)) + np.eye(3)[labels]).round(1)
-    area = Areas([Cases(truth_of(labels, 3), np.arange(600))]).of([scores])
+    area = AucMeasure([Cases(truth_of(labels, 3), np.arange(600))]).of([scores])
     assert area.value == pytest.approx(np.mean([roc_auc_score(labels == k, scores[:, k]) for k in range(3)]))
     cases, own = Cases(labels[:, None] == 1, np.arange(600)), scores[:, [1]]
     variance = roc.auc_interval(labels == 1, own[:, 0]).variance
-    assert Areas([cases]).of([own]).error ** 2 == pytest.approx(variance, rel=0.01)
-    assert Areas([cases] * 3).of([own, own + 5, own]).error ** 2 == pytest.approx(variance, rel=0.01)
+    assert AucMeasure([cases]).of([own]).error ** 2 == pytest.approx(variance, rel=0.01)
+    assert AucMeasure([cases] * 3).of([own, own + 5, own]).error ** 2 == pytest.approx(variance, rel=0.01)
 
 
 def test_a_perfect_area_keeps_an_interval():
     labels = np.repeat([0, 1], 10)
-    found = Areas([Cases(truth_of(labels, 2), np.arange(20))]).of([labels[:, None] * 1.0]).interval(True)
+    found = AucMeasure([Cases(truth_of(labels, 2), np.arange(20))]).of([labels[:, None] * 1.0]).interval(True)
     assert (found.value, found.high) == (1, 1) and 0.7 < found.low < 0.75
 
 
@@ -46,7 +46,7 @@ def test_the_interval_covers_chance_when_folds_train_each_other(visits):
         values = random.normal(size=(100, 30))[units] + 0.3 * random.normal(size=(len(units), 30))
         sets = [Cases(truth_of(labels[folds == k], 2), units[folds == k]) for k in range(5)]
         scores = [values[folds == k] @ values[folds != k].T @ (labels[folds != k, None] - 0.5) for k in range(5)]
-        area = Areas(sets).of(scores)
+        area = AucMeasure(sets).of(scores)
         for crossed, tally in ((True, covered), (False, naive)):
             tally.append(area.interval(crossed).low < 0.5 < area.interval(crossed).high)
     assert np.mean(covered) > 0.93 and np.mean(naive) < 0.91
@@ -94,7 +94,7 @@ def test_weights_stay_even_on_a_few_rows_and_follow_the_truth_on_many():
         random = np.random.default_rng(1)
         signal, useless, half = random.normal(size=(3, rows))
         labels = (random.random(rows) < expit(1.5 * signal + 0.5 * half)).astype(int)
-        choice = choose([scored(labels, [signal, useless, half])], np.arange(3), teams=np.arange(3))
+        choice = choose([scored(labels, [signal, useless, half])], np.arange(3), families=np.arange(3))
         return np.bincount(choice.configurations, choice.weights, 3)
 
     np.testing.assert_allclose(weights(20_000), [0.75, 0, 0.25], atol=0.02)
@@ -105,7 +105,7 @@ def test_the_choice_of_weights_is_inside_the_estimate():
     random, estimates, flattered = np.random.default_rng(0), [], []
     for _ in range(10):
         parts = [scored(np.arange(80) % 2, random.normal(size=(30, 80)), 80 * k) for k in range(3)]
-        splits, chooser = [SplitScores(1, None, part) for part in parts], partial(choose, teams=np.arange(30))
+        splits, chooser = [SplitScores(1, None, part) for part in parts], partial(choose, families=np.arange(30))
         verdict = select_and_assess(splits, True, np.arange(30), np.arange(0), None, chooser)
         estimates.append(verdict.assessment.auc.value)
         flattered.append(roc_auc_score(parts[0].labels, verdict.choice.probabilities(parts[0])))
@@ -114,7 +114,7 @@ def test_the_choice_of_weights_is_inside_the_estimate():
 
 def test_two_perfect_models_are_not_thereby_known_to_be_equal():
     labels = np.repeat([0, 1], 10)
-    area = Areas([Cases(truth_of(labels, 2), np.arange(20))]).of([labels[:, None] * 1.0])
+    area = AucMeasure([Cases(truth_of(labels, 2), np.arange(20))]).of([labels[:, None] * 1.0])
     assert (area - area).interval(True, is_difference=True).high > 0.2
 
 

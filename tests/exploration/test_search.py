@@ -107,7 +107,7 @@ def test_the_id_follows_a_packages_version_and_an_objects_content(monkeypatch):
 
 
 def test_an_id_follows_what_a_librarys_factory_was_given_and_a_folder_named_like_a_library(tmp_path, monkeypatch):
-    from biomedpy.engines.identity import Survey
+    from biomedpy.engines.identity import Fingerprint
 
     installed, own = tmp_path / "site-packages", tmp_path / "project"
     for folder, name in ((installed, "theirs"), (own, "mine")):
@@ -117,9 +117,9 @@ def test_an_id_follows_what_a_librarys_factory_was_given_and_a_folder_named_like
     monkeypatch.syspath_prepend(installed)
     from shared_name import mine, theirs
 
-    assert Survey().describe(theirs.factory(1)) == Survey().describe(theirs.factory(1))
-    assert Survey().describe(theirs.factory(1)) != Survey().describe(theirs.factory(2))
-    survey = Survey()
+    assert Fingerprint().describe(theirs.factory(1)) == Fingerprint().describe(theirs.factory(1))
+    assert Fingerprint().describe(theirs.factory(1)) != Fingerprint().describe(theirs.factory(2))
+    survey = Fingerprint()
     survey.describe([mine.factory, theirs.factory])
     assert survey.modules == {mine}
 

@@ -9,7 +9,7 @@ from biomedpy import roc
 from biomedpy.kernels.problem import Rows
 from biomedpy.kernels.scoring import Scorer
 from biomedpy.outcomes.metrics import METRICS
-from biomedpy.stats.auc import Areas, Cases
+from biomedpy.stats.auc import AucMeasure, Cases
 
 
 def tied_scores(seed):
@@ -46,7 +46,7 @@ def test_the_stored_figures_and_the_fast_areas_follow_the_definitions(seed):
     defined = [plain(name, positive, scores) for name in ("test_auc", "test_pauc", "test_specificity")]
     assert scorer.ranking_figures(3) == pytest.approx(defined, abs=1e-9)
     assert scorer.brier(np.array([[1.0, 0.0]])) == pytest.approx(plain("test_brier", positive, expit(scores)))
-    area = Areas([Cases(positive[:, None], np.arange(len(scores)))]).of([scores[:, None]])
+    area = AucMeasure([Cases(positive[:, None], np.arange(len(scores)))]).of([scores[:, None]])
     assert [area.value, roc.auc(positive, scores)] == pytest.approx([defined[0]] * 2, abs=1e-12)
 
 

@@ -120,4 +120,4 @@ def test_frequent_gaps_get_an_input_of_their_own():
     values = np.random.default_rng(2).normal(size=(40, 2))
     values[:8, 1] = values[0, 0] = np.nan
     fitted = fit_preparation(NUMERIC[:2], values, np.arange(40) % 2, Prepare(gaps="mark"))
-    assert fitted.owners.tolist() == [0, 1, 1] and fitted.apply(values)[:, 2].tolist() == [1] * 8 + [0] * 32
+    assert fitted.source_features.tolist() == [0, 1, 1] and fitted.apply(values)[:, 2].tolist() == [1] * 8 + [0] * 32

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from biomedpy.data.cells.parsing import NumberReader, Parsed
 from biomedpy.data.formats.decoding import ASSUMED
 from biomedpy.data.formats.opening import open_table
-from biomedpy.data.formats.raw_cells import Column, Grid, Typed
+from biomedpy.data.formats.raw_cells import Column, RawCells, Typed
 from biomedpy.data.layout.extent import find_table, transposed
 from biomedpy.data.quoting import beside_refusals, excerpt, name_lines
 from biomedpy.data.values.categories import assign_classes, fold, merge_spellings
@@ -199,7 +199,7 @@ def read_cells(
         return replace(_from_grid(transposed(grid) if transpose else grid, header, expect), caveats=caveats)
 
 
-def _from_grid(grid: Grid, header: bool, expect: Sequence[str]) -> Cells:
+def _from_grid(grid: RawCells, header: bool, expect: Sequence[str]) -> Cells:
     declared = grid.declared or {}
     (headings, *aliases), rows = find_table(
         grid, header or grid.declared is not None, expect if grid.declared is None else ()

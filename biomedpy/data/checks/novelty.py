@@ -8,7 +8,7 @@ import numpy as np
 from biomedpy._utils.arrays import Floats
 from biomedpy.data.cells.cells import Cells
 from biomedpy.data.quoting import excerpt
-from biomedpy.data.table import GAP, Feature, Table
+from biomedpy.data.table import MISSING, Feature, Table
 
 
 class Seen(NamedTuple):
@@ -24,7 +24,7 @@ def seen_in(table: Table) -> Seen:
         if feature.levels is None:
             seen.ranges[at] = np.nanmin(values), np.nanmax(values)
         else:
-            seen.levels[at] = np.unique(np.nan_to_num(values, nan=GAP)).astype(int).tolist()
+            seen.levels[at] = np.unique(np.nan_to_num(values, nan=MISSING)).astype(int).tolist()
     return seen
 
 
@@ -57,11 +57,11 @@ def _odd_numbers(cells: Cells, values: Floats, low: float, high: float) -> Itera
 
 
 def _odd_categories(cells: Cells, column: int, values: Floats, feature: Feature, known: list[int]) -> Iterator[str]:
-    names = [excerpt(feature.levels[level]) for level in known if feature.levels and level != GAP]
+    names = [excerpt(feature.levels[level]) for level in known if feature.levels and level != MISSING]
     if len(rows := np.flatnonzero(~np.isin(values, known) & ~np.isnan(values))):
         yield (
             f"training never saw {excerpt(cells.cell(rows[0], column))}, so it counts as none of the categories "
             f"({cells.name_rows(rows)}). They are {', '.join(names[:10])}{' and more' * (len(names) > 10)}."
         )
-    if GAP not in known and len(rows := np.flatnonzero(np.isnan(values))):
+    if MISSING not in known and len(rows := np.flatnonzero(np.isnan(values))):
         yield f"training never saw a gap, so it counts as none of the categories ({cells.name_rows(rows)})."

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from biomedpy.data.formats.limits import check_size
-from biomedpy.data.formats.raw_cells import Grid, collect
+from biomedpy.data.formats.raw_cells import RawCells, collect
 from biomedpy.errors import InputError
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -18,7 +18,7 @@ def is_arff(text: bytes) -> bool:
     return bool(re.match(rb"(?i)(\s|%.*)*+@(relation|attribute)", text[:1_000_000]))
 
 
-def read_arff(source: str, text: bytes) -> Grid:
+def read_arff(source: str, text: bytes) -> RawCells:
     """The cells, under a row of the attributes' names."""
     check_size(source, text.count(b"\n") - 1, 1)
     lines = text.decode().split("\n")

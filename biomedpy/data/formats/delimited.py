@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from biomedpy.data.formats.limits import HEADER_WINDOW, check_size
-from biomedpy.data.formats.raw_cells import BLANKS, Grid, collect, laid_out
+from biomedpy.data.formats.raw_cells import BLANKS, RawCells, collect, laid_out
 from biomedpy.errors import InputError
 
 _SEPARATORS = "\t;,|"
@@ -22,7 +22,7 @@ _DECLARATION = re.compile(r'"?sep=(.)"?[,;\t ]*', re.IGNORECASE)  # Excel's firs
 _WHOLE_CELL = re.compile(r"[^\t;,|]*|[+-]?[\d. ]*,\d[\d,.]*([eE][+-]?\d+)?%?")
 
 
-def read_delimited(source: str, text: bytes) -> Grid:
+def read_delimited(source: str, text: bytes) -> RawCells:
     first = [line.decode().removesuffix("\n") for line in islice(filter(bytes.strip, io.BytesIO(text)), _SAMPLE)]
     if declared := _DECLARATION.fullmatch(text[:100_000].partition(b"\n")[0].decode(errors="replace")):
         separator, text = declared[1], text[len(declared[0].encode()) :]
@@ -44,7 +44,7 @@ def _count(text: bytes, character: str) -> int:
     return sum(int(np.count_nonzero(codes[at : at + _BLOCK] == ord(character))) for at in range(0, len(text), _BLOCK))
 
 
-def _read_by_columns(source: str, text: bytes, separator: str, rows: int) -> Grid | None:
+def _read_by_columns(source: str, text: bytes, separator: str, rows: int) -> RawCells | None:
     """What `_rows` would give, several times sooner. Arrow reads all but the ends, where titles and totals are.
 
     None unless those lines are equally wide, and every quote is around a whole cell on one line.

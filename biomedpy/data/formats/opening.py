@@ -11,7 +11,7 @@ from biomedpy.data.formats.decoding import ASSUMED, only_member, read_utf8
 from biomedpy.data.formats.delimited import read_delimited
 from biomedpy.data.formats.frame import frame_columns
 from biomedpy.data.formats.limits import FORMATS
-from biomedpy.data.formats.raw_cells import Grid, Typed
+from biomedpy.data.formats.raw_cells import RawCells, Typed
 from biomedpy.data.formats.statistical import read_statistical, statistical_kind
 from biomedpy.data.quoting import beside_refusals
 from biomedpy.errors import InputError
@@ -21,7 +21,7 @@ Kind = Literal["a DataFrame", "Parquet", "a workbook", "a statistical file", "AR
 
 def open_table(
     source: Path | pd.DataFrame, sheet: str | None, expect: Sequence[str], encoding: str | None, transpose: bool
-) -> tuple[Kind, Grid | Typed]:
+) -> tuple[Kind, RawCells | Typed]:
     if isinstance(source, pd.DataFrame):
         return "a DataFrame", frame_columns("DataFrame", source, transpose)
     try:

@@ -52,13 +52,13 @@ class Typed(NamedTuple):
     columns: list[Column]
     notes: list[str]
 
-    def as_grid(self) -> "Grid":
+    def as_grid(self) -> "RawCells":
         rows = zip(*([column.heading, *column.text().to_pylist()] for column in self.columns), strict=True)
         return collect(self.source, enumerate(rows, 1))
 
 
 @dataclass
-class Grid:
+class RawCells:
     """The rows that are not empty. Cells lie end to end in one Arrow array, a fifth of the size of Python's strings."""
 
     source: str
@@ -111,7 +111,7 @@ class Grid:
         return f"{self.source}, {self.unit} {self.lines[row]}"
 
 
-def collect(source: str, rows: Iterable[tuple[int, Sequence[str]]]) -> Grid:
+def collect(source: str, rows: Iterable[tuple[int, Sequence[str]]]) -> RawCells:
     """From each row's line number and cells."""
     chunks, numbers, counts, widest = [], [], [], 1
     pending: list[str] = []
@@ -135,9 +135,9 @@ def collect(source: str, rows: Iterable[tuple[int, Sequence[str]]]) -> Grid:
 
 def laid_out(
     source: str, text: pa.Array, index: NDArray[np.int32], lines: NDArray[np.int64], widths: NDArray[np.int64]
-) -> Grid:
+) -> RawCells:
     """`text` ends in an empty cell."""
     filled = (pc.binary_length(text).to_numpy() > 0)[index]
     used = filled.any(axis=1)
     kept = slice(None) if used.all() else used
-    return Grid(source, text, index[kept], filled[kept], lines[kept], widths[kept], lines[~used & (widths > 1)])
+    return RawCells(source, text, index[kept], filled[kept], lines[kept], widths[kept], lines[~used & (widths > 1)])

@@ -12,7 +12,7 @@ import numpy as np
 from biomedpy.data.formats.frame import spell
 from biomedpy.data.formats.isolation import isolated
 from biomedpy.data.formats.limits import check_bytes
-from biomedpy.data.formats.raw_cells import Grid, collect
+from biomedpy.data.formats.raw_cells import RawCells, collect
 from biomedpy.data.formats.sheets import read_sheet
 from biomedpy.errors import InputError
 
@@ -25,7 +25,7 @@ _DAMAGED = (
 _XML_GROWTH, _BINARY_GROWTH = 6, 25
 
 
-def read_workbook(path: Path, sheet: str | None, expect: Sequence[str]) -> Grid:
+def read_workbook(path: Path, sheet: str | None, expect: Sequence[str]) -> RawCells:
     try:
         needs, warnings = _inspect(path) if zipfile.is_zipfile(path) else (_BINARY_GROWTH * path.stat().st_size, [])
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, UnicodeError) as error:

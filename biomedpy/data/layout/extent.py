@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from biomedpy.data.formats.limits import HEADER_WINDOW, check_size
-from biomedpy.data.formats.raw_cells import Grid, numbers_in
+from biomedpy.data.formats.raw_cells import RawCells, numbers_in
 from biomedpy.data.layout import headers
 from biomedpy.data.quoting import excerpt, name_lines
 from biomedpy.data.values.numbers import read_plain
@@ -25,7 +25,7 @@ _RULE = re.compile(r"[`=_*~]{3,}|-{4,}")  # a line drawn under the table
 _MOST_DESCRIPTIONS = 5  # rows of them, below a header
 
 
-def find_table(grid: Grid, header: bool, expect: Sequence[str]) -> tuple[list[list[str]], NDArray[np.int64]]:
+def find_table(grid: RawCells, header: bool, expect: Sequence[str]) -> tuple[list[list[str]], NDArray[np.int64]]:
     """The columns' names (empty ones without a header), and the data's rows. Whatever is left out goes in the notes.
 
     A header of two rows gives the names in several ways. The first is shown, and a column answers to any of them.
@@ -65,7 +65,7 @@ def find_table(grid: Grid, header: bool, expect: Sequence[str]) -> tuple[list[li
     return [each[:width] for each in names], rows
 
 
-def transposed(grid: Grid) -> Grid:
+def transposed(grid: RawCells) -> RawCells:
     """Titles and closing remarks are left out first, as they would become columns."""
     counts = _counts(grid)
     top, end = headers.full_rows(counts)[0][0], len(counts)
@@ -82,13 +82,13 @@ def transposed(grid: Grid) -> Grid:
     return replace(turned, blank_lines=used[:0], merged_lines=(), declared=None, turned=True)
 
 
-def _counts(grid: Grid) -> NDArray[np.int64]:
+def _counts(grid: RawCells) -> NDArray[np.int64]:
     if not len(grid.lines):
         raise InputError(f"{grid.source}: the file is empty. It needs a row per patient.")
     return grid.filled.sum(axis=1)
 
 
-def _header(grid: Grid, top: int, expect: Sequence[str]) -> tuple[list[list[str]], int, int]:
+def _header(grid: RawCells, top: int, expect: Sequence[str]) -> tuple[list[list[str]], int, int]:
     """Its names, its first row and its last."""
     for upper in top, top - 1:
         if grid.declared is None and (joined := headers.joined_names(grid, upper)):
@@ -99,13 +99,13 @@ def _header(grid: Grid, top: int, expect: Sequence[str]) -> tuple[list[list[str]
     return [grid.row(top)], top, top
 
 
-def _note_skipped(grid: Grid, rows: NDArray[np.int64], what: str) -> None:
+def _note_skipped(grid: RawCells, rows: NDArray[np.int64], what: str) -> None:
     if len(rows):
         lines = name_lines(grid.unit, grid.lines[rows])
         grid.notes.append(f"Skipped {lines}, {what}: {excerpt(' '.join(grid.row(rows[0])).strip())}.")
 
 
-def _footers(grid: Grid, rows: NDArray[np.int64], counts: NDArray[np.int64]) -> NDArray[np.int64]:
+def _footers(grid: RawCells, rows: NDArray[np.int64], counts: NDArray[np.int64]) -> NDArray[np.int64]:
     """The closing rows that hold one remark, or sums, or start with a word such as Total that is new to its column."""
     end = len(rows)
     usual = np.median(counts[rows]) if end else 0
@@ -131,7 +131,7 @@ def _footers(grid: Grid, rows: NDArray[np.int64], counts: NDArray[np.int64]) -> 
     return rows[end:]
 
 
-def _holds_sums(grid: Grid, row: int, above: NDArray[np.int64]) -> bool:
+def _holds_sums(grid: RawCells, row: int, above: NDArray[np.int64]) -> bool:
     """A spreadsheet's totals need no name. One column, or a few terms, could add up by chance."""
 
     def numbers(cells: NDArray[np.int32]) -> NDArray[np.float64]:
@@ -146,7 +146,7 @@ def _holds_sums(grid: Grid, row: int, above: NDArray[np.int64]) -> bool:
     return len(sums) > 1
 
 
-def _repeats_of(grid: Grid, top: int, rows: NDArray[np.int64]) -> NDArray[np.int64]:
+def _repeats_of(grid: RawCells, top: int, rows: NDArray[np.int64]) -> NDArray[np.int64]:
     """Joined files leave their headers among the data."""
     names = grid.row(top)
     if all(numbers_in([name for name in names if name])):
@@ -157,7 +157,7 @@ def _repeats_of(grid: Grid, top: int, rows: NDArray[np.int64]) -> NDArray[np.int
     return rows
 
 
-def _check_widths(grid: Grid, header: NDArray[np.int64], rows: NDArray[np.int64]) -> int:
+def _check_widths(grid: RawCells, header: NDArray[np.int64], rows: NDArray[np.int64]) -> int:
     """How many columns there are. A row with a cell too many or too few would put values under the wrong names."""
     ends = grid.filled.shape[1] - grid.filled[:, ::-1].argmax(axis=1)  # past each row's last filled cell
     top = header[ends[header].argmax()] if len(header) else None

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biomedpy.data.formats.limits import HEADER_WINDOW
-from biomedpy.data.formats.raw_cells import Grid, numbers_in
+from biomedpy.data.formats.raw_cells import RawCells, numbers_in
 from biomedpy.data.quoting import excerpt
 from biomedpy.data.values.categories import fold, missing_words
 from biomedpy.data.values.column_names import IDENTIFIER, is_named
@@ -27,7 +27,7 @@ def full_rows(counts: Rows) -> tuple[list[int], float]:
     return [row for row in window if 2 * counts[row] > usual] or [0], usual
 
 
-def first_row(grid: Grid, counts: Rows, header: bool, expect: Sequence[str]) -> int:
+def first_row(grid: RawCells, counts: Rows, header: bool, expect: Sequence[str]) -> int:
     """A header fills most cells, and holds the names that the caller expects."""
     window, (full, usual) = range(min(HEADER_WINDOW, len(counts))), full_rows(counts)
     if not header:
@@ -48,7 +48,7 @@ def first_row(grid: Grid, counts: Rows, header: bool, expect: Sequence[str]) -> 
     return top
 
 
-def make_room_for_row_names(grid: Grid, top: int) -> None:
+def make_room_for_row_names(grid: RawCells, top: int) -> None:
     """R's write.table leaves the row names out of its header. A file that merely lacks a name must not be shifted."""
     rows, width = top + 1 + np.flatnonzero(grid.widths[top + 1 :] > 1), grid.widths[top]  # a remark has one cell
     if not (grid.separator and len(rows) > 1 and (grid.widths[rows] == width + 1).all()):
@@ -65,7 +65,7 @@ def make_room_for_row_names(grid: Grid, top: int) -> None:
         grid.notes.append("The header is one name short, so each row's first cell is taken for R's row name.")
 
 
-def joined_names(grid: Grid, upper: int) -> list[str] | None:
+def joined_names(grid: RawCells, upper: int) -> list[str] | None:
     """If this row has headings over several columns, and the next tells those apart: Baseline CRP, Baseline ESR."""
     rows = np.arange(upper + 2, len(grid.lines))
     if upper < 0 or len(rows) < 2:
@@ -94,7 +94,7 @@ def needs_upper_row(names: list[str], joined: list[str], expect: Sequence[str]) 
     return repeats[0] > repeats[1] or len(wanted - set(map(fold, names))) > len(wanted - set(map(fold, joined)))
 
 
-def starts_with_units(grid: Grid, rows: Rows) -> bool:
+def starts_with_units(grid: RawCells, rows: Rows) -> bool:
     """Whether the first row has no number, and words of its own above most of the numeric columns."""
     if len(rows) < 5 or grid.has_numbers(rows[0]):
         return False
@@ -103,7 +103,7 @@ def starts_with_units(grid: Grid, rows: Rows) -> bool:
     return len(worded) > 1 and 2 * len(worded) >= len(numeric)
 
 
-def check_upright(grid: Grid, expect: Sequence[str]) -> None:
+def check_upright(grid: RawCells, expect: Sequence[str]) -> None:
     """Refuses a table whose expected names run down its first column, each beside its values."""
     if not expect or len(grid.lines) > 100_000 or grid.index.shape[1] < 5:
         return
@@ -122,7 +122,7 @@ def check_upright(grid: Grid, expect: Sequence[str]) -> None:
             )
 
 
-def check_header(grid: Grid, names: list[str], rows: Rows, header: bool) -> None:
+def check_header(grid: RawCells, names: list[str], rows: Rows, header: bool) -> None:
     """Refuses a first patient taken for the header, and a header taken for a patient."""
     first, below = (names, rows[:20]) if header else (grid.row(rows[0])[: len(names)], rows[1:21])
     if not len(below):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from biomedpy._utils.text import aligned, counted
-from biomedpy.model.explanation import GAP_LEVEL, NOUNS
+from biomedpy.model.explanation import MISSING_LEVEL, NOUNS
 
 Rows = list[list[str]]  # the first holds the headings
 Part = str | Rows
@@ -71,7 +71,7 @@ def equation(explained: Explained) -> Iterator[Part]:
 
 
 def term_name(term: Explained) -> str:
-    level = "missing" if term["level"] == GAP_LEVEL else term["level"]
+    level = "missing" if term["level"] == MISSING_LEVEL else term["level"]
     return term["feature"] if level is None else f"{term['feature']} is {level}"
 
 

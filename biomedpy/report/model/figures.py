@@ -11,7 +11,7 @@ from matplotlib.ticker import NullLocator
 from biomedpy.ensemble.assembly import Ensemble
 from biomedpy.evaluation import curves
 from biomedpy.evaluation.assessment import Assessment
-from biomedpy.model.explanation import Blend, Dependence, Equation
+from biomedpy.model.explanation import EnsembleExplanation, Equation, PartialDependence
 from biomedpy.report.model import text as summary
 from biomedpy.report.model.explanation import term_name
 from biomedpy.report.plots.calibration import draw_calibration, frame_calibration
@@ -34,7 +34,7 @@ def drawings(ensemble: Ensemble) -> dict[str, Callable[[], Picture]]:
         found["odds_ratios"] = partial(_odds_ratios, explained)
     if ensemble.importances is not None:
         found["importances"] = partial(_importances, ensemble, ensemble.importances, doubt)
-    if isinstance(explained, Blend) and explained.partial_dependence:
+    if isinstance(explained, EnsembleExplanation) and explained.partial_dependence:
         found["dependence"] = partial(_dependence, explained.partial_dependence, doubt)
     return dict(found)
 
@@ -134,7 +134,7 @@ def _odds_ratios(equation: Equation) -> Picture:
     return Picture("odds_ratios", figure, caption)
 
 
-def _dependence(every: dict[str, Dependence], doubt: str) -> Picture:
+def _dependence(every: dict[str, PartialDependence], doubt: str) -> Picture:
     shown = dict(list(every.items())[:_SHOWN_DEPENDENCES])
     classes, columns = list(next(iter(shown.values())).probabilities)[: len(PALETTE)], min(len(shown), 3)
     margins = 0.65, 0.85, 0.2, 0.3 + 0.2 * math.ceil(len(classes) / columns) * (len(classes) > 1)

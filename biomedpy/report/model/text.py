@@ -169,7 +169,7 @@ def make_up(ensemble: Ensemble) -> str:
         return f"The model is one equation with {counted(len(equation.terms), 'term')}, fitted to all rows."
     members = ensemble.classifier.members
     mean = "" if len(members) == 1 else "a weighted average of " if _is_weighted(ensemble) else "the average of "
-    source = f"{len(ensemble.chosen)} of {counted(ensemble.entrants, 'configuration')}"
+    source = f"{len(ensemble.chosen)} of {counted(ensemble.candidates, 'configuration')}"
     return f"The model is {mean}{composition(members)}, from {source}."
 
 

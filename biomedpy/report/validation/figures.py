@@ -30,12 +30,12 @@ _LINE = 0.168  # inches of a legend's line
 _DASHES = ("-", "--", "-.")
 
 
-class Drawn(NamedTuple):
+class CaptionedFigure(NamedTuple):
     figure: Figure
     caption: str
 
 
-def drawings(cohort: Cohort, summary: Summary) -> dict[str, Callable[[], Drawn]]:
+def drawings(cohort: Cohort, summary: Summary) -> dict[str, Callable[[], CaptionedFigure]]:
     """By their files' names. Call them inside `style.styled()`."""
     series = [each for model in cohort.models for each in series_of(cohort, model)]
     found = [(each, fields) for each, (*_, fields) in zip(series, entries(summary), strict=True) if each.has_both]
@@ -45,7 +45,7 @@ def drawings(cohort: Cohort, summary: Summary) -> dict[str, Callable[[], Drawn]]
     }
     classes = dict.fromkeys(each.of_class for each, _ in found)
     by_class = [[entry for entry in found if entry[0].of_class == name] for name in classes]
-    kinds: dict[str, list[Callable[[], Drawn]]] = {
+    kinds: dict[str, list[Callable[[], CaptionedFigure]]] = {
         "roc": [partial(_roc, part, looks) for part in _pages(by_class)],
         "calibration": [partial(_calibration, summary, part, looks) for part in _pages(found)],
         "decision": [partial(_decision, part, looks) for part in _pages(by_class)],
@@ -82,7 +82,7 @@ def _legend(axes: Axes, handles: Sequence[Line2D], **options: Any) -> None:
     legend(axes, handles, loc="upper left", bbox_to_anchor=(0, -0.48 / _SIDE), borderaxespad=0, borderpad=0, **options)
 
 
-def _roc(by_class: list[list[Entry]], looks: dict[str, Any]) -> Drawn:
+def _roc(by_class: list[list[Entry]], looks: dict[str, Any]) -> CaptionedFigure:
     labels = [
         [f"{fitted(each.model, _NAME)}: AUC {stated(fields, 'auc')}" for each, fields in part] for part in by_class
     ]
@@ -101,10 +101,10 @@ def _roc(by_class: list[list[Entry]], looks: dict[str, Any]) -> Drawn:
     if any(each.called is not None for each, _ in by_class[0]):
         rule = "at the threshold" if by_class[0][0][0].of_class is None else "of predicting the likeliest class"
         caption += f" A dot marks the sensitivity and specificity {rule}."
-    return Drawn(figure, caption)
+    return CaptionedFigure(figure, caption)
 
 
-def _calibration(summary: Summary, found: list[Entry], looks: dict[str, Any]) -> Drawn:
+def _calibration(summary: Summary, found: list[Entry], looks: dict[str, Any]) -> CaptionedFigure:
     short = {"calibration_intercept": "Intercept", "calibration_slope": "Slope", "observed_expected": "O/E"}
     labels = [
         [f"{title} {'undefined' if fields[name] is None else stated(fields, name)}" for name, title in short.items()]
@@ -124,10 +124,10 @@ def _calibration(summary: Summary, found: list[Entry], looks: dict[str, Any]) ->
         "smooth fit over the middle 99% of the risks, and a dot is a bin of rows; both have 95% intervals. The "
         "histogram shows the risks of rows with the event (up) and without it (down), each to its own scale."
     )
-    return Drawn(figure, caption)
+    return CaptionedFigure(figure, caption)
 
 
-def _decision(by_class: list[list[Entry]], looks: dict[str, Any]) -> Drawn:
+def _decision(by_class: list[list[Entry]], looks: dict[str, Any]) -> CaptionedFigure:
     labels = [[*(fitted(each.model, _NAME) for each, _ in part), "Treat all", "Treat none"] for part in by_class]
     figure, grid = _grid([part[0][0].of_class or "" for part in by_class], labels)
     for axes, part, texts in zip(grid, by_class, labels, strict=True):
@@ -156,7 +156,7 @@ def _decision(by_class: list[list[Entry]], looks: dict[str, Any]) -> Drawn:
         "threshold's odds. A model helps at the thresholds where it lies above both treating all and treating none."
     )
     has_dots = any(fields["net_benefit_at_threshold"] for _, fields in by_class[0])
-    return Drawn(figure, caption + " A dot marks its threshold." * has_dots)
+    return CaptionedFigure(figure, caption + " A dot marks its threshold." * has_dots)
 
 
 _READING = (
@@ -164,19 +164,19 @@ _READING = (
 )
 
 
-def _sites(title: str, fields: Summary) -> Drawn:
+def _sites(title: str, fields: Summary) -> CaptionedFigure:
     lines = [Line(*site) for site in fields["by_site"].items()]
     caption = (
         f"{title}, by site, with 95% intervals. The diamond is the random-effects mean with its interval, and any bar "
         f"below it is the 95% prediction interval for a new site. {_READING}"
     )
     caption += f" With over {MAX_NAMED} sites, their names are in the table alone." * (len(lines) > MAX_NAMED)
-    return Drawn(forest(title, lines, Line("Pooled", fields["pooled"])), caption)
+    return CaptionedFigure(forest(title, lines, Line("Pooled", fields["pooled"])), caption)
 
 
-def _subgroups(title: str, fields: Summary) -> Drawn:
+def _subgroups(title: str, fields: Summary) -> CaptionedFigure:
     lines = []
     for column, parts in fields["by_subgroup"].items():
         lines += [Line(column, {}), *(Line(*part) for part in parts.items())]
     caption = f"{title}, by subgroup, with 95% intervals. The diamond is for all rows. {_READING}"
-    return Drawn(forest(title, lines, Line("All rows", fields)), caption)
+    return CaptionedFigure(forest(title, lines, Line("All rows", fields)), caption)

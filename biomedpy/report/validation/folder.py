@@ -23,7 +23,7 @@ from biomedpy.report.validation import text
 from biomedpy.version import __version__
 
 if TYPE_CHECKING:
-    from biomedpy.report.validation.figures import Drawn
+    from biomedpy.report.validation.figures import CaptionedFigure
 
 logger = logging.getLogger("biomedpy")
 
@@ -43,7 +43,7 @@ def check_folder(folder: Path, inputs: Sequence[Path], force: bool) -> None:
 
 def write_folder(
     folder: Path, source: str, summary: Summary, methods: str, tables: Mapping[str, pd.DataFrame],
-    drawings: Mapping[str, Callable[[], "Drawn"]], inputs: Sequence[Path], force: bool,
+    drawings: Mapping[str, Callable[[], "CaptionedFigure"]], inputs: Sequence[Path], force: bool,
 ) -> Path:  # fmt: skip
     """Returns the page's path. Nothing is changed unless every file may be written."""
     check_folder(folder, inputs, force)
@@ -79,7 +79,7 @@ def _with_counts(frame: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=frame.columns, dtype=object)
 
 
-def _figures(drawings: Mapping[str, Callable[[], "Drawn"]]) -> tuple[dict[str, bytes], dict[str, Any]]:
+def _figures(drawings: Mapping[str, Callable[[], "CaptionedFigure"]]) -> tuple[dict[str, bytes], dict[str, Any]]:
     from biomedpy.report.plots.style import embedded, render, styled
 
     files, plots = {}, {}
