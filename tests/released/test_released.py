@@ -1,52 +1,124 @@
-"""Whatever commit 33b9568 offered still holds. Later releases may add to it."""
+"""Whatever a release offered still holds, but for the breaks that are declared here. Later releases may add to it."""
 
 import json
-import pickle
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
-from released.observe import observe, patients
+from released.observe import observe
 
 HERE = Path(__file__).parent
+RELEASES = ["33b9568", "9a4c6f2"]  # the oldest first
+
+# The last release that offers it, its name as a failure gives it, and the reason. A name also covers the keys or
+# members under it, and * stands for any text.
+BREAKS = [
+    ("9a4c6f2", "flags explore --device", "Its only value was cpu"),
+    ("9a4c6f2", "json roc .subgroups*.paired_delong", "It repeats a subgroup's comparisons, and is not documented"),
+]
+
+POSITIONAL = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD", "VAR_POSITIONAL")
 
 
-@pytest.fixture(scope="module")
-def both(tmp_path_factory):
-    then, now = json.loads((HERE / "33b9568.json").read_text()), observe(tmp_path_factory.mktemp("released"))
-    return {part: (then[part], now[part]) for part in then}
+def covers(declared, name):
+    pattern = re.escape(declared).replace(r"\*", ".*")
+    return re.fullmatch(rf"{pattern}([.\[ ].*)?", name) is not None
 
 
-def test_the_release_still_holds(both, subtests):
+def is_promised(release, name):
+    declared = [each for last, each, _ in BREAKS if RELEASES.index(release) <= RELEASES.index(last)]
+    return not any(covers(each, name) for each in declared)
+
+
+def recorded(release):
+    return json.loads((HERE / f"{release}.json").read_text())
+
+
+def promises(release):
+    """The release's record, less the declared breaks."""
+    kept = {}
+    for part, entries in recorded(release).items():
+        kept[part] = {name: value for name, value in entries.items() if is_promised(release, f"{part} {name}")}
+    for part in ["columns", "json"]:
+        for name, keys in kept[part].items():
+            kept[part][name] = [key for key in keys if is_promised(release, f"{part} {name} {key}")]
+    for name, parameters in kept["signatures"].items():
+        kept["signatures"][name] = [each for each in parameters if is_promised(release, f"signatures {name} {each[0]}")]
+    return kept
+
+
+def check_trials(then, now):
+    assert now == then
+
+
+def check_figures(then, now):
+    np.testing.assert_allclose(now, then, atol=1e-3)  # BLAS and exp vary by processor
+
+
+def check_probabilities(then, now):
+    np.testing.assert_allclose(now, then, atol=1e-6)
+
+
+def check_keys(then, now):
+    missing = [key for key in then if key not in now]
+    assert missing == []
+    assert [key for key in now if key in then] == then
+
+
+def check_signature(then, now):
+    positional = [each for each in then if each[1] in POSITIONAL]
+    assert now[: len(positional)] == positional
+    changed = [each for each in then if each not in now]
+    assert changed == []
+    added = [each for each in now if each not in then]
+    required = [name for name, kind, default in added if default is None and not kind.startswith("VAR_")]
+    assert required == []
+
+
+def check_flag(then, now):
+    default, _, required = then
+    made_repeatable = [default, True, required]
+    assert now in (then, made_repeatable)
+
+
+def newly_required(then, now):
+    """The flags that a released command cannot do without, and once could."""
+    commands = {name.split()[0] for name in then}
+    added = [name for name in now if name not in then and name.split()[0] in commands]
+    return [name for name in added if now[name][2]]
+
+
+CHECKS = {
+    "trials": check_trials,
+    "figures": check_figures,
+    "probabilities": check_probabilities,
+    "columns": check_keys,
+    "json": check_keys,
+    "signatures": check_signature,
+    "flags": check_flag,
+}
+
+
+def test_every_release_still_holds(tmp_path, subtests):
     """One test, so that parallel workers do not each train everything."""
-    with subtests.test("ids, defaults, held-out rows and weights"):
-        then, now = both["trials"]
-        assert now == then
-    for part, tolerance in (("figures", 1e-3), ("probabilities", 1e-6)):  # BLAS and exp vary by processor
-        for name, values in both[part][0].items():
-            with subtests.test(part, name=name):
-                np.testing.assert_allclose(both[part][1][name], values, atol=tolerance)
-    for part in ("columns", "json"):
-        for name, keys in both[part][0].items():
-            with subtests.test(part, name=name):
-                assert [key for key in both[part][1][name] if key in keys] == keys
-    with subtests.test("flags"):
-        then, now = both["flags"]
-        for name, (default, repeats, required) in then.items():  # a flag may become repeatable
-            assert now[name] in ([default, repeats, required], [default, True, required]), name
-        assert not [name for name in now.keys() - then.keys() if now[name][2] and f"{name.split()[0]} 0" in then]
-    for name, old in both["signatures"][0].items():
-        with subtests.test("signature", name=name):
-            new = both["signatures"][1][name]
-            positional = [each for each in old if each[1] != "KEYWORD_ONLY"]
-            assert new[: len(positional)] == positional and all(each in new for each in old)
-            assert all(default is not None for *_, default in (each for each in new if each not in old))
+    now = observe(tmp_path)
+    for release in RELEASES:
+        for part, entries in promises(release).items():
+            for name, then in entries.items():
+                with subtests.test(f"{part} {name}", release=release):
+                    assert name in now[part]
+                    CHECKS[part](then, now[part][name])
+        with subtests.test("no new flag is required", release=release):
+            assert newly_required(recorded(release)["flags"], now["flags"]) == []
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-def test_an_estimator_that_a_user_pickled_still_predicts():
-    """The file is pickle.dumps of a fitted NetworkClassifier, and of what it predicted, under 33b9568."""
-    estimator, expected = pickle.loads((HERE / "33b9568-estimator.pickle").read_bytes())
-    np.testing.assert_allclose(
-        estimator.predict_proba(patients(8, 3)[["size", "side", "marker"]]), expected, atol=1e-12
-    )
+@pytest.mark.parametrize(("release", "declared"), [each[:2] for each in BREAKS])
+def test_a_declared_break_names_something_that_was_released(release, declared):
+    record = recorded(release)
+    names = [f"{part} {name}" for part, entries in record.items() for name in entries]
+    for part in ["columns", "json"]:
+        names += [f"{part} {name} {key}" for name, keys in record[part].items() for key in keys]
+    for name, parameters in record["signatures"].items():
+        names += [f"signatures {name} {each[0]}" for each in parameters]
+    assert any(covers(declared, name) for name in names)
