@@ -37,6 +37,7 @@ from biomedpy.ensemble.pool import CandidatePool
 from biomedpy.ensemble.rounds import select_and_assess
 from biomedpy.ensemble.selection import choose
 from biomedpy.model.member import mean_log_odds
+from biomedpy.outcomes.classes import Classes
 
 FIVE = ("haber", "liver", "mmass", "pimadiab", "spectf")
 OTHERS = {"wdbc": 3, "wisconsin": 3, "thyroid": 3, "cleveland": 3, "mammography": 1}  # and their splits
@@ -199,7 +200,9 @@ def study(seed, rows, features, prevalence, signal, visits):
         ill = random.permutation(len(traits)) < prevalence * len(traits)
     values = traits[patients] + 0.4 * random.normal(size=(rows, features))
     columns, groups = tuple(Feature(f"x{n}") for n in range(features)), patients if visits > 1 else None
-    return Table("study", columns, values, ill[patients].astype(np.int32), ("0", "1"), np.arange(rows) + 1, groups)
+    return Table(
+        "study", columns, values, Classes(ill[patients].astype(np.int32), ("0", "1")), np.arange(rows) + 1, groups
+    )
 
 
 def coverage(options):

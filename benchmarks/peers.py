@@ -14,7 +14,7 @@ from sklearn.neural_network import MLPClassifier
 from biomedpy.engines import ENGINES
 from biomedpy.engines.base import TrainingInput
 from biomedpy.engines.network import network_for
-from biomedpy.execution.trials import PreparedSplit
+from biomedpy.execution.prepared import PreparedSplit
 from biomedpy.exploration.reader import read_plan
 from biomedpy.recipe import Prepare, Recipe
 

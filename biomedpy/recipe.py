@@ -24,7 +24,8 @@ def matching(pattern: str, names: Sequence[str]) -> list[int]:
     """`*` is the only wildcard, since brackets and question marks occur in names. Case counts only if it has to."""
     if pattern in names:
         return [names.index(pattern)]
-    wildcard = re.compile(fnmatch.translate(re.sub(r"[?[]", r"[\g<0>]", pattern)), re.IGNORECASE)
+    escaped = re.sub(r"[?[]", r"[\g<0>]", pattern)
+    wildcard = re.compile(fnmatch.translate(escaped), re.IGNORECASE)
     return [column for column, name in enumerate(names) if wildcard.match(name)]
 
 
@@ -35,13 +36,34 @@ class Prepare(NamedTuple):
     select: int | None = None
     columns: ColumnSet | None = None
     screen: int | None = None
-    gaps: str = "fill"
+    gaps: str = "fill"  # the exploration's key for what to do with missing values
+    revisions: tuple[tuple[str, int], ...] = ()  # of the steps that have been corrected
 
     def flat(self) -> dict[str, Any]:
         """Beyond the first two, only what is in use."""
-        later = {name: value for name, value in self._asdict().items() if value != self._field_defaults[name]}
-        named = {"columns": self.columns.name, "_columns": self.columns[1:]} if self.columns else {}
-        return {"scale": self.scale, "select": self.select} | later | named
+        flat: dict[str, Any] = {"scale": self.scale, "select": self.select}
+        if self.columns:
+            flat["columns"] = self.columns.name
+        if self.screen is not None:
+            flat["screen"] = self.screen
+        if self.gaps != "fill":
+            flat["gaps"] = self.gaps
+        if self.columns:
+            flat["_columns"] = self.columns[1:]
+        if self.revisions:
+            flat["_preparation_revisions"] = self.revisions
+        return flat
+
+    @classmethod
+    def taken_from(cls, flat: dict[str, Any]) -> "Prepare":
+        """Removes its own keys from a recipe's flat settings."""
+        fields = {name: flat.pop(name) for name in cls._fields if name in flat}
+        if "_columns" in flat:
+            patterns, found, size = flat.pop("_columns")
+            fields["columns"] = ColumnSet(fields["columns"], patterns and tuple(patterns), found, size)
+        if "_preparation_revisions" in flat:
+            fields["revisions"] = tuple(map(tuple, flat.pop("_preparation_revisions")))
+        return cls(**fields)
 
 
 class Topology(NamedTuple):
@@ -50,7 +72,8 @@ class Topology(NamedTuple):
     activation: str = "sigmoid"
 
     def sizes(self, inputs: int, classes: int) -> tuple[int, ...]:
-        return inputs, *_widths(self.hidden), self.outputs or (1 if classes == 2 else classes)
+        outputs = self.outputs or (1 if classes == 2 else classes)
+        return inputs, *_widths(self.hidden), outputs
 
 
 @lru_cache(maxsize=4096)
@@ -80,22 +103,20 @@ class Recipe:
     @classmethod
     def from_flat(cls, flat: Mapping[str, Any]) -> "Recipe":
         rest = dict(flat)
-        label, algorithm, balance = map(rest.pop, ("engine", "algorithm", "balance"))
+        label, algorithm, balance = rest.pop("engine"), rest.pop("algorithm"), rest.pop("balance")
         rest.pop("device", None)
-        if "_columns" in rest:
-            patterns, *others = rest.pop("_columns")
-            rest["columns"] = ColumnSet(rest["columns"], patterns and tuple(patterns), *others)
-        prepare = Prepare(**{name: rest.pop(name) for name in Prepare._fields if name in rest})
-        network = Topology(*map(rest.pop, Topology._fields)) if rest.keys() >= {*Topology._fields} else None
+        prepare = Prepare.taken_from(rest)
+        network = None
+        if rest.keys() >= set(Topology._fields):
+            network = Topology(*map(rest.pop, Topology._fields))
         return cls(label, algorithm, prepare, balance, network, rest)
 
-    @property
-    def family(self) -> tuple[Any, ...]:
-        """Equal for recipes that differ in `balance` alone, whose trials may be twins."""
-        return (
-            self.label,
-            self.prepare,
-            self.network,
-            self.settings,
-            [*map(type, self.settings.values())],
-        )  # 1 is not 1.0
+    def differs_only_in_balance(self, other: "Recipe") -> bool:
+        """Their trials are twins where the balancing changes nothing."""
+        if (self.label, self.prepare, self.network) != (other.label, other.prepare, other.network):
+            return False
+        return self._typed_settings() == other._typed_settings()
+
+    def _typed_settings(self) -> list[tuple[str, Any, type]]:
+        """To an estimator, 1 is not 1.0."""
+        return [(name, value, type(value)) for name, value in self.settings.items() if name != "_balancing_revision"]

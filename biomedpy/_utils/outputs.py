@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from biomedpy._utils.csv_files import as_csv
 from biomedpy._utils.files import WriteError, replacing
-from biomedpy._utils.text import spreadsheet_cell
 from biomedpy.errors import InputError
 
 if TYPE_CHECKING:
@@ -73,22 +73,9 @@ def check_table_output(path: Path, inputs: Iterable[object], is_ours: IsOurs, fo
 
 def write_table(frame: "pd.DataFrame", path: Path) -> None:
     """As a workbook if the name ends in .xlsx, and otherwise as UTF-8 CSV. The index is left out."""
-    content = _workbook(frame, path) if path.suffix.lower() == ".xlsx" else table_csv(frame).encode()
+    content = _workbook(frame, path) if path.suffix.lower() == ".xlsx" else as_csv(frame).encode()
     with writing(path) as partial:
         partial.write_bytes(content)
-
-
-def table_csv(frame: "pd.DataFrame") -> str:
-    """In which a spreadsheet finds no formula."""
-
-    def safe(cell: Any) -> Any:  # before Python 3.13, a lone carriage return is not quoted, and so starts a row
-        return spreadsheet_cell(re.sub(r"\r\n?", "\n", cell)) if isinstance(cell, str) else cell
-
-    shown = frame.rename(columns=safe)
-    for at, kind in enumerate(frame.dtypes):
-        if kind.kind not in "biuf":
-            shown.isetitem(at, shown.iloc[:, at].astype(object).map(safe))
-    return shown.to_csv(index=False, lineterminator="\n")
 
 
 def _workbook(frame: "pd.DataFrame", path: Path) -> bytes:
@@ -138,7 +125,7 @@ def _header_if_untouched(path: Path) -> bytes | None:
         with zipfile.ZipFile(path) as archive, archive.open("docProps/core.xml") as properties:
             if not _UNTOUCHED.search(properties.read(4096)):
                 return None
-        return table_csv(pd.read_excel(path, nrows=0, engine="calamine")).encode()
+        return as_csv(pd.read_excel(path, nrows=0, engine="calamine")).encode()
     except Exception:  # whatever is wrong with it, it is not a workbook as we left it
         return None
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from biomedpy._utils.outputs import check_output, marked
 from biomedpy.data.cases.scores import read_cases
 from biomedpy.data.cells.cells import Source
-from biomedpy.data.table import TableOptions, texts
+from biomedpy.data.options import TableOptions, texts
 from biomedpy.errors import InputError
 from biomedpy.evaluation.roc_summary import Settings, summarise_cases
 from biomedpy.report.roc.text import cautions, describe

@@ -42,6 +42,7 @@ from biomedpy.exploration.plan import Plan
 from biomedpy.model.classifier import Classifier, for_every_class
 from biomedpy.model.file import read_archive, write_model
 from biomedpy.model.member import mean_log_odds
+from biomedpy.outcomes.classes import Classes
 
 _LARGEST = 1e30  # as in a table's file
 
@@ -76,7 +77,7 @@ class _Estimator(ClassifierMixin, BaseEstimator):
             if groups.min() < 0:
                 raise InputError("groups has a missing value. Fill in whose row that is.")
         classes, rows = tuple(map(spell, self.classes_.tolist())), np.arange(1, len(y) + 1, dtype=np.int32)
-        return Dataset("X", Table("X", features, values, labels.astype(np.int32), classes, rows, groups))
+        return Dataset("X", Table("X", features, values, Classes(labels.astype(np.int32), classes), rows, groups))
 
     def _checked(self, X: Any, reset: bool) -> pd.DataFrame | Floats:
         """A frame if X may hold categories."""

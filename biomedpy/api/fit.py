@@ -15,7 +15,7 @@ from biomedpy.data.cells.cells import Source
 from biomedpy.data.dataset import Dataset
 from biomedpy.data.formats.frame import spell
 from biomedpy.data.load import load_apart
-from biomedpy.data.table import TableOptions
+from biomedpy.data.options import TableOptions
 from biomedpy.data.values.categories import fold
 from biomedpy.ensemble.assembly import Ensemble, build_ensemble, check_sensitivity
 from biomedpy.ensemble.default_plan import HEADING, MODELS, built_in_plan, check_model
@@ -109,7 +109,7 @@ def fit(
     return fitted
 
 
-def _checked_plan(dataset: Dataset, seed: int, model: str) -> tuple[Plan, list[str]]:
+def _checked_plan(dataset: Dataset, seed: int, model: str) -> tuple[Plan, list[Any]]:
     table = dataset.table
     assert table
     if table.sites is not None and (tested := len(BySite().fold_numbers(table))) < 2:

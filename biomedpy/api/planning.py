@@ -7,7 +7,7 @@ from typing import Any
 
 from biomedpy._utils.outputs import check_output, writing
 from biomedpy.data.load import load_table
-from biomedpy.data.table import TableOptions
+from biomedpy.data.options import TableOptions
 from biomedpy.engines import ENGINES
 from biomedpy.errors import InputError
 from biomedpy.exploration.reader import read_plan, warn_about

@@ -11,7 +11,8 @@ from biomedpy.data.bundled import BUNDLED, load_bundled
 from biomedpy.data.cells.cells import Source
 from biomedpy.data.cells.reading import Reading
 from biomedpy.data.load import load_table
-from biomedpy.data.table import Table, TableOptions
+from biomedpy.data.options import TableOptions
+from biomedpy.data.table import Table
 from biomedpy.errors import InputError, suggest
 
 
@@ -49,7 +50,9 @@ class UnderstoodTable:
     @property
     def labels(self) -> pd.Series:
         """Each row's class. Of two categories, the second is the positive one."""
-        return pd.Series(pd.Categorical.from_codes(self._table.labels, self._table.classes), self._table.row_numbers)
+        return pd.Series(
+            pd.Categorical.from_codes(self._table.outcome.labels, self._table.outcome.classes), self._table.row_numbers
+        )
 
     def __repr__(self) -> str:
         sizes = {"row": self.summary["rows"], "feature": len(self._table.features), "warning": len(self.warnings)}
@@ -109,7 +112,12 @@ def list_datasets() -> list[dict[str, Any]]:
         ['thyroid']
     """
     return [
-        {"name": name, "rows": len(table.labels), "features": len(table.features), "classes": len(table.classes)}
+        {
+            "name": name,
+            "rows": len(table.outcome),
+            "features": len(table.features),
+            "classes": len(table.outcome.classes),
+        }
         | {"description": BUNDLED[name].description}
         for name, table in zip(BUNDLED, map(load_bundled, BUNDLED), strict=True)
     ]
@@ -126,9 +134,9 @@ def _summary(table: Table) -> dict[str, Any]:
             about["levels"] = _counts(feature.levels, present.astype(np.int64))
         features.append(about)
     return {
-        "rows": len(table.labels),
-        "classes": _counts(table.classes, table.labels),
-        "positive": table.classes[1] if len(table.classes) == 2 else None,
+        "rows": len(table.outcome),
+        "classes": _counts(table.outcome.classes, table.outcome.labels),
+        "positive": table.outcome.classes[1] if len(table.outcome.classes) == 2 else None,
         "groups": None if table.groups is None else len(np.unique(table.groups)),
         "sites": None if table.sites is None else _counts(table.site_names, table.sites),
         "features": features,

@@ -13,7 +13,8 @@ import pandas as pd
 from threadpoolctl import ThreadpoolController
 
 from biomedpy.data.cells.cells import Source
-from biomedpy.data.table import DEPENDENT_ROWS, texts
+from biomedpy.data.options import texts
+from biomedpy.data.table import DEPENDENT_ROWS
 from biomedpy.errors import InputError, suggest
 from biomedpy.evaluation.cohort import Cohort, read_cohort
 from biomedpy.evaluation.validation_summary import summarise

@@ -89,12 +89,12 @@ def predict(
     **options: Any,
 ) -> None:
     """Predict each row of a table with a saved model."""
-    from biomedpy._utils.outputs import table_csv
+    from biomedpy._utils.csv_files import as_csv
 
     frame = biomedpy.load_model(model).predictions(table, header=header, **options)
     if "out" in options:
         return say(f"Wrote {counted(len(frame), 'prediction')} to {options['out']}")
-    text = table_csv(frame)
+    text = as_csv(frame)
     sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
 
 

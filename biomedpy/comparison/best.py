@@ -13,8 +13,9 @@ from biomedpy.comparison.bootstrap import DRAWS, Bootstrap
 from biomedpy.comparison.grid import Grid, cells, spell, summarise
 from biomedpy.errors import InputError, argument, suggest
 from biomedpy.outcomes.metrics import METRIC, METRICS
+from biomedpy.outcomes.predictions import Predictions
 from biomedpy.resampling.designs import SPLIT_KEYS
-from biomedpy.store.records import HeldOut, Trial
+from biomedpy.store.records import Trial
 
 CORRECTION = ("corrected", "corrected_low", "corrected_high")
 _TRIAL_COST = 250  # the fixed cost of resampling a trial, in test rows
@@ -132,12 +133,12 @@ def _literal(value: Any) -> Any:
     return value
 
 
-def _all_tested(trials: Iterable[Trial | None]) -> list[HeldOut] | None:
+def _all_tested(trials: Iterable[Trial | None]) -> list[Predictions] | None:
     tested = [trial.test if trial else None for trial in trials]
     return list(filter(None, tested)) if all(tested) else None
 
 
-def bias_corrected(entrants: Iterable[list[HeldOut] | None], metric: str) -> tuple[float, float, float]:
+def bias_corrected(entrants: Iterable[list[Predictions] | None], metric: str) -> tuple[float, float, float]:
     """BBC-CV: in each draw, the winner on the drawn rows is scored on the rows left out."""
     missing = (np.nan, np.nan, np.nan)
     bootstrap = None

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from biomedpy.outcomes.metrics import METRICS
-from biomedpy.store.records import HeldOut
+from biomedpy.outcomes.metrics import measure_draws
+from biomedpy.outcomes.predictions import Predictions
 
 DRAWS = 400
 
@@ -13,11 +13,11 @@ DRAWS = 400
 class Bootstrap:
     """How often each row occurs in each draw. Whole groups are drawn where there are groups; else rows, by class."""
 
-    def __init__(self, tested: Sequence[HeldOut], seed: int = 0) -> None:
+    def __init__(self, tested: Sequence[Predictions], seed: int = 0) -> None:
         self._rows, first = np.unique(np.concatenate([held.rows for held in tested]), return_index=True)
         if tested[0].groups is None:
             self._unit = np.arange(len(first))
-            strata = np.concatenate([held.labels for held in tested])[first]
+            strata = np.concatenate([held.outcome.strata for held in tested])[first]
         else:
             groups = np.concatenate([np.asarray(held.groups) for held in tested])[first]
             self._unit = np.unique(groups, return_inverse=True)[1]
@@ -31,28 +31,14 @@ class Bootstrap:
                 drawn = random.integers(len(members), size=len(members))
                 self._counts[members, draw] = np.bincount(drawn, minlength=len(members))
 
-    def weights(self, held: HeldOut) -> np.ndarray:
+    def weights(self, held: Predictions) -> np.ndarray:
         """(row, draw)"""
         return self._counts[self._unit[np.searchsorted(self._rows, held.rows)]]
 
-    def inside(self, tested: Sequence[HeldOut], metric: str) -> np.ndarray:
+    def inside(self, tested: Sequence[Predictions], metric: str) -> np.ndarray:
         """(draw,) a configuration's metric on the rows of each draw."""
-        return over_trials(tested, [self.weights(held) for held in tested], metric)
+        return measure_draws(metric, tested, [self.weights(held) for held in tested])
 
-    def outside(self, tested: Sequence[HeldOut], metric: str, draws: np.ndarray) -> np.ndarray:
+    def outside(self, tested: Sequence[Predictions], metric: str, draws: np.ndarray) -> np.ndarray:
         """The same on the rows that each of `draws` left out."""
-        return over_trials(tested, [self.weights(held)[:, draws] == 0 for held in tested], metric)
-
-
-def over_trials(tested: Sequence[HeldOut], weights: Sequence[np.ndarray], metric: str) -> np.ndarray:
-    """Rows are ranked within a trial, never across trials. Each trial counts by its pairs of unlike rows."""
-    columns, judge = tested[0].scores.shape[1], METRICS[metric]
-    total, mass = np.zeros((2, columns, weights[0].shape[1]))
-    for held, weight in zip(tested, weights, strict=True):
-        for column in range(columns):
-            values = (held.probabilities if judge.of_probabilities else held.scores)[:, column]
-            value, share = judge.weighted(held.positives(column), values, weight)
-            total[column] += np.where(share > 0, value, 0) * share
-            mass[column] += share
-    with np.errstate(invalid="ignore"):
-        return (total / mass).sum(axis=0) / (1 if judge.of_probabilities else columns)
+        return measure_draws(metric, tested, [self.weights(held)[:, draws] == 0 for held in tested])

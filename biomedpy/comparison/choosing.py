@@ -7,15 +7,13 @@ import numpy as np
 import pandas as pd
 
 from biomedpy.comparison.best import contest_keys
-from biomedpy.comparison.bootstrap import over_trials
 from biomedpy.comparison.grid import Grid, cells
 from biomedpy.comparison.paired import require_test_rows
 from biomedpy.comparison.pairs import axis_values
-from biomedpy.data.table import Table
 from biomedpy.errors import InputError
-from biomedpy.outcomes.metrics import METRICS
-from biomedpy.resampling.sampling import deal
-from biomedpy.store.records import HeldOut
+from biomedpy.outcomes.metrics import METRICS, measure_draws
+from biomedpy.outcomes.predictions import Predictions
+from biomedpy.resampling.sampling import stratified_order
 
 INNER, FOLDS, HALF, REPEATS, NOTHING = "inner folds", "other folds", "other half", "other repeats", "no choice"
 EXPLAINED = {
@@ -127,12 +125,12 @@ def _on_halves(grid: Grid, rows: pd.DataFrame, metric: str) -> Iterator[pd.DataF
         if tested:
             if split != (split := of_split):
                 halves = _halves(tested[0])
-            figures[at] = over_trials(tested, [halves], metric)
+            figures[at] = measure_draws(metric, tested, [halves])
     for half in (0, 1):
         yield rows.assign(half=half + 1, judged=figures[:, half], merit=figures[:, 1 - half])
 
 
-def _halves(held: HeldOut) -> np.ndarray:
+def _halves(held: Predictions) -> np.ndarray:
     """(row, half), with the classes balanced and patients whole. The same rows are always cut alike."""
-    table = Table("", (), held.scores, held.labels, ("",) * max(held.scores.shape[1], 2), held.rows, held.groups)  # type: ignore[arg-type]
-    return deal(table, table.rows, np.random.default_rng(0))[0][:, None] % 2 == [0, 1]
+    places = stratified_order(held.outcome.strata, held.groups, np.random.default_rng(0)).places
+    return places[:, None] % 2 == [0, 1]

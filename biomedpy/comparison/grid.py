@@ -12,9 +12,9 @@ from biomedpy.comparison.held_out import tested_rows
 from biomedpy.data.dataset import DATA
 from biomedpy.errors import InputError, argument, suggest
 from biomedpy.outcomes.metrics import METRICS
+from biomedpy.outcomes.predictions import Predictions
 from biomedpy.resampling.designs import SPLIT_KEYS, Dependence, Design
 from biomedpy.store.reader import StoredRun
-from biomedpy.store.records import HeldOut
 
 _ROWS_AT_ONCE = 200_000
 
@@ -75,11 +75,11 @@ class Grid:
             Dependence.INDEPENDENT if self.dataset(row).simulated else Design.of(row).test.dependence for row in rows
         ]
 
-    def held_out(self, trials: Sequence[str]) -> list[HeldOut] | None:
+    def held_out(self, trials: Sequence[str]) -> list[Predictions] | None:
         """The trials' test rows, or None unless all of them are there."""
         return next(self.each_held_out([trials], 1))
 
-    def each_held_out(self, lists: Sequence[Sequence[str]], rows: int) -> Iterator[list[HeldOut] | None]:
+    def each_held_out(self, lists: Sequence[Sequence[str]], rows: int) -> Iterator[list[Predictions] | None]:
         """`held_out` of each list, whose trials have about `rows` test rows in all. Small ones are read together."""
         step = max(1, min(200, _ROWS_AT_ONCE // rows))
         for start in range(0, len(lists), step):

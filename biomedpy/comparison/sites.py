@@ -12,8 +12,8 @@ from biomedpy.comparison.choosing import Choices, choose
 from biomedpy.comparison.grid import Grid, describe
 from biomedpy.errors import InputError
 from biomedpy.outcomes.metrics import METRIC
+from biomedpy.outcomes.predictions import Predictions
 from biomedpy.stats.pooling import pool_aucs
-from biomedpy.store.records import HeldOut
 
 POOLED = "all"
 
@@ -63,10 +63,10 @@ def _figures(estimate: roc.Estimate) -> dict[str, Any]:
     return {"test_auc": estimate.value, "ci_low": estimate.low, "ci_high": estimate.high}
 
 
-def _estimate(tested: list[HeldOut], area: float) -> roc.Estimate:
+def _estimate(tested: list[Predictions], area: float) -> roc.Estimate:
     """Repeats score the same patients, so their mean has the variance of one."""
     if tested[0].scores.shape[1] == 1:
-        each = [roc.auc_interval(held.positives(0), held.scores[:, 0], groups=held.groups) for held in tested]
+        each = [roc.auc_interval(held.truth[:, 0], held.scores[:, 0], groups=held.groups) for held in tested]
         if len(each) == 1 or each[0].variance is None:
             return roc.Estimate(area, each[0].low, each[0].high, each[0].variance)
         variance = float(np.mean([estimate.variance or 0 for estimate in each]))

@@ -8,8 +8,8 @@ import pandas as pd
 from biomedpy.comparison.best import contest_keys, leaderboard, setting_columns
 from biomedpy.comparison.grid import Grid, describe
 from biomedpy.errors import InputError
-from biomedpy.outcomes.metrics import auc
-from biomedpy.store.records import HeldOut
+from biomedpy.outcomes.class_metrics import auc
+from biomedpy.outcomes.predictions import Predictions
 
 MAX_PREDICTIONS = 5_000_000
 
@@ -54,7 +54,7 @@ CLASSES_NOTE = (
 )
 
 
-def per_class(names: list[str], tested: list[HeldOut]) -> pd.DataFrame:
+def per_class(names: list[str], tested: list[Predictions]) -> pd.DataFrame:
     matrix = confusion(len(names), tested)
     first = np.unique(np.concatenate([held.rows for held in tested]), return_index=True)[1]
     labels = np.concatenate([held.labels for held in tested])[first]
@@ -71,7 +71,7 @@ def per_class(names: list[str], tested: list[HeldOut]) -> pd.DataFrame:
         )
 
 
-def confusion(count: int, tested: list[HeldOut]) -> np.ndarray:
+def confusion(count: int, tested: list[Predictions]) -> np.ndarray:
     """(true class, predicted class)"""
     matrix = np.zeros((count, count), int)
     for held in tested:
@@ -80,14 +80,14 @@ def confusion(count: int, tested: list[HeldOut]) -> np.ndarray:
     return matrix
 
 
-def _class_auc(held: HeldOut, index: int) -> float:
+def _class_auc(held: Predictions, index: int) -> float:
     column = min(index, held.scores.shape[1] - 1)
-    return auc(held.positives(column), held.scores[:, column], np.ones((len(held.rows), 1)))[0][0]
+    return auc(held.truth[:, column], held.scores[:, column], np.ones((len(held.rows), 1)))[0][0]
 
 
 def _winners(
     grid: Grid, by: Sequence[str] | None, metric: str, notes: list[str]
-) -> Iterator[tuple[list[str], pd.DataFrame, list[HeldOut]]]:
+) -> Iterator[tuple[list[str], pd.DataFrame, list[Predictions]]]:
     """Each contest's keys, its winner's trials and their test rows. Names the winners in `notes`."""
     keys, board = contest_keys(grid, by), leaderboard(grid, by, metric)
     leaders = board[board["rank"] == 1]

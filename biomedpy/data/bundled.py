@@ -7,6 +7,7 @@ import numpy as np
 from biomedpy._utils.files import bundled_folder
 from biomedpy.data.table import Feature, Table
 from biomedpy.errors import InputError, suggest
+from biomedpy.outcomes.classes import Classes
 
 
 @dataclass(frozen=True)
@@ -131,4 +132,4 @@ def load_bundled(name: str) -> Table:
             levels = tuple(f"{level:g}" for level in distinct)
         features.append(Feature(column, levels))
     row_numbers = np.arange(1, len(lines) + 1, dtype=np.int32)
-    return Table(name, tuple(features), values.T.copy(), labels, about.classes, row_numbers, notes=about.notes)
+    return Table(name, tuple(features), values.T.copy(), Classes(labels, about.classes), row_numbers, notes=about.notes)

@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 
 from biomedpy._utils.hashing import digest
+from biomedpy.data.options import TableOptions
 from biomedpy.data.simulate import Gaussian
-from biomedpy.data.table import Feature, Table, TableOptions
+from biomedpy.data.table import Feature, Table
+from biomedpy.outcomes.base import Outcome
+from biomedpy.outcomes.classes import Classes
 
 SIMULATION = ("features", "correlated")
 DATA = ("dataset", *SIMULATION)  # the columns of the results that tell datasets apart
@@ -34,7 +37,7 @@ class Dataset:
 
     @property
     def classes(self) -> tuple[str, ...]:
-        return self.table.classes if self.table else ("0", "1")
+        return self.table.outcome.classes if self.table else ("0", "1")
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
@@ -50,7 +53,7 @@ class Dataset:
     @cached_property
     def stream(self) -> str:
         """Where its random streams start. From the labels alone, so dropping a column keeps the splits."""
-        return _hash_arrays(self.table.labels) if self.table else digest(self.settings)
+        return _hash_arrays(self.table.outcome.labels) if self.table else digest(self.settings)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -58,9 +61,19 @@ class Dataset:
         if not (table := self.table):
             return digest(self.settings)
         values = np.where(np.isnan(table.values), np.inf, table.values + 0.0)  # one spelling of NaN, and of zero
-        arrays = _hash_arrays(values, table.labels, table.row_numbers, () if table.groups is None else table.groups)
+        arrays = _hash_arrays(
+            values, table.outcome.labels, table.row_numbers, () if table.groups is None else table.groups
+        )
         sites = [] if table.sites is None else [_hash_arrays(table.sites)]
-        return digest(arrays, table.test_rows, [feature.kind for feature in table.features], *sites)
+        kinds = [feature.kind for feature in table.features]
+        return digest(arrays, table.test_rows, kinds, *sites, *_beyond_labels(table.outcome))
+
+
+def _beyond_labels(outcome: Outcome) -> list[Any]:
+    """What else an outcome is, such as times and a horizon."""
+    if isinstance(outcome, Classes):
+        return []
+    return [outcome.kind, outcome.settings, _hash_arrays(*outcome.arrays.values())]
 
 
 def _hash_arrays(*arrays: Any) -> str:

@@ -11,6 +11,7 @@ from biomedpy.data.cells.reading import Reading
 from biomedpy.data.checks.dependence import related_rows, without_copies
 from biomedpy.data.checks.leaks import study_warnings
 from biomedpy.data.columns.kinds import understand
+from biomedpy.data.columns.outcome import outcome_columns, read_outcome
 from biomedpy.data.columns.roles import (
     label_notes,
     labelled,
@@ -20,8 +21,9 @@ from biomedpy.data.columns.roles import (
     patient_names,
     site_names,
 )
+from biomedpy.data.options import TableOptions
 from biomedpy.data.quoting import condensed
-from biomedpy.data.table import DEPENDENT_ROWS, Table, TableOptions
+from biomedpy.data.table import DEPENDENT_ROWS, Table
 from biomedpy.errors import InputError
 
 
@@ -45,7 +47,8 @@ def load_apart(source: Source, options: TableOptions, test_file: Source | None) 
 def _table(cells: Cells, options: TableOptions) -> tuple[Table, Cells]:
     """And the cells of its rows."""
     label, group, site, ignored = _roles(cells, options)
-    used = sorted(set(range(len(cells.names))) - {label, group, site, *ignored})
+    of_outcome = outcome_columns(cells, options).values()
+    used = sorted(set(range(len(cells.names))) - {label, group, site, *ignored, *of_outcome})
     categorical, idle = _listed_kinds(cells, options, used)
     idle += missing_notes(cells, [label, *used])
     of_labels: list[str] = []
@@ -59,8 +62,9 @@ def _table(cells: Cells, options: TableOptions) -> tuple[Table, Cells]:
     if not (inputs := {column: each for column, each in found.items() if each}):
         problem = f"{cells.source}: no column besides the label is left to learn from."
         raise InputError(" ".join([problem, *[*dropped, *cells.notes][:5]]))
+    outcome = read_outcome(cells, options, labels, classes)
     features, columns = zip(*inputs.values(), strict=True)
-    table = Table(cells.source, features, np.column_stack(columns), labels, classes, row_numbers, options=options)
+    table = Table(cells.source, features, np.column_stack(columns), outcome, row_numbers, options=options)
     if group is not None:
         groups, patients = numbered(patient_names(cells, group, options))
         _check_groups(cells, group, len(patients))
@@ -73,7 +77,7 @@ def _table(cells: Cells, options: TableOptions) -> tuple[Table, Cells]:
     table, cells = table.of_rows(kept, kept_groups), cells.select(kept)
     if options.duplicates == "group" and site is not None:
         site_names(cells, site, table.groups)  # copies at two sites cannot stay on one side of a split
-    related = related_rows(cells, list(inputs), table.values, table.labels, table.groups, {label, site})
+    related = related_rows(cells, list(inputs), table.values, table.outcome.labels, table.groups, {label, site})
     read = [note for note in cells.notes if note not in cells.caveats]
     assumed = [note for note in cells.notes if note in cells.caveats]
     leaks, sizes = study_warnings(table)

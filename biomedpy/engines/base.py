@@ -98,4 +98,6 @@ class Engine:
     traits: Callable[[Recipe], Traits] = lambda recipe: Traits()
     has_network: bool = False  # whether it takes the `network` section
     numbers_held: Callable[[Recipe, Shape], int] = lambda recipe, shape: 0  # for the memory limit
+    outcomes: tuple[str, ...] | None = None  # the kinds that it can learn; None for any, through classes
+    corrections: tuple[str, ...] = ()  # what each revision mended, oldest first: see exploration/revisions.py
     holds_gil: bool = False  # for most of a small trial, so that threads would take turns

@@ -10,14 +10,13 @@ import numpy as np
 
 from biomedpy._utils.arrays import Floats
 from biomedpy._utils.settings import POSITIVE, Setting, real
-from biomedpy.data.table import Table
 from biomedpy.engines.base import Engine, Sample, Shape, Trained, TrainingInput, Traits
 from biomedpy.engines.libraries import one_thread, trained_as
 from biomedpy.engines.logistic import chances_from, log_losses, starting_logits, targets_of
 from biomedpy.kernels.compiling import Kernel
 from biomedpy.predictors.linear import Linear
 from biomedpy.recipe import Recipe
-from biomedpy.resampling.sampling import deal
+from biomedpy.resampling.sampling import stratified_order
 
 _FOLDS = 5
 _STEP = 0.75  # from one penalty of the path to the next
@@ -99,9 +98,7 @@ class _Fit:
 
 def _inner_folds(train: Sample, seed: int) -> Iterator[np.ndarray]:
     """The rows that each holds out, with patients whole. One that would leave training without a class is skipped."""
-    classes, rows = ("",) * train.classes, np.arange(len(train.labels))
-    table = Table("", (), np.empty(0), train.labels, classes, train.labels, train.groups)
-    folds = deal(table, rows, np.random.default_rng(seed))[0] % _FOLDS
+    folds = stratified_order(train.labels, train.groups, np.random.default_rng(seed)).places % _FOLDS
     for fold in np.unique(folds):
         if len(np.unique(train.labels[folds != fold])) == train.classes:
             yield folds == fold

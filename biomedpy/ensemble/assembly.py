@@ -21,9 +21,11 @@ from biomedpy.ensemble.refitting import Refitter, trained_on
 from biomedpy.ensemble.rounds import AssessedSelection, fewest_units, select_and_assess
 from biomedpy.ensemble.selection import Choice, choose, unchanged
 from biomedpy.errors import InputError, suggest
-from biomedpy.evaluation.assessment import Assessment, Predictions, assess
+from biomedpy.evaluation.assessment import Assessment, assess
 from biomedpy.model.classifier import Classifier
 from biomedpy.model.explanation import EnsembleExplanation, MemberGroup
+from biomedpy.outcomes.classes import Classes
+from biomedpy.outcomes.predictions import Predictions
 from biomedpy.resampling.designs import SPLIT_KEYS
 from biomedpy.roc import Estimate
 from biomedpy.stats.calibration import Calibration, calibration
@@ -52,8 +54,10 @@ class Ensemble:
 
     def validated_on(self, values: Floats, labels: np.ndarray, groups: np.ndarray | None) -> "Ensemble":
         chances, threshold = self.classifier.probabilities(values), self.classifier.threshold
-        predictions = Predictions(np.arange(len(labels)), labels, groups, chances, threshold)
-        each = [calibration(*column, groups) for column in zip(predictions.cases.truth.T, chances.T, strict=True)]
+        predictions = Predictions(
+            np.arange(len(labels)), Classes(labels, self.classifier.classes), groups, chances, threshold=threshold
+        )
+        each = [calibration(*column, groups) for column in zip(predictions.truth.T, chances.T, strict=True)]
         return replace(self, external=assess([predictions], crossed=False), calibrations=each)
 
 
@@ -117,7 +121,7 @@ def build_ensemble(
     design = _design(first, len(splits), sites)
     return Ensemble(
         name, classifier.reading_like(record.options), assessment, selection.method, design, sensitivity,
-        len(members), chosen, lost, notes, record.notes,
+        len(members), chosen, lost, notes, list(record.notes),
     )  # fmt: skip
 
 

@@ -15,7 +15,8 @@ from biomedpy.data.table import MISSING, Table
 from biomedpy.engines.libraries import one_thread
 from biomedpy.ensemble.default_plan import plan_of, sections_of
 from biomedpy.errors import InputError, RunError, argument
-from biomedpy.execution.trials import PreparedSplit, train_recipes
+from biomedpy.execution.prepared import PreparedSplit
+from biomedpy.execution.trials import train_recipes
 from biomedpy.model.explanation import MISSING_LEVEL, Equation, Term
 from biomedpy.model.member import Member
 from biomedpy.predictors.linear import Linear

@@ -8,7 +8,7 @@ from biomedpy._utils.arrays import Floats
 from biomedpy.model.classifier import Classifier
 from biomedpy.model.explanation import PartialDependence
 from biomedpy.model.member import Member, by_preparation
-from biomedpy.predictors.base import probabilities
+from biomedpy.outcomes.predictions import probabilities
 from biomedpy.stats.auc import AucMeasure, Cases, truth_of
 
 _MAX_ROWS = 2000  # of each set

@@ -16,8 +16,9 @@ from biomedpy.execution.local.threads import train_on_threads
 from biomedpy.exploration.plan import Plan
 from biomedpy.model.classifier import Classifier
 from biomedpy.model.member import Member
+from biomedpy.outcomes.predictions import Predictions
 from biomedpy.recipe import Recipe
-from biomedpy.store.records import HeldOut, Trial
+from biomedpy.store.records import Trial
 
 
 def pooling_link(trial: Trial) -> Floats:
@@ -78,7 +79,7 @@ class CandidatePool:
         return Classifier(self.features, self.classes, members, choice.link, choice.threshold)
 
     def _scores(self, split: int) -> SplitScores:
-        rows: dict[int, HeldOut] = {}
+        rows: dict[int, Predictions] = {}
         log_odds: list[list[np.ndarray]] = [[], []]
         for trial in self.read(split, np.arange(len(self.recipes))):
             link = pooling_link(trial)
@@ -86,5 +87,5 @@ class CandidatePool:
                 if held:
                     rows[part] = held
                     log_odds[part].append((held.scores * link[:, 0] + link[:, 1]).astype(np.float32))
-        scored = {at: Scored(held.rows, held.labels, held.groups, np.array(log_odds[at])) for at, held in rows.items()}
+        scored = {at: Scored(held.rows, held.outcome, held.groups, np.array(log_odds[at])) for at, held in rows.items()}
         return SplitScores(self.repeats[split], scored.get(0), scored[1])

@@ -11,9 +11,11 @@ from biomedpy.data.bundled import BUNDLED, load_bundled
 from biomedpy.data.cells.cells import Source
 from biomedpy.data.dataset import Dataset
 from biomedpy.data.load import load_table
-from biomedpy.data.table import Table, TableOptions
+from biomedpy.data.options import TableOptions
+from biomedpy.data.table import Table
 from biomedpy.errors import InputError, RunError
-from biomedpy.execution.trials import PreparedSplit, train_recipes
+from biomedpy.execution.prepared import PreparedSplit
+from biomedpy.execution.trials import train_recipes
 from biomedpy.predictors import Predictor
 from biomedpy.resampling.designs import Design
 from biomedpy.resampling.splits import Split

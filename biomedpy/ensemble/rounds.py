@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from biomedpy.ensemble.selection import Choice, Scored, choose
-from biomedpy.evaluation.assessment import Assessment, Predictions, assess
+from biomedpy.evaluation.assessment import Assessment, assess
+from biomedpy.outcomes.predictions import Predictions
 
 _PARTS = 4  # of test rows that must serve both purposes
 
@@ -65,7 +66,9 @@ def select_and_assess(
         )
     choices = [chooser(each.evidence, candidates, sensitivity) for each in rounds]
     predictions = [
-        Predictions(judged.rows, judged.labels, judged.groups, choice.probabilities(judged), choice.threshold)
+        Predictions(
+            judged.rows, judged.outcome, judged.groups, choice.probabilities(judged), threshold=choice.threshold
+        )
         for (_, _, judged), choice in zip(rounds, choices, strict=True)
     ]
     baseline = [choose(each.evidence, linear).probabilities(each.judged) for each in rounds] if len(linear) else []

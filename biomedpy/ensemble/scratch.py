@@ -9,8 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from biomedpy.store.database import FILE
-from biomedpy.store.writer import _LOCK
+from biomedpy.store.database import FILE, LOCK_FILE
 
 logger = logging.getLogger("biomedpy")
 
@@ -27,7 +26,7 @@ def remove_abandoned() -> None:
         with suppress(OSError):  # as when the lock is held
             is_mine = not hasattr(os, "getuid") or folder.lstat().st_uid == os.getuid()
             if is_mine and not folder.is_symlink() and (folder / FILE).is_file() and not _has_report(folder):
-                with FileLock(folder / _LOCK, timeout=0):
+                with FileLock(folder / LOCK_FILE, timeout=0):
                     (folder / FILE).unlink()
                 shutil.rmtree(folder)
                 logger.info("Removed %s, which an interrupted `biomedpy fit` had left.", folder)
@@ -35,4 +34,4 @@ def remove_abandoned() -> None:
 
 def _has_report(folder: Path) -> bool:
     """Or anything else that a temporary run never has, and that makes the folder a user's own."""
-    return any(not path.name.startswith((FILE, _LOCK)) for path in folder.iterdir())
+    return any(not path.name.startswith((FILE, LOCK_FILE)) for path in folder.iterdir())

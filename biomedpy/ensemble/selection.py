@@ -14,7 +14,9 @@ from scipy.special import expit
 from biomedpy import roc
 from biomedpy._utils.arrays import Floats
 from biomedpy.ensemble.weights import shares
-from biomedpy.predictors.base import probabilities
+from biomedpy.outcomes.base import Outcome
+from biomedpy.outcomes.classes import as_classes
+from biomedpy.outcomes.predictions import probabilities
 from biomedpy.stats.auc import AucMeasure, Cases, truth_of
 
 MAX_CONFIGURATIONS = 32
@@ -28,9 +30,13 @@ class Scored:
     """Some rows that one split held out, as each configuration scored them."""
 
     rows: NDArray[Any]  # (row,) numbers in the table
-    labels: NDArray[np.int32]
+    outcome: Outcome
     groups: NDArray[np.int32] | None
     log_odds: NDArray[np.float32]  # (configuration, row, column)
+
+    @property
+    def labels(self) -> NDArray[np.int32]:
+        return as_classes(self.outcome).labels
 
     @cached_property
     def cases(self) -> Cases:
@@ -44,7 +50,7 @@ class Scored:
 
     def take(self, kept: NDArray[np.bool_]) -> "Scored":
         groups = None if self.groups is None else self.groups[kept]
-        return Scored(self.rows[kept], self.labels[kept], groups, self.log_odds[:, kept])
+        return Scored(self.rows[kept], self.outcome.take(kept), groups, self.log_odds[:, kept])
 
     def mean(self, chosen: NDArray[np.intp], weights: Floats | None = None) -> Floats:
         if weights is None:

@@ -5,35 +5,14 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import logit, stdtrit
+from scipy.special import stdtrit
 
 from biomedpy import roc
 from biomedpy._utils.arrays import Floats
 from biomedpy.model.classifier import calls, for_every_class
+from biomedpy.outcomes.predictions import Predictions
 from biomedpy.stats.auc import FEWEST_GROUPS, Auc, AucMeasure, Cases, truth_of
 from biomedpy.stats.pooling import Pooled, pool_aucs
-from biomedpy.store.records import HeldOut
-
-
-@dataclass(frozen=True, eq=False)
-class Predictions:
-    """One classifier's, for some rows."""
-
-    rows: NDArray[Any]
-    labels: NDArray[np.int32]
-    groups: NDArray[np.int32] | None
-    probabilities: Floats  # (row, column)
-    threshold: float | None
-
-    @property
-    def cases(self) -> Cases:
-        truth = truth_of(self.labels, self.probabilities.shape[1])
-        return Cases(truth, self.rows if self.groups is None else self.groups)
-
-    def held_out(self) -> HeldOut:
-        log_odds: Any = logit(self.probabilities).clip(-600, 600)
-        return HeldOut(self.rows, self.labels, self.groups, log_odds, np.tile([1.0, 0.0], (log_odds.shape[1], 2)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +48,10 @@ def assess(
     sites: Sequence[str] | None = None,
 ) -> Assessment:
     """`crossed` is as in Area.interval. With the site of each set of predictions, the site is the unit."""
-    sets, chances = [part.cases for part in predictions], [part.probabilities for part in predictions]
+    sets, chances = (
+        [Cases(part.truth, part.units) for part in predictions],
+        [part.probabilities for part in predictions],
+    )
     labels = np.concatenate([part.labels for part in predictions])
     truth, units = np.vstack([cases.truth for cases in sets]), np.concatenate([cases.units for cases in sets])
     called = truth_of(

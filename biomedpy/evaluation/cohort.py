@@ -20,7 +20,7 @@ from biomedpy.data.cells.corrections import missing_notes
 from biomedpy.data.cells.reading import Reading
 from biomedpy.data.checks.dependence import independent_rows
 from biomedpy.data.columns.roles import missing_labels
-from biomedpy.data.table import TableOptions
+from biomedpy.data.options import TableOptions
 from biomedpy.errors import InputError
 from biomedpy.model.classifier import Classifier
 

@@ -11,15 +11,19 @@ from pathlib import Path
 import numpy as np
 
 from biomedpy._utils.hashing import digest
+from biomedpy._utils.notes import Note
+from biomedpy._utils.text import counted
 from biomedpy.data.dataset import Dataset
 from biomedpy.execution.cluster import remote_tasks
 from biomedpy.execution.cluster.connections import Cluster, Connection
 from biomedpy.execution.cluster.feeding import Feeder, Meanwhile
 from biomedpy.execution.progress import open_progress
 from biomedpy.exploration.plan import Plan, recipe_id
+from biomedpy.exploration.revisions import REVISED_SETTINGS, corrections_since
 from biomedpy.exploration.spaces import Sampled
 from biomedpy.resampling.designs import BySite
 from biomedpy.store.database import FILE
+from biomedpy.store.migrations import note_from_text
 from biomedpy.store.records import Axes, DatasetRecord, Provenance
 from biomedpy.store.writer import Entry, RunWriter, check_folder, open_writer
 from biomedpy.version import NUMERICS_VERSION
@@ -57,7 +61,12 @@ def _record_plan(plan: Plan, writer: RunWriter, has_grid: bool) -> None:
     """A run that already holds this grid and this description is left as it is."""
     provenance, axes = _provenance(plan), _axes(plan)
     if not (has_grid and writer.has_description(provenance, axes)):
+        corrections = corrections_since(writer.distinct_settings(REVISED_SETTINGS))
         writer.set_grid(provenance, axes, _splits(plan), _recipes(plan))
+        for sentence in corrections:
+            logger.info("%s Its trials are trained again.", sentence)
+        for reason, trials in writer.stale().items():
+            logger.info("Training %s again, as %s.", counted(trials, "trial"), reason)
 
 
 def _train_missing(
@@ -120,12 +129,16 @@ def describe(dataset: Dataset, notes: Sequence[str] = ()) -> DatasetRecord:
         dataset.settings,
         dataset.fingerprint,
         list(dataset.classes),
-        counts=np.bincount(table.labels).tolist() if table else [],
+        counts=np.bincount(table.outcome.labels).tolist() if table else [],
         features=[asdict(feature) for feature in dataset.features],
-        options=asdict(dataset.options) if dataset.options else {},
+        options=dataset.options.flat() if dataset.options else {},
         grouped=table is not None and table.groups is not None,
         simulated=table is None,
-        notes=[*table.notes, *notes] if table else [],
+        notes=[each if isinstance(each, Note) else note_from_text(each) for each in (*table.notes, *notes)]
+        if table
+        else [],
         sites=list(table.site_names) if table else [],
         files=list(dataset.files),
+        outcome=table.outcome.kind if table else "classes",
+        outcome_settings=table.outcome.settings if table else {},
     )

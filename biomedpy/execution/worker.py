@@ -10,12 +10,13 @@ import numpy as np
 
 from biomedpy.data.dataset import Dataset
 from biomedpy.execution.local.children import DiedError
-from biomedpy.execution.trials import PreparedSplit, train_recipes
+from biomedpy.execution.prepared import PreparedSplit
+from biomedpy.execution.trials import train_recipes
 from biomedpy.execution.worker_state import WorkerState, local_tables, state_of
 from biomedpy.recipe import Recipe
 from biomedpy.resampling.splits import Split
 from biomedpy.store.records import TrialResult
-from biomedpy.store.writer import BatchResult
+from biomedpy.store.rows import BatchResult
 
 
 class SplitTrials(NamedTuple):
@@ -72,8 +73,10 @@ def _train(state: WorkerState, dataset: Dataset, splits: list[SplitTrials]) -> B
                     keys
                 )
             else:
-                sizes = len(prepared.train.labels), len(prepared.test.labels)
-                batch_result.add_split(split_key, *sizes, *prepared.held_out_lines())
+                sizes = len(prepared.parts["train"].outcome), len(prepared.parts["test"].outcome)
+                batch_result.add_split(
+                    split_key, *sizes, prepared.held_out_rows("validation"), prepared.held_out_rows("test")
+                )
                 if not split.inner:
                     batch_result.add_preparation(split_key, preparing, prepared.preparation)
             for key, result in zip(keys, results, strict=False):  # fewer results after a halt

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from biomedpy.data.table import TableOptions
+from biomedpy.data.options import TableOptions
 
 _COMMENTS = {
     "label": "the column to predict",

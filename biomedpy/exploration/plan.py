@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from biomedpy._utils.hashing import digest
+from biomedpy._utils.notes import Note
 from biomedpy._utils.settings import Setting, whole
 from biomedpy.data.dataset import DATA, Dataset
 from biomedpy.engines import ENGINES
@@ -147,7 +148,7 @@ class Plan:
         """A stored recipe, ready to train."""
         return replace(recipe, code=self._specs[recipe.label]) if recipe.label in self._specs else recipe
 
-    def notes(self, dataset: Dataset) -> list[str]:
+    def notes(self, dataset: Dataset) -> list[Note]:
         """On how a dataset is split."""
         by_site = any(study.dataset is dataset and study.design.test == BySite() for study in self.studies)
         return BySite().left_out(dataset.table) if by_site and dataset.table else []

@@ -157,7 +157,7 @@ def _sized(study: Study, plan: Plan, section: Node) -> Study:
 
 
 def check_size(dataset: Dataset) -> None:
-    if dataset.table and (cells := len(dataset.table.labels) * dataset.inputs) > MAX_NUMBERS_HELD:
+    if dataset.table and (cells := len(dataset.table.outcome.labels) * dataset.inputs) > MAX_NUMBERS_HELD:
         raise InputError(
             f"{dataset.table.source}: with an input per category, it has {cells:,} values, and the limit is "
             f"{MAX_NUMBERS_HELD:,}. Ignore the columns with the most categories."

@@ -13,11 +13,14 @@ from biomedpy._utils.settings import Setting, whole
 from biomedpy.data.bundled import BUNDLED, load_bundled
 from biomedpy.data.dataset import Dataset
 from biomedpy.data.load import load_table
+from biomedpy.data.options import TableOptions
 from biomedpy.data.simulate import Gaussian
-from biomedpy.data.table import Table, TableOptions
+from biomedpy.data.table import Table
 from biomedpy.errors import suggest
 from biomedpy.exploration.document import Node
 from biomedpy.exploration.values import alternatives, single
+from biomedpy.outcomes import outcome_options
+from biomedpy.outcomes.classes import Classes
 
 _LISTS = ("positive", "ignore", "only", "categorical", "missing", "numeric")
 _TEXTS = ("label", "group", "group_pattern", "sheet", "site", "encoding")
@@ -70,7 +73,7 @@ def _entry(entry: Node, folder: Path) -> Iterator[Source]:
             for correlated in values["correlated"]:
                 yield Source(Dataset(name, Gaussian(features, correlated)), entry)
     else:
-        keys = entry.mapping("a dataset", [*_TABLE_KEYS, "simulate"])
+        keys = entry.mapping("a dataset", [*_TABLE_KEYS, *outcome_options(), "simulate"])
         if "file" in keys:
             yield Source(_own_table(entry, keys, folder), entry)
         elif "name" in keys and keys.keys() <= {"name", "positive", "ignore"}:
@@ -114,6 +117,7 @@ def _own_table(entry: Node, keys: dict[str, Node], folder: Path) -> Dataset:
     if "recode" in keys:
         columns = keys["recode"].mapping(what := "recode, as in {load: {Not detected: 0}},")
         given["recode"] = {column: _values(words.mapping(what)) for column, words in columns.items()}
+    given["outcome"] = {key: keys[key].text(key) for key in outcome_options() if key in keys}
     options, source = TableOptions(**given), _source(keys["file"], "file", folder)
     test_file = _source(keys["test_file"], "test_file", folder) if "test_file" in keys else None
     name = keys["name"].text("name") if "name" in keys else source.stem if isinstance(source, Path) else "table"
@@ -151,4 +155,4 @@ def _made_binary(table: Table, positive: tuple[str, ...], node: Node) -> Table:
         raise node.error(f"positive must name some, but not all, of the classes {', '.join(table.classes)}.")
     is_positive = np.isin(table.classes, positive)
     classes = tuple(" or ".join(np.array(table.classes)[side]) for side in (~is_positive, is_positive))
-    return replace(table, labels=is_positive[table.labels].astype(np.int32), classes=classes)
+    return replace(table, outcome=Classes(is_positive[table.labels].astype(np.int32), classes))

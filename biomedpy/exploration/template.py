@@ -4,7 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from biomedpy.data.dataset import Dataset
-from biomedpy.data.table import Table, TableOptions
+from biomedpy.data.options import TableOptions
+from biomedpy.data.table import Table
 from biomedpy.exploration.dataset_entry import dataset_lines
 from biomedpy.exploration.document import Node, parse_yaml
 from biomedpy.exploration.plan import Plan, Study
@@ -23,7 +24,7 @@ Lines = list[tuple[str, str]]  # each with its comment
 
 def draft(table: Table, file: Path, options: TableOptions, out: Path) -> str:
     """The text of an exploration of `table`, read from `file`, to be saved as `out`."""
-    dataset, methods = Dataset("", table), _methods(len(table.labels))
+    dataset, methods = Dataset("", table), _methods(len(table.outcome))
     if (folds := most_folds(dataset, 0, _SIZES[0][0])) is None:
         raise too_few_to_fold(table)
     splits = list(splits_of(dataset, Design.of({"folds": folds}), 0, _SIZES[0][0]))
@@ -37,7 +38,10 @@ def draft(table: Table, file: Path, options: TableOptions, out: Path) -> str:
     tuning = "each method's settings are chosen inside the training rows"
     return _text(
         [
-            (f"# {len(table.labels):,} rows, {len(table.features):,} features and {len(table.classes)} classes.", ""),
+            (
+                f"# {len(table.labels):,} rows, {len(table.features):,} features and {len(table.classes)} classes.",
+                "",
+            ),
             ("# Each method is tuned, and then compared with logistic regression. A list means alternatives, and", ""),
             ("# log or range a span to draw from. After an edit, explore trains only what is new.", ""),
             ("datasets:", ""),
@@ -85,7 +89,7 @@ def _methods(rows: int) -> Lines:
 
 
 def _plan(dataset: Dataset, methods: Lines, folds: int, repeats: int, samples: int) -> Plan:
-    sections, rows = parse_yaml(_text(methods), "").value, len(dataset.table.labels) if dataset.table else 0
+    sections, rows = parse_yaml(_text(methods), "").value, len(dataset.table.outcome.labels) if dataset.table else 0
     variants = read_variants(sections["engines"], Node(None, "", None), sections["network"], Sampling(samples))
     study = Study(dataset, Design.of({"folds": folds}), rows, 0).cut(folds)
     return Plan("", 0, "", [study], repeats, read_prepare(sections["prepare"]), variants)

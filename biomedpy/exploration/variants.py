@@ -12,6 +12,7 @@ from biomedpy.engines.estimator import KEY
 from biomedpy.errors import suggest
 from biomedpy.exploration.classifiers import UserCode, read_classifier
 from biomedpy.exploration.document import Node
+from biomedpy.exploration.revisions import current_revisions
 from biomedpy.exploration.spaces import Product, Sampled, Space, Values
 from biomedpy.exploration.topologies import read_network
 from biomedpy.exploration.values import searched
@@ -31,7 +32,8 @@ class Variant:
     def recipe(self, prepare: dict[str, Any], settings: dict[str, Any]) -> Recipe:
         identity = {"engine": self.label, "algorithm": self.algorithm}
         code = {"_code": self.code.identify(settings)} if self.code else {}
-        return Recipe.from_flat(identity | prepare | settings | code)
+        flat = identity | prepare | settings | code
+        return Recipe.from_flat(flat | current_revisions(flat))
 
 
 class Sampling(NamedTuple):

@@ -14,8 +14,8 @@ def compile_into_cache() -> None:
     """In the reverse of a trial's order, so that the two processes seldom compile the same kernel."""
     logging.disable()  # the run's own process says what there is to say
     rows = Rows(np.zeros((2, 1)), np.arange(2), 2)
-    scorer = Scorer(rows)
+    scorer = Scorer(np.arange(2, dtype=np.int32), 2)
     scorer.brier(scorer.calibration())
-    scorer.ranking_figures(1)
+    scorer.ranking_metrics(1)
     network_outputs(Network((1, 1), "sigmoid"), np.zeros(2, np.float32), rows)
     screening.focus.address(BY_ADDRESS)

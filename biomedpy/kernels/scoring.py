@@ -30,7 +30,7 @@ def network_outputs(network: Network, weights: NDArray[np.float32], rows: Rows) 
 
 
 @Kernel
-def _ranking_figures(problem: Record, figures: NDArray[np.float64]) -> None:
+def _ranking_metrics(problem: Record, figures: NDArray[np.float64]) -> None:
     for k in range(len(figures)):
         figures[k] = 1 - mean_ranking_error(problem, AUC + k)
 
@@ -106,18 +106,19 @@ def _linear(inputs: int, outputs: int) -> Network:
 class Scorer:
     """Measures scores of some rows. A link is (column, 2): the slope and intercept from a score to log-odds."""
 
-    def __init__(self, rows: Rows) -> None:
-        columns = 1 if rows.classes == 2 else rows.classes
+    def __init__(self, labels: NDArray[np.int32], classes: int) -> None:
+        columns = 1 if classes == 2 else classes
+        rows = Rows(np.zeros((len(labels), 1)), labels, classes)
         self._problem = Problem(rows, _linear(rows.features, columns))
 
     def take(self, scores: Scores) -> "Scorer":
         self._problem.outputs[:] = scores
         return self
 
-    def ranking_figures(self, count: int) -> list[float]:
+    def ranking_metrics(self, count: int) -> list[float]:
         """The first `count` of: AUC, partial AUC index and specificity at 90% sensitivity. -inf for bad scores."""
         figures = np.empty(count)
-        _ranking_figures(self._problem.record, figures)
+        _ranking_metrics(self._problem.record, figures)
         return figures.tolist()
 
     def brier(self, link: NDArray[np.float64]) -> float:

@@ -18,7 +18,7 @@ from biomedpy.data.table import Feature
 from biomedpy.model.explanation import Explanation
 from biomedpy.model.member import Member, by_preparation, mean_log_odds
 from biomedpy.model.training_ranges import seen_by
-from biomedpy.predictors.base import probabilities
+from biomedpy.outcomes.predictions import probabilities
 
 logger = logging.getLogger("biomedpy")
 

@@ -16,7 +16,7 @@ from biomedpy._utils.arrays import Floats
 from biomedpy._utils.outputs import check_output, check_table_output, write_table, writing
 from biomedpy._utils.text import spreadsheet_cell
 from biomedpy.data.cells.cells import Source
-from biomedpy.data.table import texts
+from biomedpy.data.options import texts
 from biomedpy.errors import InputError
 from biomedpy.model.classifier import Classifier, calls, for_every_class
 from biomedpy.model.explanation import EnsembleExplanation, Explanation, composition

@@ -1,80 +1,89 @@
-"""The figures by which trials are judged, each defined once, for rows with any weights.
+"""The metrics by which trials are judged. A new one is a function of predictions and weights, and a line in METRICS."""
 
-The kernels, `roc` and `analysis.areas` have faster forms of the AUC, and tests/test_metrics.py holds them to these.
-"""
-
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-METRIC = "test_auc"  # unless the user chooses another
-SENSITIVITY = 0.9  # of the partial AUC and the specificity
+from biomedpy._utils.arrays import Floats
+from biomedpy.outcomes import class_metrics
+from biomedpy.outcomes.class_metrics import Weighted
+from biomedpy.outcomes.predictions import Predictions
 
-Weighted = tuple[np.ndarray, np.ndarray]  # (draw,) the figure, and how much data it rests on: 0 where it is undefined
+if TYPE_CHECKING:
+    from biomedpy.outcomes.base import Outcome
+
+METRIC = "test_auc"  # unless the user chooses another. Every kind of outcome has one
+
+# Of one column of scores, with (row, draw) weights. A bootstrap draw's weights say how often it holds each row.
+Definition = Callable[[Predictions, int, NDArray[Any]], Weighted]
 
 
 class Metric(NamedTuple):
     label: str
-    weighted: Callable[[np.ndarray, np.ndarray, np.ndarray], Weighted]  # of truth, values and (row, draw) weights
+    definition: Definition
     sign: int = 1  # -1 where less is better
-    of_probabilities: bool = False  # then the classes' figures add up; those of scores are averaged
+    adds_up: bool = False  # over several classes' columns; otherwise they are averaged
+    outcomes: tuple[str, ...] = ("classes",)  # the kinds that `definition` serves
 
 
-def _running(weights: np.ndarray) -> np.ndarray:
-    """The sum of the first i rows, for i from 0. float32 is exact for these counts."""
-    sums = np.zeros((len(weights) + 1, weights.shape[1]), np.float32)
-    np.cumsum(weights, axis=0, dtype=np.float32, out=sums[1:])
-    return sums
+def _on_scores(formula: Callable[..., Weighted]) -> Definition:
+    return lambda predictions, column, weights: formula(
+        predictions.truth[:, column], predictions.scores[:, column], weights
+    )
 
 
-@np.errstate(invalid="ignore")
-def auc(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> Weighted:
-    negatives = np.flatnonzero(~positive)
-    negatives = negatives[np.argsort(scores[negatives])]
-    below = _running(weights[negatives])
-    low, high = (np.searchsorted(scores[negatives], scores[positive], side) for side in ("left", "right"))
-    of_positives = weights[positive]
-    pairs = of_positives.sum(axis=0, dtype=float) * below[-1]
-    return ((below[low] + below[high]) * of_positives).sum(axis=0, dtype=float) / (2 * pairs), pairs
+def _on_probabilities(formula: Callable[..., Weighted]) -> Definition:
+    return lambda predictions, column, weights: formula(
+        predictions.truth[:, column], predictions.probabilities[:, column], weights
+    )
 
 
-def _from_below(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The positives missed and the negatives cleared at each threshold, how many may be missed, and the pairs."""
-    order = np.argsort(scores)
-    edges = np.r_[0, np.flatnonzero(np.diff(scores[order])) + 1, len(order)]
-    missed, cleared = (_running(weights[order] * side[order, None])[edges] for side in (positive, ~positive))
-    positives = missed[-1].astype(float)
-    return missed, cleared, np.round((1 - SENSITIVITY) * positives, 9), positives * cleared[-1]
-
-
-@np.errstate(invalid="ignore")
-def specificity(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> Weighted:
-    """At a real threshold, which cannot cut through tied scores."""
-    missed, cleared, allowed, pairs = _from_below(positive, scores, weights)
-    return (cleared * (missed <= allowed)).max(axis=0).astype(float) / cleared[-1], pairs
-
-
-@np.errstate(divide="ignore", invalid="ignore")
-def partial_auc(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> Weighted:
-    missed, cleared, allowed, pairs = _from_below(positive, scores, weights)
-    step = np.diff(missed, axis=0)
-    inside = np.where(step > 0, np.clip((allowed - missed[:-1]) / step, 0, 1), 0)  # of each block of tied scores
-    heights = cleared[:-1] + inside * np.diff(cleared, axis=0) / 2
-    return (inside * step * heights).sum(axis=0) / (allowed * cleared[-1]), pairs
-
-
-@np.errstate(invalid="ignore")
-def brier(positive: np.ndarray, probabilities: np.ndarray, weights: np.ndarray) -> Weighted:
-    rows = weights.sum(axis=0, dtype=float)
-    return (probabilities - positive) ** 2 @ weights / rows, rows
-
-
+# A name starts with the rows that it judges: test, validation or train.
 METRICS = {
-    "test_auc": Metric("test AUC", auc),
-    "test_pauc": Metric("test partial AUC", partial_auc),
-    "test_specificity": Metric("test specificity", specificity),
-    "test_brier": Metric("test Brier score", brier, sign=-1, of_probabilities=True),
-    "validation_auc": Metric("validation AUC", auc),
-    "train_auc": Metric("training AUC", auc),
+    "test_auc": Metric("test AUC", _on_scores(class_metrics.auc)),
+    "test_pauc": Metric("test partial AUC", _on_scores(class_metrics.partial_auc)),
+    "test_specificity": Metric("test specificity", _on_scores(class_metrics.specificity)),
+    "test_brier": Metric("test Brier score", _on_probabilities(class_metrics.brier), sign=-1, adds_up=True),
+    "validation_auc": Metric("validation AUC", _on_scores(class_metrics.auc)),
+    "train_auc": Metric("training AUC", _on_scores(class_metrics.auc)),
 }
+
+
+def part_of(metric: str) -> str:
+    return metric.partition("_")[0]
+
+
+def definition_for(metric: str, outcome: "Outcome") -> Definition | None:
+    """None if the metric does not apply. A kind of outcome may have its own form of one, such as of the AUC."""
+    own = outcome.metrics.get(metric.partition("_")[2])
+    if own is not None:
+        return own
+    return METRICS[metric].definition if outcome.kind in METRICS[metric].outcomes else None
+
+
+def measure(metric: str, predictions: Predictions) -> float:
+    """With every row counted once."""
+    return float(measure_draws(metric, [predictions], [np.ones((len(predictions.rows), 1))])[0])
+
+
+def measure_draws(metric: str, sets: Sequence[Predictions], weights: Sequence[NDArray[Any]]) -> Floats:
+    """(draw,) over several sets of predictions, each with its (row, draw) weights.
+
+    Rows are ranked within a set, never across sets. Each set counts by how much data its value rests on.
+    """
+    definition = definition_for(metric, sets[0].outcome)
+    if definition is None:
+        raise ValueError(f"{metric} does not apply to {sets[0].outcome.kind}")
+    columns, draws = sets[0].scores.shape[1], weights[0].shape[1]
+    totals = np.zeros((columns, draws))
+    masses = np.zeros((columns, draws))
+    for predictions, row_weights in zip(sets, weights, strict=True):
+        for column in range(columns):
+            value, mass = definition(predictions, column, row_weights)
+            totals[column] += np.where(mass > 0, value, 0) * mass
+            masses[column] += mass
+    with np.errstate(invalid="ignore"):
+        summed = (totals / masses).sum(axis=0)
+    return summed if METRICS[metric].adds_up else summed / columns

@@ -13,12 +13,6 @@ Graph = Callable[..., str]  # adds an ONNX node, from its operator and its input
 State = tuple[dict[str, Any], list[NDArray[Any]]]  # a JSON description, and flat arrays
 
 
-def probabilities(scores: NDArray[Any], link: Floats) -> Floats:
-    """From scores as (row, column), and each column's slope and intercept. Several classes' add up to 1."""
-    each = 1 / (1 + np.exp(-np.maximum(scores * link[:, 0] + link[:, 1], -600)))
-    return each if each.shape[1] == 1 else each / each.sum(axis=1, keepdims=True)
-
-
 def require(condition: Any) -> None:
     if not condition:
         raise ValueError("the parts of a stored model do not fit together")

@@ -129,16 +129,3 @@ def _quantile_map(column: NDArray[np.float64]) -> tuple[NDArray[Any], NDArray[An
     knots = np.unique(ordered[np.linspace(0, len(ordered) - 1, min(len(ordered), _MAX_KNOTS)).round().astype(int)])
     quantiles = (ordered.searchsorted(knots, "left") + ordered.searchsorted(knots, "right")) / (2 * len(ordered))
     return knots, (quantiles - 0.5) * np.sqrt(12)
-
-
-def oversampling_weights(labels: NDArray[np.int32]) -> NDArray[np.float64]:
-    """Each class's row weight, which brings its total up to the largest class's."""
-    counts = np.bincount(labels)
-    return counts.max() / counts
-
-
-def undersampled_rows(labels: NDArray[np.int32], random: np.random.Generator) -> NDArray[np.intp]:
-    """As many rows of each class as the smallest has, in their original order."""
-    counts = np.bincount(labels)
-    kept = [random.permutation(np.flatnonzero(labels == label))[: counts.min()] for label in range(len(counts))]
-    return np.sort(np.concatenate(kept))

@@ -13,9 +13,10 @@ import numpy as np
 from numpy.random import Generator
 
 from biomedpy._utils.arrays import Indices
+from biomedpy._utils.notes import Note
 from biomedpy._utils.settings import FRACTION, Setting, real, whole
 from biomedpy.data.table import Table
-from biomedpy.resampling.sampling import deal, hold_out, own_counts, sample, share_out
+from biomedpy.resampling.sampling import apportion, hold_out, order_of_rows, own_counts, sample
 
 SITES = "sites"
 
@@ -63,7 +64,7 @@ class KFold(TestRows):
     dependence = Dependence.OVERLAPPING
 
     def divide(self, table: Table, fold: int | None, random: Generator) -> tuple[Indices, Indices]:
-        in_fold = deal(table, table.rows, random)[0] % self.folds + 1 == fold
+        in_fold = order_of_rows(table, table.rows, random)[0] % self.folds + 1 == fold
         return np.flatnonzero(in_fold), np.flatnonzero(~in_fold)
 
     def fold_numbers(self, table: Table | None) -> Sequence[int | None]:
@@ -86,16 +87,19 @@ class BySite(TestRows):
 
     def fold_numbers(self, table: Table | None) -> Sequence[int | None]:
         assert table and table.sites is not None
-        present = np.zeros((len(table.site_names), len(table.classes)), bool)
-        present[table.sites, table.labels] = True
+        present = np.zeros((len(table.site_names), len(table.outcome.stratum_names)), bool)
+        present[table.sites, table.outcome.strata] = True
         return (np.flatnonzero(present.all(axis=1)) + 1).tolist()
 
-    def left_out(self, table: Table) -> list[str]:
+    def left_out(self, table: Table) -> list[Note]:
         """As a note, if there are any."""
         tested = set(self.fold_numbers(table))
         names = [name for number, name in enumerate(table.site_names, 1) if number not in tested]
-        listed = ", ".join(names[:10]) + ", ..." * (len(names) > 10)
-        return [f"Sites that lack a class have no AUC, so they train but are never held out: {listed}."] * bool(names)
+        if not names:
+            return []
+        listed = ", ".join(names[:10]) + (", ..." if len(names) > 10 else "")
+        text = f"Sites that lack a class have no AUC, so they train but are never held out: {listed}."
+        return [Note("untested-sites", text)]
 
 
 @dataclass(frozen=True)
@@ -106,10 +110,10 @@ class FixedSample(TestRows):
     dependence = Dependence.SAME_TEST_ROWS
 
     def counts(self, classes: int) -> Indices:
-        return share_out(self.test_size, np.ones(classes))
+        return apportion(self.test_size, np.ones(classes))
 
     def divide(self, table: Table, fold: int | None, random: Generator) -> tuple[Indices, Indices]:
-        return sample(table, table.rows, self.counts(len(table.classes)), random)
+        return sample(table, table.rows, self.counts(len(table.outcome.stratum_names)), random)
 
     def stream(self, repeat: int) -> list[Any]:
         return [self.test_size]
@@ -122,8 +126,8 @@ class TestFile(TestRows):
     dependence = Dependence.SAME_TEST_ROWS
 
     def divide(self, table: Table, fold: int | None, random: Generator) -> tuple[Indices, Indices]:
-        rest, test = np.split(table.rows, [len(table.labels) - table.test_rows])
-        return test if len(test) else np.unique(table.labels, return_index=True)[1], rest
+        rest, test = np.split(table.rows, [len(table.outcome) - table.test_rows])
+        return test if len(test) else np.unique(table.outcome.strata, return_index=True)[1], rest
 
 
 @dataclass(frozen=True)
@@ -150,7 +154,7 @@ class SizedSample:
 
     def counts(self, table: Table | None) -> Indices:
         natural = own_counts(table) if table else np.ones(2)
-        return share_out(
+        return apportion(
             self.train_size, np.array([1 - self.prevalence, self.prevalence]) if self.prevalence else natural
         )
 

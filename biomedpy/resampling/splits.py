@@ -16,17 +16,22 @@ from biomedpy.data.dataset import Dataset
 from biomedpy.data.simulate import Gaussian
 from biomedpy.data.table import Table
 from biomedpy.errors import InputError
+from biomedpy.outcomes.base import Outcome
+from biomedpy.outcomes.classes import Classes
 from biomedpy.resampling.designs import Design, FixedSample, KFold, SizedSample, TestRows
-from biomedpy.resampling.sampling import class_counts, deal, own_counts, unit_counts
+from biomedpy.resampling.sampling import order_of_rows, own_counts, stratum_counts, unit_counts
 
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """Rows sorted by class."""
+    """Rows sorted by stratum."""
 
     values: NDArray[np.float64]
-    labels: NDArray[np.int32]
+    outcome: Outcome
     indices: Indices | None = None  # into the table; None for simulated rows
+
+    def take(self, kept: NDArray[np.bool_]) -> "Part":
+        return Part(self.values[kept], self.outcome.take(kept), None if self.indices is None else self.indices[kept])
 
 
 @dataclass(frozen=True)
@@ -56,29 +61,30 @@ class Split:
 
     def parts(self, dataset: Dataset) -> tuple[Part, Part | None, Part]:
         """Training, validation and test rows."""
-        if isinstance(dataset.source, Gaussian) and self.inner:
-            train, validation, _ = self.outer.parts(dataset)
-            tested = np.arange(len(train.labels)) % self.inner[1] + 1 == self.inner[0]
-            return (
-                Part(train.values[~tested], train.labels[~tested]),
-                validation,
-                Part(train.values[tested], train.labels[tested]),
-            )
         if isinstance(dataset.source, Gaussian):
-            test, sized = self.design
-            assert isinstance(test, FixedSample) and isinstance(sized, SizedSample)
-            random, labels = self._random(dataset), np.repeat(np.arange(2, dtype=np.int32), sized.counts(None))
-            train = Part(dataset.source.draw(labels, random), labels)
-            validation = None if sized.validation_fraction == 0 else Part(dataset.source.draw(labels, random), labels)
-            return train, validation, simulated_test(dataset.source, self.seed, test.test_size)
+            return self._simulated_parts(dataset, dataset.source)
         train_rows, validation_rows, test_rows = self.indices(dataset, dataset.source)
         validation = None if validation_rows is None else _part(dataset.source, validation_rows)
         return _part(dataset.source, train_rows), validation, _part(dataset.source, test_rows)
 
+    def _simulated_parts(self, dataset: Dataset, distribution: Gaussian) -> tuple[Part, Part | None, Part]:
+        if self.inner:
+            train, validation, _ = self.outer.parts(dataset)
+            fold, folds = self.inner
+            is_tested = np.arange(len(train.outcome)) % folds + 1 == fold
+            return train.take(~is_tested), validation, train.take(is_tested)
+        test, sized = self.design
+        assert isinstance(test, FixedSample)
+        assert isinstance(sized, SizedSample)
+        random = self._random(dataset)
+        train = _drawn(distribution, sized.counts(None), random)
+        validation = None if sized.validation_fraction == 0 else _drawn(distribution, sized.counts(None), random)
+        return train, validation, simulated_test(distribution, self.seed, test.test_size)
+
     def indices(self, dataset: Dataset, table: Table) -> tuple[Indices, Indices | None, Indices]:
         if self.inner:
             train, validation, _ = self.outer.indices(dataset, table)
-            places = deal(table, train, np.random.default_rng(self.outer.stream(dataset, "inner")))[0]
+            places = order_of_rows(table, train, np.random.default_rng(self.outer.stream(dataset, "inner")))[0]
             tested = places % self.inner[1] + 1 == self.inner[0]
             return train[~tested], validation, train[tested]
         random = _test_random(dataset, self.seed, self.design.test, self.repeat)
@@ -101,7 +107,7 @@ class Split:
             given = self.design.given()
             return given["train_size"], given["train_size"] * (sized.validation_fraction != 0) + given["test_size"]
         parts = dict(zip(("training", "validation", "test"), self.indices(dataset, table), strict=True))
-        found = {name: class_counts(table, rows) for name, rows in parts.items() if rows is not None}
+        found = {name: stratum_counts(table, rows) for name, rows in parts.items() if rows is not None}
         if isinstance(sized, SizedSample):
             _check_supply(table, self.design.test, sized, found)
         for name in ("test", "training", "validation"):
@@ -116,7 +122,7 @@ class Split:
             counts = self.design.train.counts(None) // folds
         else:
             counts = np.min(
-                [class_counts(table, each.indices(dataset, table)[2]) for each in self.inner_splits(folds)], 0
+                [stratum_counts(table, each.indices(dataset, table)[2]) for each in self.inner_splits(folds)], 0
             )
         return dataset.classes[counts.argmin()] if counts.min() == 0 else None
 
@@ -139,7 +145,7 @@ def most_folds(dataset: Dataset, seed: int, repeats: int, limit: int = 5) -> int
 def too_few_to_fold(table: Table) -> InputError:
     counts = unit_counts(table)
     return InputError(
-        f'{table.source}: class "{table.classes[counts.argmin()]}" has '
+        f'{table.source}: class "{table.outcome.stratum_names[counts.argmin()]}" has '
         f"{counted(counts.min(), 'row' if table.groups is None else 'group')}, too few to cross-validate. Add rows of "
         "it, remove it, or merge classes with `positive`. If the label is a measurement, choose another column."
     )
@@ -151,20 +157,25 @@ def _test_random(dataset: Dataset, seed: int, test: TestRows, repeat: int) -> np
 
 @lru_cache(maxsize=2)
 def simulated_test(distribution: Gaussian, seed: int, size: int) -> Part:
-    labels = np.repeat(np.arange(2, dtype=np.int32), FixedSample(size).counts(2))
-    return Part(distribution.draw(labels, _test_random(Dataset("", distribution), seed, FixedSample(size), 1)), labels)
+    test = FixedSample(size)
+    return _drawn(distribution, test.counts(2), _test_random(Dataset("", distribution), seed, test, 1))
+
+
+def _drawn(distribution: Gaussian, counts: Indices, random: np.random.Generator) -> Part:
+    labels = np.repeat(np.arange(2, dtype=np.int32), counts)
+    return Part(distribution.draw(labels, random), Classes(labels, ("0", "1")))
 
 
 def _part(table: Table, rows: Indices) -> Part:
-    rows = rows[table.labels[rows].argsort(kind="stable")]
-    return Part(table.values.take(rows, axis=0), table.labels[rows], rows)
+    rows = rows[table.outcome.strata[rows].argsort(kind="stable")]
+    return Part(table.values.take(rows, axis=0), table.outcome.take(rows), rows)
 
 
 def _check_supply(table: Table, test: TestRows, sized: SizedSample, found: dict[str, Indices]) -> None:
     needed = dict.fromkeys(found.keys() - {"test"}, sized.counts(table))
     if isinstance(test, FixedSample):
-        needed["test"] = test.counts(len(table.classes))
-    for label, name in enumerate(table.classes):
+        needed["test"] = test.counts(len(table.outcome.stratum_names))
+    for label, name in enumerate(table.outcome.stratum_names):
         if any(found[part][label] < counts[label] for part, counts in needed.items()):
             each = " + ".join(f"{needed[part][label]} {part}" for part in found if part in needed)
             raise InputError(
@@ -176,10 +187,11 @@ def _check_supply(table: Table, test: TestRows, sized: SizedSample, found: dict[
 
 
 def _shortage(table: Table, test: TestRows, part: str, label: int) -> str:
+    name = table.outcome.stratum_names[label]
     if table.test_rows and part == "test":
-        return f'the test file has no row of class "{table.classes[label]}". Add some, or name the positive classes.'
+        return f'the test file has no row of class "{name}". Add some, or name the positive classes.'
     units = unit_counts(table)[label]
-    has = f'class "{table.classes[label]}" has {counted(own_counts(table)[label], "row")}'
+    has = f'class "{name}" has {counted(own_counts(table)[label], "row")}'
     has += "" if table.groups is None else f" in {counted(units, 'group')}"
     if isinstance(test, KFold) and part == "test" and units > 1:
         return f"{has}, too few for {test.folds} folds. Use folds: {min(units, test.folds - 1)}, or test_fraction."

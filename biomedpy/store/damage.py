@@ -6,13 +6,27 @@ from dataclasses import dataclass, field
 
 from biomedpy._utils.hashing import joined_id
 from biomedpy._utils.text import counted
-from biomedpy.store.checksums import checksum_of
+from biomedpy.store.checksums import checksum_sql
+from biomedpy.store.migrations import as_current
+from biomedpy.store.schema import COLUMNS
 
-_NAMED = 10
+_MOST_NAMED = 10
+
+# A row whose key is damaged has also left its true owner without it.
+_AFFECTED_TRIALS = """
+SELECT CAST(split AS INTEGER), CAST(recipe AS INTEGER) FROM main.trials
+WHERE split IN (SELECT value FROM json_each(:splits))
+    OR recipe IN (SELECT value FROM json_each(:recipes))
+    OR (split, recipe) IN (SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(:trials))
+    OR split NOT IN (SELECT key FROM main.splits)
+    OR recipe NOT IN (SELECT key FROM main.recipes)
+    OR (status = 'ok' AND split NOT IN (SELECT split FROM main.held_out WHERE split NOT NULL))
+"""
+_IS_SPARED = "NOT EXISTS (SELECT 1 FROM damaged WHERE damaged.split = kept.split AND damaged.recipe = kept.recipe)"
 
 
-def _unsound(table: str) -> str:
-    return f"checksum IS NOT {checksum_of(table)}"
+def _is_damaged(table: str) -> str:
+    return f"checksum IS NOT {checksum_sql(table)}"
 
 
 @dataclass
@@ -31,40 +45,47 @@ class Damage:
     def __str__(self) -> str:
         if not self.trials:
             return "run.sqlite has damaged rows, which no stored trial needs."
-        names = ", ".join(self.names) + ", ..." * (len(self.trials) > len(self.names) > 0)
-        return f"run.sqlite is damaged, which costs {counted(len(self.trials), 'trial')}{f' ({names})' * bool(names)}."
+        cost = f"run.sqlite is damaged, which costs {counted(len(self.trials), 'trial')}"
+        if not self.names:
+            return f"{cost}."
+        more = ", ..." if len(self.trials) > len(self.names) else ""
+        return f"{cost} ({', '.join(self.names)}{more})."
 
 
 def find_damage(connection: sqlite3.Connection) -> Damage:
     """Raises DatabaseError if the file's own structure is broken, as then rows may be lost or misplaced."""
-    if (verdict := connection.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+    [verdict] = connection.execute("PRAGMA integrity_check(1)").fetchone()
+    if verdict != "ok":
         raise sqlite3.DatabaseError(f"it is damaged ({verdict.splitlines()[-1]})")
 
-    def unsound(columns: str, *tables: str) -> list[tuple[int, ...]]:
-        queries = (f"SELECT {columns} FROM main.{table} WHERE {_unsound(table)}" for table in tables)
-        return [row for query in queries for row in connection.execute(query)]
+    def damaged(table: str, *keys: str) -> list[tuple[int, ...]]:
+        columns = ", ".join(f"CAST({key} AS INTEGER)" for key in keys)
+        query = f"SELECT {columns} FROM {as_current(connection, table)} WHERE {_is_damaged(table)}"
+        return connection.execute(query).fetchall()
 
-    def keys(table: str) -> list[int]:
-        return [key for (key,) in unsound("key", table)]
-
-    splits, recipes = keys("splits"), keys("recipes")
-    shared = [key for (key,) in unsound("CAST(split AS INTEGER)", "held_out", "preparations")]
-    single = unsound("CAST(split AS INTEGER), CAST(recipe AS INTEGER)", "trials", "arrays")
-    if not (rows := len(splits + recipes + shared) + len(single) + len(unsound("number", "explorations"))):
+    splits = [key for (key,) in damaged("splits", "key")]
+    recipes = [key for (key,) in damaged("recipes", "key")]
+    of_splits = [key for (key,) in damaged("held_out", "split") + damaged("preparations", "split")]
+    of_trials = damaged("trials", "split", "recipe") + damaged("arrays", "split", "recipe")
+    descriptions = damaged("explorations", "number")
+    rows = len(splits) + len(recipes) + len(of_splits) + len(of_trials) + len(descriptions)
+    if not rows:
         return Damage()
-    # A row whose key is damaged has also left its true owner without it.
-    trials = connection.execute(
-        "SELECT CAST(split AS INTEGER), CAST(recipe AS INTEGER) FROM main.trials "
-        "WHERE split IN (SELECT value FROM json_each(?)) OR recipe IN (SELECT value FROM json_each(?)) "
-        "OR (split, recipe) IN (SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(?)) "
-        "OR split NOT IN (SELECT key FROM main.splits) OR recipe NOT IN (SELECT key FROM main.recipes) "
-        "OR (status = 'ok' AND split NOT IN (SELECT split FROM main.held_out WHERE split NOT NULL))",
-        [json.dumps(each) for each in (splits + shared, recipes, single)],
-    ).fetchall()
+
+    keys = {"splits": json.dumps(splits + of_splits), "recipes": json.dumps(recipes), "trials": json.dumps(of_trials)}
+    trials = connection.execute(_AFFECTED_TRIALS, keys).fetchall()
+    with_sound_ids = [(split, recipe) for split, recipe in trials if split not in splits and recipe not in recipes]
+    return Damage(rows, splits, recipes, trials, _trial_ids(connection, with_sound_ids[:_MOST_NAMED]))
+
+
+def _trial_ids(connection: sqlite3.Connection, trials: list[tuple[int, int]]) -> list[str]:
     query = "SELECT splits.id, recipes.id FROM main.splits, main.recipes WHERE splits.key = ? AND recipes.key = ?"
-    nameable = [trial for trial in trials if trial[0] not in splits and trial[1] not in recipes]
-    names = [joined_id("t", *ids) for trial in nameable[:_NAMED] for ids in connection.execute(query, trial)]
-    return Damage(rows, splits, recipes, trials, names)
+    return [joined_id("t", *ids) for trial in trials for ids in connection.execute(query, trial)]
+
+
+def is_description_damaged(connection: sqlite3.Connection) -> bool:
+    query = f"SELECT {_is_damaged('explorations')} FROM {as_current(connection, 'explorations')} ORDER BY number DESC"
+    return bool(connection.execute(query).fetchone()[0])
 
 
 def _list_trials(connection: sqlite3.Connection, damage: Damage) -> None:
@@ -72,24 +93,29 @@ def _list_trials(connection: sqlite3.Connection, damage: Damage) -> None:
     connection.executemany("INSERT OR IGNORE INTO damaged VALUES (?, ?)", damage.trials)
 
 
-def hide(connection: sqlite3.Connection, damage: Damage) -> None:
-    """Temporary views take the tables' names, so no query needs to know, and the file stays as it is."""
-    _list_trials(connection, damage)
-    spared = "NOT EXISTS (SELECT 1 FROM damaged WHERE damaged.split = kept.split AND damaged.recipe = kept.recipe)"
-    for table, condition in (
-        ("splits", f"key NOT IN ({', '.join(map(str, damage.splits))})"),
-        ("recipes", f"key NOT IN ({', '.join(map(str, damage.recipes))})"),
-        ("held_out", f"NOT {_unsound('held_out')}"),
-        ("trials", spared),
-        ("arrays", spared),
-    ):
-        connection.execute(f"CREATE TEMP VIEW {table} AS SELECT * FROM main.{table} AS kept WHERE {condition}")
+def show_sound_rows(connection: sqlite3.Connection, damage: Damage) -> None:
+    """With today's columns. Temporary views take the tables' names, so no query needs to know, and no byte changes."""
+    conditions = {}
+    if damage:
+        _list_trials(connection, damage)
+        conditions = {
+            "splits": f"key NOT IN ({', '.join(map(str, damage.splits))})",
+            "recipes": f"key NOT IN ({', '.join(map(str, damage.recipes))})",
+            "held_out": f"NOT {_is_damaged('held_out')}",
+            "trials": _IS_SPARED,
+            "arrays": _IS_SPARED,
+        }
+    for table in COLUMNS:
+        source = as_current(connection, table)
+        if table in conditions or source != f"main.{table}":
+            rows = f"SELECT * FROM {source} AS kept WHERE {conditions.get(table, 'true')}"
+            connection.execute(f"CREATE TEMP VIEW {table} AS {rows}")
 
 
 def remove(connection: sqlite3.Connection, damage: Damage) -> None:
     _list_trials(connection, damage)
-    for table in ("explorations", "splits", "recipes", "held_out", "preparations", "trials", "arrays"):
-        connection.execute(f"DELETE FROM {table} WHERE {_unsound(table)}")
+    for table in COLUMNS:
+        connection.execute(f"DELETE FROM {table} WHERE {_is_damaged(table)}")
     for table in ("trials", "arrays"):
         connection.execute(f"DELETE FROM {table} WHERE (split, recipe) IN (SELECT * FROM damaged)")
     for table in ("held_out", "preparations"):  # a new split may take a removed one's key

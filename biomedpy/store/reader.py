@@ -7,23 +7,29 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from biomedpy._utils.arrays import Floats
+from biomedpy._utils.arrays import Floats, Indices
+from biomedpy._utils.notes import Note, Severity
+from biomedpy._utils.text import counted
 from biomedpy.errors import InputError
-from biomedpy.predictors import unpacked
-from biomedpy.predictors.network import Feedforward
+from biomedpy.outcomes.predictions import Predictions
 from biomedpy.prepare.preparation import Preparation
-from biomedpy.store import results
-from biomedpy.store.checksums import checksum_of
-from biomedpy.store.damage import Damage, find_damage, hide
-from biomedpy.store.database import CURRENT_TRIALS, FILE, count_trials, format_of, preparation_name, reading
-from biomedpy.store.records import Axes, DatasetRecord, HeldOut, Provenance, Trial, parse_recipe
+from biomedpy.store import migrations, results
+from biomedpy.store.damage import find_damage, is_description_damaged, show_sound_rows
+from biomedpy.store.database import FILE, count_trials, distinct_settings, reading
+from biomedpy.store.records import Axes, DatasetRecord, HeldOutRows, Provenance, Trial, parse_recipe
+from biomedpy.store.rows import preparation_name, read_held_out_rows, read_predictor
+from biomedpy.store.schema import CURRENT_TRIALS
+from biomedpy.store.stale import stale_in_grid
 
 logger = logging.getLogger("biomedpy")
+
+_TRIALS_AT_ONCE = 100  # memory stays small, and a live run can commit in between
+_MOST_FAILURES = 10
 
 _DROPPED = """
 SELECT recipes.key, recipes.settings FROM recipes WHERE position IS NULL AND :count = (
@@ -31,83 +37,120 @@ SELECT recipes.key, recipes.settings FROM recipes WHERE position IS NULL AND :co
     WHERE trials.split = wanted.value AND trials.recipe = recipes.key AND status = 'ok'
 ) ORDER BY recipes.id
 """
+_ARRAYS = """
+SELECT settings, weights, links, validation_scores, test_scores, predictor, features FROM arrays, recipes
+WHERE split = ? AND recipe = ? AND key = recipe
+"""
+_SPLIT = """
+SELECT settings, validation, validation_outcome, test, test_outcome FROM splits, held_out WHERE key = ? AND split = key
+"""
 
 Key = Sequence[int]  # the store's, of a split and a recipe
+
+
+class _Part(NamedTuple):
+    """A split's validation or test rows, in the table's order."""
+
+    rows: HeldOutRows
+    stored_places: Indices
+
+    @classmethod
+    def read(cls, record: DatasetRecord, lines: bytes | None, outcome_arrays: bytes | None) -> "_Part | None":
+        if lines is None:
+            return None
+        numbers, outcome, groups = read_held_out_rows(record, lines, outcome_arrays)
+        order = np.argsort(numbers, kind="stable")
+        return cls(HeldOutRows(numbers[order], outcome.take(order), None if groups is None else groups[order]), order)
+
+    def scored(self, stored_scores: bytes, links: Floats) -> Predictions:
+        scores = np.frombuffer(stored_scores, "<f4").reshape(len(links), -1)
+        return self.rows.scored(scores[:, self.stored_places], links[:, :2], links[:, 2:])
+
+
+class _Split(NamedTuple):
+    settings: dict[str, Any]
+    record: DatasetRecord
+    validation: _Part | None
+    test: _Part | None
 
 
 class StoredRun:
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
         with reading(self.folder) as connection:
-            self.damage = self._check(connection) if format_of(connection) > 1 else Damage()
+            self.damage = find_damage(connection)
+            if self.damage and is_description_damaged(connection):
+                raise InputError(
+                    f"{self.folder}: the run's description in {FILE} is damaged. Its trials are safe: "
+                    "the same `biomedpy explore` mends it."
+                )
+            show_sound_rows(connection, self.damage)
             latest = connection.execute("SELECT provenance, axes FROM explorations ORDER BY number DESC").fetchone()
-            if self.damage:
-                hide(connection, self.damage)
-                logger.warning("%s: %s", self.folder, self.damage_note)
             self.counts = count_trials(connection)
-        provenance, axes = map(json.loads, latest)
-        self.provenance = Provenance(**provenance | {"datasets": [DatasetRecord(**d) for d in provenance["datasets"]]})
-        engines = {label: tuple(names) for label, names in axes["engines"].items()}
-        self.axes = Axes(tuple(axes["study"]), engines, axes.get("sampled", {}))
+            stale = stale_in_grid(connection, is_marked=migrations.is_current(connection))
+        provenance, axes = migrations.current_description(*latest)
+        self.provenance = Provenance.from_json(provenance)
+        self.axes = Axes.from_json(axes)
+        self.notes = self._notes(stale)  # of the store itself
+        for note in self.notes:
+            logger.warning("%s: %s", self.folder, note)
         self._preparations: dict[tuple[int, str], Preparation] = {}
 
-    def _check(self, connection: sqlite3.Connection) -> Damage:
-        damage = find_damage(connection)
-        is_sound = f"SELECT checksum IS {checksum_of('explorations')} FROM explorations ORDER BY number DESC"
-        if damage and not connection.execute(is_sound).fetchone()[0]:
-            raise InputError(
-                f"{self.folder}: the run's description in {FILE} is damaged. Its trials are safe: "
-                "the same `biomedpy explore` mends it."
-            )
-        return damage
-
-    @property
-    def damage_note(self) -> str:
-        return f"{self.damage} What is damaged is left out here, and the next `biomedpy explore` trains it again."
+    def _notes(self, stale: dict[str, int]) -> list[Note]:
+        notes = []
+        if self.damage:
+            text = f"{self.damage} What is damaged is left out here, and the next `biomedpy explore` trains it again."
+            notes.append(Note("damaged-run", text))
+        for reason, trials in stale.items():
+            text = f"{counted(trials, 'trial')} may be wrong, as {reason}. `biomedpy explore` trains them again."
+            notes.append(Note("stale-trials", text, Severity.GRAVE))
+        return notes
 
     @contextmanager
     def _reading(self) -> Iterator[sqlite3.Connection]:
         with reading(self.folder) as connection:
-            if self.damage:
-                hide(connection, self.damage)
+            show_sound_rows(connection, self.damage)
             yield connection
 
     @cached_property
-    def _frames(self) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    def _results(self) -> results.Results:
         with self._reading() as connection:
             stored = results.read_stored(connection)
-        frame, inner = results.assemble(*stored)
-        return frame.drop(columns=results.KEYS), inner, frame[results.KEYS].set_index(frame["trial"])
+        return results.assemble(stored)
 
     @property
     def results(self) -> pd.DataFrame:
         """The stored trials of the current grid, in its order, but for those on inner folds."""
-        return self._frames[0]
+        return self._results.outer
 
     @property
     def inner(self) -> pd.DataFrame:
-        """The trials on inner folds: their figures, and as `outer` the position in `results` of the one they serve."""
-        return self._frames[1]
+        """The trials on inner folds: their metrics, and as `outer` the position in `results` of the one they serve."""
+        return self._results.inner
 
     def failures(self) -> dict[str, int]:
         """The commonest reasons, and how many trials failed for each."""
         with self._reading() as connection:
             query = f"SELECT message, count(*) FROM {CURRENT_TRIALS} AND status = 'failed' GROUP BY 1 ORDER BY 2 DESC"
-            return dict(connection.execute(query).fetchmany(10))
+            return dict(connection.execute(query).fetchmany(_MOST_FAILURES))
 
     def write_results(self) -> None:
-        results.write_csv(self.results, self.folder / "results.csv")
+        results.write_results(self.results, self.folder / "results.csv")
+
+    def distinct_settings(self, names: Sequence[str]) -> list[dict[str, Any]]:
+        with self._reading() as connection:
+            return distinct_settings(connection, names)
 
     def trials(self, ids: Sequence[str]) -> Iterator[Trial | None]:
         """None for a trial that failed."""
-        return self.trials_at(self._frames[2].loc[list(ids)].to_numpy().tolist())
+        return self.trials_at(self._results.keys.loc[list(ids)].to_numpy().tolist())
 
     def trials_at(self, keys: Sequence[Key]) -> Iterator[Trial | None]:
         """By the store's keys of a split and a recipe, which also reach trials outside the current grid."""
-        for start in range(0, len(keys), 100):  # a few at a time: memory stays small, and a live run can commit
+        for start in range(0, len(keys), _TRIALS_AT_ONCE):
+            splits: dict[int, _Split] = {}
             with self._reading() as connection:
-                splits: dict[int, Any] = {}
-                found = [self._trial(connection, split, recipe, splits) for split, recipe in keys[start : start + 100]]
+                found = [self._trial(connection, key, splits) for key in keys[start : start + _TRIALS_AT_ONCE]]
             yield from found
 
     def dropped(self, splits: Sequence[str]) -> list[tuple[dict[str, Any], list[Key]]]:
@@ -118,24 +161,35 @@ class StoredRun:
             recipes = connection.execute(_DROPPED, {"count": len(keys), "splits": json.dumps(keys)}).fetchall()
         return [(json.loads(settings), [(split, recipe) for split in keys]) for recipe, settings in recipes]
 
-    def _trial(self, connection: sqlite3.Connection, split: int, key: int, splits: dict[int, Any]) -> Trial | None:
-        stored = connection.execute(
-            "SELECT settings, weights, links, validation_scores, test_scores, predictor, features FROM arrays, recipes "
-            "WHERE split = ? AND recipe = ? AND key = recipe",
-            [split, key],
-        ).fetchone()
+    def _trial(self, connection: sqlite3.Connection, key: Key, splits: dict[int, _Split]) -> Trial | None:
+        """`splits` keeps those that have been read."""
+        stored = connection.execute(_ARRAYS, list(key)).fetchone()
         if stored is None:
             return None
-        if split not in splits:
-            query = "SELECT settings, validation, test FROM splits, held_out WHERE key = ? AND split = key"
-            splits[split] = connection.execute(query, [split]).fetchone()
-        recipe, links = parse_recipe(stored[0]), np.frombuffer(stored[2], "<f8").reshape(-1, 4)
-        validation, test = (_held_out(*blobs, links) for blobs in zip(splits[split][1:], stored[3:5], strict=True))
-        classes, features = max(len(links), 2), None if stored[6] is None else np.frombuffer(stored[6], "<i4")
-        predictor = stored[1] and Feedforward.of(recipe, classes, np.frombuffer(stored[1], "<f4"))
-        predictor = predictor or (stored[5] and unpacked(stored[5], classes))
-        preparation = partial(self._preparation, split, preparation_name(recipe.prepare))
-        return Trial(json.loads(splits[split][0]), recipe, links, validation, test, preparation, predictor, features)
+        settings, weights, stored_links, validation_scores, test_scores, predictor, features = stored
+        split_key = key[0]
+        if split_key not in splits:
+            splits[split_key] = self._split(connection, split_key)
+        split, recipe = splits[split_key], parse_recipe(settings)
+        links = np.frombuffer(stored_links, "<f8").reshape(-1, 4)
+        return Trial(
+            split=split.settings,
+            recipe=recipe,
+            links=links,
+            validation=split.validation.scored(validation_scores, links) if split.validation else None,
+            test=split.test.scored(test_scores, links) if split.test else None,
+            preparation=partial(self._preparation, split_key, preparation_name(recipe.prepare)),
+            predictor=read_predictor(recipe, len(split.record.classes), weights, predictor),
+            features=None if features is None else np.frombuffer(features, "<i4"),
+        )
+
+    def _split(self, connection: sqlite3.Connection, key: int) -> _Split:
+        text, validation, validation_outcome, test, test_outcome = connection.execute(_SPLIT, [key]).fetchone()
+        settings = json.loads(text)
+        record = self.provenance.dataset(settings)
+        return _Split(
+            settings, record, _Part.read(record, validation, validation_outcome), _Part.read(record, test, test_outcome)
+        )
 
     def _preparation(self, split: int, name: str) -> Preparation:
         if (split, name) not in self._preparations:
@@ -144,12 +198,3 @@ class StoredRun:
                 [fitted] = connection.execute(query, [split, name]).fetchone()
             self._preparations[split, name] = Preparation(**json.loads(fitted))
         return self._preparations[split, name]
-
-
-def _held_out(rows: bytes, scores: bytes | None, links: Floats) -> HeldOut | None:
-    """In the table's order."""
-    if scores is None:
-        return None
-    lines = np.frombuffer(rows, "<i4").reshape(3, -1)
-    order = np.argsort(lines[0], kind="stable")
-    return HeldOut.of(lines[:, order], np.frombuffer(scores, "<f4").reshape(len(links), -1)[:, order], links)

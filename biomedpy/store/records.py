@@ -1,17 +1,19 @@
-"""What a run tells its readers, beside the results table."""
+"""What a run is given, and what it tells its readers beside the results table."""
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
-from typing import Any
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from biomedpy._utils.arrays import Floats
+from biomedpy._utils.notes import Note
+from biomedpy.outcomes.base import Outcome
+from biomedpy.outcomes.predictions import Predictions
 from biomedpy.predictors import Predictor
-from biomedpy.predictors.base import probabilities
 from biomedpy.prepare.preparation import Preparation
 from biomedpy.recipe import Recipe
 
@@ -24,6 +26,11 @@ class Axes:
     engines: dict[str, tuple[str, ...]]  # every engine's label, with its own network and training columns
     sampled: dict[str, dict[str, Any]] = field(default_factory=dict)  # the labels of drawn searches, with their ranges
 
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Axes":
+        engines = {label: tuple(names) for label, names in stored["engines"].items()}
+        return cls(tuple(stored["study"]), engines, stored["sampled"])
+
 
 @dataclass(frozen=True)
 class DatasetRecord:
@@ -33,14 +40,21 @@ class DatasetRecord:
     classes: list[str]  # of two, the second is the positive one
     counts: list[int]  # rows per class; empty for a simulated set
     features: list[dict[str, Any]]  # `name` and `levels`, as in data.table.Feature
-    options: dict[str, Any]  # the fields of data.table.TableOptions; empty for a simulated set
+    options: dict[str, Any]  # as TableOptions.of takes them; empty for a simulated set
     grouped: bool
     simulated: bool
-    notes: list[str]
+    notes: list[Note]
     sites: list[str] = field(default_factory=list)
-    files: list[str] = field(
-        default_factory=list
-    )  # where the table and its test file were, so that no output replaces them
+    files: list[str] = field(default_factory=list)  # the table and its test file, so that no output replaces them
+    outcome: str = "classes"  # its kind
+    outcome_settings: dict[str, Any] = field(default_factory=dict)
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"notes": [note.to_json() for note in self.notes]}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "DatasetRecord":
+        return replace(cls(**stored), notes=[Note.from_json(note) for note in stored["notes"]])
 
 
 @dataclass(frozen=True)
@@ -54,39 +68,28 @@ class Provenance:
     datasets: list[DatasetRecord]
 
     def dataset(self, trial: Any) -> DatasetRecord:
-        """That of a row of the results."""
+        """That of a row of the results, or of a split's settings."""
         named = (record for record in self.datasets if record.name == trial["dataset"])
         return next(record for record in named if all(trial[key] == value for key, value in record.settings.items()))
 
-
-@dataclass(frozen=True, eq=False)
-class HeldOut:
-    """One trial's test rows. Two classes have one column, the positive class's; more have a column each."""
-
-    rows: NDArray[np.int32]  # (row,) row numbers in the table, from 1
-    labels: NDArray[np.int32]  # (row,) indices into the dataset's classes
-    groups: NDArray[np.int32] | None  # (row,)
-    scores: NDArray[np.float32]  # (row, column) raw: never pool these across trials
-    links: Floats  # see TrialResult.links
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"datasets": [record.to_json() for record in self.datasets]}
 
     @classmethod
-    def of(cls, lines: NDArray[np.int32], scores: NDArray[np.float32], links: Floats) -> "HeldOut":
-        """From lines of row numbers, labels and groups or -1, and (column, row) scores."""
-        return cls(lines[0], lines[1], None if lines[2, 0] < 0 else lines[2], scores.T, links)
+    def from_json(cls, stored: dict[str, Any]) -> "Provenance":
+        return replace(cls(**stored), datasets=[DatasetRecord.from_json(record) for record in stored["datasets"]])
 
-    @cached_property
-    def probabilities(self) -> Floats:
-        """The trial's own, which `test_brier` judges."""
-        return probabilities(self.scores, self.links[:, :2])
 
-    @cached_property
-    def calibrated(self) -> Floats:
-        """Fitted without test rows, at the original prevalence: these pool."""
-        return probabilities(self.scores, self.links[:, 2:])
+class HeldOutRows(NamedTuple):
+    """One part of a split, before any trial has scored it."""
 
-    def positives(self, column: int) -> NDArray[np.bool_]:
-        """Which rows belong to the class of a column of scores."""
-        return self.labels == (column if self.scores.shape[1] > 1 else 1)
+    numbers: NDArray[np.int32]  # (row,) in the table, from 1
+    outcome: Outcome
+    groups: NDArray[np.int32] | None
+
+    def scored(self, scores: NDArray[np.float32], link: Floats, calibration: Floats | None = None) -> Predictions:
+        """From (column, row) scores."""
+        return Predictions(self.numbers, self.outcome, self.groups, scores.T, link, calibration)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,9 +98,9 @@ class Trial:
 
     split: dict[str, Any]  # its settings, with `seed` and the dataset's `fingerprint`
     recipe: Recipe
-    links: Floats
-    validation: HeldOut | None
-    test: HeldOut | None
+    links: Floats  # as in TrialResult
+    validation: Predictions | None
+    test: Predictions | None
     preparation: Callable[[], Preparation]  # read on demand; trials that share one get the same object
     predictor: Predictor | None
     features: NDArray[np.int32] | None = None  # those that a sparse model uses
@@ -105,24 +108,19 @@ class Trial:
 
 @dataclass
 class TrialResult:
-    """What training one trial gives. The fields up to `seconds` are columns of the results."""
+    """What training one trial gives."""
 
     status: str
     message: str
     evaluations: int | None = None
     train_error: float | None = None
-    train_auc: float | None = None
-    validation_auc: float | None = None
-    test_auc: float | None = None
-    test_pauc: float | None = None
-    test_specificity: float | None = None
-    test_brier: float | None = None
+    metrics: dict[str, float] = field(default_factory=dict)  # by their names in METRICS
     seconds: float | None = None
     resolved: dict[str, Any] | None = None  # the values that automatic settings took
     warning: str = ""  # of a good trial, such as that its solver did not converge
     predictor: Predictor | None = None
     features: NDArray[np.int32] | None = None  # those that a sparse model uses
-    links: NDArray[np.float64] | None = None  # (column, 4): slope and intercept to own log-odds, then to calibrated
+    links: Floats | None = None  # (column, 4): slope and intercept to its own log-odds, then to calibrated ones
     validation_scores: NDArray[np.float32] | None = None  # (column, row)
     test_scores: NDArray[np.float32] | None = None  # (column, row)
 

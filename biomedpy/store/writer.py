@@ -4,94 +4,43 @@ import errno
 import json
 import logging
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from filelock import FileLock, Timeout
-from numpy.typing import NDArray
 
 from biomedpy.errors import InputError, RunError
-from biomedpy.predictors import packed
-from biomedpy.predictors.network import Feedforward
-from biomedpy.prepare.preparation import Preparation
-from biomedpy.recipe import Prepare, Recipe
-from biomedpy.store.checksums import FIGURES, checksum_of, sealed
+from biomedpy.recipe import Recipe
+from biomedpy.store.checksums import checksum_sql
 from biomedpy.store.damage import Damage, find_damage, remove
 from biomedpy.store.database import (
     FILE,
+    LOCK_FILE,
     begin,
     bring_up_to_date,
     check_format,
     connect,
     count_trials,
-    format_of,
+    distinct_settings,
     is_blank,
-    preparation_name,
-    to_blob,
     unreadable,
 )
-from biomedpy.store.records import Axes, Provenance, TrialResult, parse_recipe
+from biomedpy.store.migrations import is_current
+from biomedpy.store.records import Axes, Provenance, parse_recipe
+from biomedpy.store.rows import BatchResult
+from biomedpy.store.schema import COLUMNS
+from biomedpy.store.stale import stale_in_grid
 
 logger = logging.getLogger("biomedpy")
 
-_LOCK = ".biomedpy.lock"
 _PAGE = 5000
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
 
 Entry = tuple[str, dict[str, Any]]  # a split's or a recipe's id and settings
-
-
-@dataclass
-class BatchResult:
-    """Rows for the store's tables. Workers fill them in, so the client has only to insert them."""
-
-    held_out: list[tuple[Any, ...]] = field(default_factory=list)
-    preparations: list[tuple[Any, ...]] = field(default_factory=list)
-    trials: list[tuple[Any, ...]] = field(default_factory=list)
-    arrays: list[tuple[Any, ...]] = field(default_factory=list)
-    failed: int = 0
-
-    def add_split(
-        self,
-        split: int,
-        train_rows: int,
-        test_rows: int,
-        validation: NDArray[np.int32] | None,
-        test: NDArray[np.int32] | None,
-    ) -> None:
-        """`validation` and `test` have three lines: row numbers, labels, and groups or -1."""
-        self.held_out.append(sealed(split, train_rows, test_rows, to_blob(validation, "<i4"), to_blob(test, "<i4")))
-
-    def add_preparation(self, split: int, prepare: Prepare, fitted: Preparation) -> None:
-        self.preparations.append(sealed(split, preparation_name(prepare), json.dumps(vars(fitted))))
-
-    def add_trial(self, split: int, recipe: int, result: TrialResult) -> None:
-        resolved = json.dumps(result.resolved) if result.resolved else None
-        figures = (getattr(result, name) for name in FIGURES)
-        self.trials.append(sealed(split, recipe, *figures, resolved, result.warning or None))
-        self.failed += result.status != "ok"
-
-    def add_arrays(self, split: int, recipe: int, result: TrialResult, keep_scores: bool) -> None:
-        """Of a good trial."""
-        parts = result.validation_scores, result.test_scores
-        scores = [to_blob(part if keep_scores else None, "<f4") for part in parts]
-        weights = result.predictor.weights if isinstance(result.predictor, Feedforward) else None
-        other = packed(result.predictor) if result.predictor and weights is None else None
-        blobs = to_blob(weights, "<f4"), to_blob(result.links, "<f8"), *scores, other, to_blob(result.features, "<i4")
-        self.arrays.append(sealed(split, recipe, *blobs))
-
-    def timings(self) -> Iterator[tuple[int, float]]:
-        """Each trial's recipe and seconds."""
-        return ((row[1], row[2 + FIGURES.index("seconds")] or 0.0) for row in self.trials)
-
-    def extend(self, other: "BatchResult") -> None:
-        for name, value in vars(other).items():
-            setattr(self, name, getattr(self, name) + value)
 
 
 def check_folder(folder: Path) -> None:
@@ -99,7 +48,7 @@ def check_folder(folder: Path) -> None:
     try:
         if not folder.exists():
             return
-        others = {path.name for path in folder.iterdir()} - {_LOCK, FILE, f"{FILE}-journal"}
+        others = {path.name for path in folder.iterdir()} - {LOCK_FILE, FILE, f"{FILE}-journal"}
         if (folder / FILE).exists():
             with closing(connect(folder, "rw")) as connection:
                 begin(connection)
@@ -117,7 +66,7 @@ def open_writer(folder: Path) -> Iterator["RunWriter"]:
     with ExitStack() as stack:
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(FileLock(folder / _LOCK, timeout=0))
+            stack.enter_context(FileLock(folder / LOCK_FILE, timeout=0))
             connection = stack.enter_context(closing(connect(folder, "rwc")))
         except Timeout:
             raise InputError(
@@ -131,15 +80,14 @@ def open_writer(folder: Path) -> Iterator["RunWriter"]:
 
 
 def _as_json(provenance: Provenance, axes: Axes) -> tuple[str, str]:
-    return json.dumps(asdict(provenance)), json.dumps(asdict(axes))
+    return json.dumps(provenance.to_json()), json.dumps(asdict(axes))
 
 
 class RunWriter:
     def __init__(self, folder: Path, connection: sqlite3.Connection) -> None:
         self._folder, self._connection = folder, connection
         try:
-            is_sealed = not is_blank(connection) and format_of(connection) > 1
-            self._damage = find_damage(connection) if is_sealed else Damage()
+            self._damage = Damage() if is_blank(connection) else find_damage(connection)
         except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
             raise unreadable(folder, error) from None
 
@@ -156,8 +104,8 @@ class RunWriter:
             ) from None
 
     def has_grid(self, splits: Iterable[Entry], recipes: Iterable[Entry]) -> bool:
-        """Whether the current grid has these ids, in this order."""
-        if self._damage or is_blank(self._connection):
+        """Whether the store is sound and of today's format, and its grid has these ids in this order."""
+        if self._damage or not is_current(self._connection):
             return False
         return self._has_ids("splits", splits) and self._has_ids("recipes", recipes)
 
@@ -189,10 +137,19 @@ class RunWriter:
                     ((name, position, json.dumps(settings)) for position, (name, settings) in enumerate(entries)),
                 )
             for table in ("explorations", "splits", "recipes"):
-                connection.execute(f"UPDATE {table} SET checksum = {checksum_of(table)} WHERE checksum IS NULL")
+                connection.execute(f"UPDATE {table} SET checksum = {checksum_sql(table)} WHERE checksum IS NULL")
 
     def counts(self) -> dict[str, int]:
         return count_trials(self._connection)
+
+    def stale(self) -> dict[str, int]:
+        """How many of the current grid's trials are stale, by reason."""
+        return stale_in_grid(self._connection, is_marked=True)
+
+    def distinct_settings(self, names: Sequence[str]) -> list[dict[str, Any]]:
+        if self._damage or is_blank(self._connection):
+            return []
+        return distinct_settings(self._connection, names)
 
     def split_key(self, position: int) -> int:
         return self._connection.execute("SELECT key FROM splits WHERE position = ?", [position]).fetchone()[0]
@@ -215,13 +172,13 @@ class RunWriter:
         """A trial that arrives twice is the same both times, and a retried one replaces its failure."""
         with self._transaction() as connection:
             for batch_result in batch_results:
-                for table, rule in (
-                    ("held_out", "IGNORE"),
-                    ("preparations", "IGNORE"),
-                    ("trials", "REPLACE"),
-                    ("arrays", "REPLACE"),
-                ):
-                    if rows := getattr(batch_result, table):
-                        connection.executemany(
-                            f"INSERT OR {rule} INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows
-                        )
+                _insert(connection, "held_out", batch_result.held_out, on_conflict="IGNORE")
+                _insert(connection, "preparations", batch_result.preparations, on_conflict="REPLACE")
+                _insert(connection, "trials", batch_result.trials, on_conflict="REPLACE")
+                _insert(connection, "arrays", batch_result.arrays, on_conflict="REPLACE")
+
+
+def _insert(connection: sqlite3.Connection, table: str, rows: list[tuple[Any, ...]], on_conflict: str) -> None:
+    columns = [*COLUMNS[table], "checksum"]
+    places = ", ".join("?" for _ in columns)
+    connection.executemany(f"INSERT OR {on_conflict} INTO {table} ({', '.join(columns)}) VALUES ({places})", rows)

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from biomedpy._utils.outputs import check_output, check_table_output, marked, table_csv, write_table, writing
+from biomedpy._utils.csv_files import as_csv
+from biomedpy._utils.outputs import check_output, check_table_output, marked, write_table, writing
 from biomedpy.errors import InputError
 from biomedpy.report.plots.style import render
 
@@ -29,7 +30,7 @@ def test_a_workbook_keeps_text_as_text_and_numbers_as_numbers(tmp_path):
 
 def test_csv_holds_no_formula():
     frame = pd.DataFrame({"=a": ["=1", None, "x\r=2"], "b": pd.Categorical(["+x", "-1", "é"]), "c": [-1.5, 2, None]})
-    rows = list(csv.reader(io.StringIO(table_csv(frame), newline=None)))
+    rows = list(csv.reader(io.StringIO(as_csv(frame), newline=None)))
     assert rows == [["'=a", "b", "c"], ["'=1", "'+x", "-1.5"], ["", "-1", "2.0"], ["x\n=2", "é", ""]]
     assert frame.iloc[0, 0] == "=1"
 

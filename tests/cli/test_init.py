@@ -7,9 +7,11 @@ import yaml
 from typer.testing import CliRunner
 
 from biomedpy.cli import app
-from biomedpy.data.table import Feature, Table, TableOptions
+from biomedpy.data.options import TableOptions
+from biomedpy.data.table import Feature, Table
 from biomedpy.errors import InputError
 from biomedpy.exploration.template import draft
+from biomedpy.outcomes.classes import Classes
 
 LABEL, POSITIVE = 'outcome: "5 years" # é', "no"
 
@@ -65,8 +67,7 @@ def drafted(tmp_path, labels, features=5, groups=None):
         "t.csv",
         (Feature("x"),) * features,
         np.broadcast_to(0.0, (len(labels), features)),
-        np.int32(labels),
-        ("a", "b"),
+        Classes(np.int32(labels), ("a", "b")),
         np.arange(len(labels), dtype=np.int32),
         None if groups is None else np.int32(groups),
     )

@@ -6,7 +6,7 @@ import pytest
 from biomedpy._utils.files import bundled_folder
 from biomedpy.data.bundled import BUNDLED, load_bundled
 from biomedpy.data.load import load_table
-from biomedpy.data.table import TableOptions
+from biomedpy.data.options import TableOptions
 from biomedpy.errors import InputError
 
 FOLDER = bundled_folder("datasets")

@@ -11,7 +11,8 @@ from biomedpy.data.cells.cells import read_cells
 from biomedpy.data.cells.reading import Reading
 from biomedpy.data.checks.novelty import Seen
 from biomedpy.data.load import load_table
-from biomedpy.data.table import Feature, TableOptions
+from biomedpy.data.options import TableOptions
+from biomedpy.data.table import Feature
 from biomedpy.errors import InputError
 
 ROWS = 60

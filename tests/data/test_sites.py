@@ -6,7 +6,7 @@ import yaml
 from biomedpy import InputError
 from biomedpy.data.dataset import Dataset
 from biomedpy.data.load import load_table
-from biomedpy.data.table import TableOptions
+from biomedpy.data.options import TableOptions
 from biomedpy.exploration.dataset_entry import dataset_lines
 
 BY_SITE = TableOptions("y", site="centre")

@@ -21,7 +21,7 @@ IMBALANCE = {
 @pytest.mark.parametrize("engine", [name for name in ENGINES if name != "estimator"])
 def test_every_engine_beats_chance_at_its_defaults(engine):
     trials = oracles.train_in_process({"datasets": ["wdbc", "thyroid"], "engines": [engine]})
-    assert [outcome.test_auc > 0.85 for *_, outcome in trials] == [True, True]
+    assert [outcome.metrics["test_auc"] > 0.85 for *_, outcome in trials] == [True, True]
     assert trials[1][2].test_scores.shape[0] == 3
 
 
@@ -31,7 +31,7 @@ def test_both_engines_come_close_to_the_ideal_observer():
         IMBALANCE | {"split": split, "prepare": {"scale": "none"}}
     ):
         ideal = roc_auc_score(prepared.test.labels, prepared.test.inputs @ prepared.dataset.source.mean_difference)
-        assert recipe["objective"] == "pauc" or outcome.test_auc > ideal - 0.01
+        assert recipe["objective"] == "pauc" or outcome.metrics["test_auc"] > ideal - 0.01
 
 
 def test_one_positive_trains_and_twins_share_a_result(monkeypatch):
@@ -42,7 +42,7 @@ def test_one_positive_trains_and_twins_share_a_result(monkeypatch):
     trials = oracles.train_in_process(IMBALANCE | {"split": split, "prepare": prepare})
     assert np.bincount(trials[0][0].undersampled.labels).tolist() == [1, 1]
     assert {outcome.status for *_, outcome in trials} == {"ok"}
-    auc = {(recipe["objective"], recipe.balance): outcome.test_auc for _, recipe, outcome in trials}
+    auc = {(recipe["objective"], recipe.balance): outcome.metrics["test_auc"] for _, recipe, outcome in trials}
     assert auc["auc", "none"] == auc["auc", "oversample"] != auc["auc", "undersample"]
     assert auc["rms", "none"] != auc["rms", "oversample"]
     assert len(flights) == 4  # of the swarm's six trials
@@ -63,7 +63,7 @@ def test_oversampling_several_classes_is_no_twin():
         "prepare": {"balance": ["none", "oversample"]},
         "engines": {"ffsaroc": {"epochs": 1}},
     }
-    first, second = (outcome.train_error for *_, outcome in oracles.train_in_process(exploration))
+    first, second = (outcome.metrics["train_error"] for *_, outcome in oracles.train_in_process(exploration))
     assert first != second
 
 
@@ -71,7 +71,7 @@ def test_balancing_shows_in_the_brier_score():
     split, prepare = {"test_fraction": 0.5}, {"balance": ["none", "oversample"]}
     exploration = {"datasets": "mammography", "split": split, "prepare": prepare, "engines": "logreg"}
     plain, balanced = (outcome for *_, outcome in oracles.train_in_process(exploration))
-    assert balanced.test_brier > 3 * plain.test_brier
+    assert balanced.metrics["test_brier"] > 3 * plain.metrics["test_brier"]
 
 
 def test_oversampling_and_selection_learn_nothing_from_shuffled_labels():
@@ -85,15 +85,17 @@ def test_oversampling_and_selection_learn_nothing_from_shuffled_labels():
             "engines": {"ffbp": {"optimizer": "adam", "epochs": 200}},
         }
         [(prepared, _, outcome)] = oracles.train_in_process(exploration)
-        assert prepared.train.inputs.shape[1] == 5 and outcome.train_auc > 0.9
-        aucs.append(outcome.test_auc)
+        assert prepared.train.inputs.shape[1] == 5 and outcome.metrics["train_auc"] > 0.9
+        aucs.append(outcome.metrics["test_auc"])
     assert abs(np.mean(aucs) - 0.5) < 3 * np.std(aucs) / np.sqrt(20)
 
 
 def test_logreg_is_scikit_learns():
     [(prepared, _, outcome)] = oracles.train_in_process({"datasets": "pimadiab", "engines": "logreg"})
     model = LogisticRegression(tol=1e-9).fit(prepared.train.inputs.astype(float), prepared.train.labels)
-    np.testing.assert_allclose(outcome.test_scores[0], model.decision_function(prepared.test.inputs), atol=1e-3)
+    np.testing.assert_allclose(
+        outcome.metrics["test_scores"][0], model.decision_function(prepared.test.inputs), atol=1e-3
+    )
 
 
 @pytest.mark.parametrize("engine", ["ffsaroc", "ffbp", "rb", "som", "logreg"])

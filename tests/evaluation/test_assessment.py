@@ -9,12 +9,16 @@ from sklearn.metrics import roc_auc_score
 from biomedpy import roc
 from biomedpy.ensemble.rounds import SplitScores, select_and_assess
 from biomedpy.ensemble.selection import Scored, choose
-from biomedpy.evaluation.assessment import Predictions, assess
+from biomedpy.evaluation.assessment import assess
+from biomedpy.outcomes.classes import Classes
+from biomedpy.outcomes.predictions import Predictions
 from biomedpy.stats.auc import AucMeasure, Cases, truth_of
 
 
 def scored(labels, log_odds, first_row=0):
-    return Scored(np.arange(len(labels)) + first_row, labels, None, np.float32(log_odds)[:, :, None])
+    return Scored(
+        np.arange(len(labels)) + first_row, Classes(labels, ("0", "1")), None, np.float32(log_odds)[:, :, None]
+    )
 
 
 def test_one_set_has_scikit_learns_area_and_delongs_error():
@@ -122,7 +126,10 @@ def test_where_sites_cannot_be_pooled_the_baseline_is_a_plain_mean_too():
     random, labels = np.random.default_rng(0), np.arange(40, dtype=np.int32) % 2
     ours = [np.full((40, 1), 0.5), expit(random.normal(labels)[:, None])]
     simple = [expit(random.normal(labels * strength)[:, None]) for strength in (0.2, 2)]
-    parts = [Predictions(np.arange(40) + 40 * at, labels, None, scores, 0.5) for at, scores in enumerate(ours)]
+    parts = [
+        Predictions(np.arange(40) + 40 * at, Classes(labels, ("0", "1")), None, scores, threshold=0.5)
+        for at, scores in enumerate(ours)
+    ]
     found = assess(parts, True, simple, ["a", "b"])
     assert found.baseline.value == pytest.approx(np.mean([roc_auc_score(labels, each) for each in simple]))
     assert found.lead.value == pytest.approx(found.auc.value - found.baseline.value)

@@ -5,7 +5,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, roc_auc_score
 from support import oracles
 
-from biomedpy.kernels.problem import Rows
 from biomedpy.kernels.scoring import Scorer
 
 SHAPES = {
@@ -23,12 +22,11 @@ SHAPES = {
 
 
 def judge(labels, scores):
-    rows = Rows(np.zeros((len(labels), 1)), labels, labels.max() + 1)
-    return Scorer(rows).take(np.atleast_2d(scores))
+    return Scorer(labels, int(labels.max()) + 1).take(np.atleast_2d(scores))
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_ranking_figures_match_scikit_learn(shape):
+def test_ranking_metrics_match_scikit_learn(shape):
     random = np.random.default_rng(1)
     sizes = [(1, 1), (99, 1), (1, 40), (10, 10), (32, 32), (33, 100), (500, 500), (3000, 700), (900, 5000)]
     for counts in [*sizes, *random.integers(1, 400, (12, 2))]:
@@ -36,7 +34,7 @@ def test_ranking_figures_match_scikit_learn(shape):
         scores = SHAPES[shape](random.normal(size=len(labels)) + labels).astype(np.float32)
         expected = [roc_auc_score(labels, scores.astype(float))]
         expected += [oracles.ranking(name, labels, scores.astype(float)) for name in ("pauc", "specificity")]
-        assert judge(labels, scores).ranking_figures(3) == pytest.approx(expected, abs=1e-12), counts
+        assert judge(labels, scores).ranking_metrics(3) == pytest.approx(expected, abs=1e-12), counts
 
 
 def test_several_classes_average_one_against_rest():
@@ -46,7 +44,7 @@ def test_several_classes_average_one_against_rest():
         np.mean([oracles.ranking(name, labels == c, scores[c]) for c in range(4)])
         for name in ("auc", "pauc", "specificity")
     ]
-    assert judge(labels, scores).ranking_figures(3) == pytest.approx(expected, abs=1e-12)
+    assert judge(labels, scores).ranking_metrics(3) == pytest.approx(expected, abs=1e-12)
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
@@ -54,7 +52,7 @@ def test_several_classes_average_one_against_rest():
 def test_a_score_that_is_not_finite_never_wins(bad, row):
     scores = np.arange(70.0)
     scores[row] = bad
-    assert judge(np.repeat([0, 1], 35), scores).ranking_figures(3) == [-np.inf] * 3
+    assert judge(np.repeat([0, 1], 35), scores).ranking_metrics(3) == [-np.inf] * 3
 
 
 def test_calibration_is_a_logistic_regression_on_smoothed_targets():

@@ -6,9 +6,10 @@ from scipy.special import expit
 from sklearn.metrics import brier_score_loss, roc_auc_score, roc_curve
 
 from biomedpy import roc
-from biomedpy.kernels.problem import Rows
 from biomedpy.kernels.scoring import Scorer
-from biomedpy.outcomes.metrics import METRICS
+from biomedpy.outcomes.classes import Classes
+from biomedpy.outcomes.metrics import measure, measure_draws
+from biomedpy.outcomes.predictions import Predictions
 from biomedpy.stats.auc import AucMeasure, Cases
 
 
@@ -18,8 +19,12 @@ def tied_scores(seed):
     return positive, (random.random(len(positive)) * 0.7 + 0.3 * positive).round(1 + seed % 3).astype(np.float32)
 
 
+def predictions_of(positive, values):
+    return Predictions(np.arange(len(values)), Classes(positive.astype(np.int32), ("0", "1")), None, values[:, None])
+
+
 def plain(name, positive, values):
-    return METRICS[name].weighted(positive, values, np.ones((len(values), 1)))[0][0]
+    return measure(name, predictions_of(positive, values))
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -36,15 +41,17 @@ def test_a_weighted_metric_equals_that_of_the_repeated_rows(seed):
         "test_specificity": 1 - alarms[hits >= 0.9 - 1e-12].min(),
     }
     for name, value in expected.items():
-        assert METRICS[name].weighted(positive, scores, weights)[0][0] == pytest.approx(value, abs=1e-6), name
+        assert measure_draws(name, [predictions_of(positive, scores)], [weights])[0] == pytest.approx(
+            value, abs=1e-6
+        ), name
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_the_stored_figures_and_the_fast_areas_follow_the_definitions(seed):
     positive, scores = tied_scores(seed)
-    scorer = Scorer(Rows(scores[:, None], positive.astype(np.int32), 2)).take(scores[None])
+    scorer = Scorer(positive.astype(np.int32), 2).take(scores[None])
     defined = [plain(name, positive, scores) for name in ("test_auc", "test_pauc", "test_specificity")]
-    assert scorer.ranking_figures(3) == pytest.approx(defined, abs=1e-9)
+    assert scorer.ranking_metrics(3) == pytest.approx(defined, abs=1e-9)
     assert scorer.brier(np.array([[1.0, 0.0]])) == pytest.approx(plain("test_brier", positive, expit(scores)))
     area = AucMeasure([Cases(positive[:, None], np.arange(len(scores)))]).of([scores[:, None]])
     assert [area.value, roc.auc(positive, scores)] == pytest.approx([defined[0]] * 2, abs=1e-12)

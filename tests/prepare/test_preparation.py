@@ -10,7 +10,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
 
 from biomedpy.data.table import Feature
-from biomedpy.prepare.preparation import Preparation, fit_preparation, oversampling_weights, undersampled_rows
+from biomedpy.prepare.balancing import oversampling_weights, undersampled_rows
+from biomedpy.prepare.preparation import Preparation, fit_preparation
 from biomedpy.recipe import Prepare
 
 NUMERIC = [Feature(name) for name in "abcdefgh"]

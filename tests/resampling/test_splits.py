@@ -7,6 +7,7 @@ from biomedpy.data.bundled import load_bundled
 from biomedpy.data.dataset import Dataset
 from biomedpy.data.simulate import Gaussian
 from biomedpy.data.table import Feature, Table
+from biomedpy.outcomes.classes import Classes
 from biomedpy.resampling.designs import Design
 from biomedpy.resampling.splits import Split
 
@@ -14,7 +15,7 @@ from biomedpy.resampling.splits import Split
 def dataset(labels, groups=None, test_rows=0):
     labels, rows = np.int32(labels), np.arange(len(labels), dtype=np.int32)
     classes = ("benign", "malignant", "other")[: labels.max() + 1]
-    table = Table("t.csv", (Feature("x"),), rows[:, None] * 1.0, labels, classes, rows + 1, groups, test_rows)
+    table = Table("t.csv", (Feature("x"),), rows[:, None] * 1.0, Classes(labels, classes), rows + 1, groups, test_rows)
     return Dataset("t", table)
 
 
@@ -113,8 +114,8 @@ def test_simulated_classes_are_the_papers(features, correlated):
     source = Gaussian(features, correlated)
     test = Split(0, Design.of({"train_size": 10, "test_size": 40_000})).parts(Dataset("gaussian", source))[2]
     ideal = test.values @ np.linalg.solve(source.covariance, source.mean_difference)
-    assert roc_auc_score(test.labels, ideal) == pytest.approx(0.9, abs=0.005)
-    np.testing.assert_allclose(np.cov(test.values[test.labels == 1].T), source.covariance, atol=0.04)
+    assert roc_auc_score(test.outcome.labels, ideal) == pytest.approx(0.9, abs=0.005)
+    np.testing.assert_allclose(np.cov(test.values[test.outcome.labels == 1].T), source.covariance, atol=0.04)
     np.testing.assert_allclose(source.mean_difference / source.mean_difference[-1], np.arange(features, 0, -1), 1e-6)
     correlations = source.covariance[np.triu_indices(features, 1)]
     assert (correlations.mean(), correlations.std()) == pytest.approx((0.08 * correlated, 0.2 * correlated), abs=0.02)

@@ -80,7 +80,7 @@ with connection:
 """
 
 
-@pytest.mark.parametrize(("statements", "version"), [(9, 1), (22, 1), (1000, 2)])
+@pytest.mark.parametrize(("statements", "version"), [(9, 1), (22, 1), (1000, 3)])
 def test_a_killed_migration_leaves_a_run_that_opens(tmp_path, statements, version):
     folder = shutil.copytree(OLD, tmp_path / "run")
     before = biomedpy.open_run(folder).results

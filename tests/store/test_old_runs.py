@@ -15,11 +15,10 @@ import pytest
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 import biomedpy
-from biomedpy.store.database import FORMAT_VERSION
 from biomedpy.store.reader import StoredRun
 
 
-@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+@pytest.fixture(params=[1, 2])
 def folder(request, tmp_path):
     return shutil.copytree(Path(__file__).with_name(f"format-{request.param}"), tmp_path / "run")
 

@@ -8,7 +8,8 @@ from sklearn.metrics import roc_curve
 
 from biomedpy.engines import ENGINES
 from biomedpy.engines.base import Sample, TrainingInput
-from biomedpy.execution.trials import PreparedSplit, train_recipes
+from biomedpy.execution.prepared import PreparedSplit
+from biomedpy.execution.trials import train_recipes
 from biomedpy.exploration.reader import read_plan
 from biomedpy.recipe import Prepare, Recipe, Topology
 

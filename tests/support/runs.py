@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from biomedpy.store.records import Axes, DatasetRecord, HeldOut, Provenance
+from biomedpy.outcomes.classes import Classes
+from biomedpy.outcomes.predictions import Predictions
+from biomedpy.store.records import Axes, DatasetRecord, Provenance
 
 
 class MadeRun:
@@ -64,6 +66,11 @@ class MadeRun:
     def trials(self, ids):
         return [SimpleNamespace(test=self.held[trial], predictor=None) for trial in ids]
 
+    notes = ()
+
+    def distinct_settings(self, names):
+        return []
+
     def dropped(self, splits):
         return []
 
@@ -79,7 +86,7 @@ def tested():
         """A trial's results from its test rows, for two classes."""
         scores = np.asarray(scores, np.float32)
         gaps = scores[labels == 1, None] - scores[labels == 0]
-        held = HeldOut(rows + 1, labels, groups, scores[:, None], np.array([[1.0, 0.0, 1.0, 0.0]]))
+        held = Predictions(rows + 1, Classes(labels, ("0", "1")), groups, scores[:, None], np.array([[1.0, 0.0]]))
         return {"test_auc": (np.sign(gaps).mean() + 1) / 2, "test_rows": len(rows), "held": held}
 
     return results

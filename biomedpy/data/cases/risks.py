@@ -11,8 +11,8 @@ from biomedpy._utils.arrays import Floats, Indices
 from biomedpy._utils.text import counted
 from biomedpy.data.cells.cells import Cells
 from biomedpy.data.columns.roles import left_out, patient_names
+from biomedpy.data.options import TableOptions
 from biomedpy.data.quoting import excerpt
-from biomedpy.data.table import TableOptions
 from biomedpy.data.values.categories import fold
 from biomedpy.errors import InputError
 

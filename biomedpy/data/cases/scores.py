@@ -14,7 +14,8 @@ from biomedpy.data.cells.reading import Reading
 from biomedpy.data.checks.dependence import independent_rows
 from biomedpy.data.columns.kinds import number_remarks
 from biomedpy.data.columns.roles import label_notes, missing_labels, patient_names
-from biomedpy.data.table import DEPENDENT_ROWS, TableOptions
+from biomedpy.data.options import TableOptions
+from biomedpy.data.table import DEPENDENT_ROWS
 from biomedpy.data.values.numbers import matches
 from biomedpy.errors import InputError
 

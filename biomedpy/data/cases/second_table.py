@@ -10,9 +10,11 @@ from biomedpy.data.cells.reading import Reading
 from biomedpy.data.checks.dependence import related_rows, without_copies
 from biomedpy.data.checks.novelty import seen_in
 from biomedpy.data.columns.kinds import as_categories, encode
+from biomedpy.data.columns.outcome import read_outcome
 from biomedpy.data.columns.roles import labelled, numbered, patient_names, site_names
+from biomedpy.data.options import TableOptions
 from biomedpy.data.quoting import excerpt
-from biomedpy.data.table import DEPENDENT_ROWS, Feature, Table, TableOptions
+from biomedpy.data.table import DEPENDENT_ROWS, Feature, Table
 from biomedpy.data.values.categories import in_order, level_codes
 from biomedpy.errors import InputError, suggest
 
@@ -31,8 +33,8 @@ def joined(table: Table, test: Table) -> Table:
         if feature.levels is not None:
             features[at] = Feature(feature.name, levels := tuple(in_order(feature.levels)))
             column[column >= 0] = np.array(level_codes(feature.levels, levels))[column[column >= 0].astype(int)]
-    labels, numbers = np.r_[table.labels, test.labels], np.r_[table.row_numbers, test.row_numbers]
-    both = replace(table, features=tuple(features), values=values, labels=labels, row_numbers=numbers)
+    outcome, numbers = table.outcome.followed_by(test.outcome), np.r_[table.row_numbers, test.row_numbers]
+    both = replace(table, features=tuple(features), values=values, outcome=outcome, row_numbers=numbers)
     if table.sites is not None:
         if test.sites is None:
             raise InputError(f"{test.source}: it lacks the site column of {table.source}. Add it, or leave out `site`.")
@@ -43,7 +45,7 @@ def joined(table: Table, test: Table) -> Table:
     if table.groups is not None or test.groups is not None:
         groups, patients = numbered([*_patients(table, "row"), *_patients(test, "test row")])
         both = replace(both, groups=groups, patients=patients)
-    return replace(both, test_rows=len(test.labels))
+    return replace(both, test_rows=len(test.outcome))
 
 
 def _patients(table: Table, prefix: str) -> list[str]:
@@ -83,7 +85,8 @@ def _test_table(table: Table, main: Cells, cells: Cells, options: TableOptions) 
             new, order = np.unique(codes[is_new].astype(int), return_inverse=True)
             values[is_new, at] = len(feature.levels) + order
             features[at] = Feature(feature.name, (*feature.levels, *((spelled.levels or ())[code] for code in new)))
-    test = Table(cells.source, tuple(features), values, labels, table.classes, row_numbers)
+    outcome = read_outcome(cells, options, labels, table.outcome.classes)
+    test = Table(cells.source, tuple(features), values, outcome, row_numbers)
 
     if options.group is not None:
         group = cells.find(main.names[main.find(options.group)], "group")
@@ -104,10 +107,10 @@ def _test_table(table: Table, main: Cells, cells: Cells, options: TableOptions) 
 
     kept, codes_kept, of_copies = without_copies(cells, values, labels, test.groups, options.duplicates)
     test = test.of_rows(kept, codes_kept)
-    related = related_rows(cells.select(kept), places, test.values, test.labels, test.groups, {label, site})
+    related = related_rows(cells.select(kept), places, test.values, test.outcome.labels, test.groups, {label, site})
     training = {row.tobytes() for row in table.values}
     copies = sum(row.tobytes() in training for row in test.values)
-    if len(training) > 0.95 * len(table.labels) and copies > 0.1 * len(kept):
+    if len(training) > 0.95 * len(table.outcome) and copies > 0.1 * len(kept):
         related.append(f"{DEPENDENT_ROWS}: {copies:,} of its rows are also in {table.source}, which flatters the test.")
     notes = [*related, *(note for note in of_copies if "changes nothing" not in note), *warnings, *remarks]
     return replace(test, notes=tuple(_about(cells.source, note) for note in notes))
@@ -121,7 +124,7 @@ def _about(source: str, note: str) -> str:
 
 
 def _labels(table: Table, main: Cells, main_label: int, cells: Cells, label: int) -> np.ndarray:
-    class_of = dict(zip(map(str, main.categories(main_label)), table.labels.tolist(), strict=True))
+    class_of = dict(zip(map(str, main.categories(main_label)), table.outcome.labels.tolist(), strict=True))
     known = encode(cells, label, list(class_of), ()).astype(np.int64)
     if (known < 0).any():
         row = int(known.argmin())
@@ -130,6 +133,8 @@ def _labels(table: Table, main: Cells, main_label: int, cells: Cells, label: int
             + suggest(cells.cell(row, label), class_of)
         )
     labels = np.array(list(class_of.values()), dtype=np.int32)[known]
-    if len(absent := np.setdiff1d(table.labels, labels)):
-        raise InputError(f'{cells.source}: no row is of class "{table.classes[absent[0]]}". An AUC needs every class.')
+    if len(absent := np.setdiff1d(table.outcome.labels, labels)):
+        raise InputError(
+            f'{cells.source}: no row is of class "{table.outcome.classes[absent[0]]}". An AUC needs every class.'
+        )
     return labels

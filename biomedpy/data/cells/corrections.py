@@ -13,8 +13,8 @@ from biomedpy._utils.text import counted
 from biomedpy.data.cells.cells import Cells
 from biomedpy.data.cells.parsing import Parsed
 from biomedpy.data.formats.raw_cells import Column, trimmed
+from biomedpy.data.options import TableOptions
 from biomedpy.data.quoting import excerpt
-from biomedpy.data.table import TableOptions
 from biomedpy.data.values.categories import fold
 from biomedpy.data.values.numbers import read_plain
 

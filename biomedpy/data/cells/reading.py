@@ -8,8 +8,9 @@ import pandas as pd
 
 from biomedpy.data.cells.cells import Cells, Source, read_cells
 from biomedpy.data.cells.corrections import corrected, missing_notes
+from biomedpy.data.options import texts, typed_options
 from biomedpy.data.quoting import beside_refusals
-from biomedpy.data.table import Feature, texts, typed_options
+from biomedpy.data.table import Feature
 from biomedpy.errors import InputError, suggest
 
 
@@ -47,6 +48,7 @@ class Reading:
     def read(self, source: Source, expect: Sequence[str], options: Mapping[str, Any] | None = None) -> Cells:
         """`options` are a caller's, so each has to act. What is remembered applies where it can."""
         given = typed_options(options or {})
+        given.pop("outcome", None)  # it has no say in how cells are read
         both = self.like(given)
         if self.transpose and "transpose" not in given and _is_upright_frame(source, expect):
             both = replace(both, transpose=False)

@@ -16,13 +16,13 @@ _SAMPLE = 2000  # rows, which clear most columns of a long table
 
 def study_warnings(table: Table) -> tuple[list[str], list[str]]:
     """Those about the layout and leaks, and those about small classes."""
-    rows, labels = len(table.labels), table.labels
-    sizes = np.bincount(labels, minlength=len(table.classes))
+    rows, labels = len(table.outcome), table.outcome.labels
+    sizes = np.bincount(labels, minlength=len(table.outcome.classes))
     warnings = list(_not_a_row_per_case(table))
     sample = np.random.default_rng(0).integers(rows, size=_SAMPLE) if rows > 2 * _SAMPLE else None
     small = [
         f'Class "{name}" has only {size} row{"s" * (size != 1)}. With under {_FEW_ROWS}, its AUC is mostly chance.'
-        for name, size in zip(table.classes, sizes.tolist(), strict=True)
+        for name, size in zip(table.outcome.classes, sizes.tolist(), strict=True)
         if size < _FEW_ROWS
     ]
     for feature, values, absent in zip(table.features, table.values.T, np.isnan(table.values).T, strict=True):
@@ -36,7 +36,8 @@ def study_warnings(table: Table) -> tuple[list[str], list[str]]:
         gaps = np.bincount(labels[absent], minlength=len(sizes))
         if (odd := _class_with_odd_gaps(gaps, sizes)) is not None:
             warnings.append(
-                f'Column "{feature.name}" is missing in {gaps[odd] / sizes[odd]:.0%} of class "{table.classes[odd]}" '
+                f'Column "{feature.name}" is missing in {gaps[odd] / sizes[odd]:.0%} of class '
+                f'"{table.outcome.classes[odd]}" '
                 f"and {(gaps.sum() - gaps[odd]) / (rows - sizes[odd]):.0%} of the other rows. A model can learn who "
                 "was measured instead of who is ill."
             )
@@ -57,7 +58,7 @@ def _not_a_row_per_case(table: Table) -> Iterator[str]:
                 "pivot the table to one row for each case, with a column for each test."
             )
         if is_named(FREQUENCY, name) and (values >= 0).all() and (values == np.round(values)).all():
-            rest = np.column_stack([np.delete(table.values, at, axis=1), table.labels])
+            rest = np.column_stack([np.delete(table.values, at, axis=1), table.outcome.labels])
             combinations = math.prod(len(np.unique(column)) for column in rest.T)
             if combinations / 2 <= len(np.unique(rest, axis=0)) == len(rest):
                 yield (

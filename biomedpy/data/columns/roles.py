@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from biomedpy._utils.text import counted
 from biomedpy.data.cells.cells import Cells
+from biomedpy.data.options import TableOptions
 from biomedpy.data.quoting import excerpt
-from biomedpy.data.table import TableOptions
 from biomedpy.data.values.categories import fold, in_order
 from biomedpy.errors import InputError
 

@@ -9,7 +9,8 @@ from biomedpy.engines import ENGINES
 from biomedpy.execution.local.processes import TINY_SECONDS, is_small, threads_would_queue
 from biomedpy.execution.worker import SplitTrials
 from biomedpy.exploration.plan import Plan
-from biomedpy.store.writer import BatchResult, RunWriter
+from biomedpy.store.rows import BatchResult
+from biomedpy.store.writer import RunWriter
 
 MAX_TRIALS = 1000
 _MAX_BYTES = 16_000_000  # of results
@@ -78,9 +79,10 @@ def missing_batches(plan: Plan, writer: RunWriter, target_seconds: Callable[[], 
     batch, size, room = Batch(plan.datasets[0]), 0, target_seconds()
     has_twins, wants_processes = len(plan.prepare.values["balance"]) > 1, threads_would_queue(plan)
     for position, (study, split) in enumerate(plan.splits()):
-        key, family, sized = writer.split_key(position), None, study.cut(split.inner[1]) if split.inner else study
+        key, previous, sized = writer.split_key(position), None, study.cut(split.inner[1]) if split.inner else study
         for recipe_key, recipe in writer.missing(key):
-            is_twin = has_twins and family == (family := recipe.family)  # these must stay together
+            is_twin = has_twins and previous is not None and recipe.differs_only_in_balance(previous)
+            previous = recipe
             recipe, seconds = plan.with_code(recipe), sized.seconds(recipe)
             expected = pace.seconds(study.dataset, recipe.label) if recipe.code else seconds
             full = expected > room or batch.trials >= MAX_TRIALS or size > _MAX_BYTES

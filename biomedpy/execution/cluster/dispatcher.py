@@ -23,7 +23,7 @@ from biomedpy.execution import worker_state
 from biomedpy.execution.cluster import remote_tasks
 from biomedpy.execution.cluster.batching import Batch
 from biomedpy.execution.cluster.dask_internals import on_loop_of, ready_threads
-from biomedpy.store.writer import BatchResult
+from biomedpy.store.rows import BatchResult
 
 logger = logging.getLogger("biomedpy")
 

@@ -15,7 +15,8 @@ from biomedpy.execution.cluster.dispatcher import Dispatcher
 from biomedpy.execution.progress import Progress
 from biomedpy.exploration.plan import Plan
 from biomedpy.store.records import TrialResult
-from biomedpy.store.writer import BatchResult, RunWriter
+from biomedpy.store.rows import BatchResult
+from biomedpy.store.writer import RunWriter
 
 logger = logging.getLogger("biomedpy")
 

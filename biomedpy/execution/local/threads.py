@@ -7,11 +7,12 @@ import numpy as np
 
 from biomedpy.data.dataset import Dataset
 from biomedpy.errors import RunError
-from biomedpy.execution.trials import PreparedSplit, train_recipes
+from biomedpy.execution.prepared import PreparedSplit
+from biomedpy.execution.trials import train_recipes
 from biomedpy.exploration.plan import Plan
 from biomedpy.recipe import Recipe
 from biomedpy.resampling.splits import Split
-from biomedpy.store.records import HeldOut, Trial
+from biomedpy.store.records import Trial
 
 
 def train_on_threads(plan: Plan, threads: int) -> list[list[Trial]]:
@@ -31,11 +32,11 @@ def train_on_threads(plan: Plan, threads: int) -> list[list[Trial]]:
 
 def _train(dataset: Dataset, split: Split, recipes: list[Recipe], halt: np.ndarray, keep_large: bool) -> list[Trial]:
     prepared, trials = PreparedSplit(dataset, split, recipes[0].prepare), []
-    preparation, lines = prepared.preparation, prepared.held_out_lines()[1]
+    preparation, rows = prepared.preparation, prepared.parts["test"].rows
     for recipe, result in zip(recipes, train_recipes(prepared, recipes, halt, keep_large), strict=True):
-        if result.links is None or result.test_scores is None or lines is None:
+        if result.links is None or result.test_scores is None:
             raise RunError(f"{recipe.label} could not be trained: {result.message}")
-        test = HeldOut.of(lines, result.test_scores, result.links)
+        test = rows.scored(result.test_scores, result.links[:, :2], result.links[:, 2:])
         trials.append(
             Trial({}, recipe, result.links, None, test, lambda: preparation, result.predictor, result.features)
         )

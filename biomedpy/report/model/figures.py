@@ -60,7 +60,7 @@ def _roc_and_calibration(name: str, series: list[tuple[str, Assessment, int]], o
     left.set_title("ROC curve", y=1)
     handles, reach = [], 0.05
     for (label, found, column), color, marker in zip(series, PALETTE, MARKERS, strict=False):
-        tested = [predictions.held_out() for predictions in found.predictions]
+        tested = list(found.predictions)
         if mean := curves.mean_roc(tested, column):
             handles += left.plot(
                 *mean[:2], color=color, label=f"{plain(label)}: AUC {found.class_aucs[column].value:.3f}"
@@ -87,7 +87,7 @@ def _roc_and_calibration(name: str, series: list[tuple[str, Assessment, int]], o
 def _test_calibration(found: Assessment) -> Picture:
     figure, (axes,) = panels(1, 1, (3, 3), (0.65, 0.55, 0.2, 0.3))
     [rows] = found.predictions
-    frame_calibration(axes, draw_calibration(axes, rows.cases.truth[:, 0], rows.probabilities[:, 0], rows.groups)[1])
+    frame_calibration(axes, draw_calibration(axes, rows.truth[:, 0], rows.probabilities[:, 0], rows.groups)[1])
     axes.set_title("Calibration on the test file", y=1)
     caption = "A smooth calibration curve where the rows allow one, and bins of rows, with 95% intervals."
     return Picture("calibration", figure, caption)

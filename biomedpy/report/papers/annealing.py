@@ -13,13 +13,13 @@ from biomedpy.comparison.improvement import INCREASES, increases, percent
 from biomedpy.comparison.pairs import Pairs
 from biomedpy.comparison.tables import of_pairs
 from biomedpy.outcomes.metrics import METRIC, METRICS
+from biomedpy.outcomes.predictions import Predictions
 from biomedpy.report.blocks import Block, Chapter, table_block
 from biomedpy.report.plots.roc import draw_curve, prepare_axes
 from biomedpy.report.plots.style import PALETTE, legend, plain
 from biomedpy.report.run.figures import Picture, panels
 from biomedpy.report.run.findings import Findings, Paper
 from biomedpy.report.run.pairs_chapter import ONE_SPLIT, comparison, improvement_table
-from biomedpy.store.records import HeldOut
 
 _AUC_EDGES = (0, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 1)
 _OTHER_EDGES = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1)
@@ -90,7 +90,7 @@ def most_improved(pairs: Pairs) -> Picture | None:
     for axes, (trials, tested, increase) in zip(places, chosen, strict=True):
         prepare_axes(axes)
         for (_, trial), held, color in zip(trials.iterrows(), tested, PALETTE, strict=False):
-            labels, scores = held.positives(0), held.scores[:, 0]
+            labels, scores = held.truth[:, 0], held.scores[:, 0]
             label = f"{plain(trial['engine'], 20)}: AUC {trial[METRIC]:.3f}"
             draw_curve(axes, roc.curve(labels, scores), roc.binormal(labels, scores), label=label, color=color)
         legend(axes, loc="lower right")
@@ -113,7 +113,7 @@ def _title_keys(grid: Grid) -> list[str]:
     return [name for name in grid.study if name in ("dataset", "test_fraction", "prevalence")]
 
 
-def _most_improved(pairs: Pairs) -> Iterator[tuple[pd.DataFrame, list[HeldOut], float]]:
+def _most_improved(pairs: Pairs) -> Iterator[tuple[pd.DataFrame, list[Predictions], float]]:
     grid = pairs.grid
     two_classes = [record.name for record in grid.run.provenance.datasets if len(record.classes) == 2]
     frame = pairs.labelled(_title_keys(grid)).assign(increase=percent(pairs, METRIC))

@@ -10,12 +10,12 @@ from biomedpy.comparison.best import setting_columns
 from biomedpy.comparison.grid import describe
 from biomedpy.comparison.winners import CLASSES_NOTE, confusion, per_class
 from biomedpy.outcomes.metrics import METRIC
+from biomedpy.outcomes.predictions import Predictions
 from biomedpy.report.blocks import Block, Chapter, Table, table_block
 from biomedpy.report.formats import one_line
 from biomedpy.report.plots.style import PALETTE
 from biomedpy.report.run import figures
 from biomedpy.report.run.findings import Findings
-from biomedpy.store.records import HeldOut
 
 _MAX_CLASS_REPORTS = 4
 _MAX_MATRIX = 30
@@ -80,7 +80,7 @@ def _interval(found: Findings, configuration: str) -> str:
     tested = found.grid.held_out(list(trials["trial"][trials["configuration"] == configuration]))
     if tested is None or tested[0].scores.shape[1] > 1:
         return ""
-    estimate = roc.auc_interval(tested[0].positives(0), tested[0].scores[:, 0], groups=tested[0].groups)
+    estimate = roc.auc_interval(tested[0].truth[:, 0], tested[0].scores[:, 0], groups=tested[0].groups)
     return _between(estimate.low, estimate.high)
 
 
@@ -94,8 +94,8 @@ def _blocks(found: Findings) -> Iterator[Block]:
     if 1 < len(found.winners) < len(found.board):
         yield table_block("", found.winners.drop(columns=["rank", "configuration"]), sortable=True)
     winners = found.winners.sort_values(f"{METRIC}_mean", ascending=False).drop_duplicates(grid.data_axes).sort_index()
-    series: list[tuple[str, list[HeldOut], int]] = []
-    detailed: list[tuple[str, list[HeldOut], list[str]]] = []
+    series: list[tuple[str, list[Predictions], int]] = []
+    detailed: list[tuple[str, list[Predictions], list[str]]] = []
     for row in winners.to_dict("records"):
         trials = grid.trials[grid.trials["configuration"] == row["configuration"]]
         drawn = trials[trials["repeat"] <= trials["repeat"].head(_MAX_SPLITS).max()]

@@ -12,9 +12,9 @@ from biomedpy.comparison.grid import Grid, cells, describe
 from biomedpy.comparison.pairs import Pairs
 from biomedpy.evaluation import curves
 from biomedpy.outcomes.metrics import METRIC
+from biomedpy.outcomes.predictions import Predictions
 from biomedpy.report.plots.roc import prepare_axes
 from biomedpy.report.plots.style import GREY, PALETTE, Drawing, legend, plain
-from biomedpy.store.records import HeldOut
 
 MARKERS = "os^DvPX"
 _MAX_POINTS = 20_000
@@ -113,7 +113,7 @@ def axis_effects(grid: Grid) -> Picture | None:
     return Picture("effects", figure, caption + " These are descriptions, not tests.")
 
 
-def roc_and_calibration(name: str, series: list[tuple[str, list[HeldOut], int]], caption: str) -> Picture:
+def roc_and_calibration(name: str, series: list[tuple[str, list[Predictions], int]], caption: str) -> Picture:
     """Each series has a label, the trials' test rows and a column of their scores."""
     alone = len(series) == 1
     # Networks trained on a ranking have no probabilities but the calibrated ones.

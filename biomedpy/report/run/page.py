@@ -11,6 +11,7 @@ from biomedpy._utils.text import counted
 from biomedpy.comparison.grid import Grid, describe, summarise
 from biomedpy.data.table import DEPENDENT_ROWS
 from biomedpy.errors import InputError, suggest
+from biomedpy.exploration.revisions import outdated_notes
 from biomedpy.report.blocks import MAX_ROWS, Block, Chapter, Image, Table, for_reading, table_block
 from biomedpy.report.formats import as_text, prose
 from biomedpy.report.plots.style import embedded, styled
@@ -125,7 +126,7 @@ class RunReport:
 def _cautions(run: StoredRun) -> list[str]:
     """What a reader must know before trusting the answer."""
     total, done, failed = run.counts.values()
-    lines = [run.damage_note] if run.damage else []
+    lines: list[str] = [*run.notes, *outdated_notes(run)]
     if (missing := total - done - failed) > 0:
         lines.append(
             f"The run is unfinished: {missing:,} of {total:,} trials are still to train, so figures may change."

@@ -15,7 +15,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from biomedpy._utils.outputs import check_output, marked, table_csv, writing
+from biomedpy._utils.csv_files import as_csv
+from biomedpy._utils.outputs import check_output, marked, writing
 from biomedpy.errors import InputError
 from biomedpy.evaluation.validation_summary import RATES, Summary
 from biomedpy.report.templates import fill
@@ -48,7 +49,7 @@ def write_folder(
     """Returns the page's path. Nothing is changed unless every file may be written."""
     check_folder(folder, inputs, force)
     files, plots = _figures(drawings)
-    files |= {f"tables/{name}.csv": table_csv(_with_counts(frame)).encode() for name, frame in tables.items()}
+    files |= {f"tables/{name}.csv": as_csv(_with_counts(frame)).encode() for name, frame in tables.items()}
     files["methods.txt"] = f"{methods}\n".encode()
     files["summary.json"] = json.dumps(summary, indent=2, allow_nan=False).encode() + b"\n"
     listing = " ".join(f"{name}={_digest(content)}" for name, content in files.items())

@@ -6,7 +6,7 @@ from biomedpy import InputError
 from biomedpy.data.cases.encoding import encode_cases
 from biomedpy.data.cells.reading import Reading
 from biomedpy.data.load import load_table
-from biomedpy.data.table import TableOptions
+from biomedpy.data.options import TableOptions
 
 
 def test_a_callers_options_add_to_those_remembered():

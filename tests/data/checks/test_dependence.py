@@ -9,7 +9,8 @@ import pytest
 
 import biomedpy
 from biomedpy.data.load import load_table
-from biomedpy.data.table import DEPENDENT_ROWS, TableOptions
+from biomedpy.data.options import TableOptions
+from biomedpy.data.table import DEPENDENT_ROWS
 
 
 def patients(count, each=1, spread=0.1, columns=8, seed=0):

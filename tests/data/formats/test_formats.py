@@ -13,7 +13,8 @@ import pytest
 from biomedpy.data.cells.cells import read_cells
 from biomedpy.data.formats import limits
 from biomedpy.data.load import load_table
-from biomedpy.data.table import Feature, TableOptions
+from biomedpy.data.options import TableOptions
+from biomedpy.data.table import Feature
 from biomedpy.errors import InputError
 
 OPTIONS = TableOptions("diagnosis", ("malignant",))

@@ -1,0 +1,113 @@
+"""From a trained engine to the scores and the metrics of each part of its split."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from biomedpy._utils.arrays import Floats
+from biomedpy.engines.base import Trained, TrainingError
+from biomedpy.execution.prepared import PreparedPart, PreparedSplit, sample_of
+from biomedpy.kernels import scoring
+from biomedpy.outcomes.classes import Classes
+from biomedpy.outcomes.metrics import METRICS, definition_for, measure, part_of
+
+_COMPILED = {"train_auc", "validation_auc", "test_auc", "test_pauc", "test_specificity", "test_brier"}
+_NOT_FINITE = "some scores are not finite. Scale the inputs, or lower learning_rate, step or init_range."
+
+
+class Judged(NamedTuple):
+    scores: dict[str, scoring.Scores]  # by part, as (column, row)
+    link: Floats  # from those to the engine's own log-odds
+    calibration: Floats  # and to calibrated ones
+    metrics: dict[str, float]
+
+
+class Scorer(Protocol):
+    """One thread's, for one prepared split."""
+
+    def judge(self, fit: Trained) -> Judged: ...
+
+
+def scorer_for(prepared: PreparedSplit) -> Scorer:
+    if isinstance(prepared.parts["test"].outcome, Classes):
+        return ClassScorer(prepared)
+    return GeneralScorer(prepared)
+
+
+class ClassScorer:
+    """Kernels give the usual metrics of classes, since a small trial would spend longer on their definitions."""
+
+    def __init__(self, prepared: PreparedSplit) -> None:
+        self._parts = prepared.parts
+        self._kernels = {name: _kernel_scorer(part) for name, part in prepared.parts.items()}
+        self._other_metrics = [name for name in _metrics_of(prepared) if name not in _COMPILED]
+
+    def judge(self, fit: Trained) -> Judged:
+        scores = {name: fit.score(part.sample) for name, part in self._parts.items()}
+        kernels = {name: kernel.take(scores[name]) for name, kernel in self._kernels.items()}
+
+        auc, partial_auc, specificity = kernels["test"].ranking_metrics(3)
+        metrics = {"test_auc": auc, "test_pauc": partial_auc, "test_specificity": specificity}
+        for name in kernels.keys() - {"test"}:
+            [metrics[f"{name}_auc"]] = kernels[name].ranking_metrics(1)
+        if -np.inf in metrics.values():
+            raise TrainingError(_NOT_FINITE)
+
+        calibration = kernels.get("validation", kernels["train"]).calibration()
+        link = _own_link(fit, calibration)
+        metrics["test_brier"] = kernels["test"].brier(link)
+        metrics |= _by_definition(self._other_metrics, self._parts, scores, link)
+        return Judged(scores, link, calibration, metrics)
+
+
+class GeneralScorer:
+    """For any other outcome. The engine learned classes, and the outcome makes its scores from their log-odds."""
+
+    def __init__(self, prepared: PreparedSplit) -> None:
+        self._parts = prepared.parts
+        self._calibrating = prepared.parts.get("validation", prepared.parts["train"])
+        self._kernel = _kernel_scorer(self._calibrating)
+        self._metrics = _metrics_of(prepared)
+
+    def judge(self, fit: Trained) -> Judged:
+        sample = self._calibrating.sample
+        class_link = _own_link(fit, self._kernel.take(fit.score(sample)).calibration())
+
+        def log_odds(inputs: Floats) -> Floats:
+            unlabelled = sample_of(inputs, np.zeros(len(inputs), np.int32), sample.classes)
+            return fit.score(unlabelled).T * class_link[:, 0] + class_link[:, 1]
+
+        scores = {}
+        for name, part in self._parts.items():
+            inputs, _ = part.unrounded()
+            scores[name] = part.outcome.scores(inputs, log_odds).T.astype(np.float32)
+            if not np.isfinite(scores[name]).all():
+                raise TrainingError(_NOT_FINITE)
+        identity = np.tile([1.0, 0.0], (len(scores["test"]), 1))
+        return Judged(scores, identity, identity, _by_definition(self._metrics, self._parts, scores, identity))
+
+
+def _kernel_scorer(part: PreparedPart) -> scoring.Scorer:
+    return scoring.Scorer(part.sample.labels, part.sample.classes)
+
+
+def _own_link(fit: Trained, calibration: Floats) -> Floats:
+    """An engine whose scores only rank has no log-odds but the calibrated ones."""
+    if fit.log_odds_per_score is None:
+        return calibration
+    return np.array([[fit.log_odds_per_score, 0.0]] * len(calibration))
+
+
+def _metrics_of(prepared: PreparedSplit) -> list[str]:
+    outcome = prepared.parts["test"].outcome
+    return [name for name in METRICS if part_of(name) in prepared.parts and definition_for(name, outcome)]
+
+
+def _by_definition(
+    names: list[str], parts: dict[str, PreparedPart], scores: dict[str, scoring.Scores], link: Floats
+) -> dict[str, float]:
+    metrics = {}
+    for name in names:
+        part = part_of(name)
+        metrics[name] = measure(name, parts[part].rows.scored(scores[part], link))
+    return metrics
