@@ -242,22 +242,22 @@ def explore(
         6
     """
     from biomedpy.execution.local import processes
+    from biomedpy.execution.placement import Placement
     from biomedpy.exploration.reader import read_plan
     from biomedpy.report.run.helper import ReportHelper
 
     plan = read_plan(exploration)
     # The name is the user's text, so it must not lead out of `runs`.
     folder = Path("runs", re.sub(r"[^\w.-]+", "_", plan.name).strip(".")[:60] or "run") if out is None else Path(out)
-    threads = processes.local_threads(workers, client, scheduler, scheduler_file, cluster)
+    placement = Placement(
+        client=client, workers=workers, scheduler=scheduler, scheduler_file=scheduler_file, cluster=cluster
+    )
     with ExitStack() as stack:
-        stack.enter_context(processes.head_start(plan, threads))
-        helper = (
-            stack.enter_context(closing(ReportHelper())) if processes.report_gains_from_help(plan, threads) else None
-        )
-        from biomedpy.execution.cluster.connections import choose_cluster
-
-        where = choose_cluster(client, workers, scheduler, scheduler_file, cluster)
-        return run_plan(plan, folder, where, progress, helper)
+        stack.enter_context(placement.head_start(plan))
+        helper = None
+        if processes.report_gains_from_help(plan, placement.local_threads):
+            helper = stack.enter_context(closing(ReportHelper()))
+        return run_plan(plan, folder, placement.make_cluster(), progress, helper)
 
 
 def run_plan(
