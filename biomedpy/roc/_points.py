@@ -158,9 +158,13 @@ def _choose(points: Curve, sensitivity: float | None, specificity: float | None)
 def _proportion(right: np.ndarray, among: np.ndarray, groups: np.ndarray | None) -> Estimate | None:
     if not among.any():
         return None
-    share, size, degrees = float(right[among].mean()), float(among.sum()), math.inf
+    return proportion(right[among], None if groups is None else groups[among])
+
+
+def proportion(is_success: np.ndarray, groups: np.ndarray | None) -> Estimate:
+    share, size, degrees = float(is_success.mean()), float(len(is_success)), math.inf
     if groups is not None:
-        totals, successes = np.bincount(groups[among]), np.bincount(groups[among], right[among])
+        totals, successes = np.bincount(groups), np.bincount(groups, is_success)
         totals, successes = totals[totals > 0], successes[totals > 0]
         degrees = len(totals) - 1
         if degrees < 1:

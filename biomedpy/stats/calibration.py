@@ -6,15 +6,17 @@ rows. With groups, the variance is that of leaving out each in turn, and Student
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from biomedpy._utils.arrays import Floats
-from biomedpy.roc import Estimate, accuracy
+from biomedpy.roc import Estimate
 from biomedpy.roc._estimates import critical_value, group_counts, jackknife_deviations
+from biomedpy.roc._inputs import as_groups
+from biomedpy.roc._points import proportion
 from biomedpy.stats.undefined import Undefined, as_fields
 
 Truth = NDArray[np.bool_]
@@ -58,6 +60,11 @@ class SmoothCurve:
     knots: int  # 0 for a straight line in the logits
 
 
+class Bin(NamedTuple):
+    mean_risk: float
+    observed: Estimate  # the share of events
+
+
 def calibration(truth: Truth, risks: Floats, groups: Groups = None) -> Calibration:
     rows, certain = _Rows.of(truth, risks, groups), (risks == 0) | (risks == 1)
     return Calibration(
@@ -98,18 +105,25 @@ def smooth_curve(truth: Truth, risks: Floats, groups: Groups = None) -> SmoothCu
     return Undefined("the fit did not converge")
 
 
-def binned(truth: Truth, risks: Floats, groups: Groups = None) -> list[tuple[float, Estimate]]:
-    """The mean risk and the share of events in up to ten bins of about equal size, which keep ties together."""
-    count = int(np.clip(len(risks) // _ROWS_PER_BIN, 1, _MAX_BINS))
-    distinct, bins, sizes = np.unique(risks, return_inverse=True, return_counts=True)
-    if len(distinct) > count or sizes.min() < _ROWS_PER_BIN / 2:
-        bins = ((sizes.cumsum() - sizes / 2) * count // len(risks))[bins]  # by the middle rank of each risk
-    members = [np.flatnonzero(bins == each) for each in np.unique(bins)]
-    shares = [
-        accuracy(truth[rows], np.ones(len(rows)), groups=None if groups is None else groups[rows]).ppv
-        for rows in members
-    ]
-    return [(float(risks[rows].mean()), share) for rows, share in zip(members, shares, strict=True) if share]
+def binned(truth: Truth, risks: Floats, groups: Groups = None, distinct_rows: int | None = None) -> list[Bin]:
+    """Up to ten bins of about equal size, which keep ties together.
+
+    Where several splits hold the same row, `distinct_rows` says how many there are: repeats earn no further bins.
+    """
+    count = int(np.clip((distinct_rows or len(risks)) // _ROWS_PER_BIN, 1, _MAX_BINS))
+    levels, level_of_row, level_sizes = np.unique(risks, return_inverse=True, return_counts=True)
+    if len(levels) <= count and level_sizes.min() >= _ROWS_PER_BIN / 2:
+        bin_of_row = level_of_row  # a score with a few common values gets a bin for each
+    else:
+        middle_ranks = level_sizes.cumsum() - level_sizes / 2
+        bin_of_row = (middle_ranks * count // len(risks))[level_of_row]
+
+    bins = []
+    for number in np.unique(bin_of_row):
+        rows = np.flatnonzero(bin_of_row == number)
+        observed = proportion(truth[rows], None if groups is None else as_groups(groups[rows], len(rows)))
+        bins.append(Bin(float(risks[rows].mean()), observed))
+    return bins
 
 
 @dataclass(frozen=True, eq=False)

@@ -139,3 +139,10 @@ def test_bins_are_even_and_keep_ties_together():
     truth, risks = cases("tied")
     shares = pd.Series(truth).groupby(risks).mean()
     assert [(mean, share.value) for mean, share in binned(truth, risks)] == list(map(pytest.approx, shares.items()))
+
+
+def test_rows_that_several_splits_hold_earn_no_further_bins():
+    truth, risks = cases("small")
+    once = binned(truth, risks)
+    repeated = binned(np.tile(truth, 5), np.tile(risks, 5), distinct_rows=len(truth))
+    assert [each.mean_risk for each in repeated] == pytest.approx([each.mean_risk for each in once])
