@@ -11,11 +11,11 @@ from biomedpy.data.cells.reading import Reading
 from biomedpy.data.checks.dependence import related_rows, without_copies
 from biomedpy.data.checks.leaks import study_warnings
 from biomedpy.data.columns.kinds import understand
-from biomedpy.data.columns.outcome import outcome_columns, read_outcome
+from biomedpy.data.columns.outcome import read_outcome
 from biomedpy.data.columns.roles import (
+    find_roles,
     label_notes,
     labelled,
-    left_out,
     missing_labels,
     numbered,
     patient_names,
@@ -46,9 +46,8 @@ def load_apart(source: Source, options: TableOptions, test_file: Source | None) 
 
 def _table(cells: Cells, options: TableOptions) -> tuple[Table, Cells]:
     """And the cells of its rows."""
-    label, group, site, ignored = _roles(cells, options)
-    of_outcome = outcome_columns(cells, options).values()
-    used = sorted(set(range(len(cells.names))) - {label, group, site, *ignored, *of_outcome})
+    roles = find_roles(cells, options)
+    label, group, site, used = roles.label, roles.group, roles.site, roles.others
     categorical, idle = _listed_kinds(cells, options, used)
     idle += missing_notes(cells, [label, *used])
     of_labels: list[str] = []
@@ -83,20 +82,6 @@ def _table(cells: Cells, options: TableOptions) -> tuple[Table, Cells]:
     leaks, sizes = study_warnings(table)
     notes = [*related, *of_copies, *leaks, *assumed, *idle, *condensed(remarks), *of_labels, *sizes, *read, *dropped]
     return replace(table, notes=tuple(notes)), cells
-
-
-def _roles(cells: Cells, options: TableOptions) -> tuple[int, int | None, int | None, set[int]]:
-    """The label's column, the group's, the site's, and those that are ignored."""
-    label = cells.find(options.label, "label")
-    group = None if options.group is None else cells.find(options.group, "group")
-    site = None if options.site is None else cells.find(options.site, "site")
-    ignored = left_out(cells, options, {label, group, site})
-    for role, columns in ("the group", {group}), ("the site", {site}), ("ignored", ignored):
-        if label in columns:
-            raise InputError(f'{cells.source}: column "{cells.names[label]}" is the label, so it cannot be {role} too.')
-    if options.group_pattern is not None and group is None:
-        raise InputError(f"{cells.source}: `group_pattern` needs `group`, the column to search.")
-    return label, group, site, ignored
 
 
 def _listed_kinds(cells: Cells, options: TableOptions, used: list[int]) -> tuple[set[int], list[str]]:

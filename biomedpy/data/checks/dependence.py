@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from biomedpy._utils.arrays import Floats, Indices
+from biomedpy._utils.notes import Note, Severity
 from biomedpy._utils.text import counted
 from biomedpy.data.cells.cells import Cells
 from biomedpy.data.checks import likeness
@@ -73,7 +74,7 @@ def without_copies(
             f"{argument('duplicates', 'group')} to keep them in one fold. If they are different patients, add "
             f"{argument('duplicates', 'keep')}."
         )
-        return rows, groups, [warning]
+        return rows, groups, [Note("copied-rows", warning, Severity.GRAVE)]
     if not len(copies):
         return rows, groups, ["`duplicates` changes nothing: no row repeats another."]
     what = f"{counted(len(copies), 'duplicate row')} ({cells.name_rows(copies)})"
@@ -107,9 +108,10 @@ def related_rows(
             )
 
     found = next(findings(), None)
-    return (
-        [] if found is None else [f"{DEPENDENT_ROWS}: {found} Otherwise estimates look better and surer than they are."]
-    )
+    if found is None:
+        return []
+    text = f"{DEPENDENT_ROWS}: {found} Otherwise estimates look better and surer than they are."
+    return [Note("repeated-id", text, Severity.GRAVE)]
 
 
 def _in_identifier(cells: Cells, column: int, evidence: likeness.Evidence) -> Iterator[str]:

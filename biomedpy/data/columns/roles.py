@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
@@ -10,10 +11,69 @@ from numpy.typing import NDArray
 
 from biomedpy._utils.text import counted
 from biomedpy.data.cells.cells import Cells
+from biomedpy.data.columns.outcome import outcome_columns
 from biomedpy.data.options import TableOptions
 from biomedpy.data.quoting import excerpt
 from biomedpy.data.values.categories import fold, in_order
 from biomedpy.errors import InputError
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What each column of a table is for. Columns are given by their index."""
+
+    label: int
+    outcome: list[int]  # the outcome's columns beside the label, such as a follow-up time
+    scores: list[int]  # ready-made scores or risks, which are to be judged
+    group: int | None
+    site: int | None
+    by: list[int]  # those that divide the rows into subgroups. They may have another role too
+    others: list[int]  # neither ignored nor any of the above but `by`: the inputs, or the patients' characteristics
+
+
+def find_roles(
+    cells: Cells,
+    options: TableOptions,
+    scores: Sequence[str] = (),
+    by: Sequence[str] = (),
+    score_option: str = "score",
+) -> Roles:
+    """Refuses roles that exclude each other. `score_option` is the caller's name for `scores`, such as "risk"."""
+    if options.group_pattern is not None and options.group is None:
+        raise InputError(f"{cells.source}: `group_pattern` needs `group`, the column to search.")
+    label = cells.find(options.label, "label")
+    outcome = outcome_columns(cells, options)
+    score_columns = [cells.find(name, score_option) for name in scores]
+    group = None if options.group is None else cells.find(options.group, "group")
+    site = None if options.site is None else cells.find(options.site, "site")
+    by_columns = list(dict.fromkeys(cells.find(name, "`by`") for name in by))
+
+    given = [("label", label), *outcome.items(), *((score_option, column) for column in score_columns)]
+    if group is not None:
+        given.append(("group", group))
+    if site is not None and site != group:  # each site may be one group
+        given.append(("site", site))
+    _refuse_two_roles(cells, given)
+    taken = {column for _, column in given}
+    ignored = left_out(cells, options, set(taken))
+    if label in ignored:
+        raise InputError(f'{cells.source}: column "{cells.names[label]}" is the label, so it cannot be ignored too.')
+    if label in by_columns:
+        raise InputError(f'{cells.source}: `by` column "{cells.names[label]}" is the label. Choose another.')
+
+    others = sorted(set(range(len(cells.names))) - taken - ignored)
+    return Roles(label, list(outcome.values()), score_columns, group, site, by_columns, others)
+
+
+def _refuse_two_roles(cells: Cells, given: Sequence[tuple[str, int]]) -> None:
+    """`given` pairs each option with its column."""
+    option_of: dict[int, str] = {}
+    for option, column in given:
+        if column in option_of:
+            earlier = option_of[column]
+            how = f"twice as `{option}`" if earlier == option else f"as both `{earlier}` and `{option}`"
+            raise InputError(f'{cells.source}: column "{cells.names[column]}" is given {how}. Give it once.')
+        option_of[column] = option
 
 
 def numbered(names: Sequence[str]) -> tuple[NDArray[np.int32], tuple[str, ...]]:
