@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from biomedpy._utils.files import bundled_folder
+from biomedpy._utils.notes import Note
 from biomedpy.data.table import Feature, Table
 from biomedpy.errors import InputError, suggest
 from biomedpy.outcomes.classes import Classes
@@ -17,8 +18,8 @@ class Bundled:
     files: tuple[str, ...]
     columns: str  # in the file's order; "id" is left out, and "label" is the label
     classes: tuple[str, ...]  # as the file spells them; of two, the second is positive
-    traps: tuple[str, ...] = ()  # shown by `biomedpy data`
-    notes: tuple[str, ...] = ()  # too grave to miss, so shown on every use
+    traps: tuple[Note, ...] = ()  # shown by `biomedpy data`
+    notes: tuple[Note, ...] = ()  # too grave to miss, so shown on every use
     categorical: tuple[str, ...] = ()
 
 
@@ -39,7 +40,11 @@ BUNDLED: dict[str, Bundled] = {
         "mcv alkphos sgpt sgot gammagt drinks label",
         ("1", "2"),
         notes=(
-            "The label is not a diagnosis, only the donors' train/test selector, so its AUC means nothing clinically.",
+            Note(
+                "label-is-no-diagnosis",
+                "The label is not a diagnosis, only the donors' train/test selector, "
+                "so its AUC means nothing clinically.",
+            ),
         ),
     ),
     "mmass": Bundled(
@@ -49,8 +54,11 @@ BUNDLED: dict[str, Bundled] = {
         "bi_rads age shape margin density label",
         ("0", "1"),
         traps=(
-            "bi_rads is the radiologist's own assessment, and includes the impossible score 55.",
-            "shape and margin are codes for categories, read here as numbers.",
+            Note(
+                "expert-assessment",
+                "bi_rads is the radiologist's own assessment, and includes the impossible score 55.",
+            ),
+            Note("codes-as-numbers", "shape and margin are codes for categories, read here as numbers."),
         ),
     ),
     "pimadiab": Bundled(
@@ -59,7 +67,12 @@ BUNDLED: dict[str, Bundled] = {
         ("pima-indians-diabetes.data",),
         "pregnancies glucose diastolic_pressure skinfold insulin bmi pedigree age label",
         ("0", "1"),
-        traps=("Zeros from glucose to bmi stand for measurements never made. They are kept as zeros.",),
+        traps=(
+            Note(
+                "zeros-for-missing",
+                "Zeros from glucose to bmi stand for measurements never made. They are kept as zeros.",
+            ),
+        ),
     ),
     "spectf": Bundled(
         "Abnormal cardiac SPECT: 22 regions at rest and under stress",
@@ -67,7 +80,7 @@ BUNDLED: dict[str, Bundled] = {
         ("SPECTF.train", "SPECTF.test"),
         "label " + " ".join(f"F{region}{state}" for region in range(1, 23) for state in "RS"),
         ("0", "1"),
-        traps=("Two files are joined: half of the first is abnormal, and 92% of the second.",),
+        traps=(Note("joined-files", "Two files are joined: half of the first is abnormal, and 92% of the second."),),
     ),
     "wdbc": Bundled(
         "Breast cancer, from the shapes of cell nuclei in aspirates",
@@ -83,7 +96,12 @@ BUNDLED: dict[str, Bundled] = {
         "id clump_thickness size_uniformity shape_uniformity adhesion epithelial_size bare_nuclei chromatin nucleoli "
         "mitoses label",
         ("2", "4"),
-        traps=("The 699 rows have 645 different sample numbers. Splits here treat the rows as independent.",),
+        traps=(
+            Note(
+                "repeated-samples",
+                "The 699 rows have 645 different sample numbers. Splits here treat the rows as independent.",
+            ),
+        ),
     ),
     "thyroid": Bundled(
         "Normal (1), overactive (2) or underactive (3) thyroid",
@@ -106,7 +124,7 @@ BUNDLED: dict[str, Bundled] = {
         ("mammography.csv",),
         " ".join(f"feature_{number}" for number in range(1, 7)) + " label",
         ("-1", "1"),
-        traps=("3,329 rows are identical, so any model's scores have many ties.",),
+        traps=(Note("tied-rows", "3,329 rows are identical, so any model's scores have many ties."),),
     ),
 }
 

@@ -1,17 +1,17 @@
 """How messages about a table quote its cells and name its lines."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
 from numpy.typing import NDArray
 
+from biomedpy._utils.notes import Note
 from biomedpy._utils.text import printable
 from biomedpy.errors import InputError
 
 _MOST_ALIKE = 12
-_PARTICULARS = re.compile(r'"[^"]*"|`[^`]*` ?|\([^)]*\)|-?\d[\d.,e+-]*( and )?|s\b')
+_EXAMPLES = 3
 
 
 def name_lines(unit: str, lines: Sequence[int] | NDArray[np.int64]) -> str:
@@ -24,27 +24,35 @@ def excerpt(cell: str) -> str:
     return '"' + printable(" ".join(cell.split())[:40]) + ('..."' if len(cell) > 40 else '"')
 
 
-def condensed(notes: Sequence[str]) -> list[str]:
-    """Notes on columns that differ only in their names, cells and numbers: the first few, and a line for the rest."""
-    kinds: dict[str, list[str]] = {}
-    for note in notes:
-        is_of_column = note.startswith(('Column "', 'Dropped column "'))
-        kinds.setdefault(_PARTICULARS.sub("", note) if is_of_column else note, []).append(note)
-    shown = []
-    for alike in kinds.values():
-        shown += alike if len(alike) <= _MOST_ALIKE else alike[:3]
-        if len(alike) > _MOST_ALIKE:
-            names = ", ".join(excerpt(note.split('"')[1]) for note in alike[3:_MOST_ALIKE])
-            shown.append(f"The same holds for {len(alike) - 3:,} more columns: {names} and others.")
-    return shown
+def condensed(notes: Sequence[Note]) -> list[Note]:
+    """Gathers the notes on columns by their code. Where very many share one, a single note stands for most."""
+    groups: dict[str | int, list[Note]] = {}
+    for position, note in enumerate(notes):
+        is_of_column = isinstance(note, Note) and note.column is not None
+        groups.setdefault(note.code if is_of_column else position, []).append(note)
+    return [note for group in groups.values() for note in _shortened(group)]
+
+
+def _shortened(alike: list[Note]) -> list[Note]:
+    columns = list(dict.fromkeys(str(note.column) for note in alike)) if len(alike) > _MOST_ALIKE else []
+    if len(columns) <= _MOST_ALIKE:
+        return alike
+    examples = [note for note in alike if note.column in columns[:_EXAMPLES]]
+    names = ", ".join(excerpt(column) for column in columns[_EXAMPLES:_MOST_ALIKE])
+    text = f"The same holds for {len(columns) - _EXAMPLES:,} more columns: {names} and others."
+    return [*examples, Note(alike[0].code, text, alike[0].severity)]
 
 
 @contextmanager
-def beside_refusals(caveats: Sequence[str]) -> Iterator[None]:
-    """Adds a line for each assumption that may be a refusal's true cause."""
+def beside_refusals(caveats: Sequence[Note]) -> Iterator[None]:
+    """Adds a line to a refusal for each assumption that may be its true cause. The refusal keeps its class."""
     try:
         yield
     except InputError as error:
-        if not (lines := [line for line in caveats if line not in str(error)]):
-            raise
-        raise InputError("\n".join([str(error), *lines])) from None
+        added = vars(error).setdefault("caveat_codes", set())  # these blocks nest, and each caveat is said once
+        for caveat in caveats:
+            code = getattr(caveat, "code", caveat)
+            if code not in added:
+                added.add(code)
+                error.args = (f"{error}\n{caveat}",)
+        raise

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from biomedpy._utils.notes import Note, Severity
 from biomedpy.data.cells.parsing import NumberReader, Parsed
 from biomedpy.data.formats.decoding import ASSUMED
 from biomedpy.data.formats.opening import open_table
@@ -41,13 +42,13 @@ class Cells:
     columns: tuple[Column, ...]
     lines: NDArray[np.int64]  # (row,) where an editor or a spreadsheet shows each row
     separator: str | None = None
-    notes: list[str] = field(default_factory=list)  # what was skipped or renamed
+    notes: list[Note] = field(default_factory=list)  # what was skipped or renamed
     open_ended: bool = False  # whether rows end in a separator, which may or may not be an empty last column
     usual: dict[int, tuple[float, float]] = field(default_factory=dict)  # columns' ranges in a model's training
     missing: tuple[str, ...] = ()  # the user's words for unknown, in the columns of measurements
     unit: str = "row"  # what `lines` counts
     aliases: Sequence[Sequence[str]] = ()  # the columns' other names, from a header of two rows
-    caveats: tuple[str, ...] = ()  # what was assumed, and may be a refusal's true cause
+    caveats: tuple[Note, ...] = ()  # what was assumed, and may be a refusal's true cause
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -195,7 +196,8 @@ def read_cells(
     if isinstance(found, Typed) and not transpose:
         return _named(found.source, found.columns, np.arange(found.rows) + 1, found.notes)
     grid = found.as_grid() if isinstance(found, Typed) else found
-    with beside_refusals(caveats := (ASSUMED,) * (ASSUMED in grid.notes)):
+    caveats = tuple(note for note in grid.notes if note.code == ASSUMED.code)
+    with beside_refusals(caveats):
         return replace(_from_grid(transposed(grid) if transpose else grid, header, expect), caveats=caveats)
 
 
@@ -214,10 +216,11 @@ def _from_grid(grid: RawCells, header: bool, expect: Sequence[str]) -> Cells:
     return replace(cells, open_ended=bool((grid.widths[rows] > len(columns)).any()))
 
 
-def _named(source: str, columns: list[Column], lines: NDArray[np.int64], notes: list[str]) -> Cells:
+def _named(source: str, columns: list[Column], lines: NDArray[np.int64], notes: list[Note]) -> Cells:
     names, repeated = _unique([column.heading for column in columns])
     if repeated:
-        notes.append(f'Several columns are called "{min(repeated)}". Repeated names have their column\'s number added.')
+        text = f'Several columns are called "{min(repeated)}". Repeated names have their column\'s number added.'
+        notes.append(Note("repeated-names", text, Severity.ACTION))
     return Cells(source, names, tuple(columns), lines, notes=notes)
 
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from biomedpy._utils.notes import Note
 from biomedpy._utils.text import counted
 from biomedpy.data.cells.cells import Cells
 from biomedpy.data.cells.parsing import Parsed
@@ -27,7 +28,8 @@ def corrected(cells: Cells, given: Mapping[str, Any], remembered: Mapping[str, A
             if (rows := _holding(cells, column, cells.parse(column), word)).any():
                 columns[column] = _rewritten(columns[column], rows, value)
             elif options is given:
-                notes.append(f'`{option}` changes nothing: no cell of "{cells.names[column]}" is {excerpt(word)}.')
+                text = f'`{option}` changes nothing: no cell of "{cells.names[column]}" is {excerpt(word)}.'
+                notes.append(Note("idle-correction", text, column=cells.names[column]))
         for name in options.get("numeric", ()):
             if (found := cells.find(name, "numeric") if options is given else cells.named(name)) is not None:
                 columns[found] = replace(columns[found], forced=True)
@@ -48,7 +50,7 @@ def with_names(cells: Cells, options: TableOptions) -> TableOptions:
     return replace(options, numeric=numeric, missing_in=missing_in, recode=recode)
 
 
-def missing_notes(cells: Cells, columns: Sequence[int], label_first: bool = True) -> list[str]:
+def missing_notes(cells: Cells, columns: Sequence[int], label_first: bool = True) -> list[Note]:
     """On the user's words for unknown that these columns never hold, or hold as if they were ordinary values."""
     holders: dict[str, list[str]] = {word: [] for word in cells.missing}
     ordinary: dict[str, list[str]] = {word: [] for word in cells.missing}
@@ -60,15 +62,25 @@ def missing_notes(cells: Cells, columns: Sequence[int], label_first: bool = True
                 is_label = label_first and column == columns[0]
                 if not is_label and (np.abs(parsed.values[~rows] - parsed.values[rows][0]) <= 1).any():
                     ordinary[word].append(f"{holders[word][-1]} ({counted(rows.sum(), 'row')})")
-    notes = [
-        f"`missing` changes nothing for {excerpt(word)}: no cell holds it." for word in holders if not holders[word]
-    ]
-    return notes + [
-        f"`missing` also removes {excerpt(word)} from {', '.join(found[:10])}{' and more' * (len(found) > 10)}, where "
-        "it lies among the other values. If it is a true value there, name the columns that you mean with `missing_in`."
-        for word, found in ordinary.items()
-        if found and len(holders[word]) > 1
-    ]
+    notes = [_idle_missing(word) for word in holders if not holders[word]]
+    notes += [_ordinary_missing(word, found) for word, found in ordinary.items() if found and len(holders[word]) > 1]
+    return notes
+
+
+def _idle_missing(word: str) -> Note:
+    return Note("idle-missing", f"`missing` changes nothing for {excerpt(word)}: no cell holds it.")
+
+
+def _ordinary_missing(word: str, places: list[str]) -> Note:
+    listed = ", ".join(places[:10])
+    if len(places) > 10:
+        listed += " and more"
+    return Note(
+        "missing-among-values",
+        f"`missing` also removes a value from {listed}, where it lies among the other values. "
+        "If it is a true value there, name the columns that you mean with `missing_in`.",
+        evidence=f"The value is {excerpt(word)}.",
+    )
 
 
 def _holding(cells: Cells, column: int, parsed: Parsed, word: str) -> NDArray[np.bool_]:

@@ -28,7 +28,7 @@ class Parsed:
     bounded: NDArray[np.bool_]  # such as <0.5 or 90+
     flagged: NDArray[np.bool_]  # such as 5.4 H
     doubt: tuple[int, str] | None = None  # a row, and why its number cannot be trusted: an error if the column is used
-    remark: str = ""  # how a form with two meanings was read
+    remark: str = ""  # how a form with two meanings was read. It quotes a cell, so it is a note's evidence
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,12 +13,14 @@ from typing import Any
 
 import pyarrow as pa
 
+from biomedpy._utils.notes import Note
 from biomedpy.data.formats.limits import FORMATS, check_bytes, check_size
 from biomedpy.errors import InputError
 
-ASSUMED = (
+ASSUMED = Note(
+    "assumed-encoding",
     "The file is not UTF-8, so its encoding was assumed to be Windows-1252. If its words look wrong, set `encoding`, "
-    "such as cp1251 or shift_jis."
+    "such as cp1251 or shift_jis.",
 )
 _BLOCK = 1 << 20
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from biomedpy._utils.notes import Note
 from biomedpy.data.formats.limits import check_size
 from biomedpy.data.values.numbers import read_plain
 
@@ -50,7 +51,7 @@ class Typed(NamedTuple):
     source: str
     rows: int
     columns: list[Column]
-    notes: list[str]
+    notes: list[Note]
 
     def as_grid(self) -> "RawCells":
         rows = zip(*([column.heading, *column.text().to_pylist()] for column in self.columns), strict=True)
@@ -71,7 +72,7 @@ class RawCells:
     separator: str | None = None  # None in a workbook, where no cell can slip into the wrong column
     stored: NDArray[np.float64] | None = None  # like `text`: what a workbook holds as a number, else NaN
     merged_lines: Sequence[int] = ()  # of a workbook: where a cell continues the one above
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     declared: dict[int, list[str]] | None = None  # of ARFF, whose header is certain: the nominal columns' levels
     quoted: bool = False  # whether the last row starts with a quote
     turned: bool = False  # whether its rows are the file's columns

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from biomedpy._utils.notes import Note, Severity
+from biomedpy.data.formats.errors import SheetNeededError
 from biomedpy.data.formats.limits import HEADER_WINDOW, check_bytes, check_size
 from biomedpy.errors import InputError, suggest
 
@@ -16,7 +18,7 @@ class Sheet(NamedTuple):
     source: str
     rows: list[list[Any]]
     merged_lines: list[int]  # where a cell continues the one above
-    notes: list[str]
+    notes: list[Note]
 
 
 def read_sheet(path: Path, sheet: str | None, expect: Sequence[str]) -> Sheet:
@@ -33,7 +35,7 @@ def read_sheet(path: Path, sheet: str | None, expect: Sequence[str]) -> Sheet:
 
 def _choose_sheet(
     path: Path, book: CalamineWorkbook, sheet: str | None, expect: Sequence[str]
-) -> tuple[str, list[str]]:
+) -> tuple[str, list[Note]]:
     if not (names := book.sheet_names):
         raise InputError(f"{path}: the workbook has no sheet, so this is not a table.")
     if sheet is not None:
@@ -64,5 +66,6 @@ def _choose_sheet(
         return (used or names)[0], []
     if len(fitting) == 1:
         others = ", ".join(name for name in used if name != fitting[0])
-        return fitting[0], [f'Read sheet "{fitting[0]}", and not {others}. Set `sheet` to read another.']
-    raise InputError(f"{path}: several sheets hold data: {', '.join(used)}. Choose one with `sheet`.")
+        text = f'Read sheet "{fitting[0]}", and not {others}. Set `sheet` to read another.'
+        return fitting[0], [Note("chosen-sheet", text, Severity.ACTION)]
+    raise SheetNeededError(f"{path}: several sheets hold data: {', '.join(used)}. Choose one with `sheet`.")

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from biomedpy._utils.notes import Note
 from biomedpy.data.formats.frame import series_column, spell
 from biomedpy.data.formats.isolation import isolated
 from biomedpy.data.formats.limits import check_bytes
@@ -37,11 +38,11 @@ def read_statistical(path: Path, kind: str, encoding: str | None) -> Typed:
     variables = isolated(read_variables, path, kind, encoding, needs=_CELL_BYTES * cells + 3 * size, damaged=damaged)
     if not (rows := max((len(values) for values, _ in variables.values()), default=0)):
         raise InputError(f"{path}: the table is empty. It needs a row per patient.")
-    notes: list[str] = []
+    notes: list[Note] = []
     return Typed(str(path), rows, [_column(name, *variable, notes) for name, variable in variables.items()], notes)
 
 
-def _column(name: str, values: list[Any], labels: dict[Any, str], notes: list[str]) -> Column:
+def _column(name: str, values: list[Any], labels: dict[Any, str], notes: list[Note]) -> Column:
     """Categorical if its values have labels. Labels on a few, such as a scale's ends, leave it numeric."""
     column = series_column(series := pd.Series(values, name=name))
     present = set(series.dropna().unique().tolist()) - {""}
@@ -52,10 +53,15 @@ def _column(name: str, values: list[Any], labels: dict[Any, str], notes: list[st
         levels = {label: code for code, label in names.items()}
         text = trimmed([names.get(cell, cell) for cell in spelled().to_pylist()])
         return replace(column, text=lambda: text, kind="categorical", levels=levels, coded=column.kind == "numeric")
-    notes += [
-        f'Column "{name}": {spell(code)} has the label {excerpt(label)}, but is not declared missing, so it is read '
-        f"as a value. If it means unknown, add {argument('missing_in', f'{name}={spell(code)}')}."
-        for code, label in used.items()
-        if _NO_ANSWER.search(label)
-    ]
+    notes += [_undeclared_missing(name, spell(code), label) for code, label in used.items() if _NO_ANSWER.search(label)]
     return column
+
+
+def _undeclared_missing(name: str, code: str, label: str) -> Note:
+    remedy = argument("missing_in", f"{name}={code}")
+    return Note(
+        "undeclared-missing",
+        f'Column "{name}": a code whose label suggests no answer is not declared missing, so it is read as a value.',
+        column=name,
+        evidence=f"{code} has the label {excerpt(label)}. If it means unknown, add {remedy}.",
+    )

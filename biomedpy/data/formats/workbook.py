@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from biomedpy._utils.notes import Note
 from biomedpy.data.formats.frame import spell
 from biomedpy.data.formats.isolation import isolated
 from biomedpy.data.formats.limits import check_bytes
@@ -43,7 +44,7 @@ def _stored_numbers(rows: list[list[Any]]) -> Iterator[float]:
     yield np.nan  # the grid's closing empty cell
 
 
-def _inspect(path: Path) -> tuple[int, list[str]]:
+def _inspect(path: Path) -> tuple[int, list[Note]]:
     """The memory that reading it should take, and the warnings that calamine lacks."""
     unsaved = False
     with zipfile.ZipFile(path) as archive:
@@ -56,4 +57,4 @@ def _inspect(path: Path) -> tuple[int, list[str]]:
                         unsaved = unsaved or (b"<f>" in block and bool(_UNSAVED_FORMULA.search(block)))
     needs = sum(size * (_BINARY_GROWTH if name.endswith(".bin") else _XML_GROWTH) for name, size in sizes.items())
     warning = "Formulas without a saved value are read as empty. Open the workbook in Excel, and save it."
-    return needs, [warning] * unsaved
+    return needs, [Note("unsaved-formulas", warning)] if unsaved else []

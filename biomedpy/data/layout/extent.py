@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from biomedpy._utils.notes import Note, Severity
 from biomedpy.data.formats.limits import HEADER_WINDOW, check_size
 from biomedpy.data.formats.raw_cells import RawCells, numbers_in
 from biomedpy.data.layout import headers
@@ -48,17 +49,19 @@ def find_table(grid: RawCells, header: bool, expect: Sequence[str]) -> tuple[lis
     if not len(rows):
         raise InputError(f"{grid.place(top)}: there is no row of data below this line, so this is not a table.")
 
-    _note_skipped(grid, np.arange(first), "above the table")
-    _note_skipped(grid, units, "units or descriptions below the header")
-    _note_skipped(grid, repeats, "which repeats the header")
-    _note_skipped(grid, footers, "a footer or summary below the table")
+    _note_skipped(grid, np.arange(first), "skipped-title", "above the table")
+    _note_skipped(grid, units, "skipped-units", "units or descriptions below the header")
+    _note_skipped(grid, repeats, "skipped-repeated-header", "which repeats the header")
+    _note_skipped(grid, footers, "skipped-footer", "a footer or summary below the table")
     if len(blank := grid.blank_lines[(grid.blank_lines > grid.lines[top]) & (grid.blank_lines < grid.lines[rows[-1]])]):
-        grid.notes.append(f"Skipped {name_lines(grid.unit, blank)}, where every cell is empty.")
+        text = f"Skipped {name_lines(grid.unit, blank)}, where every cell is empty."
+        grid.notes.append(Note("skipped-empty-rows", text, Severity.ACTION))
     if len(merged := np.intersect1d(grid.merged_lines, grid.lines[rows]) if grid.merged_lines else ()):
-        grid.notes.append(
+        text = (
             f"A cell that is merged with the one above is read as empty ({name_lines(grid.unit, merged)}). "
             "Unmerge the cells, and fill in each row."
         )
+        grid.notes.append(Note("merged-cells", text))
     width = _check_widths(grid, np.arange(first, last + 1), rows)
     if grid.declared is None:
         headers.check_header(grid, names[0][:width], rows, header)
@@ -73,8 +76,8 @@ def transposed(grid: RawCells) -> RawCells:
         end -= 1
     headers.make_room_for_row_names(grid, top)
     rows = np.arange(top, end)
-    _note_skipped(grid, np.arange(top), "above the table")
-    _note_skipped(grid, np.arange(end, len(counts)), "a footer or summary below the table")
+    _note_skipped(grid, np.arange(top), "skipped-title", "above the table")
+    _note_skipped(grid, np.arange(end, len(counts)), "skipped-footer", "a footer or summary below the table")
     used = np.flatnonzero(grid.filled[rows, : _check_widths(grid, rows[:1], rows)].any(axis=0))
     check_size(grid.source, len(used), len(rows))
     index, filled = grid.index[np.ix_(rows, used)].T, grid.filled[np.ix_(rows, used)].T
@@ -94,15 +97,18 @@ def _header(grid: RawCells, top: int, expect: Sequence[str]) -> tuple[list[list[
         if grid.declared is None and (joined := headers.joined_names(grid, upper)):
             if upper < top and not headers.needs_upper_row(grid.row(top), joined, expect):
                 return [grid.row(top), joined, grid.row(upper)], top, top
-            grid.notes.append(f"The columns' names join {name_lines(grid.unit, grid.lines[upper : upper + 2])}.")
+            text = f"The columns' names join {name_lines(grid.unit, grid.lines[upper : upper + 2])}."
+            grid.notes.append(Note("joined-header", text, Severity.ACTION))
             return [joined, grid.row(top), grid.row(upper), grid.row(upper + 1)], upper, upper + 1
     return [grid.row(top)], top, top
 
 
-def _note_skipped(grid: RawCells, rows: NDArray[np.int64], what: str) -> None:
+def _note_skipped(grid: RawCells, rows: NDArray[np.int64], code: str, what: str) -> None:
     if len(rows):
         lines = name_lines(grid.unit, grid.lines[rows])
-        grid.notes.append(f"Skipped {lines}, {what}: {excerpt(' '.join(grid.row(rows[0])).strip())}.")
+        content = excerpt(" ".join(grid.row(rows[0])).strip())
+        evidence = f"{grid.unit.capitalize()} {grid.lines[rows[0]]} reads {content}."
+        grid.notes.append(Note(code, f"Skipped {lines}, {what}.", Severity.ACTION, evidence=evidence))
 
 
 def _footers(grid: RawCells, rows: NDArray[np.int64], counts: NDArray[np.int64]) -> NDArray[np.int64]:

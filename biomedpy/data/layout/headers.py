@@ -8,6 +8,7 @@ from itertools import groupby, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from biomedpy._utils.notes import Note, Severity
 from biomedpy.data.formats.limits import HEADER_WINDOW
 from biomedpy.data.formats.raw_cells import RawCells, numbers_in
 from biomedpy.data.quoting import excerpt
@@ -62,7 +63,8 @@ def make_room_for_row_names(grid: RawCells, top: int) -> None:
     if (grid.quoted or is_counter or are_words) and not has_own_name:
         grid.index[top], grid.filled[top] = np.roll(grid.index[top], 1), np.roll(grid.filled[top], 1)
         grid.widths[top] += 1
-        grid.notes.append("The header is one name short, so each row's first cell is taken for R's row name.")
+        text = "The header is one name short, so each row's first cell is taken for R's row name."
+        grid.notes.append(Note("row-names", text, Severity.ACTION))
 
 
 def joined_names(grid: RawCells, upper: int) -> list[str] | None:

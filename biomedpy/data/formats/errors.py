@@ -1,0 +1,7 @@
+"""The refusals of a file that a caller can mend by itself."""
+
+from biomedpy.errors import InputError
+
+
+class SheetNeededError(InputError):
+    """Several sheets of a workbook could be the table, and `sheet` names none."""
