@@ -1,29 +1,88 @@
-"""What a report is made of."""
+"""What every report is made of: paragraphs, tables and pictures. blocks.html shows them on a page.
 
+Text alone needs neither matplotlib nor pandas, so importing this loads neither.
+"""
+
+import re
+import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
 
-import pandas as pd
+from biomedpy._utils.text import aligned, printable
 
-from biomedpy.report.formats import formatted, heading, is_numeric, one_line
-from biomedpy.report.plots.style import render, styled
-from biomedpy.report.run.figures import Picture
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
 
-MAX_ROWS = 1000
-_WIDE = 12  # columns
+_PROSE_WIDTH = 110
+
+
+def one_line(text: str) -> str:
+    return printable(re.sub(r"[\t\n\r\u2028\u2029]", " ", text))
+
+
+def wrapped(paragraph: str, width: int = _PROSE_WIDTH) -> str:
+    """For the terminal. A long word stays whole, since it may be a path or an argument."""
+    return textwrap.fill(one_line(paragraph), width, break_long_words=False, break_on_hyphens=False)
 
 
 @dataclass(frozen=True)
-class Table:
-    title: str
-    headings: list[str]
-    numeric: list[bool]
-    rows: list[tuple[str, ...]]
-    notes: list[str]
+class DisplayTable:
+    """A table whose cells are already written out for reading."""
+
+    headings: Sequence[str]  # empty for a table without any
+    rows: Sequence[Sequence[str]]
+    title: str = ""
+    notes: Sequence[str] = ()
+    numeric: Sequence[bool] = ()  # for each column, whether it is aligned to the right. By default none is
     totals: frozenset[int] = frozenset()  # positions of the rows that sum up others
     sortable: bool = False
-    shades: list[list[float]] = field(default_factory=list)  # of a confusion matrix's cells, from 0 to 1
+    shades: Sequence[Sequence[float]] = ()  # (row, column) from 0 to 1, as in a confusion matrix
+
+    def transposed(self) -> "DisplayTable":
+        """The first column becomes the headings."""
+        headings, *rows = zip(self.headings, *self.rows, strict=True)
+        return replace(self, headings=headings, rows=rows, numeric=(), totals=frozenset(), shades=())
+
+    def as_text(self, spaces: int = 3, longest_cell: int | None = None) -> str:
+        """For the terminal: the title, the indented table with `spaces` between its columns, and the notes."""
+        rows = [self.headings, *self.rows] if self.headings else self.rows
+        cells = [[_shortened(one_line(cell), longest_cell) for cell in row] for row in rows]
+        body = aligned(cells, self.numeric, gap=" " * spaces, indent="  ")
+        parts = [one_line(self.title), body, wrapped(" ".join(self.notes))]
+        return "\n".join(part for part in parts if part)
+
+
+def _shortened(text: str, longest: int | None) -> str:
+    """Cut in the middle, since names often differ only at their ends."""
+    if longest is None or len(text) <= longest:
+        return text
+    tail = (longest - len("...")) // 2
+    head = longest - len("...") - tail
+    return f"{text[:head]}...{text[-tail:]}"
+
+
+def as_text(parts: Iterable[str | DisplayTable]) -> str:
+    """For the terminal. Each sentence starts a line, and an empty line sets each table apart."""
+    sections: list[str] = []
+    follows_sentence = False
+    for part in parts:
+        if isinstance(part, DisplayTable):
+            sections.append(part.as_text())
+        elif follows_sentence:
+            sections[-1] += f"\n{wrapped(part)}"
+        else:
+            sections.append(wrapped(part))
+        follows_sentence = isinstance(part, str)
+    return "\n\n".join(sections)
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str  # of its files; never users' text
+    figure: "Figure"
+    caption: str
 
 
 class Image(NamedTuple):
@@ -34,7 +93,7 @@ class Image(NamedTuple):
     files: dict[str, bytes]  # by their suffixes
 
 
-Block = Table | Picture | None  # None where there is nothing to show
+Block = DisplayTable | Picture | None  # None where there is nothing to show
 
 
 class Chapter(NamedTuple):
@@ -42,40 +101,19 @@ class Chapter(NamedTuple):
 
     anchor: str
     title: str
-    blocks: Callable[[], Iterable[Block]]  # drawn only for the page
+    blocks: Callable[[], Iterable[Block]]  # made only for the page
     paragraphs: Sequence[str] = ()
-    tables: Mapping[str, pd.DataFrame] = {}  # for the terminal, by title
+    tables: Mapping[str, "pd.DataFrame"] = {}  # for the terminal, by title
 
-    def drawn(self) -> list[Table | Image]:
+    def drawn(self) -> list[DisplayTable | Image]:
+        from biomedpy.report.plots.style import render, styled
+
+        drawn: list[DisplayTable | Image] = []
         with styled(text_as_text=True):
-            return [
-                Image(block.name, block.caption, {kind: render(block.figure, kind) for kind in ("svg", "png")})
-                if isinstance(block, Picture)
-                else block
-                for block in filter(None, self.blocks())
-            ]
-
-
-def for_reading(table: pd.DataFrame, rows: int) -> pd.DataFrame:
-    """Without empty columns, and cut to a length that can be read."""
-    shown = table.head(rows).dropna(axis=1, how="all")
-    if len(table) > rows:
-        cut = f"These are the first {rows:,} of {len(table):,} rows: ask for the table by its name to get them all."
-        shown.attrs["notes"] = [cut, *table.attrs.get("notes", [])]
-    return shown
-
-
-def table_block(title: str, frame: pd.DataFrame | None, sortable: bool = False, limit: int = MAX_ROWS) -> Table | None:
-    if frame is None:
-        return None
-    shown = for_reading(frame, limit)
-    if shown.shape[1] > _WIDE:
-        shown = shown.drop(
-            columns=[name for name in ("dataset", "test") if name in shown and shown[name].nunique() == 1]
-        )
-    rows = list(zip(*formatted(shown), strict=True))
-    key = next((list(shown).index(name) for name in ("range", "site", "dataset") if name in shown), 0)
-    can_total = not sortable and shown.columns[key] not in ("columns", "candidate", "engine")  # those are users' names
-    totals = frozenset(index for index, row in enumerate(rows) if row[key] == "all" and can_total)
-    notes = [one_line(note) for note in shown.attrs.get("notes", [])]
-    return Table(title, [heading(name) for name in shown], is_numeric(shown), rows, notes, totals, sortable)
+            for block in self.blocks():
+                if isinstance(block, Picture):
+                    files = {suffix: render(block.figure, suffix) for suffix in ("svg", "png")}
+                    drawn.append(Image(block.name, block.caption, files))
+                elif block is not None:
+                    drawn.append(block)
+        return drawn

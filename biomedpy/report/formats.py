@@ -10,9 +10,13 @@ from typing import Any
 import pandas as pd
 from rich.cells import cell_len
 
-from biomedpy._utils.text import aligned, printable, spreadsheet_cell
+from biomedpy._utils.text import aligned, spreadsheet_cell
 from biomedpy.comparison.grid import spell
+from biomedpy.report.blocks import DisplayTable, one_line, wrapped
+from biomedpy.report.numbers import p_text
 
+MAX_ROWS = 1000
+_WIDE = 12  # columns
 _WIDTH = 100  # of prose; a table is as wide as it needs
 _WORDS = {"auc": "AUC", "pauc": "pAUC", "sd": "SD", "ci": "CI", "brier": "Brier", "friedman": "Friedman"}
 _FIGURE = re.compile(r".*(auc|specificity|brier)(_mean|_sd)?|difference|ci_.*|corrected.*|recall|precision|new_site_.*")
@@ -35,14 +39,6 @@ def heading(column: str) -> str:
         return one_line(column.replace("_", " ", 1))
     words = " ".join(_WORDS.get(word, word) for word in column.split("_"))
     return words.replace("increase", "increase %").replace("p value", "p-value")
-
-
-def one_line(text: str) -> str:
-    return printable(re.sub(r"[\t\n\r\u2028\u2029]", " ", text))
-
-
-def p_text(value: float) -> str:
-    return "<0.0001" if value < 0.0001 else f"{value:.2g}" if value < 0.1 else f"{value:.2f}"
 
 
 def formatted(frame: pd.DataFrame) -> list[list[str]]:
@@ -71,8 +67,35 @@ def is_numeric(frame: pd.DataFrame) -> list[bool]:
     return [kind.kind in "iuf" for kind in frame.dtypes]
 
 
+def for_reading(table: pd.DataFrame, rows: int) -> pd.DataFrame:
+    """Without empty columns, and cut to a length that can be read."""
+    shown = table.head(rows).dropna(axis=1, how="all")
+    if len(table) > rows:
+        cut = f"These are the first {rows:,} of {len(table):,} rows: ask for the table by its name to get them all."
+        shown.attrs["notes"] = [cut, *table.attrs.get("notes", [])]
+    return shown
+
+
+def table_block(
+    title: str, frame: pd.DataFrame | None, sortable: bool = False, limit: int = MAX_ROWS
+) -> DisplayTable | None:
+    if frame is None:
+        return None
+    shown = for_reading(frame, limit)
+    if shown.shape[1] > _WIDE:
+        shown = shown.drop(
+            columns=[name for name in ("dataset", "test") if name in shown and shown[name].nunique() == 1]
+        )
+    rows = list(zip(*formatted(shown), strict=True))
+    key = next((list(shown).index(name) for name in ("range", "site", "dataset") if name in shown), 0)
+    can_total = not sortable and shown.columns[key] not in ("columns", "candidate", "engine")  # those are users' names
+    totals = frozenset(index for index, row in enumerate(rows) if row[key] == "all" and can_total)
+    notes = [one_line(note) for note in shown.attrs.get("notes", [])]
+    return DisplayTable([heading(name) for name in shown], rows, title, notes, is_numeric(shown), totals, sortable)
+
+
 def prose(text: str) -> str:
-    return textwrap.fill(one_line(text), _WIDTH, break_long_words=False, break_on_hyphens=False)
+    return wrapped(text, _WIDTH)
 
 
 def as_text(frame: pd.DataFrame) -> str:

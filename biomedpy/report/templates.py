@@ -14,6 +14,13 @@ def fill(template: str, **values: Any) -> str:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
+        finalize=_printable,
     )
     return environment.get_template(template).render(values)
+
+
+def _printable(value: Any) -> Any:
+    """A macro's output is HTML already, and as a plain string would be escaped a second time."""
+    if isinstance(value, str) and not hasattr(value, "__html__"):
+        return printable(value)
+    return value

@@ -14,7 +14,8 @@ from biomedpy.comparison.pairs import Pairs
 from biomedpy.comparison.tables import of_pairs
 from biomedpy.outcomes.metrics import METRIC, METRICS
 from biomedpy.outcomes.predictions import Predictions
-from biomedpy.report.blocks import Block, Chapter, table_block
+from biomedpy.report.blocks import Block, Chapter
+from biomedpy.report.formats import table_block
 from biomedpy.report.plots.roc import draw_curve, prepare_axes
 from biomedpy.report.plots.style import PALETTE, legend, plain
 from biomedpy.report.run.figures import Picture, panels

@@ -7,7 +7,8 @@ import pandas as pd
 from biomedpy.comparison.grid import Grid, cells, spell
 from biomedpy.comparison.tables import TableKind
 from biomedpy.outcomes.metrics import METRIC
-from biomedpy.report.blocks import Block, Chapter, table_block
+from biomedpy.report.blocks import Block, Chapter
+from biomedpy.report.formats import table_block
 from biomedpy.report.papers.claims import CLAIMS, FAILS, HOLDS, MIXED, UNTESTABLE, claims
 from biomedpy.report.papers.imbalance import imbalance, on_own_objective, setting_columns
 from biomedpy.report.papers.imbalance_figures import imbalance_panels

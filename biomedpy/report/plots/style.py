@@ -22,6 +22,7 @@ from biomedpy.report.plots.fonts import add_fonts, warn_of
 # Okabe and Ito's colours, which colour-blind readers can tell apart, less the yellow that is faint on white.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 GREY = "#8A8A8A"
+MARKERS = "os^DvPX"  # one for each colour
 
 _UNLABELLED = re.compile(r"|_nolegend_|_(child|container)\d+")  # The labels that matplotlib makes up.
 _NO_GLYPH = "Glyph .* missing from|Matplotlib currently does not support"

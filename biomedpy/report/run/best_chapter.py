@@ -11,8 +11,8 @@ from biomedpy.comparison.grid import describe
 from biomedpy.comparison.winners import CLASSES_NOTE, confusion, per_class
 from biomedpy.outcomes.metrics import METRIC
 from biomedpy.outcomes.predictions import Predictions
-from biomedpy.report.blocks import Block, Chapter, Table, table_block
-from biomedpy.report.formats import one_line
+from biomedpy.report.blocks import Block, Chapter, DisplayTable
+from biomedpy.report.formats import one_line, table_block
 from biomedpy.report.plots.style import PALETTE
 from biomedpy.report.run import figures
 from biomedpy.report.run.findings import Findings
@@ -129,10 +129,10 @@ def _blocks(found: Findings) -> Iterator[Block]:
             yield _confusion([one_line(name) for name in classes], confusion(len(classes), tested).tolist())
 
 
-def _confusion(classes: list[str], matrix: list[list[int]]) -> Table:
+def _confusion(classes: list[str], matrix: list[list[int]]) -> DisplayTable:
     rows = [(name, *(f"{count:,}" for count in counts)) for name, counts in zip(classes, matrix, strict=True)]
     shades = [[0, *(count / max(sum(counts), 1) for count in counts)] for counts in matrix]
     notes = ["Rows are the true classes, and columns the predicted ones. A cell is shaded by its share of its row."]
-    return Table(
-        "Confusion matrix", ["true class", *classes], [False] + [True] * len(classes), rows, notes, shades=shades
+    return DisplayTable(
+        ["true class", *classes], rows, "Confusion matrix", notes, [False] + [True] * len(classes), shades=shades
     )

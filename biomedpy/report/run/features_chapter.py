@@ -3,7 +3,8 @@
 from biomedpy.comparison.features import features, selects
 from biomedpy.errors import InputError
 from biomedpy.outcomes.metrics import METRIC
-from biomedpy.report.blocks import Chapter, table_block
+from biomedpy.report.blocks import Chapter
+from biomedpy.report.formats import table_block
 from biomedpy.report.run.findings import Findings
 from biomedpy.report.run.tuning_figures import selected
 

@@ -1,11 +1,7 @@
 """The report's figures. Margins are fixed, in inches, since an automatic layout draws everything twice more."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from biomedpy.comparison.effects import effects
 from biomedpy.comparison.grid import Grid, cells, describe
@@ -13,46 +9,14 @@ from biomedpy.comparison.pairs import Pairs
 from biomedpy.evaluation import curves
 from biomedpy.outcomes.metrics import METRIC
 from biomedpy.outcomes.predictions import Predictions
+from biomedpy.report.blocks import Picture
+from biomedpy.report.plots.layout import panels, text_width
 from biomedpy.report.plots.roc import prepare_axes
-from biomedpy.report.plots.style import GREY, PALETTE, Drawing, legend, plain
+from biomedpy.report.plots.style import GREY, MARKERS, PALETTE, legend, plain
 
-MARKERS = "os^DvPX"
 _MAX_POINTS = 20_000
 _MAX_VALUES = 14
 _MAX_EFFECTS = 60
-
-
-@dataclass(frozen=True)
-class Picture:
-    name: str  # of its files; never users' text
-    figure: Figure
-    caption: str
-
-
-def panels(
-    rows: int,
-    columns: int,
-    size: tuple[float, float],
-    margins: tuple[float, float, float, float],
-    gaps: tuple[float, float] = (0.7, 0.7),
-) -> tuple[Figure, list[Axes]]:
-    """A grid of axes, each of `size`. The margins are left, bottom, right and top."""
-    left, bottom, right, top = margins
-    width = left + right + columns * size[0] + (columns - 1) * gaps[0]
-    height = bottom + top + rows * size[1] + (rows - 1) * gaps[1]
-    figure = Drawing((width, height))
-    places = {"left": left / width, "right": 1 - right / width, "bottom": bottom / height, "top": 1 - top / height}
-    spaces = {"wspace": gaps[0] / size[0], "hspace": gaps[1] / size[1]}
-    grid = list(figure.subplots(rows, columns, squeeze=False, gridspec_kw=places | spaces).flat)
-    for axes in grid:
-        axes.xaxis.set_label_coords(0.5, -0.28 / size[1])
-        axes.yaxis.set_label_coords(-0.43 / size[0], 0.5)
-    return figure, grid
-
-
-def text_width(texts: list[str]) -> float:
-    """About the inches that the longest takes."""
-    return 0.072 * max(map(len, texts), default=0)
 
 
 def scatter(pairs: Pairs) -> Picture:

@@ -12,8 +12,8 @@ from biomedpy.comparison.grid import Grid, describe, summarise
 from biomedpy.data.table import DEPENDENT_ROWS
 from biomedpy.errors import InputError, suggest
 from biomedpy.exploration.revisions import outdated_notes
-from biomedpy.report.blocks import MAX_ROWS, Block, Chapter, Image, Table, for_reading, table_block
-from biomedpy.report.formats import as_text, prose
+from biomedpy.report.blocks import Block, Chapter, DisplayTable, Image
+from biomedpy.report.formats import MAX_ROWS, as_text, for_reading, prose, table_block
 from biomedpy.report.plots.style import embedded, styled
 from biomedpy.report.run.best_chapter import winners
 from biomedpy.report.run.features_chapter import selected_features
@@ -82,7 +82,7 @@ class RunReport:
         # The answer comes last, where a terminal leaves it in view.
         return "\n\n".join([*parts, *map(prose, [*_cautions(self._run), *self.answer])])
 
-    def write(self, draw_all: Callable[[list[Chapter]], list[list[Table | Image]]] | None = None) -> None:
+    def write(self, draw_all: Callable[[list[Chapter]], list[list[DisplayTable | Image]]] | None = None) -> None:
         run, chapters = self._run, self.chapters
         # Entering first fails at once in a folder that cannot be written to.
         with (

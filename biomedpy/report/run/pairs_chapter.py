@@ -11,8 +11,8 @@ from biomedpy.comparison.improvement import improvement
 from biomedpy.comparison.paired import paired
 from biomedpy.comparison.pairs import Pairs
 from biomedpy.outcomes.metrics import METRIC
-from biomedpy.report.blocks import Block, Chapter, table_block
-from biomedpy.report.formats import one_line, p_text
+from biomedpy.report.blocks import Block, Chapter
+from biomedpy.report.formats import one_line, p_text, table_block
 from biomedpy.report.run.figures import scatter
 from biomedpy.report.run.findings import Findings
 from biomedpy.stats.significance import ALPHA

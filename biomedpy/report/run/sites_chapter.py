@@ -4,7 +4,8 @@ import pandas as pd
 
 from biomedpy.comparison.grid import describe
 from biomedpy.comparison.sites import site_table
-from biomedpy.report.blocks import Chapter, table_block
+from biomedpy.report.blocks import Chapter
+from biomedpy.report.formats import table_block
 from biomedpy.report.run.findings import Findings
 from biomedpy.report.run.tuning_figures import by_site
 

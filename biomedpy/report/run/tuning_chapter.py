@@ -13,8 +13,8 @@ from biomedpy.comparison.pairs import axis_values
 from biomedpy.comparison.ranks import ranks
 from biomedpy.comparison.tuning import by_split, choices_table, edges, tuned
 from biomedpy.errors import InputError
-from biomedpy.report.blocks import Block, Chapter, table_block
-from biomedpy.report.formats import p_text
+from biomedpy.report.blocks import Block, Chapter
+from biomedpy.report.formats import p_text, table_block
 from biomedpy.report.run import tuning_figures
 from biomedpy.report.run.findings import Findings
 from biomedpy.report.run.pairs_chapter import ONE_SPLIT
