@@ -11,7 +11,6 @@ from biomedpy._utils.hashing import digest
 from biomedpy.data.options import TableOptions
 from biomedpy.data.simulate import Gaussian
 from biomedpy.data.table import Feature, Table
-from biomedpy.outcomes.base import Outcome
 from biomedpy.outcomes.classes import Classes
 
 SIMULATION = ("features", "correlated")
@@ -47,7 +46,7 @@ class Dataset:
 
     @cached_property
     def inputs(self) -> int:
-        """The most inputs that a network can get: a category takes one per level, and one for a gap."""
+        """The most inputs that a network can get: a category takes one per level, and one for a missing value."""
         return sum(1 if feature.levels is None else len(feature.levels) + 1 for feature in self.features)
 
     @cached_property
@@ -58,22 +57,20 @@ class Dataset:
     @cached_property
     def fingerprint(self) -> str:
         """Changes with anything in the data that a stored trial depends on."""
-        if not (table := self.table):
+        table = self.table
+        if table is None:
             return digest(self.settings)
         values = np.where(np.isnan(table.values), np.inf, table.values + 0.0)  # one spelling of NaN, and of zero
-        arrays = _hash_arrays(
-            values, table.outcome.labels, table.row_numbers, () if table.groups is None else table.groups
-        )
-        sites = [] if table.sites is None else [_hash_arrays(table.sites)]
+        groups = () if table.groups is None else table.groups
         kinds = [feature.kind for feature in table.features]
-        return digest(arrays, table.test_rows, kinds, *sites, *_beyond_labels(table.outcome))
-
-
-def _beyond_labels(outcome: Outcome) -> list[Any]:
-    """What else an outcome is, such as times and a horizon."""
-    if isinstance(outcome, Classes):
-        return []
-    return [outcome.kind, outcome.settings, _hash_arrays(*outcome.arrays.values())]
+        outcome = table.outcome
+        parts = [_hash_arrays(values, outcome.labels, table.row_numbers, groups), table.test_rows, kinds]
+        # What a table may lack is left out altogether, so that stored trials keep their ids.
+        if table.sites is not None:
+            parts.append(_hash_arrays(table.sites))
+        if not isinstance(outcome, Classes):
+            parts += [outcome.kind, outcome.settings, _hash_arrays(*outcome.arrays.values())]
+        return digest(*parts)
 
 
 def _hash_arrays(*arrays: Any) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biomedpy._utils.arrays import Indices
+from biomedpy._utils.notes import Note
 from biomedpy.data.options import TableOptions
 from biomedpy.outcomes.base import Outcome
 from biomedpy.outcomes.classes import as_classes
@@ -32,10 +33,10 @@ class Table:
     features: tuple[Feature, ...]
     values: NDArray[np.float64]  # (row, feature); a category is its index in `levels`, and NaN is missing
     outcome: Outcome
-    row_numbers: NDArray[np.int32]  # (row,) from 1, among the file's data rows, so dropped rows leave gaps
+    row_numbers: NDArray[np.int32]  # (row,) from 1, among the file's data rows, dropped ones included
     groups: NDArray[np.int32] | None = None  # (row,) equal for the rows of one patient
     test_rows: int = 0  # how many rows at the end came from a separate test file
-    notes: tuple[str, ...] = ()  # warnings, and every row or column that was dropped
+    notes: tuple[Note, ...] = ()  # warnings, and every row or column that was dropped
     patients: tuple[str, ...] = ()  # whom each code of `groups` stands for
     sites: NDArray[np.int32] | None = None  # (row,) indices into `site_names`
     site_names: tuple[str, ...] = ()
@@ -55,13 +56,19 @@ class Table:
         return np.arange(len(self.outcome))
 
     def of_rows(self, rows: Indices, groups: NDArray[np.int32] | None) -> "Table":
-        """Without some duplicates, or with their groups merged, which then have no names."""
+        """Without some duplicates, or with their groups merged. The groups then have no names."""
         if len(rows) == len(self.outcome) and groups is self.groups:
             return self
         table = replace(
-            self, values=self.values[rows], outcome=self.outcome.take(rows), row_numbers=self.row_numbers[rows]
+            self,
+            values=self.values[rows],
+            outcome=self.outcome.take(rows),
+            row_numbers=self.row_numbers[rows],
+            groups=groups,
+            patients=(),
         )
-        if self.sites is not None:
-            used, sites = np.unique(self.sites[rows], return_inverse=True)
-            table = replace(table, sites=sites.astype(np.int32), site_names=tuple(self.site_names[at] for at in used))
-        return replace(table, groups=groups, patients=())
+        if self.sites is None:
+            return table
+        remaining, sites = np.unique(self.sites[rows], return_inverse=True)
+        names = tuple(self.site_names[site] for site in remaining)
+        return replace(table, sites=sites.astype(np.int32), site_names=names)

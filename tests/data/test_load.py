@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from biomedpy._utils.notes import Severity
 from biomedpy.data.cases.encoding import encode_cases, frame_features
 from biomedpy.data.cells.cells import read_cells
 from biomedpy.data.cells.reading import Reading
@@ -32,16 +33,22 @@ def save(tmp_path):
     return write
 
 
-def encode_features(*arguments):
-    return encode_cases(*arguments)[0]
-
-
 def load(path, test_file=None, **options):
     return load_table(path, TableOptions("y", **options), test_file)
 
 
 def read_features(source, features, options):
-    return encode_features(Reading().like(options.given()).new_cases(source, features, {}), features)
+    cells = Reading().like(options.given()).new_cases(source, features, {})
+    values, _ = encode_cases(cells, features)
+    return values
+
+
+def found(notes):
+    return [(note.code, note.column) for note in notes]
+
+
+def with_code(table, code):
+    return [note for note in table.notes if note.code == code]
 
 
 def replaced(cells, changes):
@@ -53,27 +60,52 @@ def test_a_clean_table_draws_no_warning(save):
 
 
 @pytest.mark.parametrize(
-    ("cells", "first", "note"),
+    ("cells", "first", "code", "quoted"),
     [
-        (replaced(NOISE, {1: "haemolysed"}), [NOISE[0], NAN], '"haemolysed", is read as missing (line 3)'),
-        (replaced([0, 1, 1] * 20, {0: "l"}), [NAN, 1], '"l", is read as missing'),
-        (replaced(NOISE, dict.fromkeys(range(40), "not done")), [NAN], "lines 2, 3, 4, 5, 6 and 35 more"),
-        (replaced(NOISE, dict.fromkeys(range(40), "<0.5")), [0.5], '"<0.5" is read as 0.5'),
-        (["12%", "7.5 %", "0"], [0.12, 0.075, 0], '"12%" is read as 0.12'),
-        (["1,234", "987", "12,000"], [1234, 987, 12000], '"1,234" is read as 1234'),
-        (["1,2", "1", "3"], [1.2, 1, 3], '"1,2" is read as 1.2'),
-        (replaced(NOISE, {0: -999}), [-999], "-999 lies far"),
-        (np.arange(ROWS) * 7919 + 800_000, [800_000], "like an identifier"),
-        (Y * 10 + NOISE, [NOISE[0]], "all but equals the label"),
-        (replaced(Y, {0: 1}), [1, 1, 0], "all but equals the label"),
-        (np.where(Y, NOISE, None), [NAN, NOISE[1]], 'missing in 100% of class "0" and 0%'),
+        (replaced(NOISE, {1: "haemolysed"}), [NOISE[0], NAN], "words-as-missing", "haemolysed"),
+        (replaced([0, 1, 1] * 20, {0: "l"}), [NAN, 1], "words-as-missing", '"l"'),
+        (replaced(NOISE, dict.fromkeys(range(40), "not done")), [NAN], "words-as-missing", "not done"),
+        (replaced(NOISE, dict.fromkeys(range(40), "<0.5")), [0.5], "limits", "0.5"),
+        (["12%", "7.5 %", "0"], [0.12, 0.075, 0], "number-form", "12%"),
+        (["1,234", "987", "12,000"], [1234, 987, 12000], "number-form", "1,234"),
+        (["1,2", "1", "3"], [1.2, 1, 3], "number-form", "1,2"),
+        (replaced(NOISE, {0: -999}), [-999], "far-values", "-999"),
     ],
 )
-def test_numeric_columns_with_a_warning(save, cells, first, note):
+def test_odd_cells_among_numbers_are_quoted_in_the_evidence_alone(save, cells, first, code, quoted):
     table = load(save(x=cells))
     assert table.features[1] == Feature("x")
     np.testing.assert_array_equal(table.values[: len(first), 1], first)
-    assert note in " ".join(table.notes)
+    (note,) = with_code(table, code)
+    assert note.column == "x"
+    assert quoted in note.evidence
+    assert quoted not in note
+
+
+def test_a_note_names_the_lines_of_the_file(save):
+    (note,) = load(save(x=replaced(NOISE, dict.fromkeys(range(40), "not done")))).notes
+    assert "lines 2, 3, 4, 5, 6 and 35 more" in note
+
+
+@pytest.mark.parametrize(
+    ("cells", "code"),
+    [
+        (np.arange(ROWS) * 7919 + 800_000, "possible-identifier"),
+        (Y * 10 + NOISE, "label-leak"),
+        (replaced(Y, {0: 1}), "label-leak"),
+        (np.where(Y, NOISE, None), "missing-by-class"),
+    ],
+)
+def test_a_suspect_column_stays_an_input(save, cells, code):
+    table = load(save(x=cells))
+    np.testing.assert_array_equal(table.values[:, 1], np.array(cells, dtype=float))
+    assert (code, "x") in found(table.notes)
+
+
+def test_the_class_that_lacks_a_column_is_named_with_its_share(save):
+    (note,) = with_code(load(save(x=np.where(Y, NOISE, None))), "missing-by-class")
+    assert re.findall(r"\d+%", note) == ["100%", "0%"]
+    assert '"0"' in note.evidence
 
 
 @pytest.mark.parametrize(
@@ -98,25 +130,44 @@ DAYS = pd.date_range("2020-01-01", periods=ROWS, freq="5D")
 
 
 @pytest.mark.parametrize(
-    ("name", "cells", "reason"),
+    ("name", "cells", "code"),
     [
-        ("x", [None], "empty"),
-        ("x", [3], "constant"),
-        ("x", ["x", None], 'means "no"'),
-        ("x", ["D", "d"], 'constant. "d" is read as "D"'),
-        ("x", [f"P{row}" for row in range(ROWS)], "identifier"),
-        ("x", [f"{row} mg" for row in range(ROWS)], "remove the units"),
+        ("x", [None], "empty-column"),
+        ("x", [3], "constant-column"),
+        ("x", ["x", None], "constant-or-blank"),
+        ("x", [f"P{row}" for row in range(ROWS)], "free-text"),
+        ("x", [f"{row} mg" for row in range(ROWS)], "values-with-units"),
         ("patientID", np.arange(ROWS) + 100, "identifier"),
-        ("subject", np.arange(ROWS) // 3, "make it the `group`"),
+        ("subject", np.arange(ROWS) // 3, "identifier"),
         ("visit_date", np.arange(ROWS) + 44_000, "dates"),
         *(("x", DAYS.strftime(form), "dates") for form in ("%F", "%d/%m/%y", "%d.%m.%Y %H:%M", "%d-%b-%y", "%Y%m%d")),
         ("x", DAYS[:3].strftime("%B %d, %Y"), "dates"),
     ],
 )
-def test_columns_that_are_dropped_are_reported(save, name, cells, reason):
+def test_columns_that_are_dropped_are_reported(save, name, cells, code):
     table = load(save(**{name: cells}))
     assert table.features == (Feature("noise"),)
-    assert re.match(f'Dropped column "{name}": .*{reason}', table.notes[-1])
+    note = table.notes[-1]
+    assert (note.code, note.column, note.severity) == (code, name, Severity.ACTION)
+
+
+@pytest.mark.parametrize(
+    ("cells", "code", "quoted"),
+    [
+        (["D", "d"], "constant-column", '"d"'),
+        (["male", "Male", "male", "female"], "merged-spellings", "Male"),
+        (DAYS.strftime("%F"), "dates", "2020"),
+        ([f"{row} mg" for row in range(ROWS)], "values-with-units", "mg"),
+        ([f"{row} mg" for row in range(12)], "units-as-categories", "mg"),
+        (["1", "2", "3a", "3b"], "numbers-as-categories", "3a"),
+        (["1", "2", "undetectable"], "out-of-range-as-category", "undetectable"),
+    ],
+)
+def test_text_is_quoted_in_the_evidence_alone(save, cells, code, quoted):
+    (note,) = with_code(load(save(x=cells)), code)
+    assert note.column == "x"
+    assert quoted in note.evidence
+    assert quoted not in note
 
 
 def test_measurements_are_not_taken_for_identifiers(save):
@@ -180,9 +231,12 @@ def test_labels(save, cells, positive, classes, first):
 def test_odd_labels_are_reported(save):
     table = load(save(y=replaced(["well"] * ROWS, {0: "ill", 1: None, 2: "il", 3: "?"})), positive=("ill",))
     assert table.row_numbers[:3].tolist() == [1, 3, 5]
-    assert table.notes[0] == "Dropped 2 rows without a label (lines 3, 5)."
-    assert '"well" (56), "il" (1)' in table.notes[1]
-    assert 'Class "ill" has only 1 row' in table.notes[2]
+    assert found(table.notes) == [("unlabelled-rows", "y"), ("several-negatives", "y"), ("small-class", "y")]
+    unlabelled, negatives, small = table.notes
+    assert unlabelled.severity == Severity.ACTION
+    assert "lines 3, 5" in unlabelled
+    assert '"well" (56), "il" (1)' in negatives.evidence
+    assert '"ill"' in small.evidence
 
 
 @pytest.mark.parametrize(
@@ -196,6 +250,8 @@ def test_odd_labels_are_reported(save):
         ({}, {"positive": ("0", "1")}, "every value is named"),
         ({}, {"ignore": ("noise",)}, "no column besides the label"),
         ({}, {"ignore": ("y",)}, "cannot be ignored"),
+        ({}, {"group": "y"}, "both `label` and `group`"),
+        ({}, {"site": "y"}, "both `label` and `site`"),
         ({}, {"ignore": ("7",)}, "from 1 to 2"),
         ({"p": np.arange(ROWS)}, {"group": "p"}, "protects nothing"),
         ({"p": ["a"]}, {"group": "p"}, "one group"),
@@ -233,7 +289,8 @@ def test_a_test_file_is_matched_by_name_and_decides_nothing(save):
     assert table.test_rows == 40
     assert table.values[[0, 1, 60, 61]].tolist() == [[NOISE[0], 1], [NOISE[1], 2], [0.5, 2], [0.5, 0]]
     assert table.labels[60:62].tolist() == [1, 0]
-    assert set(table.groups[:60]) == {0, 1, 2} and set(table.groups[60:]) == {3, 4}
+    assert set(table.groups[:60]) == {0, 1, 2}
+    assert set(table.groups[60:]) == {3, 4}
 
 
 @pytest.mark.parametrize(
@@ -252,7 +309,21 @@ def test_test_file_refusals(save, columns, message):
 
 def test_testing_on_the_training_rows_is_reported(save):
     path = save(x=np.arange(ROWS) / 7)
-    assert "60 of its rows are also in" in load(path, path).notes[0]
+    (note,) = load(path, path).notes
+    assert (note.code, note.severity) == ("training-rows-in-test", Severity.GRAVE)
+    assert re.search(r"\b60 of", note)
+
+
+def test_the_main_files_sheet_applies_to_a_test_file_only_where_there_is_a_choice(tmp_path):
+    frame = pd.DataFrame({"noise": NOISE, "y": Y})
+    with pd.ExcelWriter(tmp_path / "two.xlsx") as book:
+        frame.head(20).to_excel(book, sheet_name="pilot", index=False)
+        frame.to_excel(book, sheet_name="study", index=False)
+    frame.head(30).to_excel(tmp_path / "one.xlsx", sheet_name="later", index=False)
+    assert load(tmp_path / "two.xlsx", tmp_path / "two.xlsx", sheet="study").test_rows == ROWS
+    assert load(tmp_path / "two.xlsx", tmp_path / "one.xlsx", sheet="study").test_rows == 30
+    with pytest.raises(InputError, match="`sheet`"):
+        load(frame, tmp_path / "two.xlsx")
 
 
 FEATURES = (Feature("age"), Feature("urine", ("+", "-", "None")))
@@ -287,7 +358,8 @@ def test_new_cases_without_a_header_come_with_or_without_the_label(tmp_path):
         features = (Feature("column 2"), Feature("column 3"))
         return read_features(tmp_path / "new.csv", features, TableOptions("1", header=False)).tolist()
 
-    assert read("?,5,6\n") == read("5,6\n") == [[5, 6]]
+    assert read("?,5,6\n") == [[5, 6]]
+    assert read("5,6\n") == [[5, 6]]
     with pytest.raises(InputError, match='needs "column 3"'):
         read("0,5,\n")  # the label and an empty feature, or two features and a closing separator
 
@@ -319,18 +391,36 @@ def test_categories_that_were_saved_another_way_match_if_unambiguous(levels, cel
 
 def test_a_test_files_codes_match_without_their_zeros(save):
     table = load(save(x=["01", "02"]), save("test.csv", x=["2", "1", "3"]), categorical=("x",))
-    assert table.features[1].levels == ("01", "02", "3") and table.values[ROWS : ROWS + 3, 1].tolist() == [1, 0, 2]
+    assert table.features[1].levels == ("01", "02", "3")
+    assert table.values[ROWS : ROWS + 3, 1].tolist() == [1, 0, 2]
 
 
 def test_a_long_column_of_ids_or_times_is_dropped():
     rows = np.arange(10_050)
     seen = pd.date_range("2020", periods=len(rows), freq="h").astype(str)
     frame = pd.DataFrame({"a": np.sin(rows), "who": [f"P-{row}" for row in rows], "seen": seen, "y": rows % 2})
-    who, seen = load(frame).notes
-    assert "10,050 values in 10,050 rows" in who and "dates" in seen
+    assert found(load(frame).notes) == [("free-text", "who"), ("dates", "seen")]
 
 
-def test_new_cases_are_far_only_from_what_training_saw():
+@pytest.mark.parametrize(("seen", "codes"), [((0, 90), []), ((55, 90), ["far-values", "outside-training-range"])])
+def test_new_cases_are_far_only_from_what_training_saw(seen, codes):
     cells = read_cells(pd.DataFrame({"age": [0, 0, 0, *range(60, 90), 60]}))
-    for seen, count in ((0, 90), 0), ((55, 90), 2):
-        assert len(encode_cases(cells, [Feature("age")], Seen({0: seen}, {}))[1]) == count
+    _, notes = encode_cases(cells, [Feature("age")], Seen({0: seen}, {}))
+    assert [note.code for note in notes] == codes
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ({"age": [50, 777, 60]}, [("outside-training-range", "age")]),
+        ({"urine": ["+", "cloudy", "-"]}, [("unseen-category", "urine")]),
+        ({"urine": ["+", None, "-"]}, [("unseen-missing-value", "urine")]),
+        ({"age": [NAN] * 3}, [("empty-feature", "age")]),
+        ({"age": [50, NAN, 60], "urine": ["+", None, "-"]}, [("unseen-missing-value", "urine"), ("empty-rows", None)]),
+    ],
+)
+def test_new_cases_unlike_the_training_rows(columns, expected):
+    cells = read_cells(pd.DataFrame({"age": [50, 55, 60], "urine": ["+", "-", "+"]} | columns))
+    _, notes = encode_cases(cells, FEATURES, Seen({0: (41, 83)}, {1: [0, 1, 2]}))
+    assert found(notes) == expected
+    assert not re.search("777|cloudy|41|83|None", " ".join(notes))

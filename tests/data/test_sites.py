@@ -45,10 +45,13 @@ def test_a_test_files_sites_join_the_tables(frame):
 def test_every_row_needs_a_site_and_every_patient_one_site(frame):
     with pytest.raises(InputError, match='row 4, column "centre": the site is missing'):
         load_table(frame.assign(centre=frame.centre.mask(frame.index == 3)), BY_SITE)
-    with pytest.raises(
-        InputError, match='row 9, column "centre": this patient is at "10" here, and at "North" on row 7'
-    ):
+    with pytest.raises(InputError, match=r'row 9, column "centre".*"10".*"North" on row 7'):
         load_table(frame.assign(who=frame.index // 3), TableOptions("y", group="who", site="centre"))
+
+
+def test_each_site_may_be_one_group(frame):
+    table = load_table(frame, TableOptions("y", group="centre", site="centre"))
+    assert table.groups.tolist() == table.sites.tolist()
 
 
 def test_an_entry_reads_back_as_its_options(tmp_path):

@@ -2,16 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 
 import numpy as np
 import pandas as pd
 
 from biomedpy._utils.arrays import Floats
+from biomedpy._utils.notes import Note, Severity
 from biomedpy.data.cells.cells import Cells, read_cells
-from biomedpy.data.checks.novelty import Seen, surprises
-from biomedpy.data.columns.kinds import as_categories, encode, lenient_numbers
+from biomedpy.data.checks.novelty import Seen, unlike_training
+from biomedpy.data.columns.kinds import as_categories, is_numeric, number_remarks
 from biomedpy.data.table import Feature
+from biomedpy.data.values.categories import fold, level_codes, missing_words
 from biomedpy.errors import InputError, suggest
+
+_MOST_LISTED = 10  # columns in an error
 
 
 def encode_cases(
@@ -19,27 +24,22 @@ def encode_cases(
     features: Sequence[Feature],
     seen: Seen | None = None,
     label: int | None = None,
-) -> tuple[Floats, list[str]]:
-    """(row, feature) values, and warnings. A category that `features` lacks gets the code -1."""
+) -> tuple[Floats, list[Note]]:
+    """(row, feature) values, and notes. A category that `features` lacks gets the code -1."""
+    if seen is None:
+        seen = Seen({}, {})
     with cells.explaining():
-        return _encoded(cells, features, seen or Seen({}, {}), label)
-
-
-def _encoded(cells: Cells, features: Sequence[Feature], seen: Seen, label: int | None) -> tuple[Floats, list[str]]:
-    notes, places = list(cells.notes), match_columns(cells, features)
-    cells = replace(cells, usual={places[at]: ends for at, ends in seen.ranges.items()})
-    if not any(column.heading for column in cells.columns) and len(places) < len(cells.names) == places[-1] + 1:
-        unused = next(column for column in range(len(cells.names)) if column not in places)
-        notes += [f"There is no header, so column {unused + 1} is left unused, as it was in training."] * (
-            unused != label
-        )
-    values = np.empty((len(cells), len(places)))
-    for feature, place, column in zip(features, places, values.T, strict=True):
-        if feature.levels is None:
-            column[:] = lenient_numbers(cells, place, cells.missing, notes)
-        else:
-            column[:] = encode(cells, place, feature.levels, cells.missing)
-    return values, [*notes, *surprises(cells, places, features, values, seen)]
+        columns = match_columns(cells, features)
+        notes = [*cells.notes, *_unused_column(cells, columns, label)]
+        cells = replace(cells, usual={columns[at]: ends for at, ends in seen.ranges.items()})
+        values = np.empty((len(cells), len(features)))
+        for at, (feature, column) in enumerate(zip(features, columns, strict=True)):
+            if feature.levels is None:
+                values[:, at], remarks = _encode_numbers(cells, column)
+                notes += remarks
+            else:
+                values[:, at] = encode_categories(cells, column, feature.levels, cells.missing)
+        return values, notes + unlike_training(cells, columns, features, values, seen)
 
 
 def frame_features(frame: pd.DataFrame) -> tuple[tuple[Feature, ...], Floats]:
@@ -48,27 +48,79 @@ def frame_features(frame: pd.DataFrame) -> tuple[tuple[Feature, ...], Floats]:
     cells = read_cells(frame)
     features = []
     for column, (name, dtype) in enumerate(zip(cells.names, frame.dtypes, strict=False)):
-        if dtype.kind in "mMc":
+        if dtype.kind in "mMc":  # durations, dates and complex numbers
             raise InputError(f'DataFrame: column "{name}" has dtype {dtype}. Convert it to real numbers.')
-        features.append(Feature(name) if dtype.kind in "iuf" else as_categories(cells, column, ())[0])
-    return tuple(features), encode_cases(cells, features)[0]
+        if dtype.kind in "iuf":
+            features.append(Feature(name))
+        else:
+            feature, _, _ = as_categories(cells, column, missing=())
+            features.append(feature)
+    values, _ = encode_cases(cells, features)
+    return tuple(features), values
 
 
 def match_columns(cells: Cells, features: Sequence[Feature]) -> list[int]:
+    """Each feature's column: by name, or by place in a file without a header that holds the features alone."""
     found = [cells.named(feature.name) for feature in features]
-    if absent := [feature.name for feature, column in zip(features, found, strict=True) if column is None]:
-        if not any(column.heading for column in cells.columns):
-            if len(cells.names) == len(features) and not cells.open_ended:
-                return list(range(len(features)))
-            raise InputError(
-                f'{cells.source}: the model needs "{absent[0]}", but the file has {len(cells.names)} columns and no '
-                "header. Give it the training table's columns, with ? for the label, or the features alone."
-            )
-        listed = ", ".join(f'"{name}"' for name in absent[:10]) + (" and more" if len(absent) > 10 else "")
-        spare = [cells.names[column] for column in sorted(set(range(len(cells.names))) - set(found))]
-        hint = suggest(absent[0], spare) if spare else ""
-        raise InputError(
-            f"{cells.source}: {'columns' if len(absent) > 1 else 'column'} {listed} of the training table "
-            f"{'are' if len(absent) > 1 else 'is'} missing. {hint if hint.startswith('Did') else 'Check the header.'}"
-        )
-    return [column for column in found if column is not None]
+    columns = [column for column in found if column is not None]
+    absent = [feature.name for feature, column in zip(features, found, strict=True) if column is None]
+    if not absent:
+        return columns
+    if _has_header(cells):
+        raise _absent_columns_error(cells, absent, columns)
+    if len(cells.names) == len(features) and not cells.open_ended:
+        return list(range(len(features)))
+    raise InputError(
+        f'{cells.source}: the model needs "{absent[0]}", but the file has {len(cells.names)} columns and no '
+        "header. Give it the training table's columns, with ? for the label, or the features alone."
+    )
+
+
+def encode_categories(cells: Cells, column: int, levels: Sequence[str], missing: Sequence[str]) -> Floats:
+    """Each row's index among known levels: -1 for another value, and NaN for none."""
+    spelling_of_row, spellings = cells.spellings(column)
+    unknown = missing_words({*map(fold, [*spellings, *levels])}, cells.unknown(column, missing))
+    codes = [
+        np.nan if code < 0 and fold(spelling) in unknown else code
+        for spelling, code in zip(spellings, level_codes(spellings, levels), strict=True)
+    ]
+    return np.array(codes, np.float64)[spelling_of_row]
+
+
+def _encode_numbers(cells: Cells, column: int) -> tuple[Floats, list[Note]]:
+    """Stray words are missing values, as in training. A column of text, or a doubtful number, is refused."""
+    parsed = cells.parse(column, cells.missing)
+    has_few_words = 2 * parsed.words.sum() < len(cells)
+    if parsed.doubt or not (cells.columns[column].forced or has_few_words or is_numeric(parsed)):
+        return cells.numbers(column, cells.missing), []  # which names the cell that it refuses
+    return parsed.values, number_remarks(cells, column, parsed)
+
+
+def _has_header(cells: Cells) -> bool:
+    return any(column.heading for column in cells.columns)
+
+
+def _unused_column(cells: Cells, columns: list[int], label: int | None) -> list[Note]:
+    """Without a header, a column before the last feature may be a feature that has slipped into the label's place."""
+    column_count = len(cells.names)
+    if _has_header(cells) or len(columns) >= column_count or columns[-1] != column_count - 1:
+        return []
+    unused = min(set(range(column_count)) - set(columns))
+    if unused == label:
+        return []
+    text = f"There is no header, so column {unused + 1} is left unused, as it was in training."
+    return [Note("unused-column", text, Severity.REMARK, cells.names[unused])]
+
+
+def _absent_columns_error(cells: Cells, absent: list[str], matched: list[int]) -> InputError:
+    listed = ", ".join(f'"{name}"' for name in absent[:_MOST_LISTED])
+    if len(absent) > _MOST_LISTED:
+        listed += " and more"
+    if len(absent) == 1:
+        problem = f"column {listed} of the training table is missing."
+    else:
+        problem = f"columns {listed} of the training table are missing."
+    spare = [cells.names[column] for column in sorted(set(range(len(cells.names))) - set(matched))]
+    has_near_name = get_close_matches(absent[0].casefold(), [name.casefold() for name in spare])
+    remedy = suggest(absent[0], spare) if has_near_name else "Check the header."
+    return InputError(f"{cells.source}: {problem} {remedy}")

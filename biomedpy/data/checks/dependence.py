@@ -1,180 +1,137 @@
-"""Rows that are not independent: copies, replicates and repeated IDs. Split apart, they flatter every estimate."""
+"""Rows that belong to one subject: repeated IDs and replicates. Split apart, they flatter every estimate."""
 
-import re
-from collections.abc import Collection, Iterator
-from contextlib import suppress
+from collections.abc import Collection
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from biomedpy._utils.arrays import Floats, Indices
-from biomedpy._utils.notes import Note, Severity
-from biomedpy._utils.text import counted
+from biomedpy._utils.notes import Note
 from biomedpy.data.cells.cells import Cells
-from biomedpy.data.checks import likeness
-from biomedpy.data.columns.kinds import understand
-from biomedpy.data.columns.unusable import date_flaw
+from biomedpy.data.checks.copies import without_copies
+from biomedpy.data.checks.identifiers import Identifiers
+from biomedpy.data.checks.likeness import FEWEST_SUBJECTS, Likeness, count_subjects
+from biomedpy.data.columns.kinds import read_if_sound
+from biomedpy.data.columns.unusable import date_among
+from biomedpy.data.findings import dependent_rows
 from biomedpy.data.formats.raw_cells import numbers_in
 from biomedpy.data.quoting import excerpt
-from biomedpy.data.table import DEPENDENT_ROWS
-from biomedpy.data.values.categories import missing_words
 from biomedpy.data.values.column_names import IDENTIFIER, is_named, names_patients
-from biomedpy.errors import InputError, argument
+from biomedpy.errors import argument
 
 Codes = NDArray[np.int32]
 
-_PATTERNS = [  # for the part of an ID that may name the subject
-    *(
-        form.replace("_", mark)
-        for mark in ("_", "-", "[.]", "/", "[ ]", ":")
-        for form in ("^(.+)_", "^(.+?)_", "_(.+)$", "^.+_(.+)$", "_(.+?)_", "^(.+?_.+?)_")
-    ),
-    "^([^0-9]*[0-9]+)[A-Za-z]",
-]
-_FEW_SUBJECTS = 6  # fewer parts of an ID are arms or sites
-_LONGEST_ID = 100
+_COLUMNS_SEARCHED = 50  # of those that are no inputs
+_OTHERWISE = "Otherwise estimates look better and surer than they are."
 
 
 def independent_rows(
     cells: Cells, label: int, labels: Codes, groups: Codes | None, duplicates: str | None
-) -> tuple[Indices, Codes | None, list[str]]:
-    """For cases that are scored and not trained on: the rows to keep, their groups, and warnings."""
+) -> tuple[Indices, Codes | None, list[Note]]:
+    """For cases that are scored and not trained on: the rows to keep, their groups, and notes."""
     inputs = {}
     for column in range(len(cells.names)):
-        with suppress(InputError):  # only the columns in use must be sound
-            if column != label and (found := understand(cells, column, cells.missing, False, [], [])):
-                inputs[column] = found[1]
-    values = np.column_stack([np.empty((len(cells), 0)), *inputs.values()])
+        found = None if column == label else read_if_sound(cells, column, cells.missing)
+        if found is not None:
+            inputs[column] = found.values
+    values = np.column_stack(list(inputs.values())) if inputs else np.empty((len(cells), 0))
     kept, groups, notes = without_copies(cells, values, labels, groups, duplicates)
-    cells = cells if len(kept) == len(cells) else cells.select(kept)
-    return kept, groups, notes + related_rows(cells, list(inputs), values[kept], labels[kept], groups, {label})
-
-
-def without_copies(
-    cells: Cells, values: Floats, labels: Codes, groups: Codes | None, duplicates: str | None
-) -> tuple[Indices, Codes | None, list[str]]:
-    """Acts on `duplicates`. A copy has the inputs and the label of an earlier row, whatever its ID."""
-    rows = np.arange(len(labels))
-    if duplicates == "keep":
-        return rows, groups, []
-    originals = likeness.originals(values, labels)
-    copies = np.flatnonzero(originals != rows)
-    if duplicates is None:
-        if groups is not None:
-            copies = copies[groups[copies] != groups[originals[copies]]]
-        if len(copies) < max(2, len(rows) / 100) or likeness.coincide(values, labels, originals, copies):
-            return rows, groups, []
-        warning = (
-            f"{DEPENDENT_ROWS}: {len(copies):,} of the {len(rows):,} rows are duplicates of other rows, as "
-            f"{cells.name_rows(copies[:1])} is of {cells.name_rows(originals[copies[:1]])}. Copies make estimates "
-            f"look better and surer than they are. Add {argument('duplicates', 'drop')}, or "
-            f"{argument('duplicates', 'group')} to keep them in one fold. If they are different patients, add "
-            f"{argument('duplicates', 'keep')}."
-        )
-        return rows, groups, [Note("copied-rows", warning, Severity.GRAVE)]
-    if not len(copies):
-        return rows, groups, ["`duplicates` changes nothing: no row repeats another."]
-    what = f"{counted(len(copies), 'duplicate row')} ({cells.name_rows(copies)})"
-    if duplicates == "group":
-        return rows, _merged(originals, groups), [f"Grouped {what} with their originals."]
-    kept = np.flatnonzero(originals == rows)
-    return kept, None if groups is None else _renumbered(groups[kept]), [f"Dropped {what}."]
+    notes += related_rows(cells.select(kept), list(inputs), values[kept], labels[kept], groups, skip={label})
+    return kept, groups, notes
 
 
 def related_rows(
     cells: Cells, inputs: list[int], values: Floats, labels: Codes, groups: Codes | None, skip: Collection[int | None]
-) -> list[str]:
-    """One warning at most. `values` are those of the columns `inputs`, and the columns in `skip` are not suspected."""
-    rows = np.arange(len(labels)) if groups is None else np.sort(np.unique(groups, return_index=True)[1])
-    if len(rows) < len(labels):  # what is left to find lies between the groups
-        cells, values, labels = cells.select(rows), values[rows], labels[rows]
-    evidence, used = likeness.Evidence(values, labels), {*inputs, *skip}
-    spare = [column for column in range(len(cells.names)) if column not in used]
-    spare.sort(key=lambda column: not names_patients(cells.names[column], range(11)))
-
-    def findings() -> Iterator[str]:
-        for column in spare[:50]:
-            yield from _in_identifier(cells, column, evidence)
-        for at, column in enumerate(inputs):
-            if (subjects := evidence.named_by(at)) is not None:
-                yield _repeats(cells, column, subjects, ", whose rows are alike and share a label")
-        if twins := evidence.near_copies():
-            yield (
-                f"most have near copies, such as {cells.name_rows(twins)}, as replicates of one sample do. If that is "
-                "what they are, give `group` a column that says whose each row is."
-            )
-
-    found = next(findings(), None)
-    if found is None:
-        return []
-    text = f"{DEPENDENT_ROWS}: {found} Otherwise estimates look better and surer than they are."
-    return [Note("repeated-id", text, Severity.GRAVE)]
-
-
-def _in_identifier(cells: Cells, column: int, evidence: likeness.Evidence) -> Iterator[str]:
-    """A column that is no input: it may name the patient, as a whole or in part."""
-    name, text = cells.names[column], cells.columns[column].text()
-    is_gap = pc.is_in(pc.utf8_lower(text), pa.array(list(missing_words((), cells.missing))))
-    text = pc.if_else(is_gap, pa.nulls(len(text), text.type), text)  # a plain None garbles a slice: Arrow's GH-49410
-    subjects, levels = _subjects(text), text.drop_null().unique()[:200].to_pylist()
-    repeats = _count(subjects) < len(cells)
-    if repeats and names_patients(name, levels):
-        yield _repeats(cells, column, subjects, "")
-    if len(levels) < _FEW_SUBJECTS or (cells.columns[column].kind == "numeric" and not is_named(IDENTIFIER, name)):
-        return
-    if repeats and evidence.supports(subjects, strictly=True):
-        yield _repeats(cells, column, subjects, ", whose rows are alike and share a label")
-    if not is_named(IDENTIFIER, name) and (date_flaw(levels) or any(numbers_in(levels))):
-        return  # a month is no subject, and neither is the whole part of a measurement
-    found = []
-    for pattern in _PATTERNS:
-        if all(len(each) <= _LONGEST_ID and re.search(pattern, each) for each in levels):
-            extracted = pc.extract_regex(text, pattern.replace("(", "(?P<subject>", 1))
-            if extracted.null_count > text.null_count:
-                continue
-            parts = _subjects(pc.struct_field(extracted, 0))
-            if _FEW_SUBJECTS <= _count(parts) < _count(subjects) and evidence.supports(parts, strictly=False):
-                found.append((_count(parts), pattern, parts))
-    if found:
-        count, pattern, parts = min(found, key=lambda each: each[0])
-        pair = np.flatnonzero(parts == np.bincount(parts).argmax())[:2]
-        yield (
-            f'column "{name}" looks like {count:,} subjects with replicates, such as '
-            f"{' and '.join(excerpt(cells.cell(row, column)) for row in pair)}. If so, add {argument('group', name)} "
-            f"{argument('group_pattern', pattern)} to keep each one's rows together."
-        )
-
-
-def _repeats(cells: Cells, column: int, subjects: Indices, why: str) -> str:
-    return (
-        f'column "{cells.names[column]}" repeats, with {_count(subjects):,} values in {len(cells):,} rows{why}. '
-        f"If it names the patient, add {argument('group', cells.names[column])} to keep each one's rows together."
+) -> list[Note]:
+    """One note at most. `values` are those of the columns `inputs`, and the columns in `skip` are not suspected."""
+    if groups is not None:  # what is left to find lies between the groups, so one row stands for each
+        first_rows = np.sort(np.unique(groups, return_index=True)[1])
+        cells = cells.select(first_rows)
+        values = values[first_rows]
+        labels = labels[first_rows]
+    likeness = Likeness(values, labels)
+    note = (
+        _subjects_in_spare_columns(cells, {*inputs, *skip}, likeness)
+        or _subjects_in_inputs(cells, inputs, likeness)
+        or _near_copies(cells, likeness)
     )
+    return [] if note is None else [note]
 
 
-def _subjects(names: pa.Array) -> Indices:
-    """Each row's, numbered from 0. A row without a name is its own."""
-    subjects = pc.utf8_lower(names).dictionary_encode().indices.fill_null(-1).to_numpy()
-    return pd.factorize(np.where(subjects < 0, -1 - np.arange(len(names)), subjects))[0]
+def _subjects_in_spare_columns(cells: Cells, used: Collection[int | None], likeness: Likeness) -> Note | None:
+    spare = [column for column in range(len(cells.names)) if column not in used]
+    # Those come first whose name would mean patients, given enough different values.
+    spare.sort(key=lambda column: not names_patients(cells.names[column], range(11)))
+    for column in spare[:_COLUMNS_SEARCHED]:
+        note = _subjects_in_spare_column(cells, column, likeness)
+        if note is not None:
+            return note
+    return None
 
 
-def _count(subjects: Indices) -> int:
-    return int(subjects.max()) + 1
+def _subjects_in_spare_column(cells: Cells, column: int, likeness: Likeness) -> Note | None:
+    """A column that is no input may name the patient, as a whole or in part."""
+    name = cells.names[column]
+    identifiers = Identifiers.of(cells, column)
+    subjects, examples = identifiers.subjects, identifiers.examples
+    repeats = count_subjects(subjects) < len(cells)
+    if repeats and names_patients(name, examples):
+        return _repeats_note("repeated-id", name, subjects)
+
+    has_id_name = is_named(IDENTIFIER, name)
+    if len(examples) < FEWEST_SUBJECTS or (cells.columns[column].kind == "numeric" and not has_id_name):
+        return None
+    if repeats and likeness.is_strong(subjects):
+        return _alike_note(name, subjects)
+
+    if not has_id_name and (date_among(examples) is not None or any(numbers_in(examples))):
+        return None  # a month is no subject, and neither is the whole part of a measurement
+    return _replicates(cells, column, identifiers, likeness)
 
 
-def _renumbered(codes: np.ndarray) -> Codes:
-    return np.unique(codes, return_inverse=True)[1].astype(np.int32)
+def _replicates(cells: Cells, column: int, identifiers: Identifiers, likeness: Likeness) -> Note | None:
+    """IDs such as 101_1 and 101_2. Of the parts that the rows bear out, that with the fewest subjects is the safest."""
+    borne_out = {pattern: subjects for pattern, subjects in identifiers.parts() if likeness.is_plausible(subjects)}
+    if not borne_out:
+        return None
+    pattern = min(borne_out, key=lambda each: count_subjects(borne_out[each]))
+    subjects = borne_out[pattern]
+    name = cells.names[column]
+    finding = (
+        f'column "{name}" looks like {count_subjects(subjects):,} subjects with replicates. If so, add '
+        f"{argument('group', name)} {argument('group_pattern', pattern)} to keep each one's rows together. {_OTHERWISE}"
+    )
+    rows_of_commonest = np.flatnonzero(subjects == np.bincount(subjects).argmax())
+    pair = " and ".join(excerpt(cells.cell(row, column)) for row in rows_of_commonest[:2])
+    return dependent_rows("replicate-ids", finding, name, evidence=f"One such pair is {pair}.")
 
 
-def _merged(originals: Indices, groups: Codes | None) -> Codes:
-    """Groups that share a copied row become one."""
-    if groups is None:
-        return _renumbered(originals)
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
+def _subjects_in_inputs(cells: Cells, inputs: list[int], likeness: Likeness) -> Note | None:
+    for feature, column in enumerate(inputs):
+        subjects = likeness.subjects_named_by(feature)
+        if subjects is not None:
+            return _alike_note(cells.names[column], subjects)
+    return None
 
-    links = coo_array((np.ones(len(groups)), (groups, groups[originals])), shape=(groups.max() + 1,) * 2)
-    return _renumbered(connected_components(links, directed=False)[1][groups])
+
+def _near_copies(cells: Cells, likeness: Likeness) -> Note | None:
+    pair = likeness.near_copies()
+    if pair is None:
+        return None
+    finding = (
+        f"most have near copies, such as {cells.name_rows(pair)}, as replicates of one sample do. If that is what "
+        f"they are, give `group` a column that says whose each row is. {_OTHERWISE}"
+    )
+    return dependent_rows("near-copies", finding)
+
+
+def _alike_note(name: str, subjects: Indices) -> Note:
+    return _repeats_note("alike-subjects", name, subjects, reason=", whose rows are alike and share a label")
+
+
+def _repeats_note(code: str, name: str, subjects: Indices, reason: str = "") -> Note:
+    finding = (
+        f'column "{name}" repeats, with {count_subjects(subjects):,} values in {len(subjects):,} rows{reason}. '
+        f"If it names the patient, add {argument('group', name)} to keep each one's rows together. {_OTHERWISE}"
+    )
+    return dependent_rows(code, finding, name)

@@ -1,97 +1,118 @@
-"""Warnings about what ruins studies: rows that are no cases, columns that give the label away, and tiny classes."""
-
-import math
-from collections.abc import Iterator
+"""Columns that give the label away, by their values or by where they are missing."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from biomedpy._utils.arrays import Floats
-from biomedpy.data.table import Table
-from biomedpy.data.values.column_names import FREQUENCY, RESULT, TEST, is_named
+from biomedpy._utils.arrays import Floats, Indices
+from biomedpy._utils.notes import Note
+from biomedpy.data.quoting import excerpt
+from biomedpy.data.table import Feature, Table
 
-_FEW_ROWS = 10
-_SAMPLE = 2000  # rows, which clear most columns of a long table
+Labels = NDArray[np.int32]
 
-
-def study_warnings(table: Table) -> tuple[list[str], list[str]]:
-    """Those about the layout and leaks, and those about small classes."""
-    rows, labels = len(table.outcome), table.outcome.labels
-    sizes = np.bincount(labels, minlength=len(table.outcome.classes))
-    warnings = list(_not_a_row_per_case(table))
-    sample = np.random.default_rng(0).integers(rows, size=_SAMPLE) if rows > 2 * _SAMPLE else None
-    small = [
-        f'Class "{name}" has only {size} row{"s" * (size != 1)}. With under {_FEW_ROWS}, its AUC is mostly chance.'
-        for name, size in zip(table.outcome.classes, sizes.tolist(), strict=True)
-        if size < _FEW_ROWS
-    ]
-    for feature, values, absent in zip(table.features, table.values.T, np.isnan(table.values).T, strict=True):
-        ordered = feature.levels is None
-        is_harmless = sample is not None and _error_share(values[sample], labels[sample], ordered, 50, 0) > 0.5
-        if not is_harmless and _error_share(values, labels, ordered, 5, 1) <= 0.1:
-            warnings.append(
-                f'Column "{feature.name}" all but equals the label. If it was recorded after the diagnosis or derived '
-                "from it, it leaks the answer: `ignore` it."
-            )
-        gaps = np.bincount(labels[absent], minlength=len(sizes))
-        if (odd := _class_with_odd_gaps(gaps, sizes)) is not None:
-            warnings.append(
-                f'Column "{feature.name}" is missing in {gaps[odd] / sizes[odd]:.0%} of class '
-                f'"{table.outcome.classes[odd]}" '
-                f"and {(gaps.sum() - gaps[odd]) / (rows - sizes[odd]):.0%} of the other rows. A model can learn who "
-                "was measured instead of who is ill."
-            )
-    return warnings, small
+_SAMPLE_SIZE = 2000  # rows, which clear most columns of a long table
+_LEAKING_ERROR = 0.1  # relative to that of always naming the largest class
+_HARMLESS_ERROR = 0.5  # the same, in the sample
+_LEAST_DIFFERENCE = 0.1  # between two shares of missing values
+_CRITICAL_Z = 3.29  # two-sided p < 0.001
 
 
-def _not_a_row_per_case(table: Table) -> Iterator[str]:
-    """A cross-tabulation with its counts, or a row for each test of a patient. Both have few columns."""
-    if len(table.features) > 10:
-        return
-    numeric = [at for at, feature in enumerate(table.features) if feature.levels is None]
-    tests = [feature.name for feature in table.features if feature.levels and is_named(TEST, feature.name)]
-    for at in numeric:
-        name, values = table.features[at].name, table.values[:, at]
-        if tests and is_named(RESULT, name):
-            yield (
-                f'Column "{name}" seems to mix the results of all that "{tests[0]}" names, a row for each. If so, '
-                "pivot the table to one row for each case, with a column for each test."
-            )
-        if is_named(FREQUENCY, name) and (values >= 0).all() and (values == np.round(values)).all():
-            rest = np.column_stack([np.delete(table.values, at, axis=1), table.outcome.labels])
-            combinations = math.prod(len(np.unique(column)) for column in rest.T)
-            if combinations / 2 <= len(np.unique(rest, axis=0)) == len(rest):
-                yield (
-                    f'Column "{name}" seems to count the cases with each combination of the other columns. If so, '
-                    "repeat each row that many times, and remove the column: a row is taken for one case."
-                )
+def leaks(table: Table) -> list[Note]:
+    labels, classes = table.outcome.labels, table.outcome.classes
+    class_sizes = np.bincount(labels, minlength=len(classes))
+    sample = None
+    if len(labels) > 2 * _SAMPLE_SIZE:
+        sample = np.random.default_rng(0).integers(len(labels), size=_SAMPLE_SIZE)
+
+    notes = []
+    for feature, values, is_missing in zip(table.features, table.values.T, np.isnan(table.values).T, strict=True):
+        if _all_but_equals_label(feature, values, labels, sample):
+            notes.append(_leak_note(feature.name))
+        missing_counts = np.bincount(labels[is_missing], minlength=len(classes))
+        odd = _class_with_odd_missing_share(missing_counts, class_sizes)
+        if odd is not None:
+            notes.append(_missing_by_class_note(feature.name, classes, odd, missing_counts, class_sizes))
+    return notes
 
 
-def _error_share(values: Floats, labels: NDArray[np.int32], ordered: bool, fewest: int, otherwise: float) -> float:
-    """The errors of a rule on this column, over those of always naming the largest class, if that makes `fewest`."""
-    values, labels = values[~np.isnan(values)], labels[~np.isnan(values)]
-    sizes = np.bincount(labels, minlength=1)
-    if (baseline := len(labels) - sizes.max()) < fewest:
-        return otherwise
-    distinct, codes = np.unique(values, return_inverse=True)
-    if len(distinct) <= min(100, max(len(sizes), len(labels) / 10)):  # each value names its commonest class
-        counts = np.bincount(codes * len(sizes) + labels, minlength=len(distinct) * len(sizes))
-        return (len(labels) - counts.reshape(-1, len(sizes)).max(axis=1).sum()) / baseline
-    if not ordered:
-        return otherwise
-    # Each class takes a stretch of the sorted values, as long as the class is large. Tied values go together.
-    order = np.argsort(np.bincount(labels, weights=codes) / np.maximum(sizes, 1))
-    ties = np.bincount(codes)
-    stretch = np.searchsorted(sizes[order].cumsum(), ties.cumsum() - ties / 2)
-    return (order[stretch][codes] != labels).sum() / baseline
+def _all_but_equals_label(feature: Feature, values: Floats, labels: Labels, sample: Indices | None) -> bool:
+    is_ordered = feature.levels is None
+    if sample is not None:
+        error = _relative_error(values[sample], labels[sample], is_ordered, fewest_errors=50)
+        if error is not None and error > _HARMLESS_ERROR:
+            return False
+    error = _relative_error(values, labels, is_ordered, fewest_errors=5)
+    return error is not None and error <= _LEAKING_ERROR
 
 
-def _class_with_odd_gaps(gaps: NDArray[np.int64], sizes: NDArray[np.int64]) -> int | None:
-    """A class whose missing share is 10 points from the others', with p < 0.001 in a test of two proportions."""
-    rows, overall = sizes.sum(), gaps.sum() / sizes.sum()
-    if gaps.sum() < 5 or sizes.min() == 0:
+def _relative_error(values: Floats, labels: Labels, is_ordered: bool, fewest_errors: int) -> float | None:
+    """The errors of a rule on this column, over those of always naming the largest class.
+
+    It is None where the latter are too few to tell, or the column has too many categories for a rule.
+    """
+    is_present = ~np.isnan(values)
+    values, labels = values[is_present], labels[is_present]
+    class_sizes = np.bincount(labels, minlength=1)
+    baseline_errors = len(labels) - class_sizes.max()
+    if baseline_errors < fewest_errors:
         return None
-    difference = gaps / sizes - (gaps.sum() - gaps) / (rows - sizes)
-    error = np.sqrt(overall * (1 - overall) * (1 / sizes + 1 / (rows - sizes)))
-    odd = (np.abs(difference) >= 0.1) & (np.abs(difference) > 3.29 * error)
-    return int(np.where(odd, difference, -np.inf).argmax()) if odd.any() else None
+    distinct, ranks = np.unique(values, return_inverse=True)
+    most_values = min(100, max(len(class_sizes), len(labels) / 10))  # with more, a table of them would overfit
+    if len(distinct) <= most_values:
+        return _errors_by_value(ranks, labels, len(distinct), len(class_sizes)) / baseline_errors
+    if is_ordered:
+        return _errors_by_cut_offs(ranks, labels, class_sizes) / baseline_errors
+    return None
+
+
+def _errors_by_value(ranks: Indices, labels: Labels, value_count: int, class_count: int) -> int:
+    """When each value names its commonest class."""
+    counts = np.bincount(ranks * class_count + labels, minlength=value_count * class_count)
+    return len(labels) - counts.reshape(value_count, class_count).max(axis=1).sum()
+
+
+def _errors_by_cut_offs(ranks: Indices, labels: Labels, class_sizes: Indices) -> int:
+    """When each class takes a stretch of the sorted values, as long as the class is large. Ties go together."""
+    mean_ranks = np.bincount(labels, weights=ranks) / np.maximum(class_sizes, 1)
+    class_order = np.argsort(mean_ranks)
+    stretch_ends = class_sizes[class_order].cumsum()
+    tie_sizes = np.bincount(ranks)
+    tie_middles = tie_sizes.cumsum() - tie_sizes / 2
+    class_of_rank = class_order[np.searchsorted(stretch_ends, tie_middles)]
+    return (class_of_rank[ranks] != labels).sum()
+
+
+def _class_with_odd_missing_share(missing_counts: Indices, class_sizes: Indices) -> int | None:
+    """By the pooled z test of two proportions, of each class against the rest. Of several, the one that lacks most."""
+    rows = class_sizes.sum()
+    missing = missing_counts.sum()
+    if missing < 5 or class_sizes.min() == 0:
+        return None
+    other_rows = rows - class_sizes
+    differences = missing_counts / class_sizes - (missing - missing_counts) / other_rows
+    pooled = missing / rows
+    standard_errors = np.sqrt(pooled * (1 - pooled) * (1 / class_sizes + 1 / other_rows))
+    is_odd = (np.abs(differences) >= _LEAST_DIFFERENCE) & (np.abs(differences) > _CRITICAL_Z * standard_errors)
+    if not is_odd.any():
+        return None
+    return int(np.where(is_odd, differences, -np.inf).argmax())
+
+
+def _leak_note(name: str) -> Note:
+    text = (
+        f'Column "{name}" all but equals the label. If it was recorded after the diagnosis or derived from it, it '
+        "leaks the answer: `ignore` it."
+    )
+    return Note("label-leak", text, column=name)
+
+
+def _missing_by_class_note(
+    name: str, classes: tuple[str, ...], odd: int, missing_counts: Indices, class_sizes: Indices
+) -> Note:
+    own_share = missing_counts[odd] / class_sizes[odd]
+    other_share = (missing_counts.sum() - missing_counts[odd]) / (class_sizes.sum() - class_sizes[odd])
+    text = (
+        f'Column "{name}" is missing in {own_share:.0%} of one class and {other_share:.0%} of the other rows. A model '
+        "can learn who was measured instead of who is ill."
+    )
+    return Note("missing-by-class", text, column=name, evidence=f"That class is {excerpt(classes[odd])}.")

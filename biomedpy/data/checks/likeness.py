@@ -1,4 +1,4 @@
-"""Whether rows are more alike than chance makes them. Samples are seeded, so a table always draws the same warnings."""
+"""Whether rows are more alike than chance makes them. Samples are seeded, so a table always draws the same notes."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,130 +9,137 @@ from numpy.typing import NDArray
 
 from biomedpy._utils.arrays import Floats, Indices
 
-_PROBES = 30  # rows that are compared with all the others
-_MOST_COLUMNS = 200  # that are compared
+PROBES = 30  # rows that are compared with all the others, which keeps a check linear in the rows
+MOST_COLUMNS = 200  # that are compared
+FEWEST_SUBJECTS = 6  # fewer are arms or sites
+
 _MOST_REPLICATES = 20
+_FEWEST_PAIRS = 10  # of rows within a subject
+_STRONG_CORRELATION = 0.3  # within subjects that also share their labels
+_PLAUSIBLE_CORRELATION = 0.5  # within subjects, by itself
+_NEAR = 0.4  # a near copy's distance, over that of the next neighbour
+_MOST_VALUES = 1_000_000  # that distances are computed from
 
 
-def originals(values: Floats, labels: NDArray[np.int32]) -> Indices:
-    """For each row, the first with its values and its label. A row without a value is no copy."""
-    first = np.arange(len(labels))
-    rows, codes = np.flatnonzero(~np.isnan(values).all(axis=1)), labels.astype(np.int64)
-    codes = codes[rows]
-    for column in values.T:  # rows leave as soon as a column sets them apart
-        own = pd.factorize(column[rows] + 0.0)[0] + 1
-        codes = pd.factorize(codes * (len(rows) + 1) + own)[0]
-        shared = np.bincount(codes)[codes] > 1
-        if not len(rows := rows[shared]):
-            return first
-        codes = codes[shared]
-    _, starts, places = np.unique(codes, return_index=True, return_inverse=True)
-    first[rows] = rows[starts][places]
-    return first
-
-
-def coincide(values: Floats, labels: NDArray[np.int32], first: Indices, copies: Indices) -> bool:
-    """Whether equal rows are what a table of few categories gives by chance.
-
-    A row's chance of a twin is summed over the other rows, each redrawn wherever it differs, by the columns' own
-    frequencies. Near misses thus stand in for the columns' correlation. Copies are sure if most of the repeated rows
-    had a chance far below the share of rows that do repeat.
-    """
-    distinct, repeated = np.flatnonzero(first == np.arange(len(first))), np.unique(first[copies])
-    probes = np.searchsorted(distinct, np.random.default_rng(0).permutation(repeated)[:_PROBES])
-    chances = np.ones((len(probes), len(distinct)))
-    columns = (
-        pd.factorize(each[distinct] + 0.0, use_na_sentinel=False)[0] for each in [labels, *values.T[:_MOST_COLUMNS]]
-    )
-    for codes in {each.tobytes(): each for each in columns}.values():  # age in years and in months count once
-        counts = np.bincount(codes)
-        unique = min(1, (2 * (counts == 2).sum() + 1) / max((counts == 1).sum(), 1))  # Good and Turing's count
-        shares = np.where(counts == 1, unique, counts)[codes[probes], None] / len(distinct)
-        np.multiply(chances, shares, out=chances, where=codes != codes[probes, None])
-    chances[np.arange(len(probes)), probes] = 0
-    return bool(np.median(chances.sum(axis=1)) > 0.15 * len(repeated) / len(distinct) or len(distinct) < 10)
+def count_subjects(subjects: Indices) -> int:
+    return int(subjects.max()) + 1
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class Likeness:
     """What a table's inputs and labels say of a guess at its subjects, which gives each row a code from 0."""
 
-    values: Floats
+    values: Floats  # (row, feature)
     labels: NDArray[np.int32]
 
-    def supports(self, subjects: Indices, strictly: bool, without: int | None = None) -> bool:
-        """`strictly`, a subject's rows must share their label and be alike. Otherwise either will do."""
-        if len(subjects) - subjects.max() <= 10:
+    def is_strong(self, subjects: Indices, without: int | None = None) -> bool:
+        """A subject's rows share their label and are alike, apart from the feature `without`."""
+        if _count_pairs(subjects) < _FEWEST_PAIRS or not self._share_labels(subjects):
             return False
-        shares_label = self._shares_label(subjects)
-        if strictly:
-            return shares_label and self._correlation(subjects, without) > 0.3
-        is_small = len(subjects) <= _MOST_REPLICATES * (subjects.max() + 1)
-        return (shares_label and is_small) or self._correlation(subjects, without) > 0.5
+        return self._correlation_within(subjects, without) > _STRONG_CORRELATION
 
-    def named_by(self, column: int) -> Indices | None:
+    def is_plausible(self, subjects: Indices) -> bool:
+        """A subject's few rows share their label, or its rows are very alike."""
+        if _count_pairs(subjects) < _FEWEST_PAIRS:
+            return False
+        have_few_rows = len(subjects) <= _MOST_REPLICATES * count_subjects(subjects)
+        if have_few_rows and self._share_labels(subjects):
+            return True
+        return self._correlation_within(subjects, without=None) > _PLAUSIBLE_CORRELATION
+
+    def subjects_named_by(self, feature: int) -> Indices | None:
         """The subjects, if this input numbers or names them."""
-        values = self.values[:, column]
-        if not (values[:100] == np.round(values[:100])).all():
+        values = self.values[:, feature]
+        first = values[:100]
+        if not (first == np.round(first)).all():
             return None
         subjects, names = pd.factorize(values, use_na_sentinel=False)
-        return subjects if len(names) >= 6 and self.supports(subjects, True, column) else None
+        if len(names) >= FEWEST_SUBJECTS and self.is_strong(subjects, without=feature):
+            return subjects
+        return None
 
-    def near_copies(self) -> list[int]:
+    def near_copies(self) -> list[int] | None:
         """A row and its nearest, if most rows have a few neighbours far nearer than the next one."""
         rows = len(self.labels)
-        columns = [at for at, each in enumerate(self.values[:500, :_MOST_COLUMNS].T) if len(np.unique(each)) > 10]
-        if len(columns) < 5 or rows < 20:  # in few dimensions, chance does that
-            return []
-        points = _standardised(self.values.take(columns[: max(10, 1_000_000 // rows)], axis=1))
-        probes = np.random.default_rng(0).permutation(rows)[: _PROBES if rows < 20_000 else _PROBES // 3]
-        squares = np.einsum("ij,ij->i", points, points)
-        distances = squares - 2 * points[probes] @ points.T + squares[probes, None]
-        distances[distances < 1e-9] = np.inf  # the row itself, and its exact copies
-        count = min(_MOST_REPLICATES, rows // 5) + 1
-        nearest = np.sort(np.partition(distances, count, axis=1)[:, :count], axis=1)
-        has_gap = ((nearest[:, :-1] < 0.4**2 * nearest[:, 1:]) & np.isfinite(nearest[:, 1:])).any(axis=1)
-        example = int(has_gap.argmax())
-        return sorted([int(probes[example]), int(distances[example].argmin())]) if has_gap.mean() > 0.7 else []
+        continuous = self._continuous_features()
+        if len(continuous) < 5 or rows < 20:  # in few dimensions, chance does that
+            return None
+        compared = continuous[: max(10, _MOST_VALUES // rows)]
+        points = _standardised(self.values.take(compared, axis=1))
+        probe_count = PROBES if rows < 20_000 else PROBES // 3
+        probes = np.random.default_rng(0).permutation(rows)[:probe_count]
+        squares = _squared_distances(points, probes)  # (probe, row)
+        squares[squares < 1e-9] = np.inf  # the row itself, and its exact copies
 
-    def _shares_label(self, subjects: Indices) -> bool:
-        """Whether a tenth as many rows differ from their subject's commonest label as when the labels are shuffled."""
-        classes = int(self.labels.max()) + 1
+        neighbours = min(_MOST_REPLICATES, rows // 5) + 1
+        nearest = np.sort(np.partition(squares, neighbours, axis=1)[:, :neighbours], axis=1)
+        nearer, farther = nearest[:, :-1], nearest[:, 1:]
+        has_near_copies = ((nearer < _NEAR**2 * farther) & np.isfinite(farther)).any(axis=1)
+        if has_near_copies.mean() <= 0.7:
+            return None
+        example = int(has_near_copies.argmax())
+        return sorted([int(probes[example]), int(squares[example].argmin())])
 
-        def dissenters(labels: NDArray[np.int32]) -> int:
-            counts = np.bincount(subjects * classes + labels, minlength=(subjects.max() + 1) * classes)
-            return int(len(labels) - counts.reshape(-1, classes).max(axis=1).sum())
+    def _continuous_features(self) -> list[int]:
+        first_rows = self.values[:500, :MOST_COLUMNS]
+        return [feature for feature, values in enumerate(first_rows.T) if len(np.unique(values)) > 10]
 
-        by_chance = dissenters(self._shuffled)
-        return by_chance >= 5 and 10 * dissenters(self.labels) <= by_chance
+    def _share_labels(self, subjects: Indices) -> bool:
+        """Whether at most a tenth as many rows differ from their subject's commonest label as after a shuffle."""
+        by_chance = _count_in_minority(subjects, self._shuffled_labels)
+        return by_chance >= 5 and 10 * _count_in_minority(subjects, self.labels) <= by_chance
 
-    def _correlation(self, subjects: Indices, without: int | None) -> float:
-        """The inputs' mean correlation between two rows of a subject, beyond what their class explains."""
+    def _correlation_within(self, subjects: Indices, without: int | None) -> float:
+        """The intraclass correlation of the residuals, as a mean over the features, less two standard errors."""
         order = np.argsort(subjects, kind="stable")
-        together = subjects[order[1:]] == subjects[order[:-1]]
-        first, second = order[1:][together], order[:-1][together]
-        products = (self._residuals[first] * self._residuals[second]).mean(axis=0)
-        products = products[np.arange(len(products)) != without]
-        return float(products.mean() - 2 / np.sqrt(len(first) * len(products))) if len(products) else 0.0
+        is_pair = subjects[order[1:]] == subjects[order[:-1]]  # each row with the next of its subject
+        later, earlier = order[1:][is_pair], order[:-1][is_pair]
+        correlations = (self._residuals[later] * self._residuals[earlier]).mean(axis=0)  # (feature,)
+        correlations = correlations[np.arange(len(correlations)) != without]
+        if not len(correlations):
+            return 0.0
+        standard_error = 1 / np.sqrt(len(later) * len(correlations))  # if rows and features are independent
+        return float(correlations.mean() - 2 * standard_error)
 
     @cached_property
-    def _shuffled(self) -> NDArray[np.int32]:
+    def _shuffled_labels(self) -> NDArray[np.int32]:
         return np.random.default_rng(0).permutation(self.labels)
 
     @cached_property
     def _residuals(self) -> Floats:
-        points = _standardised(self.values[:, :_MOST_COLUMNS])
+        """(row, feature) standardised, after taking out each class's mean."""
+        points = _standardised(self.values[:, :MOST_COLUMNS])
         for label in np.unique(self.labels):
-            points[self.labels == label] -= points[self.labels == label].mean(axis=0)
+            in_class = self.labels == label
+            points[in_class] -= points[in_class].mean(axis=0)
         return _standardised(points)
 
 
+def _count_pairs(subjects: Indices) -> int:
+    """Of a row and the next of its subject."""
+    return len(subjects) - count_subjects(subjects)
+
+
+def _count_in_minority(subjects: Indices, labels: NDArray[np.int32]) -> int:
+    """The rows whose label is not their subject's commonest."""
+    class_count = int(labels.max()) + 1
+    cells = subjects * class_count + labels
+    counts = np.bincount(cells, minlength=count_subjects(subjects) * class_count).reshape(-1, class_count)
+    return int(len(labels) - counts.max(axis=1).sum())
+
+
+def _squared_distances(points: Floats, probes: Indices) -> Floats:
+    squared_norms = np.einsum("ij,ij->i", points, points)
+    return squared_norms - 2 * points[probes] @ points.T + squared_norms[probes, None]
+
+
 def _standardised(values: Floats) -> Floats:
-    """A gap becomes the mean."""
-    absent = np.isnan(values)
-    points = np.where(absent, 0, values)
-    points -= points.sum(axis=0) / np.maximum(len(points) - absent.sum(axis=0), 1)
-    points[absent] = 0
+    """Each column gets mean 0 and standard deviation 1. A missing value becomes the mean."""
+    is_missing = np.isnan(values)
+    points = np.where(is_missing, 0, values)
+    present = len(points) - is_missing.sum(axis=0)
+    points -= points.sum(axis=0) / np.maximum(present, 1)
+    points[is_missing] = 0
     deviations = np.sqrt(np.einsum("ij,ij->j", points, points) / len(points))
     points /= np.where(deviations > 0, deviations, 1)
     return points

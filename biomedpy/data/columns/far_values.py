@@ -1,102 +1,150 @@
 """Values that lie far from the rest of their column: codes for no answer, masked values, a second unit."""
 
 import re
-from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from biomedpy._utils.arrays import Floats
+from biomedpy._utils.notes import Note
 from biomedpy._utils.text import counted
+from biomedpy.data.columns.tally import FEW_NUMBERS, Tally
+from biomedpy.data.findings import column_warning
 from biomedpy.errors import argument
 
-_CODE = re.compile(r"-[1-9]|-?(9|9+[5-9]|([1-8])\2{2,}|66|77|88|([789])\3*\.\3+)")
-_SURE_CODE = re.compile(r"-9{2,}(\.9+)?|9{3,}(\.9+)?")
+_CODE = re.compile(r"-[1-9]|-?(9|9+[5-9]|([1-8])\2{2,}|66|77|88|([789])\3*\.\3+)")  # such as -1, 98, 777 or 888.8
+_SURE_CODE = re.compile(r"-9{2,}(\.9+)?|9{3,}(\.9+)?")  # such as -99 or 999.9
 _MOST_CODES = 4  # at one end
+_REPEATED = 3  # rows, from which a value is no slip of the hand
 
-Counts = NDArray[np.int64]
+
+def far_values(name: str, tally: Tally) -> list[Note]:
+    """On values at either end of the column, and on two clusters among the rest."""
+    stop = len(tally.distinct) - _count_far_highest(tally, sign=1)
+    start = _count_far_highest(tally.part(0, stop).negated(), sign=-1)
+    rest = tally.part(start, stop)
+    notes = []
+    if len(rest.distinct) < len(tally.distinct):
+        far = np.concatenate([tally.distinct[:start], tally.distinct[stop:]])
+        notes.append(_far_note(name, far, tally.rows - rest.rows, rest))
+    split = _second_cluster(rest)
+    if split is not None:
+        notes.append(_clusters_note(name, rest.part(0, split), rest.part(split, None)))
+    return notes
 
 
-def far_values(name: str, distinct: Floats, counts: Counts) -> Iterator[str]:
-    """Remarks on a column, from its sorted different values and how often each occurs."""
-    if len(distinct) < 3:
-        return
-    high = _far_end(distinct, counts)
-    low = _far_end(-distinct[: len(distinct) - high][::-1], counts[: len(counts) - high][::-1], -1)
-    rest = slice(low, len(distinct) - high)
-    if low or high:
-        far = np.r_[distinct[:low], distinct[rest.stop :]]
-        options = [argument("missing_in", f"{name}={_spelled(value)}") for value in far]
-        rows = counts.sum() - counts[rest].sum()
-        yield (
-            f"{' and '.join(map(_spelled, far))} {'lie' if len(far) > 1 else 'lies'} far from the other values, which "
-            f"run from {_spelled(distinct[low])} to {_spelled(distinct[rest][-1])} ({counted(rows, 'row')}). For a "
-            f"code that means unknown, add {' '.join(options)} (or `missing`, for every column). For a masked or "
-            "mistyped value, use `recode`."
-        )
-    if (split := _second_cluster(distinct[rest], counts[rest])) is not None:
-        sides = [(distinct[rest][side], counts[rest][side].sum()) for side in (slice(split), slice(split, None))]
-        ranges = [f"{rows:,} from {_spelled(values[0])} to {_spelled(values[-1])}" for values, rows in sides]
-        yield (
-            f"its values fall in two distant clusters, {' and '.join(ranges)}, and may mix units. If so, convert "
-            "them to one unit in the file, or `ignore` the column."
-        )
+def _far_note(name: str, far: Floats, rows: int, rest: Tally) -> Note:
+    spelled = [_spelled(value) for value in far]
+    if len(far) == 1:
+        finding = "a value lies far from the others"
+        which = f"It is {spelled[0]}"
+    else:
+        finding = f"{len(far)} values lie far from the others"
+        which = f"They are {' and '.join(spelled)}"
+    options = " ".join(argument("missing_in", f"{name}={value}") for value in spelled)
+    evidence = (
+        f"{which}, and the others run {_span(rest)}. For a code that means unknown, add {options} (or `missing`, for "
+        "every column). For a masked or mistyped value, use `recode`."
+    )
+    return column_warning("far-values", name, f"{finding} ({counted(rows, 'row')}).", evidence)
+
+
+def _clusters_note(name: str, lower: Tally, upper: Tally) -> Note:
+    finding = (
+        "its values fall in two distant clusters, and may mix units. If so, convert them to one unit in the file, or "
+        "`ignore` the column."
+    )
+    evidence = f"There are {lower.rows:,} {_span(lower)} and {upper.rows:,} {_span(upper)}."
+    return column_warning("two-units", name, finding, evidence)
+
+
+def _span(tally: Tally) -> str:
+    return f"from {_spelled(tally.distinct[0])} to {_spelled(tally.distinct[-1])}"
 
 
 def _spelled(value: float) -> str:
     """Short even if it was a float32."""
-    return f"{value + 0:.12g}" if float(f"{value:.12g}") == value or value != np.float32(value) else f"{value:.7g}"
+    text = f"{value + 0:.12g}"  # adding zero turns -0 into 0
+    was_float32 = float(text) != value and value == np.float32(value)
+    return f"{value:.7g}" if was_float32 else text
 
 
-def _far_end(distinct: Floats, counts: Counts, sign: int = 1) -> int:
-    """How many of the last values are far. Codes are tried together, as 777 and 999 would hide each other.
-
-    For the low end, the values come negated, and `sign` is -1.
-    """
-    found = 0
-    for taken in range(1, min(_MOST_CODES, len(distinct) - 2) + 1):
-        value, rest = distinct[-taken], distinct[:-taken]
-        if value <= 0 or not _CODE.fullmatch(spelled := _spelled(sign * value)):
-            return found or int(taken == 1 and _is_far_value(value, rest, counts))
-        is_sure = _SURE_CODE.fullmatch(spelled) and value > 3 * abs(rest[-1])
-        if is_sure or _is_far_code(value, rest, counts[-taken:].sum(), counts[-taken - 1]):
-            found = taken
-    return found
-
-
-def _is_far_code(value: float, rest: Floats, rows: int, rows_beside: int) -> bool:
-    gap, spread = value - rest[-1], rest[-1] - rest[0]
-    if rest[-1] <= 0 and len(rest) > 2:  # among amounts or scores, the other sign is odd after any gap
-        return gap > 1.5 * (rest[-1] - rest[-2]) and (rows > 1 or gap > spread / 2)
-    if rows == 1:
-        return gap > 3 * spread and len(rest) > 2
-    is_pile = len(rest) > 10 and rows >= max(3, 2 * rows_beside)  # where the others have thinned out
-    return gap >= spread * (0.25 if is_pile else 0.75)
+def _count_far_highest(tally: Tally, sign: int) -> int:
+    """How many of the highest values are far. For a column's low end, its values come negated, and `sign` is -1."""
+    distinct = tally.distinct
+    if len(distinct) < 3:
+        return 0
+    if not _looks_like_code(distinct[-1], sign):
+        return int(_is_far_value(tally))
+    # Codes are tried together, as 777 and 999 would hide each other.
+    far_count = 0
+    for count in range(1, min(_MOST_CODES, len(distinct) - 2) + 1):
+        lowest_code = distinct[-count]
+        if not _looks_like_code(lowest_code, sign):
+            break
+        is_sure = _SURE_CODE.fullmatch(_spelled(sign * lowest_code)) and lowest_code > 3 * abs(distinct[-count - 1])
+        if is_sure or _are_far_codes(tally.part(-count, None), tally.part(None, -count)):
+            far_count = count
+    return far_count
 
 
-def _is_far_value(value: float, rest: Floats, counts: Counts) -> bool:
-    """One that is no usual code: far off and repeated, or rare and very far off."""
-    gap, spread = value - rest[-1], rest[-1] - rest[0]
-    if len(rest) <= 10 or counts[-1] > counts.sum() / 2:
+def _looks_like_code(value: float, sign: int) -> bool:
+    return value > 0 and bool(_CODE.fullmatch(_spelled(sign * value)))
+
+
+def _are_far_codes(codes: Tally, rest: Tally) -> bool:
+    """The codes lie above the rest."""
+    others = rest.distinct
+    distance = codes.distinct[0] - others[-1]
+    spread = others[-1] - others[0]
+    if others[-1] <= 0 and len(others) > 2:  # among amounts or scores, the other sign is odd at any distance
+        last_step = others[-1] - others[-2]
+        return distance > 1.5 * last_step and (codes.rows > 1 or distance > spread / 2)
+    if codes.rows == 1:
+        return distance > 3 * spread and len(others) > 2
+    # A pile where the other values have thinned out need not be as far.
+    is_pile = len(others) > FEW_NUMBERS and codes.rows >= max(_REPEATED, 2 * rest.counts[-1])
+    return distance >= spread * (0.25 if is_pile else 0.75)
+
+
+def _is_far_value(tally: Tally) -> bool:
+    """For a highest value that is no usual code: it is far off and repeated, or rare and very far off."""
+    value, rows = tally.distinct[-1], tally.counts[-1]
+    rest = tally.part(None, -1)
+    if len(rest.distinct) <= FEW_NUMBERS or rows > rest.rows:
         return False
-    if counts[-1] >= 3 and value == 0:  # for "not measured". Below an assay's floor, where values crowd, it is a result
-        return gap > spread / 3 and counts[:-1][rest > rest[-1] - spread / 10].sum() < counts[:-1].sum() / 6
-    if counts[-1] >= 3:
-        return gap > spread
-    may_be_skew = rest[0] * rest[-1] <= 0 or abs(value * rest[0]) < rest[-1] ** 2  # near on a logarithmic scale
-    return gap > spread * (20 if may_be_skew else 5)
+    lowest, highest = rest.distinct[0], rest.distinct[-1]
+    distance = value - highest
+    spread = highest - lowest
+    if rows >= _REPEATED and value == 0:
+        # Zero may stand for "not measured". Below an assay's floor, where the values crowd, it is a result.
+        rows_near_end = rest.counts[rest.distinct > highest - spread / 10].sum()
+        return distance > spread / 3 and rows_near_end < rest.rows / 6
+    if rows >= _REPEATED:
+        return distance > spread
+    may_be_skew = lowest * highest <= 0 or abs(value * lowest) < highest**2  # near on a logarithmic scale
+    return distance > spread * (20 if may_be_skew else 5)
 
 
-def _second_cluster(distinct: Floats, counts: Counts) -> int | None:
-    """Where the sorted values part, by a gap far wider than either side, or as wide on a logarithmic scale."""
-    if len(distinct) <= 10:
+def _second_cluster(tally: Tally) -> int | None:
+    """Where the values part, by a step far wider than either side, or as wide on a logarithmic scale."""
+    if len(tally.distinct) <= FEW_NUMBERS:
         return None
-    start = int(distinct[0] == 0)  # zero is the same in any unit
-    for scale, factor in [(distinct[start:], 3), *([(np.log(distinct[start:]), 1)] if distinct[start] > 0 else [])]:
-        split = int(np.diff(scale).argmax()) + 1
-        widest = max(scale[split - 1] - scale[0], scale[-1] - scale[split])
-        if min(split, len(scale) - split) >= 2 and scale[split] - scale[split - 1] > factor * widest:
-            fewest = min(counts[start : start + split].sum(), counts[start + split :].sum())
-            if fewest >= 3:
-                return start + split
+    start = int(tally.distinct[0] == 0)  # zero is the same in any unit
+    values, counts = tally.part(start, None)
+    split = _widest_step(values, counts, times=3)
+    if split is None and values[0] > 0:
+        split = _widest_step(np.log(values), counts, times=1)
+    return None if split is None else start + split
+
+
+def _widest_step(values: Floats, counts: np.ndarray, times: float) -> int | None:
+    """The index after it, if it parts two clusters and is so many times as wide as either."""
+    split = int(np.diff(values).argmax()) + 1
+    lower, upper = values[:split], values[split:]
+    if min(len(lower), len(upper)) < 2:
+        return None
+    wider_side = max(lower[-1] - lower[0], upper[-1] - upper[0])
+    is_wide = upper[0] - lower[-1] > times * wider_side
+    if is_wide and min(counts[:split].sum(), counts[split:].sum()) >= _REPEATED:
+        return split
     return None

@@ -1,145 +1,199 @@
 """Decides whether a column is a number, a category, or nothing that a classifier should learn from."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from biomedpy._utils.arrays import Floats
+from biomedpy._utils.notes import Note
 from biomedpy.data.cells.cells import Cells
 from biomedpy.data.cells.parsing import Parsed
+from biomedpy.data.columns.codes import not_amounts
 from biomedpy.data.columns.far_values import far_values
-from biomedpy.data.columns.remarks import (
-    FEW_NUMBERS,
-    code_remarks,
-    numeric_remarks,
-    text_remarks,
-)
+from biomedpy.data.columns.remarks import reading_notes, respelling, text_notes
+from biomedpy.data.columns.tally import FEW_NUMBERS, Tally
 from biomedpy.data.columns.unusable import date_flaw, emptiness, numeric_flaw, text_flaw
-from biomedpy.data.quoting import excerpt
 from biomedpy.data.table import Feature
-from biomedpy.data.values.categories import fold, in_order, level_codes, missing_words, tidy
+from biomedpy.data.values.categories import in_order
 from biomedpy.data.values.numbers import matches
 from biomedpy.errors import InputError
 
 MAX_LEVELS = 1000  # of a column that the user lists as categorical
-_SURELY_MANY = 10_000  # spellings, which would be slow to merge
+_MOST_SPELLINGS = 10_000  # more would be slow to merge, and are too many for categories anyway
 
-Values = NDArray[np.float64]
-Verdict = tuple[Feature, Values, list[str]] | str  # with the remarks on it, or else why it is dropped
+
+class Input(NamedTuple):
+    """A column that a classifier can learn from."""
+
+    feature: Feature
+    values: Floats  # (row,) as in `Table.values`
+    notes: list[Note]
+
+
+def read_column(cells: Cells, column: int, missing: Sequence[str], categorical: bool = False) -> Input | Note:
+    """The column as an input, or the note that says why it is dropped. `categorical` is the user's word."""
+    source = cells.columns[column]
+    if categorical:
+        return _listed_categories(cells, column, missing)
+    if source.kind == "categorical" and not source.forced:
+        return _found_categories(cells, column, missing, parsed=None)
+    parsed = cells.parse(column, missing)
+    if source.forced or is_numeric(parsed):
+        return _numbers(cells, column, parsed)
+    return _found_categories(cells, column, missing, parsed)
+
+
+def read_if_sound(cells: Cells, column: int, missing: Sequence[str], categorical: bool = False) -> Input | None:
+    """For a column that no estimate depends on, whose faults must not stop the work."""
+    try:
+        found = read_column(cells, column, missing, categorical)
+    except InputError:
+        return None
+    return found if isinstance(found, Input) else None
 
 
 def understand(
-    cells: Cells, column: int, missing: Sequence[str], categorical: bool, remarks: list[str], dropped: list[str]
-) -> tuple[Feature, Values] | None:
-    """The column's feature and values, or None once `dropped` says why. `categorical` is the user's word."""
-    name, source = cells.names[column], cells.columns[column]
-    is_declared = categorical or (source.kind == "categorical" and not source.forced)
-    parsed = None if is_declared else cells.parse(column, missing)
-    if parsed is not None and (source.forced or _is_numeric(parsed)):
-        verdict = _as_numbers(cells, column, parsed)
-    else:
-        verdict = _as_text(cells, column, missing, categorical, parsed)
-    if isinstance(verdict, str):
-        dropped.append(f'Dropped column "{name}": {verdict}')
+    cells: Cells, column: int, missing: Sequence[str], categorical: bool, remarks: list[Note], dropped: list[Note]
+) -> tuple[Feature, Floats] | None:
+    """As `read_column`, with the notes added to two lists."""
+    found = read_column(cells, column, missing, categorical)
+    if isinstance(found, Note):
+        dropped.append(found)
         return None
-    feature, values, found = verdict
-    remarks += [f'Column "{name}": {remark}' for remark in found]
-    return feature, values
+    remarks += found.notes
+    return found.feature, found.values
 
 
-def _as_numbers(cells: Cells, column: int, parsed: Parsed) -> Verdict:
-    name, (distinct, counts) = cells.names[column], _tally(parsed.values)
-    if (forced := cells.columns[column].forced) and not len(distinct) and parsed.words.any():
-        remedy = "Give its words values with `recode`, or leave it out of `numeric`."
-        raise cells.doubted(column, (int(parsed.words.argmax()), f"is not a number, and no cell is. {remedy}"))
-    flaw = emptiness(len(distinct), counts.sum(), len(cells))
-    flaw = flaw or ("" if forced else numeric_flaw(cells, column, parsed.values, distinct))
-    if parsed.doubt and (not flaw or np.isinf(distinct).any()):
+def is_numeric(parsed: Parsed) -> bool:
+    """Nearly all numbers, or too many different numbers to be codes such as stages 1, 2, 3a and 3b."""
+    is_marked = parsed.bounded | parsed.flagged
+    word_count = int(parsed.words.sum())
+    odd_count = word_count + int(is_marked.sum())
+    if odd_count == 0:
+        return True
+    numbers = parsed.values[~np.isnan(parsed.values) & ~is_marked]
+    has_one_slip = odd_count == 1 and len(numbers) > 3
+    if odd_count <= len(numbers) / 20 or has_one_slip:
+        return True
+    distinct = np.unique(numbers)
+    if len(distinct) > FEW_NUMBERS:
+        return len(numbers) >= word_count / 10
+    has_many_words = word_count > max(1, (len(numbers) + odd_count) / 20)
+    if not is_marked.any() or len(distinct) < 2 or has_many_words:
+        return False
+    return _are_measurements(distinct, limits=parsed.values[parsed.bounded])
+
+
+def _are_measurements(distinct: Floats, limits: Floats) -> bool:
+    """A few numbers are measurements if any limits lie at their ends, as in <5, 6, 8. Not so the codes 0, 1, 2, >2."""
+    lowest, highest = distinct[0], distinct[-1]
+    are_codes = np.isin(distinct, range(FEW_NUMBERS)).all() and not (limits <= lowest).any()
+    has_inner_limit = ((limits > lowest) & (limits < highest)).any()
+    return not are_codes and not has_inner_limit
+
+
+def _numbers(cells: Cells, column: int, parsed: Parsed) -> Input | Note:
+    name = cells.names[column]
+    is_listed = cells.columns[column].forced
+    tally = Tally.of(parsed.values)
+    if is_listed and not len(tally.distinct) and parsed.words.any():
+        reason = "is not a number, and no cell is. Give its words values with `recode`, or leave it out of `numeric`."
+        raise cells.doubted(column, (int(parsed.words.argmax()), reason))
+
+    flaw = emptiness(name, len(tally.distinct), tally.rows, len(cells))
+    if flaw is None and not is_listed:
+        flaw = numeric_flaw(cells, column, parsed.values, tally)
+    # A doubtful cell does not matter in a column that is dropped, unless it is an infinity that caused the dropping.
+    if parsed.doubt and (flaw is None or np.isinf(tally.distinct).any()):
         raise cells.doubted(column, parsed.doubt)
-    if flaw:
+    if flaw is not None:
         return flaw
-    doubts = [*code_remarks(cells, column, distinct, counts.sum())] or far_values(name, distinct, counts)
-    return Feature(name), parsed.values, [*doubts, *numeric_remarks(cells, column, parsed, distinct)]
+
+    doubt = None if is_listed else not_amounts(cells, column, tally)
+    doubts = far_values(name, tally) if doubt is None else [doubt]
+    return Input(Feature(name), parsed.values, [*doubts, *reading_notes(cells, column, parsed, tally)])
 
 
-def _as_text(cells: Cells, column: int, missing: Sequence[str], categorical: bool, parsed: Parsed | None) -> Verdict:
-    text = cells.columns[column].text()
-    if not categorical and len(spellings := text.unique()) > _SURELY_MANY:
-        texts = sorted(filter(None, spellings.to_pylist()))
-        return date_flaw(texts) or text_flaw(cells, column, texts, int(matches(text, ".").sum()))
-    feature, values, merged = as_categories(cells, column, missing)
-    levels, present = feature.levels or (), int((~np.isnan(values)).sum())
-    if categorical and len(levels) > MAX_LEVELS:
+def _listed_categories(cells: Cells, column: int, missing: Sequence[str]) -> Input | Note:
+    feature, values, level_of = as_categories(cells, column, missing)
+    level_count = len(feature.levels or ())
+    if level_count > MAX_LEVELS:
         raise InputError(
-            f'{cells.source}: column "{feature.name}" has {len(levels):,} categories, and the limit is {MAX_LEVELS:,}. '
+            f'{cells.source}: column "{feature.name}" has {level_count:,} categories, and the limit is {MAX_LEVELS:,}. '
             "Merge the rare ones, or ignore the column."
         )
-    flaw = emptiness(len(levels), present, len(values))
-    if not categorical:
-        has_titres = parsed is not None and 2 * len(_tally(parsed.values)[0]) >= len(levels)  # 1:40 is no time
-        flaw = ("" if has_titres else date_flaw(levels)) or flaw or text_flaw(cells, column, levels, present)
-    respelled = [spelling for spelling, level in merged.items() if tidy(spelling) != tidy(level)]
-    found = [f"{excerpt(spelling)} is read as {excerpt(merged[spelling])}." for spelling in respelled[:1]]
-    if flaw:
-        return " ".join([flaw, *(found if len(levels) == 1 else ())])
-    return feature, values, [*found, *(() if parsed is None else text_remarks(cells, column, parsed, levels))]
+    flaw = emptiness(feature.name, level_count, _count_present(values), len(cells))
+    if flaw is not None:
+        return _with_respelling(flaw, feature, level_of)
+    return Input(feature, values, respelling(feature.name, level_of))
 
 
-def as_categories(cells: Cells, column: int, missing: Sequence[str]) -> tuple[Feature, Values, dict[str, str]]:
-    """The feature, its codes, and the level of each spelling."""
-    codes, spellings, merged = cells.levels(column, missing)
-    levels = {level: code for code, level in enumerate(in_order(set(merged.values())))}
-    values = np.array([levels[merged[each]] if each in merged else np.nan for each in spellings], np.float64)
-    return Feature(cells.names[column], tuple(levels)), values[codes], merged
+def _found_categories(cells: Cells, column: int, missing: Sequence[str], parsed: Parsed | None) -> Input | Note:
+    """`parsed` is None where the file's format declares the categories."""
+    flaw = _too_many_spellings(cells, column)
+    if flaw is not None:
+        return flaw
+
+    feature, values, level_of = as_categories(cells, column, missing)
+    levels = feature.levels or ()
+    present = _count_present(values)
+    are_titres = parsed is not None and 2 * len(Tally.of(parsed.values).distinct) >= len(levels)  # 1:40 is no time
+    if not are_titres:
+        flaw = date_flaw(feature.name, levels)
+    flaw = flaw or emptiness(feature.name, len(levels), present, len(cells))
+    flaw = flaw or text_flaw(cells, column, levels, present)
+    if flaw is not None:
+        return _with_respelling(flaw, feature, level_of)
+
+    notes = respelling(feature.name, level_of)
+    if parsed is not None:
+        notes += text_notes(cells, column, parsed, levels)
+    return Input(feature, values, notes)
 
 
-def encode(cells: Cells, column: int, levels: Sequence[str], missing: Sequence[str]) -> Values:
-    """Each row's index among known levels: -1 for another value, and NaN for none."""
-    codes, counts = cells.spellings(column)
-    absent = missing_words({*map(fold, [*counts, *levels])}, cells.unknown(column, missing))
-    known = [
-        np.nan if code < 0 and fold(spelling) in absent else code
-        for spelling, code in zip(counts, level_codes(counts, levels), strict=True)
-    ]
-    return np.array(known, dtype=np.float64)[codes]
+def _too_many_spellings(cells: Cells, column: int) -> Note | None:
+    text = cells.columns[column].text()
+    distinct = text.unique()
+    if len(distinct) <= _MOST_SPELLINGS:
+        return None
+    spellings = sorted(filter(None, distinct.to_pylist()))
+    present = int(matches(text, ".").sum())
+    return date_flaw(cells.names[column], spellings) or text_flaw(cells, column, spellings, present)
 
 
-def lenient_numbers(cells: Cells, column: int, missing: Sequence[str], notes: list[str]) -> Values:
-    """A column of new cases that is numeric in training: stray words are missing here too, but text is an error."""
-    parsed = cells.parse(column, missing)
-    if parsed.doubt or not (cells.columns[column].forced or 2 * parsed.words.sum() < len(cells) or _is_numeric(parsed)):
-        return cells.numbers(column, missing)
-    remarks = number_remarks(cells, column, parsed)
-    notes += [f'Column "{cells.names[column]}": {remark}' for remark in remarks]
-    return parsed.values
+def _with_respelling(flaw: Note, feature: Feature, level_of: Mapping[str, str]) -> Note:
+    """A column of D and d is constant only because we take the two for one."""
+    respellings = respelling(feature.name, level_of)
+    if len(feature.levels or ()) != 1 or not respellings:
+        return flaw
+    evidence = f"{flaw.evidence} {respellings[0].evidence}".lstrip()
+    return Note(flaw.code, str(flaw), flaw.severity, flaw.column, evidence)
 
 
-def number_remarks(cells: Cells, column: int, parsed: Parsed) -> list[str]:
+def as_categories(cells: Cells, column: int, missing: Sequence[str]) -> tuple[Feature, Floats, dict[str, str]]:
+    """The feature, each row's index among its levels, and the level of each spelling that is not missing."""
+    spelling_of_row, spellings, level_of = cells.levels(column, missing)
+    levels = tuple(in_order(set(level_of.values())))
+    code_of = {level: code for code, level in enumerate(levels)}
+    codes = np.array([code_of[level_of[each]] if each in level_of else np.nan for each in spellings], np.float64)
+    return Feature(cells.names[column], levels), codes[spelling_of_row], level_of
+
+
+def number_remarks(cells: Cells, column: int, parsed: Parsed) -> list[Note]:
     """For a column that is known to hold amounts. In new cases, what training has seen is not far."""
-    distinct, counts = _tally(parsed.values)
-    low, high = cells.usual.get(column, (np.nan, np.nan))
-    is_usual = (np.abs(distinct - (low + high) / 2) <= 0.75 * (high - low)).all()
-    far = () if is_usual else far_values(cells.names[column], distinct, counts)
-    return [*far, *numeric_remarks(cells, column, parsed, distinct)]
+    tally = Tally.of(parsed.values)
+    notes = reading_notes(cells, column, parsed, tally)
+    if column in cells.usual and _are_near(tally.distinct, *cells.usual[column]):
+        return notes
+    return [*far_values(cells.names[column], tally), *notes]
 
 
-def _tally(values: Values) -> tuple[Values, np.ndarray]:
-    return np.unique(values[~np.isnan(values)], return_counts=True)
+def _are_near(values: Floats, low: float, high: float) -> bool:
+    """Within this range, widened by a quarter at each end."""
+    middle = (low + high) / 2
+    return bool((np.abs(values - middle) <= 0.75 * (high - low)).all())
 
 
-def _is_numeric(parsed: Parsed) -> bool:
-    """Nearly all numbers, or too many different numbers to be codes such as stages 1, 2, 3a and 3b."""
-    marked, words = parsed.bounded | parsed.flagged, int(parsed.words.sum())
-    if not (others := words + int(marked.sum())):
-        return True
-    numbers = parsed.values[~np.isnan(parsed.values) & ~marked]
-    if others <= len(numbers) / 20 or (others == 1 and len(numbers) > 3):
-        return True
-    if len(distinct := np.unique(numbers)) > FEW_NUMBERS:
-        return len(numbers) >= words / 10
-    if not marked.any() or len(distinct) < 2 or words > max(1, (len(numbers) + others) / 20):
-        return False
-    # Few numbers are measurements if the rest are limits at their ends, or flags. Not so the codes 0, 1, 2 and >2.
-    limits = parsed.values[parsed.bounded]
-    are_codes = np.isin(distinct, range(FEW_NUMBERS)).all() and not (limits <= distinct[0]).any()
-    return not are_codes and not ((limits > distinct[0]) & (limits < distinct[-1])).any()
+def _count_present(values: Floats) -> int:
+    return int((~np.isnan(values)).sum())

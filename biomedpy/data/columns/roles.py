@@ -1,4 +1,4 @@
-"""The columns that are no inputs: the label, the patient and the site."""
+"""Which column has which role, and what the label, the patient and the site columns hold."""
 
 import re
 from collections import Counter
@@ -9,6 +9,7 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
+from biomedpy._utils.notes import Note, Severity
 from biomedpy._utils.text import counted
 from biomedpy.data.cells.cells import Cells
 from biomedpy.data.columns.outcome import outcome_columns
@@ -16,6 +17,8 @@ from biomedpy.data.options import TableOptions
 from biomedpy.data.quoting import excerpt
 from biomedpy.data.values.categories import fold, in_order
 from biomedpy.errors import InputError
+
+_MOST_LISTED = 10  # labels in a note
 
 
 @dataclass(frozen=True)
@@ -76,59 +79,90 @@ def _refuse_two_roles(cells: Cells, given: Sequence[tuple[str, int]]) -> None:
         option_of[column] = option
 
 
-def numbered(names: Sequence[str]) -> tuple[NDArray[np.int32], tuple[str, ...]]:
-    """Each row's code, and the different names in order."""
-    codes = {name: code for code, name in enumerate(in_order(set(names)))}
-    return np.array([codes[name] for name in names], np.int32), tuple(codes)
+def left_out(cells: Cells, options: TableOptions, taken: set[int | None]) -> set[int]:
+    """The columns that `ignore` names or `only` does not. Those that are `taken` have a role other than an input's."""
+    if not options.only:
+        return {cells.find(name, "ignored") for name in options.ignore}
+    if options.ignore:
+        raise InputError(f"{cells.source}: `only` and `ignore` each choose the columns. Keep one.")
+    kept = {cells.find(name, "`only`") for name in options.only}
+    both = kept & taken
+    if both:
+        name = cells.names[min(both)]
+        raise InputError(f'{cells.source}: column "{name}" has another part already. Leave it out of `only`.')
+    return set(range(len(cells.names))) - kept - taken
 
 
 def missing_labels(options: TableOptions) -> list[str]:
-    """`missing: [0]` is meant for measurements, and must not erase a class."""
-    return [word for word in options.missing if fold(word) not in {"0", "1", "-1", *map(fold, options.positive)}]
+    """The user's words for unknown that apply to the label. `missing: [0]` must not erase a class."""
+    classes = {"0", "1", "-1", *map(fold, options.positive)}
+    return [word for word in options.missing if fold(word) not in classes]
 
 
-def labelled(cells: Cells, label: int, options: TableOptions, notes: list[str]) -> tuple[Cells, NDArray[np.int32]]:
-    """The rows that have a label, and their numbers from 1."""
-    rows, spellings, known = cells.levels(label, missing_labels(options))
-    has_label = np.array([spelling in known for spelling in spellings])[rows]
+def labelled_rows(cells: Cells, label: int, options: TableOptions) -> tuple[Cells, NDArray[np.int32], list[Note]]:
+    """The rows that have a label, their numbers from 1, and a note on any others."""
+    spelling_of_row, spellings, level_of = cells.levels(label, missing_labels(options))
+    has_label = np.array([spelling in level_of for spelling in spellings])[spelling_of_row]
     if not has_label.any():
         raise InputError(f'{cells.source}: label column "{cells.names[label]}" is empty. Is it the right column?')
-    if len(dropped := np.flatnonzero(~has_label)):
-        notes.append(f"Dropped {counted(len(dropped), 'row')} without a label ({cells.name_rows(dropped)}).")
-        cells = cells.select(np.flatnonzero(has_label))
-    return cells, np.flatnonzero(has_label).astype(np.int32) + 1
+    notes = []
+    dropped = np.flatnonzero(~has_label)
+    if len(dropped):
+        text = f"Dropped {counted(len(dropped), 'row')} without a label ({cells.name_rows(dropped)})."
+        notes.append(Note("unlabelled-rows", text, Severity.ACTION, cells.names[label]))
+    kept = np.flatnonzero(has_label)
+    return cells.select(kept), kept.astype(np.int32) + 1, notes
 
 
-def label_notes(cells: Cells, label: int, labels: NDArray[np.int32], classes: tuple[str, ...]) -> list[str]:
+def label_notes(cells: Cells, label: int, labels: NDArray[np.int32], classes: tuple[str, ...]) -> list[Note]:
     """A misspelt positive label would otherwise join the negatives unseen."""
     if len(classes) > 2:
         return []
-    rest = Counter(compress(cells.categories(label), (labels == 0).tolist()))
-    if len(rest) == 1:
+    is_negative = (labels == 0).tolist()
+    negatives = Counter(compress(cells.categories(label), is_negative))
+    if len(negatives) < 2:
         return []
-    listed = ", ".join(f"{excerpt(str(value))} ({count:,})" for value, count in rest.most_common(10))
-    return [f"These labels count as negative: {listed}{' and more' if len(rest) > 10 else ''}."]
+    listed = ", ".join(f"{excerpt(str(value))} ({count:,})" for value, count in negatives.most_common(_MOST_LISTED))
+    if len(negatives) > _MOST_LISTED:
+        listed += " and more"
+    text = f"{len(negatives):,} different labels count as negative."
+    return [Note("several-negatives", text, column=cells.names[label], evidence=f"They are {listed}.")]
 
 
 def patient_names(cells: Cells, group: int, options: TableOptions) -> list[str]:
-    """Each row's patient, folded. A pattern's first brackets, if it has any, hold the part that counts."""
-    try:
-        pattern = re.compile("(?s).+" if options.group_pattern is None else options.group_pattern)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise InputError(f"{cells.source}: `group_pattern` is not a regular expression: {error}.") from None
+    """Each row's patient, in the one spelling that `fold` gives."""
+    pattern = _group_pattern(cells, options)
     patients = []
     for row, (cell, value) in enumerate(zip(cells.text(group), cells.categories(group), strict=True)):
         if value is None:
             raise InputError(f"{cells.place(row, group)}: the group is missing. Fill in whose row this is.")
-        match = pattern.search(cell)
-        if not match or not (part := match[min(pattern.groups, 1)] or match[0]):
+        name = _matched_part(pattern, cell)
+        if not name:
             raise InputError(
                 f"{cells.place(row, group)}: `group_pattern` {pattern.pattern} finds nothing in {excerpt(cell)}. "
                 "Correct the pattern or the cell."
             )
-        key = fold(part)
-        patients.append(key.lstrip("0") if key.isdecimal() else key)  # a spreadsheet turns 007 into 7
+        name = fold(name)
+        patients.append(name.lstrip("0") if name.isdecimal() else name)  # a spreadsheet turns 007 into 7
     return patients
+
+
+def _group_pattern(cells: Cells, options: TableOptions) -> re.Pattern[str]:
+    whole_cell = "(?s).+"
+    try:
+        return re.compile(whole_cell if options.group_pattern is None else options.group_pattern)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise InputError(f"{cells.source}: `group_pattern` is not a regular expression: {error}.") from None
+
+
+def _matched_part(pattern: re.Pattern[str], cell: str) -> str:
+    """What the pattern's first brackets hold, or else all that it matches."""
+    match = pattern.search(cell)
+    if match is None:
+        return ""
+    if pattern.groups and match[1]:
+        return match[1]
+    return match[0]
 
 
 def site_names(cells: Cells, column: int, groups: NDArray[np.int32] | None) -> list[str]:
@@ -137,26 +171,25 @@ def site_names(cells: Cells, column: int, groups: NDArray[np.int32] | None) -> l
     if None in found:
         raise InputError(f"{cells.place(found.index(None), column)}: the site is missing. Fill it in for every row.")
     sites = list(map(str, found))
-    first: dict[int, int] = {}
-    for row, patient in enumerate([] if groups is None else groups.tolist()):
-        if sites[earlier := first.setdefault(patient, row)] != sites[row]:
-            raise InputError(
-                f"{cells.place(row, column)}: this patient is at {excerpt(sites[row])} here, and at "
-                f"{excerpt(sites[earlier])} on {cells.name_rows([earlier])}. Keep each patient at one site. If "
-                "each site numbers its own patients, add the site's name to their IDs."
-            )
+    if groups is not None:
+        _refuse_patient_at_two_sites(cells, column, sites, groups)
     return sites
 
 
-def left_out(cells: Cells, options: TableOptions, taken: set[int | None]) -> set[int]:
-    """The columns that `ignore` names or `only` does not. Those that are `taken` have a part other than an input's."""
-    if not options.only:
-        return {cells.find(name, "ignored") for name in options.ignore}
-    if options.ignore:
-        raise InputError(f"{cells.source}: `only` and `ignore` each choose the columns. Keep one.")
-    kept = {cells.find(name, "`only`") for name in options.only}
-    if both := sorted(kept & taken):
-        raise InputError(
-            f'{cells.source}: column "{cells.names[both[0]]}" has another part already. Leave it out of `only`.'
-        )
-    return set(range(len(cells.names))) - kept - taken
+def _refuse_patient_at_two_sites(cells: Cells, column: int, sites: list[str], groups: NDArray[np.int32]) -> None:
+    first_row_of: dict[int, int] = {}
+    for row, patient in enumerate(groups.tolist()):
+        first = first_row_of.setdefault(patient, row)
+        if sites[first] != sites[row]:
+            raise InputError(
+                f"{cells.place(row, column)}: this patient is at {excerpt(sites[row])} here, and at "
+                f"{excerpt(sites[first])} on {cells.name_rows([first])}. Keep each patient at one site. If "
+                "each site numbers its own patients, add the site's name to their IDs."
+            )
+
+
+def numbered(names: Sequence[str]) -> tuple[NDArray[np.int32], tuple[str, ...]]:
+    """Each row's code, and the different names in order."""
+    distinct = tuple(in_order(set(names)))
+    code_of = {name: code for code, name in enumerate(distinct)}
+    return np.array([code_of[name] for name in names], np.int32), distinct

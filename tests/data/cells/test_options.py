@@ -10,6 +10,9 @@ from typer.testing import CliRunner
 import biomedpy
 from biomedpy import InputError
 from biomedpy.cli import app
+from biomedpy.data.formats.decoding import ASSUMED
+from biomedpy.data.load import load_table
+from biomedpy.data.options import TableOptions
 from biomedpy.exploration.reader import read_plan
 
 FRAME = pd.DataFrame(
@@ -35,6 +38,10 @@ def run(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
 
 
+def notes(source, **options):
+    return load_table(source, TableOptions.of("y", **options)).notes
+
+
 def test_flags_reach_the_table_and_the_exploration_that_init_writes(awkward, tmp_path):
     glucose, births, ratio, side = json.loads(run("data", awkward, *FLAGS, "--json"))["features"]
     assert (glucose["missing"], births["missing"], ratio["mean"]) == (8, 0, 3.5)
@@ -42,29 +49,32 @@ def test_flags_reach_the_table_and_the_exploration_that_init_writes(awkward, tmp
     run("init", awkward, *FLAGS, "--out", tmp_path / "s.yaml")
     (dataset,) = read_plan(tmp_path / "s.yaml").datasets
     np.testing.assert_array_equal(dataset.table.values[:2], [[np.nan, 0, 0.5, 0], [90.5, 1, 6, 1]])
-    assert dataset.files == (str(awkward),) and dataset.options.duplicates == "keep"
+    assert dataset.files == (str(awkward),)
+    assert dataset.options.duplicates == "keep"
 
 
 def test_recodes_are_simultaneous_and_serve_labels_and_categories():
     recode = {"births": {1: 2, 2: 1, 0: None}, "y": {0: "well", 1: "ill"}, "сторона": {"левая": "left"}}
     table = biomedpy.read_table(FRAME, "y", positive="ill", recode=recode)
     np.testing.assert_array_equal(table.frame.births[:3], [np.nan, 2, 1])
-    assert table.frame["сторона"].iloc[0] == "left" and table.summary["classes"] == {"well": 12, "ill": 12}
+    assert table.frame["сторона"].iloc[0] == "left"
+    assert table.summary["classes"] == {"well": 12, "ill": 12}
 
 
 @pytest.mark.parametrize(
-    ("options", "warning"),
+    ("options", "code", "named"),
     [
-        ({"missing_in": "glucose=7"}, '`missing_in` changes nothing: no cell of "glucose" is "7"'),
-        ({"recode": "births:none=0"}, '`recode` changes nothing: no cell of "births" is "none"'),
-        ({"missing": -999}, '`missing` changes nothing for "-999"'),
-        ({"missing": 0}, '`missing` also removes "0" from "births" (8 rows)'),
-        ({"numeric": "y"}, '`numeric` changes nothing for column "y"'),
-        ({"categorical": "births", "ignore": "births"}, "`categorical` changes nothing"),
+        ({"missing_in": "glucose=7"}, "idle-correction", '"glucose"'),
+        ({"recode": "births:none=0"}, "idle-correction", '"births"'),
+        ({"missing": -999}, "idle-missing", '"-999"'),
+        ({"missing": 0}, "missing-among-values", '"births" (8 rows)'),
+        ({"numeric": "y"}, "idle-kind", '"y"'),
+        ({"categorical": "births", "ignore": "births"}, "idle-kind", '"births"'),
     ],
 )
-def test_an_option_that_matches_nothing_or_too_much_says_so(options, warning):
-    assert any(each.startswith(warning) for each in biomedpy.read_table(FRAME, "y", **options).warnings)
+def test_an_option_that_matches_nothing_or_too_much_says_so(options, code, named):
+    (note,) = [note for note in notes(FRAME, **options) if note.code == code]
+    assert named in note.with_evidence()
 
 
 @pytest.mark.parametrize(
@@ -91,9 +101,9 @@ def test_an_option_that_cannot_act_is_refused(tmp_path, options, message):
 
 
 def test_an_assumed_encoding_is_named_once_also_beside_a_refusal(awkward):
-    assert sum("`encoding`" in each for each in biomedpy.read_table(awkward, "y", transpose=True).warnings) == 1
+    assert [note.code for note in notes(awkward, transpose=True)].count(ASSUMED.code) == 1
     for label in "сторона", "y", None:  # no such column; cases in columns; no label
-        with pytest.raises(InputError, match=r"^[^\n]+\nThe file is not UTF-8[^\n]+`encoding`[^\n]+$"):
+        with pytest.raises(InputError, match=r"^[^\n]+\n[^\n]+UTF-8[^\n]+`encoding`[^\n]+$"):
             biomedpy.read_table(awkward, label)
     for encoding, message in ("utf-8", "line 4: this is not utf-8"), ("zlib", "is not an encoding"):
         with pytest.raises(InputError, match=message):
@@ -117,7 +127,8 @@ def test_a_saved_model_reads_new_cases_as_it_was_trained(awkward, tmp_path, capl
     caplog.clear()
     np.testing.assert_array_equal(model.predict_proba(awkward), expected)
     found = model.predictions(upright, transpose=False, encoding="utf-8")
-    assert found.probability.tolist() == expected[:, 1].tolist() and not caplog.records
+    assert found.probability.tolist() == expected[:, 1].tolist()
+    assert not caplog.records
     with pytest.raises(InputError, match="like the training table"):
         model.predictions(upright, transpose=False)
 
@@ -127,7 +138,9 @@ def test_only_keeps_the_named_inputs_beside_the_label_group_and_site(tmp_path):
     frame = pd.DataFrame(random.normal(size=(40, 4)), columns=list("abcd"))
     frame.assign(y=np.arange(40) % 2, patient=np.arange(40) // 2).to_csv(path := tmp_path / "t.csv", index=False)
     table = biomedpy.read_table(path, "y", only=["D", 2], group="patient")
-    assert list(table.frame) == ["b", "d"] and table.summary["groups"] == 20 and "40 rows, 2 features" in repr(table)
+    assert list(table.frame) == ["b", "d"]
+    assert table.summary["groups"] == 20
+    assert "40 rows, 2 features" in repr(table)
     arguments = ["init", str(path), "--label", "y", "--only", "c", "--out", str(tmp_path / "s.yaml")]
     assert CliRunner().invoke(app, arguments).exit_code == 0
     assert [each.name for each in read_plan(tmp_path / "s.yaml").datasets[0].features] == ["c"]

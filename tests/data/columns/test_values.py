@@ -9,6 +9,8 @@ import pytest
 
 import biomedpy
 from biomedpy import InputError
+from biomedpy.data.load import load_table
+from biomedpy.data.options import TableOptions
 
 ROWS = 90
 RANDOM = np.random.default_rng(0)
@@ -16,27 +18,37 @@ NOISE, AGES = RANDOM.normal(size=ROWS).round(3), RANDOM.integers(30, 86, ROWS)
 LAB = RANDOM.normal(140, 12, ROWS).round(1)
 
 
-def read(cells, name="x", **options):
+def frame_with(cells, name="x"):
     cells = np.resize(np.array(cells, dtype=object), ROWS).astype(str)
-    return biomedpy.read_table(
-        pd.DataFrame({"noise": NOISE, name: cells, "y": np.arange(ROWS) // 7 % 2}), "y", **options
-    )
+    return pd.DataFrame({"noise": NOISE, name: cells, "y": np.arange(ROWS) // 7 % 2})
+
+
+def read(cells, name="x", **options):
+    return biomedpy.read_table(frame_with(cells, name), "y", **options)
+
+
+def notes(frame, **options):
+    return load_table(frame, TableOptions.of("y", **options)).notes
+
+
+def codes(frame, **options):
+    return [note.code for note in notes(frame, **options)]
 
 
 def with_some(values, *others, each=5):
     return [*np.repeat(np.array(others, dtype=object), each), *values[each * len(others) :]]
 
 
-def suggested(warning):
-    """The options that a warning gives ready to use."""
+def suggested(note):
+    """The options that a note gives ready to use."""
     options = {}
-    for name, value in re.findall(r"`(\w+)=('[^`]+')`", warning):
+    for name, value in re.findall(r"`(\w+)=('[^`]+')`", note.evidence):
         options.setdefault(name, []).append(ast.literal_eval(value))
     return options
 
 
 @pytest.mark.parametrize(
-    ("values", "codes"),
+    ("values", "unknown"),
     [
         (LAB, [9999]),
         (LAB, [888.8]),
@@ -52,17 +64,21 @@ def suggested(warning):
         (NOISE, [-99, 999]),
     ],
 )
-def test_codes_are_named_with_an_option_that_removes_them(values, codes):
-    (warning,) = read(with_some(values, *codes)).warnings
-    assert warning.startswith('Column "x"') and "far from" in warning
-    mended = read(with_some(values, *codes), **suggested(warning))
-    assert mended.warnings == [] and mended.frame.x.isna().sum() == 5 * len(codes)
+def test_codes_are_named_with_an_option_that_removes_them(values, unknown):
+    cells = with_some(values, *unknown)
+    (note,) = notes(frame_with(cells))
+    assert (note.code, note.column) == ("far-values", "x")
+    mended = read(cells, **suggested(note))
+    assert mended.warnings == []
+    assert mended.frame.x.isna().sum() == 5 * len(unknown)
 
 
 @pytest.mark.parametrize("other_unit", [LAB / 18, LAB * 10, LAB * 1.8 + 400, LAB / 100])
 def test_a_second_unit_is_noticed(other_unit):
-    (warning,) = read([*other_unit[:12].round(2), *LAB[12:]]).warnings
-    assert "two distant clusters" in warning and "12 from" in warning and "units" in warning
+    (note,) = notes(frame_with([*other_unit[:12].round(2), *LAB[12:]]))
+    assert (note.code, note.column) == ("two-units", "x")
+    assert f"12 from {other_unit[:12].round(2).min():g}" in note.evidence
+    assert not re.search(r"\d", note)
 
 
 def test_ordinary_columns_seldom_draw_a_warning():
@@ -78,51 +94,61 @@ def test_ordinary_columns_seldom_draw_a_warning():
 
 
 @pytest.mark.parametrize(
-    ("cells", "first", "note"),
+    ("cells", "first", "code"),
     [
         (
             with_some(LAB, "181 H", "95.5L", "190 (HH)", "90 \u2193", "170*", each=1),
             [181, 95.5, 190, 90, 170],
-            "flagged",
+            "flags",
         ),
-        (["5,9 H", "3,1 L", "4,2", "4,6", "4,0"], [5.9, 3.1, 4.2], "flagged"),
-        (["<0.02 L", "0.4", "1.2", "0.8"], [0.02, 0.4], "a limit"),
-        (with_some(AGES, "89+", each=20), [89], "a limit"),
-        (["<5", "<5", "6", "8", "12", "5"], [5, 5, 6], "a limit"),
-        (["1:16", "1:256", "<1:8", "1:32"], [16, 256, 8, 32], '"1:16" is read as 16'),
-        (["1/40", "1/80", "1/320"], [40, 80, 320], '"1/40" is read as 40'),
-        (with_some(LAB, "BDL"), [np.nan], "below the measuring range"),
-        (with_some(LAB, "TNTC"), [np.nan], "above the measuring range"),
-        (with_some(AGES % 3, "IV", each=3), [np.nan], "`categorical`"),
-        (["007", "7", "120", "0450"], [7, 7, 120], "leading zeros"),
-        (["042.1", "250.0", "401.9"], [42.1, 250], "leading zeros"),
-        (AGES * 9 + 44_000, [AGES[0] * 9 + 44_000], "a spreadsheet's dates"),
-        (["1,3", "2", "2,10", "4"], [1.3, 2], "ticked boxes"),
+        (["5,9 H", "3,1 L", "4,2", "4,6", "4,0"], [5.9, 3.1, 4.2], "flags"),
+        (["<0.02 L", "0.4", "1.2", "0.8"], [0.02, 0.4], "limits"),
+        (with_some(AGES, "89+", each=20), [89], "limits"),
+        (["<5", "<5", "6", "8", "12", "5"], [5, 5, 6], "limits"),
+        (["1:16", "1:256", "<1:8", "1:32"], [16, 256, 8, 32], "number-form"),
+        (["1/40", "1/80", "1/320"], [40, 80, 320], "number-form"),
+        (with_some(LAB, "BDL"), [np.nan], "out-of-range-as-missing"),
+        (with_some(LAB, "TNTC"), [np.nan], "out-of-range-as-missing"),
+        (with_some(AGES % 3, "IV", each=3), [np.nan], "words-as-missing"),
+        (["007", "7", "120", "0450"], [7, 7, 120], "leading-zeros"),
+        (["042.1", "250.0", "401.9"], [42.1, 250], "leading-zeros"),
+        (AGES * 9 + 44_000, [AGES[0] * 9 + 44_000], "serial-dates"),
+        (["1,3", "2", "2,10", "4"], [1.3, 2], "ticked-boxes"),
     ],
 )
-def test_cells_that_are_read_with_a_remark(cells, first, note):
-    table = read(cells)
-    np.testing.assert_array_equal(table.frame.x[: len(first)], first)
-    assert note in " ".join(table.warnings)
+def test_cells_that_are_read_with_a_remark(cells, first, code):
+    np.testing.assert_array_equal(read(cells).frame.x[: len(first)], first)
+    assert code in codes(frame_with(cells))
 
 
 @pytest.mark.parametrize(
     "cells",
-    [["0", "1+", "2+", "3+"], ["0", "1", "2", "3+"], ["1", "2", ">2"], ["1 L", "2 L", "3 L"], ["1:1", "1:2", "1:3"],
-     ["<40", "40-59", "60+"], ["1", "2", "3H", "2L"], ["1:40", "1:80", "1:160", "negative"]],
-)  # fmt: skip
+    [
+        ["0", "1+", "2+", "3+"],
+        ["0", "1", "2", "3+"],
+        ["1", "2", ">2"],
+        ["1 L", "2 L", "3 L"],
+        ["1:1", "1:2", "1:3"],
+        ["<40", "40-59", "60+"],
+        ["1", "2", "3H", "2L"],
+        ["1:40", "1:80", "1:160", "negative"],
+    ],
+)
 def test_grades_and_bands_stay_categories(cells):
     assert sorted(read(cells).frame.x.cat.categories) == sorted(cells)
 
 
 def test_times_and_decimal_commas_are_not_taken_for_titres_or_boxes():
-    assert "dates or times" in read(["1:10", "1:20", "1:40", "2:15"]).warnings[0]
-    assert not any("ticked" in warning for warning in read(["1,5", "2", "3,5", "4,1"]).warnings)
+    assert codes(frame_with(["1:10", "1:20", "1:40", "2:15"])) == ["dates"]
+    assert "ticked-boxes" not in codes(frame_with(["1,5", "2", "3,5", "4,1"]))
 
 
-def test_a_word_below_the_range_is_given_its_value():
-    (warning,) = read(with_some(LAB, "Not detected")).warnings
-    assert read(with_some(LAB, "Not detected", "not DETECTED"), **suggested(warning)).frame.x[:10].tolist() == [0] * 10
+@pytest.mark.parametrize(("word", "value"), [("Not detected", 0), ("BDL", 0), ("TNTC", LAB[5:].max())])
+def test_a_word_outside_the_range_is_given_its_value(word, value):
+    (note,) = notes(frame_with(with_some(LAB, word)))
+    assert word not in note
+    mended = read(with_some(LAB, word, word.swapcase()), **suggested(note))
+    assert mended.frame.x[:10].tolist() == [value] * 10
 
 
 @pytest.mark.parametrize(("name", "start"), [("rownames", 1), ("row_id", 500), ("Obs", 0), ("S.No", 1)])
@@ -148,20 +174,21 @@ def test_numeric_reads_a_column_whatever_it_looks_like():
 @pytest.mark.parametrize("kind", ["float32", "Float32", "float32[pyarrow]", "float64"])
 def test_codes_match_at_the_columns_own_precision(kind):
     frame = pd.DataFrame({"x": pd.Series(with_some(LAB, 999.9), dtype=kind), "y": np.arange(ROWS) % 2})
-    assert "999.9 lies far" in biomedpy.read_table(frame, "y").warnings[0]
+    assert suggested(notes(frame)[0]) == {"missing_in": ["x=999.9"]}
     for options in {"missing": 999.9}, {"missing_in": "x=999.9"}, {"missing": 999.9, "categorical": "x"}:
         assert biomedpy.read_table(frame, "y", **options).frame.x.isna().sum() == 5
 
 
 def test_many_warnings_of_one_kind_are_condensed():
     frame = pd.DataFrame({f"x{at}": with_some(np.roll(LAB, at), 999) for at in range(50)} | {"y": np.arange(ROWS) % 2})
-    *first, last = [each for each in biomedpy.read_table(frame, "y").warnings if "duplicates" not in each]
-    assert len(first) == 3 and last.startswith('The same holds for 47 more columns: "x3", ')
+    far = [note for note in notes(frame) if note.code == "far-values"]
+    assert [note.column for note in far] == ["x0", "x1", "x2", None]
+    assert "47 more" in far[-1]
 
 
 def test_counts_and_a_row_for_each_test_are_no_cases():
     tally = pd.MultiIndex.from_product([["f", "m"], [1, 2, 3], [0, 1]], names=["sex", "stage", "y"]).to_frame(False)
-    assert '"Freq" seems to count' in biomedpy.read_table(tally.assign(Freq=AGES[:12]), "y").warnings[0]
+    assert codes(tally.assign(Freq=AGES[:12]))[0] == "tallied-rows"
     assert read(AGES, "count").warnings == []
     long = pd.DataFrame({"analyte": np.resize(["Na", "K", "Cl"], ROWS), "value": LAB, "y": np.arange(ROWS) // 3 % 2})
-    assert "pivot the table" in biomedpy.read_table(long, "y").warnings[0]
+    assert codes(long)[0] == "long-layout"

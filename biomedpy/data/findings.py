@@ -1,0 +1,22 @@
+"""The forms that notes on a table take. Whatever quotes a cell belongs in `evidence`."""
+
+from biomedpy._utils.notes import Note, Severity
+
+
+def column_warning(code: str, name: str, finding: str, evidence: str = "") -> Note:
+    """A column that is kept may not mean what it is taken for."""
+    return Note(code, f'Column "{name}": {finding}', Severity.WARNING, name, evidence)
+
+
+def column_remark(code: str, name: str, finding: str, evidence: str = "") -> Note:
+    """How a column's cells were read."""
+    return Note(code, f'Column "{name}": {finding}', Severity.REMARK, name, evidence)
+
+
+def dropped_column(code: str, name: str, reason: str, evidence: str = "") -> Note:
+    return Note(code, f'Dropped column "{name}": {reason}', Severity.ACTION, name, evidence)
+
+
+def dependent_rows(code: str, finding: str, name: str | None = None, evidence: str = "") -> Note:
+    """`name` is that of the column which gives them away."""
+    return Note(code, f"Rows are not independent: {finding}", Severity.GRAVE, name, evidence)
