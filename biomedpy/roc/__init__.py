@@ -2,7 +2,7 @@
 
 Labels are 1 (or True) for a positive case and 0 for a negative one. A higher score means "more likely positive",
 ties count a half, and a curve is never flipped. `groups` names each row's patient, who then becomes the unit of
-every interval and test. Intervals are 95%, and a figure that is undefined is None.
+every interval and test. Intervals are 95%, and an estimate that is undefined is None.
 """
 
 from biomedpy.roc._binormal import Binormal, binormal

@@ -12,13 +12,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from biomedpy.errors import InputError
-from biomedpy.roc._curve import area_index, corners, orient, ranked, thin
-from biomedpy.roc._estimates import Comparison, Estimate, compare, group_counts
+from biomedpy.roc._curve import Curve, area_index, corners, orient, ranked, thin
+from biomedpy.roc._estimates import Comparison, Estimate, compare, group_counts, kish_size
 from biomedpy.roc._inputs import as_groups, as_labels, as_scores
 
-_MAX_UNITS = 1000  # In one stratum.
-_MAX_STRETCHES = 200  # On each side of the range's limit.
-_BATCH = 250
+_MAX_UNITS = 1000  # in one stratum
+_MAX_STRETCHES = 200  # on each side of the range's limit
+_BATCH = 250  # resamples
+_FEWEST_RESAMPLES = 100
+_DEGREES_PER_UNIT = 2  # for each unit in the range; set by simulation
 
 
 def partial_auc_interval(
@@ -56,20 +58,26 @@ def partial_auc_interval(
         >>> round(index.value, 2), index.low < index.value < index.high
         (0.55, True)
     """
-    bootstrap = _Bootstrap(labels, [scores], sensitivity, specificity, groups, resamples, seed)
-    (table,) = bootstrap.tables
+    bootstrap = _Bootstrap(labels, groups, resamples, seed)
+    table = bootstrap.table(scores, sensitivity, specificity)
     if bootstrap.degrees < 1:
         return Estimate(table.index)
-    draws = []
+
+    plain, pessimistic, optimistic = [], [], []
     for weights in bootstrap.batches():
-        hits, alarms = table.counts(weights)
-        extra = bootstrap.rng.gamma(0.5, size=(len(weights), 1))
-        worse = alarms + extra * alarms[:, -1:] / table.negative_groups
-        better = hits + extra * hits[:, -1:] / table.positive_groups
-        draws.append([table.area(hits, alarms), table.area(hits, worse), table.area(better, alarms)])
-    plain, lower, upper = np.hstack(draws)
-    low, high = float(np.quantile(lower, 0.025)), float(np.quantile(upper, 0.975))
-    return Estimate(table.index, min(low, table.index), max(high, table.index), float(plain.var(ddof=1)))
+        true_positives, false_positives = table.counts(weights)
+        extra_units = bootstrap.random.gamma(0.5, size=(len(weights), 1))  # half a unit on average
+        # An extra unit has its class's mean number of rows, and outscores every other.
+        extra_negatives = extra_units * false_positives[:, -1:] / table.negative_groups
+        extra_positives = extra_units * true_positives[:, -1:] / table.positive_groups
+        plain.append(table.indices(true_positives, false_positives))
+        pessimistic.append(table.indices(true_positives, false_positives + extra_negatives))
+        optimistic.append(table.indices(true_positives + extra_positives, false_positives))
+
+    low = float(np.quantile(np.concatenate(pessimistic), 0.025))
+    high = float(np.quantile(np.concatenate(optimistic), 0.975))
+    variance = float(np.concatenate(plain).var(ddof=1))
+    return Estimate(table.index, min(low, table.index), max(high, table.index), variance)
 
 
 def compare_partial_auc(
@@ -106,71 +114,79 @@ def compare_partial_auc(
         >>> round(test.difference, 2), test.p < 0.05
         (0.45, True)
     """
-    bootstrap = _Bootstrap(labels, [scores_a, scores_b], sensitivity, specificity, groups, resamples, seed)
-    a, b = bootstrap.tables
+    bootstrap = _Bootstrap(labels, groups, resamples, seed)
+    first = bootstrap.table(scores_a, sensitivity, specificity)
+    second = bootstrap.table(scores_b, sensitivity, specificity)
+    difference = first.index - second.index
     if bootstrap.degrees < 1:
-        return Comparison(a.index - b.index)
-    draws = np.hstack([[table.area(*table.counts(weights)) for table in (a, b)] for weights in bootstrap.batches()])
-    first, second = (draws - draws.mean(axis=1, keepdims=True)) / math.sqrt(resamples - 1)
-    # Only the units in and near the range inform the standard error. The factor of 2 was set by simulation.
-    degrees = min(bootstrap.degrees, max(1, 2 * a.width * a.effective_groups))
-    return compare(a.index - b.index, first, second, degrees)
+        return Comparison(difference)
+
+    batches = [[first.resampled(weights), second.resampled(weights)] for weights in bootstrap.batches()]
+    draws = np.hstack(batches)  # (score, resample)
+    deviations = (draws - draws.mean(axis=1, keepdims=True)) / math.sqrt(resamples - 1)
+    # Only the units in and near the range inform the standard error.
+    units_in_range = first.width * first.effective_negative_groups
+    degrees = float(np.clip(_DEGREES_PER_UNIT * units_in_range, 1, bootstrap.degrees))
+    return compare(difference, deviations[0], deviations[1], degrees)
 
 
 class _Bootstrap:
-    """A table for each score, and weights that resample them alike."""
+    """The units of some cases, and weights that resample every score of those cases alike."""
 
-    def __init__(
-        self,
-        labels: ArrayLike,
-        score_sets: list[ArrayLike],
-        sensitivity: float | None,
-        specificity: float | None,
-        groups: ArrayLike | None,
-        resamples: int,
-        seed: int,
-    ) -> None:
-        if resamples < 100 or seed < 0:
-            raise InputError(f"A bootstrap needs 100 resamples or more and a seed from 0, not {resamples} and {seed}.")
-        positive = as_labels(labels)
-        codes = np.arange(len(positive)) if groups is None else as_groups(groups, len(positive))
-        self.resamples, self.rng = resamples, np.random.default_rng(seed)
-        self.degrees = min(group_counts(positive, codes)) - 1
-        units, self.strata = _units(positive, codes, self.rng)
-        self.tables = [
-            _Table(*orient(positive, as_scores(scores, len(positive)), sensitivity, specificity), codes, units)
-            for scores in score_sets
-        ]
+    def __init__(self, labels: ArrayLike, groups: ArrayLike | None, resamples: int, seed: int) -> None:
+        if resamples < _FEWEST_RESAMPLES or seed < 0:
+            raise InputError(
+                f"A bootstrap needs {_FEWEST_RESAMPLES} resamples or more and a seed from 0, "
+                f"not {resamples} and {seed}."
+            )
+        self.positive = as_labels(labels)
+        rows = len(self.positive)
+        self.groups = np.arange(rows) if groups is None else as_groups(groups, rows)
+        self.degrees = min(group_counts(self.positive, self.groups)) - 1
+        self.resamples = resamples
+        self.random = np.random.default_rng(seed)
+        self.units, self.stratum_sizes = _stratified_units(self.positive, self.groups, self.random)
+
+    def table(self, scores: ArrayLike, sensitivity: float | None, specificity: float | None) -> "_CountTable":
+        checked = as_scores(scores, len(self.positive))
+        positive, oriented, width = orient(self.positive, checked, sensitivity, specificity)
+        return _CountTable(positive, oriented, width, self.groups, self.units)
 
     def batches(self) -> Iterator[np.ndarray]:
+        """(resample, unit) how often each unit is drawn."""
         for done in range(0, self.resamples, _BATCH):
-            yield np.hstack([_weights(size, min(_BATCH, self.resamples - done), self.rng) for size in self.strata])
+            resamples = min(_BATCH, self.resamples - done)
+            yield np.hstack([_times_drawn(size, resamples, self.random) for size in self.stratum_sizes])
 
 
-def _units(positive: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, list[int]]:
+def _stratified_units(
+    positive: np.ndarray, groups: np.ndarray, random: np.random.Generator
+) -> tuple[np.ndarray, list[int]]:
     """Each row's unit, numbered stratum by stratum, and the strata's sizes.
 
-    The strata are the negative, the positive and the mixed groups, so every resample has both classes. A large
-    stratum is dealt at random into bundles, which are as independent of each other as their groups are.
+    The strata are the negative, the mixed and the positive groups, so every resample has both classes. A large
+    stratum is divided at random into bundles, which are as independent of each other as their groups are.
     """
-    positives = np.bincount(groups, positive)
-    stratum_of = (positives > 0).astype(int) + (positives == np.bincount(groups))
-    unit_of = np.empty_like(stratum_of)
+    has_positive = np.bincount(groups, positive) > 0
+    has_negative = np.bincount(groups, ~positive) > 0
+    unit_of_group = np.empty(len(has_positive), np.intp)
     sizes: list[int] = []
-    for stratum in np.unique(stratum_of):
-        members = np.flatnonzero(stratum_of == stratum)
-        unit_of[members] = sum(sizes) + rng.permutation(len(members)) % _MAX_UNITS
-        sizes.append(min(len(members), _MAX_UNITS))
-    return unit_of[groups], sizes
+    for stratum in [~has_positive, has_positive & has_negative, ~has_negative]:
+        count = int(stratum.sum())
+        if count:
+            unit_of_group[stratum] = sum(sizes) + random.permutation(count) % _MAX_UNITS
+            sizes.append(min(count, _MAX_UNITS))
+    return unit_of_group[groups], sizes
 
 
-def _weights(units: int, resamples: int, rng: np.random.Generator) -> np.ndarray:
-    """How often each unit is drawn: [resamples, units]."""
-    drawn = rng.integers(units, size=(resamples, units)) + units * np.arange(resamples)[:, None]
-    return np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(float)
+def _times_drawn(units: int, resamples: int, random: np.random.Generator) -> np.ndarray:
+    """(resample, unit) where each resample draws as many units as there are, with replacement."""
+    drawn = random.integers(units, size=(resamples, units))
+    cells = drawn + units * np.arange(resamples)[:, None]  # so that one bincount serves every resample
+    return np.bincount(cells.ravel(), minlength=cells.size).reshape(resamples, units).astype(float)
 
 
-class _Table:
+class _CountTable:
     """One score's cumulative counts, by unit and by point of the curve, with the classes as `orient` left them."""
 
     def __init__(
@@ -178,25 +194,40 @@ class _Table:
     ) -> None:
         points, levels = ranked(positive, scores)
         self.width = width
-        self.positive_groups, self.negative_groups = group_counts(positive, groups)
-        sizes = np.bincount(groups[~positive])
-        self.effective_groups = float(sizes.sum() ** 2 / (sizes @ sizes))  # Kish's: fewer when their sizes differ.
         self.index = float(area_index(points.true_positives, points.false_positives, width))
+        self.positive_groups, self.negative_groups = group_counts(positive, groups)
+        self.effective_negative_groups = kish_size(np.bincount(groups[~positive]))
 
-        kept = corners(points)
-        inside = np.searchsorted(1 - points.specificity[kept], width) + 1
-        kept = np.concatenate([thin(points, side, _MAX_STRETCHES) for side in (kept[:inside], kept[inside:])])
+        kept = _kept_points(points, width)
+        stretch_of_level = np.searchsorted(kept, np.arange(1, len(points.thresholds)))
         shape = (int(units.max()) + 1, len(kept))
-        cells = units * len(kept) + np.searchsorted(kept, np.arange(1, len(points.thresholds)))[levels]
-        self.hits, self.alarms = (
-            np.bincount(cells[rows], minlength=math.prod(shape)).reshape(shape).cumsum(axis=1, dtype=float)
-            for rows in (positive, ~positive)
-        )
+        cells = np.ravel_multi_index((units, stretch_of_level[levels]), shape)
+        self._true_positives = _cumulative_counts(cells[positive], shape)
+        self._false_positives = _cumulative_counts(cells[~positive], shape)
+
         # Thinning moves the area a little, and every resample's with it.
-        self.shift = self.index - area_index(self.hits.sum(axis=0), self.alarms.sum(axis=0), width)
+        thinned_index = area_index(self._true_positives.sum(axis=0), self._false_positives.sum(axis=0), width)
+        self._thinning_error = thinned_index - self.index
 
     def counts(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return weights @ self.hits, weights @ self.alarms
+        """(resample, point) the true positives and the false positives."""
+        return weights @ self._true_positives, weights @ self._false_positives
 
-    def area(self, hits: np.ndarray, alarms: np.ndarray) -> np.ndarray:
-        return np.clip(area_index(hits, alarms, self.width) + self.shift, 0, 1)
+    def indices(self, true_positives: np.ndarray, false_positives: np.ndarray) -> np.ndarray:
+        """(resample,) partial area indices."""
+        return np.clip(area_index(true_positives, false_positives, self.width) - self._thinning_error, 0, 1)
+
+    def resampled(self, weights: np.ndarray) -> np.ndarray:
+        true_positives, false_positives = self.counts(weights)
+        return self.indices(true_positives, false_positives)
+
+
+def _kept_points(points: Curve, width: float) -> np.ndarray:
+    """The curve's corners, thinned on each side of the range's limit, so that a narrow range keeps its detail."""
+    kept = corners(points)
+    inside = np.searchsorted(1 - points.specificity[kept], width) + 1
+    return np.concatenate([thin(points, kept[:inside], _MAX_STRETCHES), thin(points, kept[inside:], _MAX_STRETCHES)])
+
+
+def _cumulative_counts(cells: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    return np.bincount(cells, minlength=math.prod(shape)).reshape(shape).cumsum(axis=1, dtype=float)

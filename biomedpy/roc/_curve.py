@@ -46,15 +46,18 @@ class Curve:
     @property
     def auc(self) -> float:
         """The trapezoidal area under the curve."""
-        hits, alarms = self.true_positives, self.false_positives
-        return float(np.diff(alarms) @ (hits[1:] + hits[:-1]) / (2 * hits[-1] * alarms[-1]))
+        positives, negatives = self.true_positives[-1], self.false_positives[-1]
+        widths = np.diff(self.false_positives)
+        twice_heights = self.true_positives[1:] + self.true_positives[:-1]
+        return float(widths @ twice_heights / (2 * positives * negatives))
 
     @property
     def youden_indices(self) -> np.ndarray:
         """The points with the largest sensitivity + specificity, highest sensitivity first."""
-        hits, alarms = self.true_positives, self.false_positives
-        gain = hits * alarms[-1] - alarms * hits[-1]  # In whole numbers, so that equal points stay equal.
-        return np.flatnonzero(gain == gain.max())[::-1]
+        positives, negatives = self.true_positives[-1], self.false_positives[-1]
+        # Youden's index times the number of pairs is a whole number, so equal points stay equal.
+        youden = self.true_positives * negatives - self.false_positives * positives
+        return np.flatnonzero(youden == youden.max())[::-1]
 
 
 @dataclass(frozen=True)
@@ -98,7 +101,8 @@ def curve(labels: ArrayLike, scores: ArrayLike) -> Curve:
         ([0.0, 0.5, 0.5, 1.0, 1.0], [1.0, 1.0, 0.5, 0.5, 0.0])
     """
     positive = as_labels(labels)
-    return ranked(positive, as_scores(scores, len(positive)))[0]
+    points, _ = ranked(positive, as_scores(scores, len(positive)))
+    return points
 
 
 def auc(labels: ArrayLike, scores: ArrayLike) -> float:
@@ -141,18 +145,21 @@ def partial_auc(
     """
     positive = as_labels(labels)
     positive, oriented, width = orient(positive, as_scores(scores, len(positive)), sensitivity, specificity)
-    points = ranked(positive, oriented)[0]
+    points, _ = ranked(positive, oriented)
     index = float(area_index(points.true_positives, points.false_positives, width))
-    return PartialArea(index * width, index, (1 + (index - width / 2) / (1 - width / 2)) / 2)
+    index_by_chance = width / 2
+    mcclish = (1 + (index - index_by_chance) / (1 - index_by_chance)) / 2
+    return PartialArea(index * width, index, mcclish)
 
 
 def ranked(positive: np.ndarray, scores: np.ndarray) -> tuple[Curve, np.ndarray]:
     """The curve, and each row's level: 0 for the highest score, 1 for the next distinct one, and so on."""
-    distinct, levels = np.unique(-scores, return_inverse=True)
-    hits, alarms = (
-        np.bincount(levels[rows] + 1, minlength=len(distinct) + 1).cumsum() for rows in (positive, ~positive)
-    )
-    return Curve(np.append(np.inf, -distinct), hits, alarms), levels
+    negated, levels = np.unique(-scores, return_inverse=True)
+    thresholds = np.append(np.inf, -negated)
+    first_called_at = levels + 1
+    true_positives = np.bincount(first_called_at[positive], minlength=len(thresholds)).cumsum()
+    false_positives = np.bincount(first_called_at[~positive], minlength=len(thresholds)).cumsum()
+    return Curve(thresholds, true_positives, false_positives), levels
 
 
 def orient(
@@ -170,29 +177,36 @@ def orient(
     raise InputError("A partial area needs a sensitivity or a specificity below 1, such as sensitivity=0.9.")
 
 
-def area_index(hits: np.ndarray, alarms: np.ndarray, width: float) -> np.ndarray:
-    """Mean sensitivity over false-positive fractions 0 to `width`, from cumulative counts [..., points]."""
-    limit = width * alarms[..., -1:]
-    inside = np.diff(np.minimum(alarms, limit))
-    share = inside / np.maximum(np.diff(alarms), 1)
-    heights = hits[..., :-1] + np.diff(hits) * share / 2
-    return np.minimum((inside * heights).sum(axis=-1) / (limit[..., 0] * hits[..., -1]), 1)
+def area_index(true_positives: np.ndarray, false_positives: np.ndarray, width: float) -> np.ndarray:
+    """The mean sensitivity over false-positive fractions from 0 to `width`, by trapezoids.
+
+    The counts are (..., point), so a batch of curves is measured at once.
+    """
+    limit = width * false_positives[..., -1:]
+    widths_inside = np.diff(np.minimum(false_positives, limit))
+    shares_inside = widths_inside / np.maximum(np.diff(false_positives), 1)  # of each segment
+    mean_heights = true_positives[..., :-1] + np.diff(true_positives) * shares_inside / 2
+    area = (widths_inside * mean_heights).sum(axis=-1)
+    perfect_area = limit[..., 0] * true_positives[..., -1]
+    return np.minimum(area / perfect_area, 1)
 
 
 def corners(points: Curve) -> np.ndarray:
-    """The points that end runs of truth states. The rest lie inside a stretch of one class, and add nothing."""
-    no_hits, no_alarms = np.diff(points.true_positives) == 0, np.diff(points.false_positives) == 0
-    inside_run = (no_hits[1:] & no_hits[:-1]) | (no_alarms[1:] & no_alarms[:-1])
-    return np.flatnonzero(np.concatenate([[True], ~inside_run, [True]]))
+    """The points that end runs of truth states (Metz et al. 1998). The rest lie on a straight line, and add nothing."""
+    is_horizontal = np.diff(points.true_positives) == 0
+    is_vertical = np.diff(points.false_positives) == 0
+    is_inside_run = (is_horizontal[1:] & is_horizontal[:-1]) | (is_vertical[1:] & is_vertical[:-1])
+    return np.flatnonzero(np.concatenate([[True], ~is_inside_run, [True]]))
 
 
 def thin(points: Curve, indices: np.ndarray, count: int) -> np.ndarray:
     """About `count` of the indexed points at most, with both ends, chosen to keep the curve's shape."""
     if len(indices) <= count:
         return indices
-    travelled = points.sensitivity[indices] - points.specificity[indices]
     # Even steps through the points follow the stretches where the classes mix.
     by_number = np.linspace(0, len(indices) - 1, count // 2).round().astype(int)
     # Even steps along the curve keep both ends of every long segment.
-    by_length = np.searchsorted(travelled, np.linspace(travelled[0], travelled[-1], count // 4 + 2)[1:-1])
-    return indices[np.unique(np.concatenate([by_number, by_length - 1, by_length]))]
+    distances = points.sensitivity[indices] - points.specificity[indices]
+    steps = np.linspace(distances[0], distances[-1], count // 4 + 2)[1:-1]
+    segment_ends = np.searchsorted(distances, steps)
+    return indices[np.unique(np.concatenate([by_number, segment_ends - 1, segment_ends]))]

@@ -2,12 +2,11 @@
 
 import math
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from biomedpy.roc._curve import Curve, ranked
-from biomedpy.roc._estimates import Comparison, Estimate, compare, critical_value, group_counts, jackknife_deviations
+from biomedpy.roc._estimates import Comparison, Estimate, compare
 from biomedpy.roc._inputs import as_groups, as_labels, as_scores
+from biomedpy.roc._variance import auc_with_variance, interval_of_auc
 
 
 def auc_interval(labels: ArrayLike, scores: ArrayLike, *, groups: ArrayLike | None = None) -> Estimate:
@@ -35,17 +34,13 @@ def auc_interval(labels: ArrayLike, scores: ArrayLike, *, groups: ArrayLike | No
     """
     positive = as_labels(labels)
     codes = None if groups is None else as_groups(groups, len(positive))
-    area, deviations = _deviations(positive, as_scores(scores, len(positive)), codes)
-    if deviations is None:
-        return Estimate(area)
-    variance = float(deviations @ deviations)
-    margin = critical_value(_degrees(positive, codes)) * math.sqrt(variance)
-    if codes is None or variance == 0:
-        return Estimate(area, max(area - margin, 0.0), min(area + margin, 1.0), variance)
-    # Groups are often few, and then a symmetric interval misses too often beside a high area. The logit's does not.
-    centre, reach = math.log(area / (1 - area)), margin / (area * (1 - area))
-    low, high = ((1 + math.tanh(logit / 2)) / 2 for logit in (centre - reach, centre + reach))
-    return Estimate(area, low, high, variance)
+    auc = auc_with_variance(positive, as_scores(scores, len(positive)), groups=codes)
+    if auc.fewest_units < 2:
+        return Estimate(auc.value)
+    if groups is None:
+        return interval_of_auc(auc.value, auc.variance, "plain")
+    # Groups are often few. The class that fewer of them have dominates the variance, so it sets the degrees of freedom.
+    return interval_of_auc(auc.value, auc.variance, "logit", degrees=auc.fewest_units - 1)
 
 
 def compare_auc(
@@ -72,49 +67,10 @@ def compare_auc(
     """
     positive = as_labels(labels)
     codes = None if groups is None else as_groups(groups, len(positive))
-    area_a, deviations_a = _deviations(positive, as_scores(scores_a, len(positive)), codes)
-    area_b, deviations_b = _deviations(positive, as_scores(scores_b, len(positive)), codes)
-    if deviations_a is None or deviations_b is None:
-        return Comparison(area_a - area_b)
-    return compare(area_a - area_b, deviations_a, deviations_b, _degrees(positive, codes))
-
-
-def _degrees(positive: np.ndarray, groups: np.ndarray | None) -> float:
-    """Degrees of freedom, set by the class that fewer groups have, as that class dominates the variance."""
-    return math.inf if groups is None else min(group_counts(positive, groups)) - 1
-
-
-def _deviations(positive: np.ndarray, scores: np.ndarray, groups: np.ndarray | None) -> tuple[float, np.ndarray | None]:
-    """The AUC, and a term for each row or group. The squares of the terms sum to the AUC's variance."""
-    points, levels = ranked(positive, scores)
-    area = points.auc
-    m, n = int(points.true_positives[-1]), int(points.false_positives[-1])
-    if min(m, n) < 2 or _degrees(positive, groups) < 1:
-        return area, None
-    wins = _wins(positive, points, levels)
-    if groups is None:
-        others = np.where(positive, n, m)
-        peers = (m + n - others).astype(float)
-        return area, (wins / others - area) / np.sqrt(peers * (peers - 1))
-
-    group_m = np.bincount(groups, positive)
-    group_n = np.bincount(groups) - group_m
-    # A pair inside a group is among the wins of both its rows, but leaves only once.
-    lost = np.bincount(groups, wins) - _wins_inside(positive, levels, groups, group_m)
-    return area, jackknife_deviations((wins[positive].sum() - lost) / ((m - group_m) * (n - group_n)))
-
-
-def _wins(positive: np.ndarray, points: Curve, levels: np.ndarray) -> np.ndarray:
-    """For each row, how many rows of the other class it is rightly ordered against."""
-    hits, alarms = points.true_positives, points.false_positives
-    negatives_below = alarms[-1] - (alarms[1:] + alarms[:-1]) / 2
-    positives_above = (hits[1:] + hits[:-1]) / 2
-    return np.where(positive, negatives_below[levels], positives_above[levels])
-
-
-def _wins_inside(positive: np.ndarray, levels: np.ndarray, groups: np.ndarray, positives: np.ndarray) -> np.ndarray:
-    """For each group, its rightly ordered pairs."""
-    by_group_then_score = -(groups * (levels.max() + 1) + levels)
-    above = _wins(positive, *ranked(positive, by_group_then_score))
-    in_earlier_groups = positives.cumsum() - positives
-    return np.bincount(groups, np.where(positive, 0, above - in_earlier_groups[groups]))
+    first = auc_with_variance(positive, as_scores(scores_a, len(positive)), groups=codes)
+    second = auc_with_variance(positive, as_scores(scores_b, len(positive)), groups=codes)
+    difference = first.value - second.value
+    if first.fewest_units < 2:
+        return Comparison(difference)
+    degrees = math.inf if groups is None else first.fewest_units - 1
+    return compare(difference, first.deviations, second.deviations, degrees)

@@ -1,20 +1,23 @@
-"""Figures with their uncertainty."""
+"""Estimates with their uncertainty, and the formulas that several statistics share."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
+
+_NO_ERROR = 1e-14  # a smaller standard error is rounding alone
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A figure with its 95% interval, which is None when there are too few cases or groups to give one.
+    """An estimate with its 95% interval, which is None when there are too few cases or groups to give one.
 
     Attributes:
-        value: The figure.
+        value: The estimate.
         low: The interval's lower limit.
         high: Its upper limit.
-        variance: The figure's sampling variance, which is None when the limits are.
+        variance: The estimate's sampling variance, which is None when the limits are.
 
     Example:
         >>> from biomedpy import roc
@@ -59,33 +62,51 @@ class Comparison:
     covariance: float | None = None
 
 
-def critical_value(degrees: float) -> float:
+def critical_value(degrees: float = math.inf) -> float:
     """The standard errors on each side of a 95% interval: Student's t, which is normal at infinite degrees."""
-    from scipy.special import ndtri, stdtrit
-
     return float(ndtri(0.975) if math.isinf(degrees) else stdtrit(degrees, 0.975))
 
 
-def group_counts(positive: np.ndarray, groups: np.ndarray) -> list[int]:
+def wilson_limits(share: float, size: float, degrees: float = math.inf) -> tuple[float, float]:
+    """Wilson's (1927) 95% score interval for a share of `size` independent trials."""
+    z = critical_value(degrees)
+    denominator = 1 + z**2 / size
+    centre = (share + z**2 / (2 * size)) / denominator
+    half_width = z * math.sqrt(share * (1 - share) / size + z**2 / (4 * size**2)) / denominator
+    # At either end, rounding could put the limit on the wrong side of the share.
+    low = 0.0 if share == 0 else centre - half_width
+    high = 1.0 if share == 1 else centre + half_width
+    return low, high
+
+
+def group_counts(positive: np.ndarray, groups: np.ndarray) -> tuple[int, int]:
     """How many groups have a positive row, and how many a negative one."""
-    return [int(np.count_nonzero(np.bincount(groups[rows]))) for rows in (positive, ~positive)]
+    with_positive = np.count_nonzero(np.bincount(groups[positive]))
+    with_negative = np.count_nonzero(np.bincount(groups[~positive]))
+    return int(with_positive), int(with_negative)
+
+
+def kish_size(group_sizes: np.ndarray) -> float:
+    """Kish's (1965) effective number of groups, which is smaller the more their sizes differ."""
+    return float(group_sizes.sum() ** 2 / (group_sizes @ group_sizes))
 
 
 def jackknife_deviations(left_out: np.ndarray) -> np.ndarray:
-    """From a figure with each group left out in turn, the terms whose squares sum to its jackknife variance."""
-    shifted = left_out - left_out[0]  # Equal figures must give exactly 0.
-    return (shifted - shifted.mean()) * math.sqrt(1 - 1 / len(left_out))
+    """From an estimate with each group left out in turn, the terms whose squares add up to its jackknife variance."""
+    count = len(left_out)
+    shifted = left_out - left_out[0]  # so that equal estimates give exactly 0
+    return (shifted - shifted.mean()) * math.sqrt((count - 1) / count)
 
 
 def compare(difference: float, first: np.ndarray, second: np.ndarray, degrees: float) -> Comparison:
-    """The test of a difference, from paired terms whose squares sum to each side's variance."""
-    from scipy.special import ndtr, stdtr
-
+    """Wald's test of a difference, from paired deviations whose squares add up to each side's variance."""
     covariance = float(first @ second)
-    error = float(np.linalg.norm(first - second))
-    if error < 1e-14:  # Rounding alone.
+    standard_error = float(np.linalg.norm(first - second))
+    if standard_error < _NO_ERROR:
         return Comparison(difference, difference, difference, covariance=covariance)
-    z = difference / error
-    p = 2 * float(ndtr(-abs(z)) if math.isinf(degrees) else stdtr(degrees, -abs(z)))
-    margin = critical_value(degrees) * error
-    return Comparison(difference, max(difference - margin, -1.0), min(difference + margin, 1.0), z, p, covariance)
+    z = difference / standard_error
+    tail = ndtr(-abs(z)) if math.isinf(degrees) else stdtr(degrees, -abs(z))
+    half_width = critical_value(degrees) * standard_error
+    low = max(difference - half_width, -1.0)
+    high = min(difference + half_width, 1.0)
+    return Comparison(difference, low, high, z, 2 * float(tail), covariance)

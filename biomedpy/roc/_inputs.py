@@ -8,9 +8,10 @@ from biomedpy.errors import InputError
 
 def as_flags(values: ArrayLike, name: str, rows: int | None = None) -> np.ndarray:
     numbers = _as_numbers(values, name, rows)
-    if (other := np.flatnonzero((numbers != 0) & (numbers != 1))).size:
+    others = np.flatnonzero((numbers != 0) & (numbers != 1))
+    if others.size:
         raise InputError(
-            f"{name} must be 1 (positive) or 0 (negative), but the one at index {other[0]} is {numbers[other[0]]:g}."
+            f"{name} must be 1 (positive) or 0 (negative), but the one at index {others[0]} is {numbers[others[0]]:g}."
         )
     return numbers == 1
 
@@ -27,7 +28,8 @@ def as_labels(labels: ArrayLike) -> np.ndarray:
 
 def as_scores(scores: ArrayLike, rows: int) -> np.ndarray:
     numbers = _as_numbers(scores, "scores", rows)
-    if (bad := np.flatnonzero(~np.isfinite(numbers))).size:
+    bad = np.flatnonzero(~np.isfinite(numbers))
+    if bad.size:
         raise InputError(
             f"scores are missing or infinite for {bad.size:,} of {rows:,} cases, first at index {bad[0]}. "
             "Leave those cases out."
@@ -37,23 +39,29 @@ def as_scores(scores: ArrayLike, rows: int) -> np.ndarray:
 
 def as_groups(groups: ArrayLike, rows: int) -> np.ndarray:
     """Each row's group as a number from 0, in order of first appearance, so that no result depends on the names."""
-    if isinstance(groups, np.ndarray) and groups.dtype.kind in "iu":
-        _, first, codes = np.unique(_as_column(groups, "groups", rows), return_index=True, return_inverse=True)
-        return first.argsort().argsort()[codes]
+    if isinstance(groups, np.ndarray) and np.issubdtype(groups.dtype, np.integer):  # the quick way
+        _, first_rows, codes = np.unique(_as_column(groups, "groups", rows), return_index=True, return_inverse=True)
+        order_of_appearance = first_rows.argsort().argsort()
+        return order_of_appearance[codes]
+
     names = _as_column(np.asarray(groups, dtype=object), "groups", rows)
-    numbers: dict[object, int] = {}
-    codes = np.array([numbers.setdefault(name, len(numbers)) for name in names], dtype=np.intp)
-    for name, number in numbers.items():
-        # NaN and NaT differ from themselves, and pandas' NA compares as NA.
-        if name is None or str(name == name) != "True":
-            raise InputError(f"groups has a missing value at index {np.argmax(codes == number)}. Give each row one.")
+    code_of: dict[object, int] = {}
+    codes = np.array([code_of.setdefault(name, len(code_of)) for name in names], dtype=np.intp)
+    for name, code in code_of.items():
+        if _is_missing(name):
+            raise InputError(f"groups has a missing value at index {np.argmax(codes == code)}. Give each row one.")
     return codes
+
+
+def _is_missing(name: object) -> bool:
+    """Without importing pandas. NaN and NaT differ from themselves, and comparing pandas' NA gives NA."""
+    return name is None or str(name == name) != "True"
 
 
 def check_limit(sensitivity: float | None, specificity: float | None) -> None:
     if sensitivity is not None and specificity is not None:
         raise InputError("Give either a sensitivity or a specificity, not both.")
-    for name, limit in ("sensitivity", sensitivity), ("specificity", specificity):
+    for name, limit in {"sensitivity": sensitivity, "specificity": specificity}.items():
         if limit is not None and not 0 <= limit <= 1:
             raise InputError(f"{name} must be a fraction from 0 to 1, such as 0.9, not {limit:g}.")
 

@@ -1,19 +1,20 @@
 """Operating points, and the accuracy of yes/no predictions."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from biomedpy.roc._curve import Curve, ranked
-from biomedpy.roc._estimates import Estimate, critical_value, jackknife_deviations
+from biomedpy.roc._estimates import Estimate, jackknife_deviations, kish_size, wilson_limits
 from biomedpy.roc._inputs import as_flags, as_groups, as_labels, as_scores, check_limit
+
+_ROUNDING = 1e-12  # a limit such as 0.1 * 7 is a hair above 7 in 10
 
 
 @dataclass(frozen=True)
 class Accuracy:
-    """How yes/no predictions fared. A figure is None when it has no case, such as `ppv` when none was called positive.
+    """How yes/no predictions fared. A rate is None when it has no case, such as `ppv` when none was called positive.
 
     The predictive values hold at these cases' prevalence only.
 
@@ -81,7 +82,7 @@ def accuracy(labels: ArrayLike, predictions: ArrayLike, *, groups: ArrayLike | N
         groups: Each row's patient, where a patient can have several rows.
 
     Returns:
-        The four figures with their intervals, and the four counts.
+        The four rates with their intervals, and the four counts.
 
     Example:
         >>> from biomedpy import roc
@@ -92,16 +93,22 @@ def accuracy(labels: ArrayLike, predictions: ArrayLike, *, groups: ArrayLike | N
     positive = as_flags(labels, "labels")
     called = as_flags(predictions, "predictions", len(positive))
     codes = None if groups is None else as_groups(groups, len(positive))
-    right = called == positive
+    is_right = called == positive
+
+    def share_right(among: np.ndarray) -> Estimate | None:
+        if not among.any():
+            return None
+        return proportion(is_right[among], None if codes is None else codes[among])
+
     return Accuracy(
-        sensitivity=_proportion(right, positive, codes),
-        specificity=_proportion(right, ~positive, codes),
-        ppv=_proportion(right, called, codes),
-        npv=_proportion(right, ~called, codes),
-        true_positives=int(np.sum(called & right)),
-        false_positives=int(np.sum(called & ~right)),
-        true_negatives=int(np.sum(~called & right)),
-        false_negatives=int(np.sum(~called & ~right)),
+        sensitivity=share_right(positive),
+        specificity=share_right(~positive),
+        ppv=share_right(called),
+        npv=share_right(~called),
+        true_positives=int(np.sum(called & positive)),
+        false_positives=int(np.sum(called & ~positive)),
+        true_negatives=int(np.sum(~called & ~positive)),
+        false_negatives=int(np.sum(~called & positive)),
     )
 
 
@@ -138,50 +145,47 @@ def operating_point(
     check_limit(sensitivity, specificity)
     positive = as_labels(labels)
     values = as_scores(scores, len(positive))
-    points = ranked(positive, values)[0]
-    threshold = float(points.thresholds[_choose(points, sensitivity, specificity)])
-    return OperatingPoint(**vars(accuracy(positive, values >= threshold, groups=groups)), threshold=threshold)
+    points, _ = ranked(positive, values)
+    threshold = float(points.thresholds[_best_point(points, sensitivity, specificity)])
+    achieved = accuracy(positive, values >= threshold, groups=groups)
+    return OperatingPoint(**vars(achieved), threshold=threshold)
 
 
-def _choose(points: Curve, sensitivity: float | None, specificity: float | None) -> int:
-    hits, alarms = points.true_positives, points.false_positives
-    slack = 1e-12  # A limit such as 0.1 * 7 is a hair above 7 in 10.
+def _best_point(points: Curve, sensitivity: float | None, specificity: float | None) -> int:
+    """Of the points that meet the limit and are equally good by the other rate, the one that exceeds it most."""
     if sensitivity is not None:
-        fewest_alarms = alarms[points.sensitivity >= sensitivity - slack][0]
-        return int(np.searchsorted(alarms, fewest_alarms, side="right")) - 1
+        fewest_false = points.false_positives[points.sensitivity >= sensitivity - _ROUNDING].min()
+        return int(np.flatnonzero(points.false_positives == fewest_false)[-1])
     if specificity is not None:
-        most_hits = hits[points.specificity >= specificity - slack][-1]
-        return int(np.searchsorted(hits, most_hits))
+        most_true = points.true_positives[points.specificity >= specificity - _ROUNDING].max()
+        return int(np.flatnonzero(points.true_positives == most_true)[0])
     return int(points.youden_indices[0])
 
 
-def _proportion(right: np.ndarray, among: np.ndarray, groups: np.ndarray | None) -> Estimate | None:
-    if not among.any():
-        return None
-    return proportion(right[among], None if groups is None else groups[among])
-
-
 def proportion(is_success: np.ndarray, groups: np.ndarray | None) -> Estimate:
-    share, size, degrees = float(is_success.mean()), float(len(is_success)), math.inf
-    if groups is not None:
-        totals, successes = np.bincount(groups), np.bincount(groups, is_success)
-        totals, successes = totals[totals > 0], successes[totals > 0]
-        degrees = len(totals) - 1
-        if degrees < 1:
+    """With Wilson's interval. With groups, that takes the effective sample size and Student's t."""
+    share = float(is_success.mean())
+    if groups is None:
+        size = float(len(is_success))
+        low, high = wilson_limits(share, size)
+    else:
+        totals = np.bincount(groups)
+        successes = np.bincount(groups, is_success)[totals > 0]
+        totals = totals[totals > 0]
+        if len(totals) < 2:
             return Estimate(share)
         size = _effective_size(share, successes, totals)
-    # Wilson's score interval.
-    pull = critical_value(degrees) ** 2 / size
-    centre, margin = share + pull / 2, math.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    low = 0.0 if share == 0 else (centre - margin) / (1 + pull)
-    high = 1.0 if share == 1 else (centre + margin) / (1 + pull)
+        low, high = wilson_limits(share, size, degrees=len(totals) - 1)
     return Estimate(share, low, high, share * (1 - share) / size)
 
 
 def _effective_size(share: float, successes: np.ndarray, totals: np.ndarray) -> float:
-    """How many independent rows would give the variance that leaving out each group in turn does."""
+    """How many independent rows would give the variance that leaving out each group in turn does; at most the rows."""
     rows = float(totals.sum())
     if share in (0, 1):  # Nothing shows how alike a group's rows are, so take them to be copies.
-        return rows**2 / float(totals @ totals)
+        return kish_size(totals)
     deviations = jackknife_deviations((successes.sum() - successes) / (rows - totals))
-    return 1 / max(float(deviations @ deviations) / (share * (1 - share)), 1 / rows)
+    variance = float(deviations @ deviations)
+    binomial_variance = share * (1 - share) / rows
+    design_effect = max(variance / binomial_variance, 1)
+    return rows / design_effect

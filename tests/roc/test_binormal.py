@@ -18,8 +18,8 @@ def test_runs_of_truth_states_give_the_fit_to_every_score(seed):
 
     def loss(x):
         cuts = np.concatenate([[-np.inf], np.cumsum([x[2], *np.exp(x[3:])]), [np.inf]])
-        chances = np.where(in_order, np.diff(ndtr(np.exp(x[1]) * cuts - x[0])), np.diff(ndtr(cuts)))
-        return -np.log(chances + 1e-300).sum()
+        probabilities = np.where(in_order, np.diff(ndtr(np.exp(x[1]) * cuts - x[0])), np.diff(ndtr(cuts)))
+        return -np.log(probabilities + 1e-300).sum()
 
     best = minimize(loss, [1, 0, -1.5, *[-2] * 22]).x
     fit = roc.binormal(labels, scores)

@@ -35,7 +35,7 @@ def test_accuracy_has_wilson_intervals():
         assert (estimate.value, estimate.low, estimate.high) == pytest.approx(expected)
 
 
-def test_a_figure_without_cases_is_none():
+def test_a_rate_without_cases_is_none():
     point = roc.operating_point([0, 0, 1, 1], [5, 5, 5, 5], specificity=0.9)
     assert (point.threshold, point.ppv, point.npv.value) == (np.inf, None, 0.5)
     assert roc.accuracy([0, 0], [0, 1]).sensitivity is None
