@@ -1,80 +1,117 @@
-"""What an ensemble relies on: permutation importance, and partial dependence."""
+"""What an ensemble relies on: permutation importance (Breiman 2001), and partial dependence (Friedman 2001)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
+from numpy.random import Generator
 
-from biomedpy._utils.arrays import Floats
+from biomedpy._utils.arrays import Floats, Indices
 from biomedpy.model.classifier import Classifier
 from biomedpy.model.explanation import PartialDependence
 from biomedpy.model.member import Member, by_preparation
 from biomedpy.outcomes.predictions import probabilities
-from biomedpy.stats.auc import AucMeasure, Cases, truth_of
+from biomedpy.stats.auc import all_pairs, concordant_pairs
 
 _MAX_ROWS = 2000  # of each set
 _MAX_SHUFFLES = 5
 _CELLS = 50_000  # above this many, features get fewer shuffles
-_DEPENDENCE_FEATURES, _DEPENDENCE_ROWS, _DEPENDENCE_POINTS = 20, 100, 10
+_DEPENDENCE_FEATURES = 20
+_DEPENDENCE_ROWS = 100
+_DEPENDENCE_POINTS = 10
+_DEPENDENCE_QUANTILES = np.linspace(0.03, 0.97, _DEPENDENCE_POINTS)
+_NO_FEATURE = -1
 
 
 def importances(sets: Sequence[tuple[Sequence[Member], Floats, np.ndarray]], classes: int) -> Floats:
-    """The AUC lost when a feature is shuffled. Each set has an ensemble, and values and labels that it never saw."""
-    random, lost = np.random.default_rng(0), np.zeros((len(sets), sets[0][1].shape[1]))
-    for of_set, (members, values, labels) in zip(lost, sets, strict=True):
-        # An AUC ignores the classes' shares, so a sample may as well keep the rare ones whole.
-        each = [random.permutation(np.flatnonzero(labels == label)) for label in range(classes)]
-        rows = np.concatenate([part[: _MAX_ROWS // classes] for part in each])
-        areas = AucMeasure([Cases(truth_of(labels[rows], classes), rows)])
-        shuffles = int(np.clip(_CELLS // (len(rows) * values.shape[1]), 1, _MAX_SHUFFLES))
-        # A shuffled row must be as likely to come from a class as in the whole table.
-        donors = random.choice(len(labels), (shuffles, len(rows)))
-        used = np.unique(
-            np.concatenate([each.preparation.source_features[each.predictor.used_inputs] for each in members])
-        )
-        changed = _with_each_replaced(members, values[rows], values[donors.ravel()], [-1, *used])
-        plain, *others = (np.mean([areas.of([part]).value for part in log_odds]) for log_odds in changed)
-        of_set[used] = plain - np.array(others)
-    return lost.mean(axis=0)
+    """(feature,) the AUC lost when it is shuffled. Each set has an ensemble, and values and labels new to it."""
+    random = np.random.default_rng(0)
+    return np.mean([_auc_lost(members, values, labels, classes, random) for members, values, labels in sets], axis=0)
+
+
+def _auc_lost(members: Sequence[Member], values: Floats, labels: np.ndarray, classes: int, random: Generator) -> Floats:
+    # An AUC ignores the classes' shares, so a sample may as well keep the rare ones whole.
+    by_class = [random.permutation(np.flatnonzero(labels == label)) for label in range(classes)]
+    rows = np.concatenate([of_class[: _MAX_ROWS // classes] for of_class in by_class])
+    scored_classes = [1] if classes == 2 else np.arange(classes)
+    truth = labels[rows, None] == scored_classes
+
+    feature_count = values.shape[1]
+    shuffles = int(np.clip(_CELLS // (len(rows) * feature_count), 1, _MAX_SHUFFLES))
+    # A shuffled value must be as likely to come from a class as in the whole table, so every row may give one.
+    donors = random.choice(len(labels), shuffles * len(rows))
+    used = _used_features(members)
+    log_odds = _with_each_replaced(members, values[rows], values[donors], [_NO_FEATURE, *used])
+
+    # Both are (feature, shuffle, column). A class without any pair loses nothing.
+    concordant = np.array([[concordant_pairs(truth, shuffle) for shuffle in feature] for feature in log_odds])
+    aucs = concordant / np.maximum(all_pairs(truth), 1)
+    mean_aucs = aucs.mean(axis=2).mean(axis=1)
+    lost = np.zeros(feature_count)
+    lost[used] = mean_aucs[0] - mean_aucs[1:]
+    return lost
+
+
+def _used_features(members: Sequence[Member]) -> Indices:
+    features = [member.preparation.source_features[member.predictor.used_inputs] for member in members]
+    return np.unique(np.concatenate(features))
 
 
 def partial_dependence(classifier: Classifier, values: Floats, lost: Floats) -> dict[str, PartialDependence]:
-    """Of the most important features, over a sample of the rows: at spread quantiles, or at the commonest levels."""
-    rows = values[np.random.default_rng(0).permutation(len(values))[:_DEPENDENCE_ROWS]]
-    donors, grids = np.tile(rows, (_DEPENDENCE_POINTS, 1)), {}
+    """Of the features that lose the most AUC, over a sample of the rows."""
+    sample = values[np.random.default_rng(0).permutation(len(values))[:_DEPENDENCE_ROWS]]
+    # A copy of the sample for each point of a grid. A shorter grid is repeated to fill them.
+    donors = np.tile(sample, (_DEPENDENCE_POINTS, 1))
+    grids = {}
     for column in np.argsort(-lost, kind="stable")[:_DEPENDENCE_FEATURES]:
-        known = values[~np.isnan(values[:, column]), column]
-        distinct, counts = np.unique(known, return_counts=True)
-        if classifier.features[column].levels is None and len(distinct) > _DEPENDENCE_POINTS:
-            grid = np.unique(np.quantile(known, np.linspace(0.03, 0.97, _DEPENDENCE_POINTS), method="nearest"))
-        else:
-            grid = np.sort(distinct[np.argsort(-counts, kind="stable")[:_DEPENDENCE_POINTS]])
+        grid = _grid(values[:, column], is_numeric=classifier.features[column].levels is None)
         if len(grid):
-            grids[column], donors[:, column] = grid, np.repeat(np.resize(grid, _DEPENDENCE_POINTS), len(rows))
-    found, classes = {}, classifier.classes[-len(classifier.link) :]
-    changed = _with_each_replaced(classifier.members, rows, donors, list(grids))
-    for (column, grid), log_odds in zip(grids.items(), changed, strict=True):
-        means = np.array([probabilities(part, classifier.link).mean(axis=0) for part in log_odds[: len(grid)]])
-        levels = classifier.features[column].levels
-        found[classifier.features[column].name] = PartialDependence(
-            values=grid.tolist() if levels is None else [levels[int(code)] for code in grid],
-            probabilities=dict(zip(classes, means.round(6).T.tolist(), strict=True)),
+            grids[column] = grid
+            donors[:, column] = np.repeat(np.resize(grid, _DEPENDENCE_POINTS), len(sample))
+    log_odds = _with_each_replaced(classifier.members, sample, donors, list(grids))
+
+    scored_classes = classifier.classes[-len(classifier.link) :]
+    dependences = {}
+    for (column, grid), at_points in zip(grids.items(), log_odds, strict=True):
+        feature = classifier.features[column]
+        means = np.array([probabilities(point, classifier.link).mean(axis=0) for point in at_points[: len(grid)]])
+        dependences[feature.name] = PartialDependence(
+            values=grid.tolist() if feature.levels is None else [feature.levels[int(code)] for code in grid],
+            probabilities=dict(zip(scored_classes, means.round(6).T.tolist(), strict=True)),
         )
-    return found
+    return dependences
+
+
+def _grid(values: Floats, is_numeric: bool) -> Floats:
+    """Evenly spread quantiles of a number that has many values, or else the commonest values."""
+    known = values[~np.isnan(values)]
+    distinct, counts = np.unique(known, return_counts=True)
+    if is_numeric and len(distinct) > _DEPENDENCE_POINTS:
+        return np.unique(np.quantile(known, _DEPENDENCE_QUANTILES, method="nearest"))
+    commonest = np.argsort(-counts, kind="stable")[:_DEPENDENCE_POINTS]
+    return np.sort(distinct[commonest])
 
 
 def _with_each_replaced(members: Sequence[Member], values: Floats, donors: Floats, features: Sequence[int]) -> Floats:
-    """(feature, copy, row, column) log-odds, for as many copies of the rows as there are donors. -1 replaces none."""
+    """(feature, copy, row, column) the ensemble's log-odds, where one feature at a time takes the donors' values.
+
+    There is a donor for each row of each copy of the values.
+    """
     copies = len(donors) // len(values)
-    total = np.zeros((len(features), len(donors), len(members[0].link)))
-    for group in by_preparation(members):
-        preparation = group[0].preparation
-        inputs, donated = np.tile(preparation.apply(values), (copies, 1)), preparation.apply(donors)
+    columns = len(members[0].link)
+    totals = np.zeros((len(features), len(donors), columns))
+    for alike in by_preparation(members):
+        preparation = alike[0].preparation
+        inputs = np.tile(preparation.apply(values), (copies, 1))
+        donated_inputs = preparation.apply(donors)
         source_features = preparation.source_features
-        places = [np.flatnonzero(source_features == feature) for feature in features]
-        for member in group:
-            scores: Callable[..., Floats] = member.predictor.with_replaced(inputs, donated)
-            plain, is_used = scores(np.arange(0)), np.zeros(preparation.inputs, bool)
+        inputs_of_features = [np.flatnonzero(source_features == feature) for feature in features]
+        for member in alike:
+            scores_replacing = member.predictor.with_replaced(inputs, donated_inputs)
+            unchanged_scores = scores_replacing(np.arange(0))
+            is_used = np.zeros(preparation.inputs, bool)
             is_used[member.predictor.used_inputs] = True
-            for sums, at in zip(total, places, strict=True):
-                sums += member.weight * member.log_odds(scores(at) if is_used[at].any() else plain)
-    return total.reshape(len(features), copies, len(values), -1) / sum(member.weight for member in members)
+            for total, replaced in zip(totals, inputs_of_features, strict=True):
+                scores = scores_replacing(replaced) if is_used[replaced].any() else unchanged_scores
+                total += member.weight * member.log_odds(scores)
+    total_weight = sum(member.weight for member in members)
+    return totals.reshape(len(features), copies, len(values), columns) / total_weight

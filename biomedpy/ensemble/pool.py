@@ -11,7 +11,8 @@ from biomedpy.comparison.held_out import tested_rows
 from biomedpy.data.table import Feature
 from biomedpy.engines import traits
 from biomedpy.ensemble.rounds import SplitScores
-from biomedpy.ensemble.selection import Choice, Scored, distinct
+from biomedpy.ensemble.selection import Choice, distinct
+from biomedpy.ensemble.stack import PredictionStack
 from biomedpy.execution.local.threads import train_on_threads
 from biomedpy.exploration.plan import Plan
 from biomedpy.model.classifier import Classifier
@@ -26,9 +27,10 @@ def pooling_link(trial: Trial) -> Floats:
 
     A log loss on unbalanced rows gives those itself, and refitting them on the training rows would undo its penalty.
     """
-    return (
-        trial.links[:, :2] if traits(trial.recipe).log_loss and trial.recipe.balance == "none" else trial.links[:, 2:]
-    )
+    own_link, calibration = trial.links[:, :2], trial.links[:, 2:]
+    if traits(trial.recipe).log_loss and trial.recipe.balance == "none":
+        return own_link
+    return calibration
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,21 +46,26 @@ class CandidatePool:
 
     @classmethod
     def in_memory(cls, plan: Plan, threads: int) -> "CandidatePool":
-        trials, repeats = train_on_threads(plan, threads), [split.repeat for _, split in plan.splits()]
-        about = plan.datasets[0].features, plan.datasets[0].classes, list(plan.recipes()), repeats
-        return cls(*about, lambda split, configurations: [trials[split][each] for each in configurations])
+        trials = train_on_threads(plan, threads)
+        return cls(
+            features=plan.datasets[0].features,
+            classes=plan.datasets[0].classes,
+            recipes=list(plan.recipes()),
+            repeats=[split.repeat for _, split in plan.splits()],
+            read=lambda split, configurations: [trials[split][each] for each in configurations],
+        )
 
     @cached_property
     def splits(self) -> list[SplitScores]:
         return [self._scores(split) for split in range(len(self.repeats))]
 
     @cached_property
-    def tests(self) -> list[Scored]:
+    def tests(self) -> list[PredictionStack]:
         return [split.test for split in self.splits]
 
     @cached_property
     def families(self) -> Indices:
-        """For each configuration. Networks make one, however they were trained, and every other engine its own."""
+        """(configuration,) all networks are of one family, however they were trained. Every other engine is its own."""
         names = ["" if recipe.network else recipe.label for recipe in self.recipes]
         return np.unique(names, return_inverse=True)[1]
 
@@ -79,13 +86,25 @@ class CandidatePool:
         return Classifier(self.features, self.classes, members, choice.link, choice.threshold)
 
     def _scores(self, split: int) -> SplitScores:
-        rows: dict[int, Predictions] = {}
-        log_odds: list[list[np.ndarray]] = [[], []]
+        """The trials are read one at a time, and only their log-odds are kept."""
+        validation = test = None
+        validation_log_odds, test_log_odds = [], []
         for trial in self.read(split, np.arange(len(self.recipes))):
             link = pooling_link(trial)
-            for part, held in enumerate((trial.validation, tested_rows(trial))):
-                if held:
-                    rows[part] = held
-                    log_odds[part].append((held.scores * link[:, 0] + link[:, 1]).astype(np.float32))
-        scored = {at: Scored(held.rows, held.outcome, held.groups, np.array(log_odds[at])) for at, held in rows.items()}
-        return SplitScores(self.repeats[split], scored.get(0), scored[1])
+            if trial.validation:
+                validation = trial.validation
+                validation_log_odds.append(_log_odds(validation, link))
+            test = tested_rows(trial)
+            assert test
+            test_log_odds.append(_log_odds(test, link))
+        assert test
+        return SplitScores(
+            repeat=self.repeats[split],
+            validation=PredictionStack(validation, np.array(validation_log_odds)) if validation else None,
+            test=PredictionStack(test, np.array(test_log_odds)),
+        )
+
+
+def _log_odds(predictions: Predictions, link: Floats) -> np.ndarray:
+    slopes, intercepts = link.T
+    return (predictions.scores * slopes + intercepts).astype(np.float32)

@@ -6,23 +6,32 @@ from typing import NamedTuple
 
 import numpy as np
 
-from biomedpy.ensemble.selection import Choice, Scored, choose
+from biomedpy._utils.arrays import Indices
+from biomedpy.ensemble.selection import Choice, Evidence, choose
+from biomedpy.ensemble.stack import PredictionStack
 from biomedpy.evaluation.assessment import Assessment, assess
-from biomedpy.outcomes.predictions import Predictions
 
-_PARTS = 4  # of test rows that must serve both purposes
+# Test rows that must serve both purposes are divided into parts.
+_MAX_PARTS = 4
+_UNITS_PER_PART = 5  # of the rarest class, where there are enough for two parts
 
 
 class SplitScores(NamedTuple):
     repeat: int
-    validation: Scored | None
-    test: Scored
+    validation: PredictionStack | None
+    test: PredictionStack
 
 
 class Round(NamedTuple):
     split: int
-    evidence: list[Scored]
-    judged: Scored
+    evidence: Evidence
+    judged: PredictionStack
+
+
+class _Design(NamedTuple):
+    rounds: list[Round]
+    evidence: Evidence  # for the final choice
+    method: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,61 +43,86 @@ class AssessedSelection:
 
 
 def select_and_assess(
-    splits: Sequence[SplitScores], folded: bool, candidates: np.ndarray, linear: np.ndarray, sensitivity: float | None,
-    chooser: Callable[..., Choice] = choose, sites: Sequence[str] | None = None,
-) -> AssessedSelection:  # fmt: skip
-    """`entrants` and `linear` compete for the ensemble, and for its baseline. Each split held out one of `sites`."""
-    tests, validations = [split.test for split in splits], [split.validation for split in splits if split.validation]
+    splits: Sequence[SplitScores],
+    folded: bool,
+    candidates: Indices,
+    linear: Indices,
+    sensitivity: float | None,
+    chooser: Callable[[Evidence, Indices, float | None], Choice] = choose,
+    sites: Sequence[str] | None = None,
+) -> AssessedSelection:
+    """The `candidates` compete for the ensemble, and the `linear` ones for its baseline.
+
+    `sites` names the site that each split held out.
+    """
     if folded:
-        evidence = tests
-        rounds = [
-            Round(
-                at, [other.test for other in splits if other.repeat == split.repeat and other is not split], split.test
-            )
-            for at, split in enumerate(splits)
-        ]
-        method = "Each fold was judged by {} that the other folds chose.".replace("fold", "site" if sites else "fold")
-    elif validations:
-        evidence, rounds = validations, [Round(at, [validations[at]], test) for at, test in enumerate(tests)]
-        method = "Validation rows chose {}, and test rows judged them."
+        design = _by_other_folds(splits, "site" if sites else "fold")
+    elif splits[0].validation:
+        design = _by_validation_rows(splits)
     else:
-        evidence = tests
-        rounds = [
-            Round(at, [test.take(parts != part)], test.take(parts == part))
-            for at, test in enumerate(tests)
-            for parts in [_parts(test)]
-            for part in np.unique(parts)
-        ]
-        method = (
-            "The run holds no out-of-fold or validation scores, so its test rows chose the final ensemble. For the "
-            "estimate, each part of them was judged by a choice that only the other parts made. "
-            "On a table, split.folds gives a better model and a better estimate."
-        )
-    choices = [chooser(each.evidence, candidates, sensitivity) for each in rounds]
-    predictions = [
-        Predictions(
-            judged.rows, judged.outcome, judged.groups, choice.probabilities(judged), threshold=choice.threshold
-        )
-        for (_, _, judged), choice in zip(rounds, choices, strict=True)
-    ]
-    baseline = [choose(each.evidence, linear).probabilities(each.judged) for each in rounds] if len(linear) else []
-    crossed = any(not np.array_equal(test.rows, tests[0].rows) for test in tests)
-    final = chooser(evidence, candidates, sensitivity)
+        design = _by_other_test_rows(splits)
+
+    rounds = [(each, chooser(each.evidence, candidates, sensitivity)) for each in design.rounds]
+    predictions = [choice.predictions(each.judged) for each, choice in rounds]
+    baseline = []
+    if len(linear):
+        baseline = [choose(each.evidence, linear).predictions(each.judged) for each in design.rounds]
+    # Unless every split holds out the same rows, one split's test rows have trained another's models.
+    crossed = any(not np.array_equal(split.test.rows, splits[0].test.rows) for split in splits)
     return AssessedSelection(
-        final, assess(predictions, crossed, baseline, sites), method, list(zip(rounds, choices, strict=True))
+        choice=chooser(design.evidence, candidates, sensitivity),
+        assessment=assess(predictions, crossed, baseline, sites),
+        method=design.method,
+        rounds=rounds,
     )
 
 
-def fewest_units(scored: Scored) -> int:
+def fewest_units(stack: PredictionStack) -> int:
     """How many patients the rarest class has."""
-    return min(len(np.unique(scored.cases.units[scored.labels == label])) for label in np.unique(scored.labels))
+    units, labels = stack.held_out.units, stack.labels
+    return min(len(np.unique(units[labels == label])) for label in np.unique(labels))
 
 
-def _parts(test: Scored) -> np.ndarray:
-    """Deals patients into parts, class by class. One with several labels goes with the rarest."""
-    units = np.unique(test.cases.units, return_inverse=True)[1]
-    rarity = np.argsort(np.argsort(-np.bincount(test.labels), kind="stable"))
+def _by_other_folds(splits: Sequence[SplitScores], fold: str) -> _Design:
+    rounds = []
+    for number, split in enumerate(splits):
+        others = [other.test for other in splits if other.repeat == split.repeat and other is not split]
+        rounds.append(Round(number, others, split.test))
+    method = f"Each {fold} was judged by {{}} that the other {fold}s chose."
+    return _Design(rounds, [split.test for split in splits], method)
+
+
+def _by_validation_rows(splits: Sequence[SplitScores]) -> _Design:
+    validations = [split.validation for split in splits if split.validation]
+    rounds = [Round(number, [validations[number]], split.test) for number, split in enumerate(splits)]
+    return _Design(rounds, validations, "Validation rows chose {}, and test rows judged them.")
+
+
+def _by_other_test_rows(splits: Sequence[SplitScores]) -> _Design:
+    rounds = []
+    for number, split in enumerate(splits):
+        parts = _parts(split.test)
+        for part in np.unique(parts):
+            rounds.append(Round(number, [split.test.take(parts != part)], split.test.take(parts == part)))
+    method = (
+        "The run holds no out-of-fold or validation scores, so its test rows chose the final ensemble. For the "
+        "estimate, each part of them was judged by a choice that only the other parts made. "
+        "On a table, split.folds gives a better model and a better estimate."
+    )
+    return _Design(rounds, [split.test for split in splits], method)
+
+
+def _parts(test: PredictionStack) -> Indices:
+    """(row,) stratified parts of whole patients. One with several labels goes with the rarest.
+
+    `resampling.sampling.stratified_order` shuffles in another way, which would give a stored run another estimate.
+    """
+    units = np.unique(test.held_out.units, return_inverse=True)[1]
+    rarity = np.argsort(np.argsort(-np.bincount(test.labels), kind="stable"))  # of each class: 0 for the commonest
     strata = np.zeros(units.max() + 1, np.intp)
     np.maximum.at(strata, units, rarity[test.labels])
-    places = np.argsort(np.lexsort((np.random.default_rng(0).random(len(strata)), strata)))
-    return places[units] % np.clip(fewest_units(test) // 5, 2, _PARTS)
+
+    shuffle = np.random.default_rng(0).random(len(strata))
+    places = np.argsort(np.lexsort((shuffle, strata)))  # stratum after stratum, and shuffled within each
+    count = np.clip(fewest_units(test) // _UNITS_PER_PART, 2, _MAX_PARTS)
+    return places[units] % count

@@ -3,159 +3,142 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.optimize import minimize
-from scipy.special import expit
 
 from biomedpy import roc
-from biomedpy._utils.arrays import Floats
-from biomedpy.ensemble.weights import shares
-from biomedpy.outcomes.base import Outcome
-from biomedpy.outcomes.classes import as_classes
-from biomedpy.outcomes.predictions import probabilities
-from biomedpy.stats.auc import AucMeasure, Cases, truth_of
+from biomedpy._utils.arrays import Floats, Indices
+from biomedpy.ensemble.stack import PredictionStack, identity_link
+from biomedpy.ensemble.weights import calibration_link, stacking_weights
+from biomedpy.outcomes.predictions import Predictions, probabilities
+from biomedpy.stats.auc import all_pairs, auc_of
 
-MAX_CONFIGURATIONS = 32
+_SIZES = (32, 16, 8, 4, 2, 1)  # how many of a family's best configurations may be averaged
 _STANDARD_ERRORS = 2  # by which a smaller ensemble must lead
-_LOWEST_SLOPE = 0.02  # a curve is never flipped
-_PRIOR_PRECISION = np.array([1.0, 0.1])  # of the slope about 1 and the intercept about 0
+_DEFAULT_THRESHOLD = 0.5
 
-
-@dataclass(frozen=True, eq=False)
-class Scored:
-    """Some rows that one split held out, as each configuration scored them."""
-
-    rows: NDArray[Any]  # (row,) numbers in the table
-    outcome: Outcome
-    groups: NDArray[np.int32] | None
-    log_odds: NDArray[np.float32]  # (configuration, row, column)
-
-    @property
-    def labels(self) -> NDArray[np.int32]:
-        return as_classes(self.outcome).labels
-
-    @cached_property
-    def cases(self) -> Cases:
-        truth = truth_of(self.labels, self.log_odds.shape[2])
-        return Cases(truth, self.rows if self.groups is None else self.groups)
-
-    @cached_property
-    def wins(self) -> Floats:
-        """(configuration, column)"""
-        return np.array([self.cases.wins(scores).sum(axis=0) for scores in self.log_odds])
-
-    def take(self, kept: NDArray[np.bool_]) -> "Scored":
-        groups = None if self.groups is None else self.groups[kept]
-        return Scored(self.rows[kept], self.outcome.take(kept), groups, self.log_odds[:, kept])
-
-    def mean(self, chosen: NDArray[np.intp], weights: Floats | None = None) -> Floats:
-        if weights is None:
-            return self.log_odds[chosen].mean(axis=0, dtype=np.float64)
-        return np.einsum("e,erc->rc", weights, self.log_odds[chosen].astype(np.float64))
+Evidence = Sequence[PredictionStack]  # the held-out rows that make a choice
 
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    configurations: NDArray[np.intp]  # best first
-    link: Floats
-    threshold: float | None
+    configurations: Indices  # best first
+    link: Floats  # from their mean log-odds to calibrated ones
+    threshold: float | None  # None with more than two classes
     weights: Floats | None = None  # they add up to 1; None where they are equal
 
     @property
     def shares(self) -> Floats:
-        return np.full(len(self.configurations), 1 / len(self.configurations)) if self.weights is None else self.weights
+        if self.weights is None:
+            return np.full(len(self.configurations), 1 / len(self.configurations))
+        return self.weights
 
-    def probabilities(self, scored: Scored) -> Floats:
-        return probabilities(scored.mean(self.configurations, self.weights), self.link)
+    def predictions(self, stack: PredictionStack) -> Predictions:
+        """Its scores are the ensemble's probabilities."""
+        mean = stack.mean(self.configurations, self.weights)
+        return replace(mean, scores=probabilities(mean.scores, self.link), link=None, threshold=self.threshold)
 
 
-def plain_mean(configurations: NDArray[np.intp], classes: int) -> Choice:
-    link = np.tile([1.0, 0.0], (1 if classes == 2 else classes, 1))
-    return Choice(configurations, link, 0.5 if classes == 2 else None)
+def plain_mean(configurations: Indices, classes: int) -> Choice:
+    """Where no held-out row can choose."""
+    if classes == 2:
+        return Choice(configurations, identity_link(1), _DEFAULT_THRESHOLD)
+    return Choice(configurations, identity_link(classes), None)
 
 
-def distinct(evidence: Sequence[Scored], candidates: NDArray[np.intp]) -> NDArray[np.intp]:
+def distinct(evidence: Evidence, candidates: Indices) -> Indices:
     """Without copies, such as a linear network under each activation, which would vote twice."""
-    first: dict[bytes, int] = {}
+    first_with_digest: dict[bytes, int] = {}
     for candidate in candidates:
-        scores = b"".join(scored.log_odds[candidate].tobytes() for scored in evidence)
-        first.setdefault(hashlib.sha256(scores).digest(), candidate)
-    return np.array(list(first.values()), np.intp)
+        scores = b"".join(stack.log_odds[candidate].tobytes() for stack in evidence)
+        first_with_digest.setdefault(hashlib.sha256(scores).digest(), candidate)
+    return np.array(list(first_with_digest.values()), np.intp)
 
 
 def choose(
-    evidence: Sequence[Scored], candidates: NDArray[np.intp], sensitivity: float | None = None,
-    families: NDArray[np.intp] | None = None,
-) -> Choice:  # fmt: skip
-    """Each of the `teams`, which every configuration has, sends its best few. Several teams are then weighted."""
-    truth = np.vstack([scored.cases.truth for scored in evidence])
+    evidence: Evidence, candidates: Indices, sensitivity: float | None = None, families: Indices | None = None
+) -> Choice:
+    """Each family's best few candidates are averaged, the families are weighted, and the result is calibrated.
+
+    `families` gives every configuration's. Without it, all are of one.
+    """
+    truth = np.vstack([stack.truth for stack in evidence])
     # Repeats show the same rows again, and must not outweigh the priors for it.
-    weight = len(np.unique(np.concatenate([scored.rows for scored in evidence]))) / max(len(truth), 1)
-    playing = np.zeros(len(candidates)) if families is None else families[candidates]
-    sent = [_best_few(evidence, candidates[playing == family]) for family in np.unique(playing)]
-    chosen, weights = sent[0], None
-    if len(sent) > 1:
-        each = shares(np.array([np.vstack([scored.mean(few) for scored in evidence]) for few in sent]), truth, weight)
-        order = [family for family in np.argsort(-each, kind="stable") if each[family]]
-        chosen = np.concatenate([sent[family] for family in order])
-        weights = np.concatenate([np.full(len(sent[family]), each[family] / len(sent[family])) for family in order])
-    log_odds = np.vstack([scored.mean(chosen, weights) for scored in evidence])
-    link = np.array([_calibration(*column, weight) for column in zip(truth.T, log_odds.T, strict=True)])
+    distinct_rows = len(np.unique(np.concatenate([stack.rows for stack in evidence])))
+    row_weight = distinct_rows / max(len(truth), 1)
+
+    family_of = np.zeros(len(candidates)) if families is None else families[candidates]
+    by_family = [_best_few(evidence, candidates[family_of == family]) for family in np.unique(family_of)]
+    if len(by_family) == 1:
+        chosen = by_family[0]
+        weights = None
+    else:
+        family_log_odds = np.array([_mean_log_odds(evidence, members) for members in by_family])
+        chosen, weights = _share_out(by_family, stacking_weights(family_log_odds, truth, row_weight))
+
+    link = calibration_link(_mean_log_odds(evidence, chosen, weights), truth, row_weight)
     return _with_threshold(Choice(chosen, link, None, weights), evidence, sensitivity)
 
 
-def unchanged(evidence: Sequence[Scored], candidates: NDArray[np.intp], sensitivity: float | None = None) -> Choice:
+def unchanged(evidence: Evidence, candidates: Indices, sensitivity: float | None = None) -> Choice:
     """For an equation, whose probabilities must stay its own: only the threshold is chosen."""
-    return _with_threshold(plain_mean(candidates, max(2, evidence[0].log_odds.shape[2])), evidence, sensitivity)
+    classes = len(evidence[0].held_out.outcome.classes)
+    return _with_threshold(plain_mean(candidates, classes), evidence, sensitivity)
 
 
-def _with_threshold(choice: Choice, evidence: Sequence[Scored], sensitivity: float | None) -> Choice:
-    if len(choice.link) > 1:
-        return choice
-    positive = np.concatenate([scored.cases.truth[:, 0] for scored in evidence])
-    chances = np.concatenate([choice.probabilities(scored)[:, 0] for scored in evidence])
-    return replace(choice, threshold=_threshold(positive, chances, sensitivity))
-
-
-def _best_few(evidence: Sequence[Scored], candidates: NDArray[np.intp]) -> NDArray[np.intp]:
+def _best_few(evidence: Evidence, candidates: Indices) -> Indices:
     """The largest average of the best 1, 2, 4, ... configurations that no smaller one clearly beats.
 
     On a small table the ranking is mostly noise, and averaging beats selecting. On a large one the leaders stand out.
     """
-    areas = AucMeasure([scored.cases for scored in evidence])
-    merit = (np.sum([scored.wins[candidates] for scored in evidence], axis=0) / np.maximum(areas.pairs, 1)).sum(axis=1)
-    ranked = candidates[np.argsort(-merit, kind="stable")][:MAX_CONFIGURATIONS]
-    sizes = sorted({min(2**power, len(ranked)) for power in range(MAX_CONFIGURATIONS.bit_length())}, reverse=True)
-    found = [areas.of([scored.mean(ranked[:size]) for scored in evidence]) for size in sizes]
-    leader = max(found, key=lambda area: area.value)
-    gaps = [leader - area for area in found]
-    return ranked[
-        : next(size for size, gap in zip(sizes, gaps, strict=True) if gap.value <= _STANDARD_ERRORS * gap.error)
-    ]
+    if len(candidates) == 1:
+        return candidates
+    best_first = _by_auc(evidence, candidates)
+    sizes = sorted({min(size, len(candidates)) for size in _SIZES})
+    aucs = {size: auc_of([stack.mean(best_first[:size]) for stack in evidence]) for size in reversed(sizes)}
+    leader = max(aucs.values(), key=lambda auc: auc.value)
+
+    def is_clearly_beaten(size: int) -> bool:
+        lead = leader - aucs[size]
+        return lead.value > _STANDARD_ERRORS * lead.standard_error
+
+    largest = max(size for size in sizes if not is_clearly_beaten(size))
+    return best_first[:largest]
 
 
-def _calibration(positive: NDArray[np.bool_], log_odds: Floats, weight: float) -> Floats:
-    """A logistic regression on the log-odds. Its weak prior keeps it finite when the classes are separated."""
-    neutral, scale = np.array([1.0, 0.0]), weight * len(positive) + 1
-
-    def loss(link: Floats) -> tuple[float, Floats]:
-        sums, pull = link[0] * log_odds + link[1], _PRIOR_PRECISION * (link - neutral)
-        misses = expit(sums) - positive
-        value = weight * np.logaddexp(0, np.where(positive, -sums, sums)).sum() + pull @ (link - neutral) / 2
-        return value / scale, (weight * np.array([(misses * log_odds).sum(), misses.sum()]) + pull) / scale
-
-    return minimize(
-        loss, neutral, jac=True, method="L-BFGS-B", bounds=[(_LOWEST_SLOPE, None), (None, None)], tol=1e-9
-    ).x
+def _by_auc(evidence: Evidence, candidates: Indices) -> Indices:
+    """The highest first. Equals keep their order."""
+    concordant = np.sum([stack.concordant_pairs[candidates] for stack in evidence], axis=0)  # (candidate, column)
+    pairs = np.sum([all_pairs(stack.truth) for stack in evidence], axis=0)
+    summed_aucs = (concordant / np.maximum(pairs, 1)).sum(axis=1)
+    return candidates[np.argsort(-summed_aucs, kind="stable")]
 
 
-def _threshold(positive: NDArray[np.bool_], chances: Floats, sensitivity: float | None) -> float:
-    """Halfway from the operating point to the next lower score, which suits new cases better than either end."""
+def _mean_log_odds(evidence: Evidence, configurations: Indices, weights: Floats | None = None) -> Floats:
+    """(row, column) for all of the evidence."""
+    return np.vstack([stack.mean(configurations, weights).scores for stack in evidence])
+
+
+def _share_out(by_family: Sequence[Indices], family_weights: Floats) -> tuple[Indices, Floats]:
+    """The configurations and their weights, the heaviest family first. A family's members share its weight equally."""
+    configurations: list[int] = []
+    weights: list[float] = []
+    for family in np.argsort(-family_weights, kind="stable"):
+        if family_weights[family] > 0:
+            members = by_family[family]
+            configurations.extend(members)
+            weights.extend(np.full(len(members), family_weights[family] / len(members)))
+    return np.array(configurations, np.intp), np.array(weights)
+
+
+def _with_threshold(choice: Choice, evidence: Evidence, sensitivity: float | None) -> Choice:
+    """Halfway from the operating point to the next lower probability, which suits new cases better than either end."""
+    if len(choice.link) > 1:  # the likeliest of several classes is called
+        return choice
+    positive = np.concatenate([stack.truth[:, 0] for stack in evidence])
     if positive.all() or not positive.any():
-        return 0.5
-    lowest_called = min(roc.operating_point(positive, chances, sensitivity=sensitivity).threshold, 1.0)
-    return float(lowest_called + chances[chances < lowest_called].max(initial=0)) / 2
+        return replace(choice, threshold=_DEFAULT_THRESHOLD)
+    risks = np.concatenate([choice.predictions(stack).probabilities[:, 0] for stack in evidence])
+    lowest_called = min(roc.operating_point(positive, risks, sensitivity=sensitivity).threshold, 1.0)
+    highest_uncalled = risks[risks < lowest_called].max(initial=0)
+    return replace(choice, threshold=float(lowest_called + highest_uncalled) / 2)

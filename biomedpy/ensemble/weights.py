@@ -1,33 +1,54 @@
-"""How much each of several engines counts in an ensemble."""
+"""What an ensemble fits to held-out log-odds: how much each family counts, and the calibration of their mean.
+
+Both are logistic regressions with a Gaussian prior, which rules a small table and fades in a large one. `truth` is
+(row, column), and `row_weight` is what each row counts for against the prior.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
-from scipy.special import expit
+from scipy import sparse
 
 from biomedpy._utils.arrays import Floats
+from biomedpy.stats.newton import GaussianPrior, fit_logistic
 
-_EQUALITY = 15.0  # the prior's precision of the weights about their mean: it rules a small table, and fades in a large
-_UNIT_SUM = 5.0  # and of their sum about 1
+_EQUALITY_PRECISION = 15.0  # of the weights about their mean
+_SUM_PRECISION = 5.0  # of their sum about 1
+_LOWEST_WEIGHT = 1e-6  # above 0, so that the weights can be rescaled even if no family is of use
 _LEAST_SHARE = 0.02  # a smaller one is not worth its members' size
 
+_CALIBRATION_PRIOR = GaussianPrior(mean=np.array([1.0, 0.0]), precision=np.diag([1.0, 0.1]))  # slope and intercept
+_LOWEST_SLOPE = 0.02  # a curve is never flipped
 
-def shares(log_odds: Floats, truth: NDArray[np.bool_], row_weight: float) -> Floats:
-    """A logistic regression on held-out (engine, row, column) log-odds. No weight is negative, and they add to 1."""
-    engines, scale = len(log_odds), row_weight * truth.size + 1
+
+def stacking_weights(log_odds: Floats, truth: NDArray[np.bool_], row_weight: float) -> Floats:
+    """Stacked regression (Breiman 1996) on (family, row, column) log-odds. No weight is negative, and they add up to 1.
+
+    Each column is a class against the rest. All share the families' weights, and each has its own intercept.
+    """
+    families, rows, columns = log_odds.shape
     centred = log_odds - log_odds.mean(axis=1, keepdims=True)
+    # A line of the design for each row and column. It is sparse, since many classes make many intercepts.
+    intercepts = sparse.eye_array(columns, format="csr")[np.tile(np.arange(columns), rows)]
+    design = sparse.hstack([sparse.csr_array(centred.reshape(families, -1).T), intercepts], format="csr")
 
-    def loss(found: Floats) -> tuple[float, Floats]:
-        weights, intercepts = found[:engines], found[engines:]
-        sums = np.einsum("e,erc->rc", weights, centred) + intercepts
-        misses, uneven, excess = row_weight * (expit(sums) - truth), weights - weights.mean(), weights.sum() - 1
-        value = row_weight * np.logaddexp(0, np.where(truth, -sums, sums)).sum()
-        value += (_EQUALITY * uneven @ uneven + _UNIT_SUM * excess**2) / 2
-        slopes = np.einsum("erc,rc->e", centred, misses) + _EQUALITY * uneven + _UNIT_SUM * excess
-        return value / scale, np.append(slopes, misses.sum(axis=0)) / scale
+    # The penalty is EQUALITY |w - mean(w)|^2 / 2 + SUM (sum(w) - 1)^2 / 2, and the intercepts have none.
+    ones = np.ones((families, families))
+    precision = _EQUALITY_PRECISION * (np.eye(families) - ones / families) + _SUM_PRECISION * ones
+    prior = GaussianPrior(np.pad(np.full(families, 1 / families), (0, columns)), np.pad(precision, (0, columns)))
+    lower_bounds = np.append(np.full(families, _LOWEST_WEIGHT), np.full(columns, -np.inf))
+    fit = fit_logistic(design, truth.ravel(), weights=row_weight, prior=prior, lower_bounds=lower_bounds)
 
-    start = np.append(np.full(engines, 1 / engines), log_odds.mean(axis=(0, 1)))
-    bounds = [(1e-6, None)] * engines + [(None, None)] * truth.shape[1]
-    weights = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-11).x[:engines]
-    weights[weights < min(_LEAST_SHARE * weights.sum(), weights.max())] = 0
-    return weights / weights.sum()
+    weights = fit.coefficients[:families, 0]
+    is_kept = weights >= min(_LEAST_SHARE * weights.sum(), weights.max())
+    return np.where(is_kept, weights, 0) / weights[is_kept].sum()
+
+
+def calibration_link(log_odds: Floats, truth: NDArray[np.bool_], row_weight: float) -> Floats:
+    """(column, 2) Platt's slope and intercept. The prior keeps them finite when the classes are separated."""
+    lower_bounds = np.array([_LOWEST_SLOPE, -np.inf])
+    link = []
+    for scores, positive in zip(log_odds.T, truth.T, strict=True):
+        design = np.column_stack([scores, np.ones(len(scores))])
+        fit = fit_logistic(design, positive, weights=row_weight, prior=_CALIBRATION_PRIOR, lower_bounds=lower_bounds)
+        link.append(fit.coefficients[:, 0])
+    return np.array(link)

@@ -1,18 +1,30 @@
 """How predictions for rows that had no say in them turned out."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from biomedpy import roc
-from biomedpy._utils.arrays import Floats
-from biomedpy.model.classifier import calls, for_every_class
+from biomedpy._utils.arrays import Indices
+from biomedpy.model.classifier import calls
+from biomedpy.outcomes.classes import Classes
+from biomedpy.outcomes.metrics import measure_draws
 from biomedpy.outcomes.predictions import Predictions
-from biomedpy.stats.auc import FEWEST_GROUPS, Auc, AucMeasure, Cases, truth_of
+from biomedpy.roc._estimates import critical_value
+from biomedpy.stats.auc import FEWEST_GROUPS, auc_of, difference_interval, held_out_interval
 from biomedpy.stats.pooling import Pooled, pool_aucs
+
+_MOST_LEFT_OUT = 0.2  # the share of sites. Pooling without more of them would be biased
+_NO_SPREAD = 1e-12
+
+
+class Sites(NamedTuple):
+    aucs: dict[str, roc.Estimate]
+    counts: dict[str, list[int]]  # rows of each class
+    pooled: Pooled | None  # None where too many could not be, and the AUC is their plain mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,11 +35,11 @@ class Assessment:
     brier: float
     class_aucs: list[roc.Estimate]  # for each column
     accuracies: list[roc.Accuracy]  # likewise
-    baseline: roc.Estimate | None = None  # logistic regression's AUC on the same rows,
-    lead: roc.Estimate | None = None  # and ours less that
+    baseline: roc.Estimate | None = None  # logistic regression's AUC on the same rows
+    lead: roc.Estimate | None = None  # the model's AUC less the baseline's
     is_baseline: bool = False  # whether the model is logistic regression itself
     groups: list[int] | None = None  # that have each class, if rows are grouped
-    sites: "Sites | None" = None
+    sites: Sites | None = None
 
     @property
     def has_few_groups(self) -> bool:
@@ -35,100 +47,158 @@ class Assessment:
         return self.groups is not None and min(self.groups) < FEWEST_GROUPS and not self.sites
 
 
-class Sites(NamedTuple):
-    aucs: dict[str, roc.Estimate]
-    counts: dict[str, list[int]]  # rows of each class
-    pooled: Pooled | None  # None where too many could not be, and the AUC is their plain mean
-
-
 def assess(
     predictions: Sequence[Predictions],
     crossed: bool,
-    baseline: Sequence[Floats] = (),
+    baseline: Sequence[Predictions] = (),
     sites: Sequence[str] | None = None,
 ) -> Assessment:
-    """`crossed` is as in Area.interval. With the site of each set of predictions, the site is the unit."""
-    sets, chances = (
-        [Cases(part.truth, part.units) for part in predictions],
-        [part.probabilities for part in predictions],
-    )
-    labels = np.concatenate([part.labels for part in predictions])
-    truth, units = np.vstack([cases.truth for cases in sets]), np.concatenate([cases.units for cases in sets])
-    called = truth_of(
-        np.concatenate([calls(part.probabilities, part.threshold) for part in predictions]), truth.shape[1]
-    )
-    groups = units if len(np.unique(units)) < len(units) else None  # a row's repeats are no more independent
+    """`crossed` says whether each set's rows trained the other sets' models, and `baseline` has the same sets of rows.
+
+    Given the site of each set, the site is the unit, and the AUC is that to be expected at a new one.
+    """
     if sites:
-        groups = np.repeat(np.unique(sites, return_inverse=True)[1], [len(cases.units) for cases in sets])
+        return _across_sites(predictions, baseline, sites)
+    assessment = _across_patients(predictions, baseline, crossed)
+    return _without_intervals(assessment) if assessment.has_few_groups else assessment
 
-    def measured(scores: Sequence[Floats], column: slice = slice(None)) -> dict[str, Auc]:
-        """By site, or else all as one."""
-        parts: dict[str, list[int]] = {}
-        for at in range(len(sets)):
-            parts.setdefault(sites[at] if sites else "", []).append(at)
-        return {
-            name: AucMeasure([Cases(sets[at].truth[:, column], sets[at].units) for at in own]).of(
-                [scores[at][:, column] for at in own]
-            )
-            for name, own in parts.items()
-        }
 
-    def estimate(areas: dict[str, Auc]) -> roc.Estimate:
-        return _over_sites(areas)[0] if sites else areas[""].interval(crossed)
-
-    ours, counts = measured(chances), _counts(predictions)
-    found = Assessment(
-        predictions,
-        counts,
-        estimate(ours),
-        float(((np.vstack(chances) - truth) ** 2).sum(axis=1).mean()),
-        [estimate(measured(chances, slice(column, column + 1))) for column in range(truth.shape[1])],
-        [roc.accuracy(*column, groups=groups) for column in zip(truth.T, called.T, strict=True)],
+def _across_patients(predictions: Sequence[Predictions], baseline: Sequence[Predictions], crossed: bool) -> Assessment:
+    auc = auc_of(predictions)
+    units = np.concatenate([each.units for each in predictions])
+    units_repeat = len(np.unique(units)) < len(units)  # a row's repeats are no more independent than a patient's rows
+    assessment = Assessment(
+        predictions=predictions,
+        counts=_rows_by_class(predictions),
+        auc=held_out_interval(auc, crossed),
+        brier=_brier(predictions),
+        class_aucs=[held_out_interval(auc_of(predictions, [column]), crossed) for column in _columns(predictions)],
+        accuracies=_accuracies(predictions, units if units_repeat else None),
+        groups=_groups_by_class(predictions),
     )
-    if baseline:
-        simple = measured(baseline)
-        leads = [ours[name] - simple[name] for name in ours]
-        lead = _mean([each.value for each in leads], -1) if sites else leads[0].interval(crossed, is_difference=True)
-        found = replace(found, baseline=estimate(simple), lead=lead)
-        if sites and not _over_sites(ours)[1]:  # the two must be averaged alike
-            found = replace(found, baseline=_mean([area.value for area in simple.values()], 0))
-    if predictions[0].groups is not None:
-        found = replace(found, groups=[len(np.unique(units[labels == label])) for label in range(len(counts))])
-    if sites:
-        each = {
-            name: _counts([part for part, at in zip(predictions, sites, strict=True) if at == name]) for name in ours
-        }
-        aucs = {name: area.interval(crossed=False) for name, area in ours.items()}
-        found = replace(found, sites=Sites(aucs, each, _over_sites(ours)[1]))
-    if found.has_few_groups:
-        found = replace(_bare(found), class_aucs=[roc.Estimate(each.value) for each in found.class_aucs])
-    if found.has_few_groups or (sites and len(ours) < FEWEST_GROUPS):
-        found = replace(found, accuracies=list(map(_bare, found.accuracies)))
-    return found
+    if not baseline:
+        return assessment
+    baseline_auc = auc_of(baseline)
+    return replace(
+        assessment,
+        baseline=held_out_interval(baseline_auc, crossed),
+        lead=difference_interval(auc - baseline_auc, crossed),
+    )
 
 
-def _counts(predictions: Sequence[Predictions]) -> list[int]:
-    labels, rows = (np.concatenate([getattr(part, name) for part in predictions]) for name in ("labels", "rows"))
-    classes = for_every_class(predictions[0].probabilities[:1]).shape[1]
-    return np.bincount(labels[np.unique(rows, return_index=True)[1]], minlength=classes).tolist()
+def _across_sites(
+    predictions: Sequence[Predictions], baseline: Sequence[Predictions], sites: Sequence[str]
+) -> Assessment:
+    by_site = _by_site(predictions, sites)
+    aucs = _site_aucs(by_site)
+    site_of_row = np.repeat(np.unique(sites, return_inverse=True)[1], [len(each.rows) for each in predictions])
+    accuracies = _accuracies(predictions, site_of_row)
+    if len(by_site) < FEWEST_GROUPS:
+        accuracies = [_rates_alone(accuracy) for accuracy in accuracies]
+    auc, pooled = _pool_or_average(aucs)
+    assessment = Assessment(
+        predictions=predictions,
+        counts=_rows_by_class(predictions),
+        auc=auc,
+        brier=_brier(predictions),
+        class_aucs=[_pool_or_average(_site_aucs(by_site, [column]))[0] for column in _columns(predictions)],
+        accuracies=accuracies,
+        groups=_groups_by_class(predictions),
+        sites=Sites(aucs, {site: _rows_by_class(sets) for site, sets in by_site.items()}, pooled),
+    )
+    if not baseline:
+        return assessment
+
+    baseline_aucs = _site_aucs(_by_site(baseline, sites))
+    if pooled:
+        baseline_auc, _ = _pool_or_average(baseline_aucs)
+    else:  # the two must be averaged alike
+        baseline_auc = _mean([each.value for each in baseline_aucs.values()], lowest=0)
+    leads = [aucs[site].value - baseline_aucs[site].value for site in aucs]
+    return replace(assessment, baseline=baseline_auc, lead=_mean(leads, lowest=-1))
 
 
-def _over_sites(areas: dict[str, Auc]) -> tuple[roc.Estimate, Pooled | None]:
-    """Pooling must leave out a perfect site, or one with a single event. Leaving out many would bias it."""
-    pooled = pool_aucs({name: area.interval(crossed=False) for name, area in areas.items()})
-    if isinstance(pooled.mean, roc.Estimate) and 5 * len(pooled.left_out) <= len(areas):
+def _by_site(predictions: Sequence[Predictions], sites: Sequence[str]) -> dict[str, list[Predictions]]:
+    by_site: dict[str, list[Predictions]] = {}
+    for site, each in zip(sites, predictions, strict=True):
+        by_site.setdefault(site, []).append(each)
+    return by_site
+
+
+def _site_aucs(by_site: dict[str, list[Predictions]], columns: list[int] | None = None) -> dict[str, roc.Estimate]:
+    return {site: held_out_interval(auc_of(sets, columns), crossed=False) for site, sets in by_site.items()}
+
+
+def _pool_or_average(aucs: dict[str, roc.Estimate]) -> tuple[roc.Estimate, Pooled | None]:
+    """Pooling must leave out a perfect site, or one with a single event. Where those are many, take the plain mean."""
+    pooled = pool_aucs(aucs)
+    if isinstance(pooled.mean, roc.Estimate) and len(pooled.left_out) / len(aucs) <= _MOST_LEFT_OUT:
         return pooled.mean, pooled
-    return _mean([area.value for area in areas.values()], 0), None
+    return _mean([auc.value for auc in aucs.values()], lowest=0), None
 
 
 def _mean(values: Sequence[float], lowest: float) -> roc.Estimate:
-    """With Student's interval, unless the values do not vary."""
-    mean, reach = float(np.mean(values)), float(stdtrit(len(values) - 1, 0.975) * np.std(values, ddof=1))
-    reach /= len(values) ** 0.5
-    return roc.Estimate(mean, max(mean - reach, lowest), min(mean + reach, 1)) if reach > 1e-12 else roc.Estimate(mean)
+    """With Student's interval, cut off at `lowest` and at 1, unless the values do not vary."""
+    mean = float(np.mean(values))
+    if np.ptp(values) < _NO_SPREAD:
+        return roc.Estimate(mean)
+    standard_error = float(np.std(values, ddof=1)) / math.sqrt(len(values))
+    half_width = critical_value(len(values) - 1) * standard_error
+    return roc.Estimate(mean, max(mean - half_width, lowest), min(mean + half_width, 1))
 
 
-def _bare(figures: Any) -> Any:
-    """A dataclass, with no interval left in its fields."""
-    estimates = {name: value for name, value in vars(figures).items() if isinstance(value, roc.Estimate)}
-    return replace(figures, **{name: roc.Estimate(each.value) for name, each in estimates.items()})
+def _columns(predictions: Sequence[Predictions]) -> range:
+    return range(predictions[0].outcome.score_columns)
+
+
+def _brier(predictions: Sequence[Predictions]) -> float:
+    each_row_once = [np.ones((len(each.rows), 1)) for each in predictions]
+    return float(measure_draws("test_brier", predictions, each_row_once)[0])
+
+
+def _accuracies(predictions: Sequence[Predictions], groups: Indices | None) -> list[roc.Accuracy]:
+    """Of each column's class against the rest."""
+    truth = np.vstack([each.truth for each in predictions])
+    called_labels = np.concatenate([calls(each.probabilities, each.threshold) for each in predictions])
+    called = Classes(called_labels.astype(np.int32), predictions[0].outcome.classes).truth
+    return [roc.accuracy(truth[:, column], called[:, column], groups=groups) for column in _columns(predictions)]
+
+
+def _rows_by_class(predictions: Sequence[Predictions]) -> list[int]:
+    """A row that several sets hold counts once."""
+    labels = np.concatenate([each.labels for each in predictions])
+    _, first_copies = np.unique(np.concatenate([each.rows for each in predictions]), return_index=True)
+    return np.bincount(labels[first_copies], minlength=len(predictions[0].outcome.classes)).tolist()
+
+
+def _groups_by_class(predictions: Sequence[Predictions]) -> list[int] | None:
+    if predictions[0].groups is None:
+        return None
+    labels = np.concatenate([each.labels for each in predictions])
+    groups = np.concatenate([each.units for each in predictions])
+    return [len(np.unique(groups[labels == label])) for label in range(len(predictions[0].outcome.classes))]
+
+
+def _without_intervals(assessment: Assessment) -> Assessment:
+    return replace(
+        assessment,
+        auc=roc.Estimate(assessment.auc.value),
+        class_aucs=[roc.Estimate(auc.value) for auc in assessment.class_aucs],
+        accuracies=[_rates_alone(accuracy) for accuracy in assessment.accuracies],
+        baseline=_value_alone(assessment.baseline),
+        lead=_value_alone(assessment.lead),
+    )
+
+
+def _rates_alone(accuracy: roc.Accuracy) -> roc.Accuracy:
+    return replace(
+        accuracy,
+        sensitivity=_value_alone(accuracy.sensitivity),
+        specificity=_value_alone(accuracy.specificity),
+        ppv=_value_alone(accuracy.ppv),
+        npv=_value_alone(accuracy.npv),
+    )
+
+
+def _value_alone(estimate: roc.Estimate | None) -> roc.Estimate | None:
+    return None if estimate is None else roc.Estimate(estimate.value)

@@ -1,1 +1,1 @@
-"""Statistics over plain arrays."""
+"""Statistics over arrays and held-out predictions."""

@@ -1,109 +1,122 @@
 """The AUC over several sets of held-out rows, with an interval that allows for their overlap.
 
-Rows are ranked within a set, never across sets: each was scored by other networks, and on labels without signal a
-pooled AUC falls below 0.5. A row may be in several sets, and a patient may have several rows.
+Rows are ranked within a set, never across sets: each was scored by other models, and on labels without signal a
+pooled AUC falls below 0.5. A row may be in several sets, and a patient may have several rows. With several classes,
+the AUC is the mean of each one's against the rest.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import expit, logit, stdtrit
 
-from biomedpy._utils.arrays import Floats
+from biomedpy._utils.arrays import Floats, Indices
+from biomedpy.outcomes.predictions import Predictions
 from biomedpy.roc import Estimate
+from biomedpy.roc._estimates import critical_value, wilson_limits
+from biomedpy.roc._variance import CHANCE, Auc, auc_with_variance, count_concordant, interval_of_auc
 
-FEWEST_GROUPS = 5  # of each class, for an interval
+FEWEST_GROUPS = 5  # of each class, for an interval. A spread between fewer is mostly luck
 _NOISE_ERRORS = 4  # within this many standard errors of chance, all that was learned may be noise
+_NO_ERROR = 1e-12  # a smaller standard error is rounding alone
 
 
-@dataclass(frozen=True, eq=False)
-class Cases:
-    """Held-out rows that the same networks scored."""
+def auc_of(sets: Sequence[Predictions], columns: Sequence[int] | None = None) -> Auc:
+    """The mean over the columns of scores, or over those given. A column without any pair counts as chance."""
+    truth = np.vstack([each.truth for each in sets])
+    scores = np.vstack([each.scores for each in sets])
+    set_of_row = np.repeat(np.arange(len(sets)), [len(each.rows) for each in sets])
+    units = np.unique(np.concatenate([each.units for each in sets]), return_inverse=True)[1]
+    groups: Indices | None = None if sets[0].groups is None else units
+    rows: Indices | None = units if groups is None else None
 
-    truth: NDArray[np.bool_]  # (row, column): whether the row is of the column's class
-    units: NDArray[Any]  # (row,) its patient, or else its row number
-
-    @cached_property
-    def rivals(self) -> NDArray[np.intp]:
-        """(row, column) how many rows are on the other side."""
-        positives = self.truth.sum(axis=0)
-        return np.where(self.truth, len(self.truth) - positives, positives)
-
-    def wins(self, scores: NDArray[Any]) -> Floats:
-        """(row, column) against how many of its rivals a row is rightly ordered. A tie counts a half."""
-        wins = np.empty(self.truth.shape)
-        for column, (positive, values) in enumerate(zip(self.truth.T, scores.T, strict=True)):
-            for side, signed in ((positive, values), (~positive, -values)):
-                others, judged = np.sort(signed[~side]), signed[side]
-                wins[side, column] = (others.searchsorted(judged, "left") + others.searchsorted(judged, "right")) / 2
-        return wins
+    aucs = [
+        auc_with_variance(truth[:, column], scores[:, column], groups=groups, sets=set_of_row, rows=rows)
+        for column in (range(truth.shape[1]) if columns is None else columns)
+    ]
+    return _mean_of(aucs)
 
 
-def truth_of(labels: NDArray[Any], classes: int) -> NDArray[np.bool_]:
-    return labels[:, None] == (np.arange(classes) if classes > 2 else [1])
+def _mean_of(aucs: Sequence[Auc]) -> Auc:
+    return Auc(
+        value=float(np.mean([auc.value for auc in aucs])),
+        deviations=np.mean([auc.deviations for auc in aucs], axis=0),
+        fewest_units=min(auc.fewest_units for auc in aucs),
+    )
 
 
-@dataclass(frozen=True, eq=False)
-class Auc:
-    """An AUC or a difference of two, as the mean over columns."""
-
-    value: float
-    terms: Floats  # each unit's influence, as in DeLong et al. (1988) and Obuchowski (1997)
-    fewest: int  # the units in the rarest class
-
-    def __sub__(self, other: "Auc") -> "Auc":
-        return Auc(self.value - other.value, self.terms - other.terms, self.fewest)
-
-    @property
-    def error(self) -> float:
-        return math.sqrt(float(self.terms @ self.terms) * self.fewest / max(self.fewest - 1, 1))
-
-    def interval(self, crossed: bool, is_difference: bool = False) -> Estimate:
-        """`crossed`: whether each set's rows trained the other sets' networks.
-
-        A chance pattern then counts twice, once in training and once in testing, which doubles the variance when
-        nothing real was learned. The excess fades as the figure leaves chance behind.
-        """
-        if self.fewest < 2:
-            return Estimate(self.value)
-        value, error, critical = self.value, self.error, float(stdtrit(self.fewest - 1, 0.975))
-        if crossed:
-            distance = abs(value - (0 if is_difference else 0.5))
-            error *= math.sqrt(1 + min(1, _NOISE_ERRORS * error / max(distance, 1e-12)))
-        if is_difference and error < 1e-12:  # both may be perfect on these rows, which says little of others
-            reach = 1.96**2 / (self.fewest + 1.96**2)
-            return Estimate(value, max(value - reach, -1), min(value + reach, 1))
-        if is_difference:
-            return Estimate(value, max(value - critical * error, -1), min(value + critical * error, 1), error**2)
-        if error < 1e-12:  # no spread to go by, so Wilson's interval for a proportion of the rarest class
-            pull = 1.96**2 / self.fewest
-            margin = math.sqrt(pull * value * (1 - value) + pull**2 / 4)
-            low, high = ((value + pull / 2 + side * margin) / (1 + pull) for side in (-1, 1))
-            return Estimate(value, max(min(low, value), 0), min(max(high, value), 1))
-        reach = critical * error / (value * (1 - value))
-        return Estimate(value, float(expit(logit(value) - reach)), float(expit(logit(value) + reach)), error**2)
+def concordant_pairs(truth: np.ndarray, scores: np.ndarray) -> Floats:
+    """(column,) from one set's (row, column) arrays. With `all_pairs`, this gives AUCs where no variance is wanted."""
+    counts = [
+        count_concordant(positive, column)[positive].sum() for positive, column in zip(truth.T, scores.T, strict=True)
+    ]
+    return np.array(counts)
 
 
-class AucMeasure:
-    """Measures any scores of the same sets of cases."""
+def all_pairs(truth: np.ndarray) -> Indices:
+    """(column,) of a positive row and a negative one."""
+    return truth.sum(axis=0) * (~truth).sum(axis=0)
 
-    def __init__(self, sets: Sequence[Cases]) -> None:
-        self._sets, self._rivals = sets, np.vstack([cases.rivals for cases in sets])
-        self._units = np.unique(np.concatenate([cases.units for cases in sets]), return_inverse=True)[1]
-        self.pairs = self._rivals.sum(axis=0) / 2  # (column,)
-        truth = np.vstack([cases.truth for cases in sets])
-        sides = [side for column in truth.T for side in (column, ~column)]
-        self.fewest = min(int(np.count_nonzero(np.bincount(self._units[side]))) for side in sides)
 
-    def of(self, scores: Sequence[NDArray[Any]]) -> Auc:
-        """From (row, column) scores for each set. A column without pairs counts as 0.5."""
-        wins = np.vstack([cases.wins(of_set) for cases, of_set in zip(self._sets, scores, strict=True)])
-        pairs = np.maximum(self.pairs, 1)
-        each = np.where(self.pairs > 0, wins.sum(axis=0) / (2 * pairs), 0.5)
-        terms: Any = np.bincount(self._units, ((wins - each * self._rivals) / pairs).mean(axis=1))
-        return Auc(float(each.mean()), terms, self.fewest)
+def held_out_interval(auc: Auc, crossed: bool) -> Estimate:
+    """On the logit scale. `crossed` says whether each set's rows trained the other sets' models."""
+    if auc.fewest_units < 2:
+        return Estimate(auc.value)
+    if auc.standard_error < _NO_ERROR:  # no spread to go by, so take it as a proportion of the rarest class
+        low, high = wilson_limits(auc.value, auc.fewest_units)
+        return Estimate(auc.value, low, high)
+    variance = _crossed_variance(auc, CHANCE) if crossed else auc.variance
+    return interval_of_auc(auc.value, variance, "logit", degrees=auc.fewest_units - 1)
+
+
+def difference_interval(difference: Auc, crossed: bool) -> Estimate:
+    """Of one AUC less another on the same rows."""
+    if difference.fewest_units < 2:
+        return Estimate(difference.value)
+    variance = None
+    if difference.standard_error < _NO_ERROR:
+        # Both may be perfect on these rows, which says little of others. So many units can hide this share of errors.
+        _, half_width = wilson_limits(0, difference.fewest_units)
+    else:
+        variance = _crossed_variance(difference, 0) if crossed else difference.variance
+        half_width = critical_value(difference.fewest_units - 1) * math.sqrt(variance)
+    low = max(difference.value - half_width, -1)
+    high = min(difference.value + half_width, 1)
+    return Estimate(difference.value, low, high, variance)
+
+
+def _crossed_variance(auc: Auc, by_chance: float) -> float:
+    """Where the sets train each other, a chance pattern counts twice: once in training and once in testing.
+
+    That doubles the variance when nothing real was learned. The excess fades as the estimate leaves chance behind.
+    """
+    z = abs(auc.value - by_chance) / auc.standard_error
+    excess = 1 if z <= _NOISE_ERRORS else _NOISE_ERRORS / z
+    return auc.variance * (1 + excess)
+
+
+# Only a validation's mean AUC of several classes uses what follows. `auc_of` and `held_out_interval` can serve it.
+
+
+class Cases(NamedTuple):
+    truth: np.ndarray  # (row, column)
+    units: np.ndarray  # (row,)
+
+
+class _Measured(NamedTuple):
+    auc: Auc
+
+    def interval(self, crossed: bool) -> Estimate:
+        return held_out_interval(self.auc, crossed)
+
+
+class AucMeasure(NamedTuple):
+    sets: Sequence[Cases]
+
+    def of(self, scores: Sequence[np.ndarray]) -> _Measured:
+        [(truth, units)] = self.sets
+        distinct, codes = np.unique(units, return_inverse=True)
+        groups = codes if len(distinct) < len(units) else None
+        columns = zip(truth.T, scores[0].T, strict=True)
+        return _Measured(_mean_of([auc_with_variance(positive, own, groups=groups) for positive, own in columns]))

@@ -12,22 +12,29 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from biomedpy._utils.arrays import Floats
+from biomedpy._utils.arrays import Floats, Indices
 from biomedpy.roc import Estimate
 from biomedpy.roc._estimates import critical_value, group_counts, jackknife_deviations
-from biomedpy.roc._inputs import as_groups
 from biomedpy.roc._points import proportion
+from biomedpy.stats.covariance import is_invertible, one_step_jackknife, wald
+from biomedpy.stats.newton import LogisticFit, fit_logistic, information
+from biomedpy.stats.splines import KNOT_QUANTILES, spline_basis
 from biomedpy.stats.undefined import Undefined, as_fields
 
 Truth = NDArray[np.bool_]
 Groups = NDArray[Any] | None
 
 FEW_EVENTS = 100  # of the rarer outcome. With fewer, calibration is imprecise (Collins et al. 2016)
-_KNOTS = {5: (0.05, 0.275, 0.5, 0.725, 0.95), 4: (0.05, 0.35, 0.65, 0.95), 3: (0.1, 0.5, 0.9), 0: ()}  # Harrell's
-_EVENTS_PER_KNOT = 20
+_EVENTS_PER_CUBIC_TERM = 20
 _CURVE_POINTS = 101
+_CURVE_QUANTILES = (0.005, 0.995)
+_EQUAL_LOGITS = 1e-9
+_LEAST_EXPECTED = 1e-100  # events
 _ROWS_PER_BIN = 20
 _MAX_BINS = 10
+
+_NO_KNOTS = np.empty(0)
+_NOT_CONVERGED = Undefined("the fit did not converge")
 
 
 @dataclass(frozen=True)
@@ -66,13 +73,14 @@ class Bin(NamedTuple):
 
 
 def calibration(truth: Truth, risks: Floats, groups: Groups = None) -> Calibration:
-    rows, certain = _Rows.of(truth, risks, groups), (risks == 0) | (risks == 1)
+    rows = _Logits.of(truth, risks, groups)
+    is_certain = (risks == 0) | (risks == 1)
     return Calibration(
-        _intercept(rows),
-        _slope(rows),
-        _observed_expected(truth, risks, groups),
-        int(certain.sum()),
-        int((certain & (risks != truth)).sum()),
+        intercept=_intercept(rows),
+        slope=_slope(rows),
+        observed_expected=_observed_expected(truth, risks, groups),
+        certain=int(is_certain.sum()),
+        certain_and_wrong=int((is_certain & (risks != truth)).sum()),
     )
 
 
@@ -81,28 +89,16 @@ def smooth_curve(truth: Truth, risks: Floats, groups: Groups = None) -> SmoothCu
 
     It takes as many knots as the events and the distinct risks can bear.
     """
-    rows = _Rows.of(truth, risks, groups)
-    if lack := rows.lacks_slope():
-        return lack
-    standard = (rows.logits - rows.logits.mean()) / rows.logits.std()
-    low, high = np.quantile(rows.logits, [0.005, 0.995])
-    half = _CURVE_POINTS // 2 + 1  # even steps in the logit follow the ends, and in the risk the middle
-    at = np.sort(np.r_[np.linspace(low, high, half), logit(np.linspace(expit(low), expit(high), half + 1)[1:-1])])
-    rarer = min(rows.truth.sum(), (~rows.truth).sum())
-    for count, quantiles in _KNOTS.items():
-        knots = np.unique(np.quantile(standard, quantiles, method="nearest"))
-        if len(knots) < count or rarer < _EVENTS_PER_KNOT * max(count - 2, 0):
-            continue
-        design = _spline(standard, knots)
-        if (weights := _logistic(rows.truth, design)) is None:
-            continue
-        points = _spline((at - rows.logits.mean()) / rows.logits.std(), knots)
-        line, covariance = points @ weights, rows.covariance(design, design @ weights)
-        if covariance is None:
-            return SmoothCurve(expit(at), expit(line), None, count)
-        margin = rows.critical * np.sqrt(np.maximum((points @ covariance * points).sum(axis=1), 0))
-        return SmoothCurve(expit(at), expit(line), (expit(line - margin), expit(line + margin)), count)
-    return Undefined("the fit did not converge")
+    rows = _Logits.of(truth, risks, groups)
+    undefined = rows.why_no_slope()
+    if undefined:
+        return undefined
+    for knots in _knots_to_try(rows):
+        design = rows.design(rows.logits, knots)
+        fit = fit_logistic(design, rows.truth)
+        if fit.converged and is_invertible(information(design, fit.probabilities)):
+            return _curve(rows, knots, fit, rows.covariance(design, fit))
+    return _NOT_CONVERGED
 
 
 def binned(truth: Truth, risks: Floats, groups: Groups = None, distinct_rows: int | None = None) -> list[Bin]:
@@ -121,151 +117,165 @@ def binned(truth: Truth, risks: Floats, groups: Groups = None, distinct_rows: in
     bins = []
     for number in np.unique(bin_of_row):
         rows = np.flatnonzero(bin_of_row == number)
-        observed = proportion(truth[rows], None if groups is None else as_groups(groups[rows], len(rows)))
+        observed = proportion(truth[rows], None if groups is None else _numbered(groups[rows]))
         bins.append(Bin(float(risks[rows].mean()), observed))
     return bins
 
 
 @dataclass(frozen=True, eq=False)
-class _Rows:
-    """Those whose risk has a logit."""
+class _Logits:
+    """The rows whose risk has a logit."""
 
     truth: Truth
     logits: Floats
-    groups: Groups  # numbered from 0
+    groups: Indices | None  # numbered from 0
 
     @classmethod
-    def of(cls, truth: Truth, risks: Floats, groups: Groups) -> "_Rows":
+    def of(cls, truth: Truth, risks: Floats, groups: Groups) -> "_Logits":
         kept = (risks > 0) & (risks < 1)
         return cls(truth[kept], logit(risks[kept].astype(float)), None if groups is None else _numbered(groups[kept]))
 
     @property
-    def critical(self) -> float:
-        return critical_value(_degrees(self.truth, self.groups))
+    def degrees(self) -> float:
+        return _degrees(self.truth, self.groups)
 
-    def lacks_intercept(self) -> Undefined | None:
-        if not len(self.truth):
+    def why_no_intercept(self) -> Undefined | None:
+        if len(self.truth) == 0:
             return Undefined("every risk is exactly 0 or 1")
-        if self.truth.all() or not self.truth.any():
-            return Undefined(f"{'every' if self.truth.any() else 'no'} row with a risk between 0 and 1 had the event")
+        if self.truth.all():
+            return Undefined("every row with a risk between 0 and 1 had the event")
+        if not self.truth.any():
+            return Undefined("no row with a risk between 0 and 1 had the event")
         return None
 
-    def lacks_slope(self) -> Undefined | None:
-        if lack := self.lacks_intercept():
-            return lack
-        if np.ptp(self.logits) < 1e-9:
+    def why_no_slope(self) -> Undefined | None:
+        undefined = self.why_no_intercept()
+        if undefined:
+            return undefined
+        if np.ptp(self.logits) < _EQUAL_LOGITS:
             return Undefined("every row has the same risk")
         events, others = self.logits[self.truth], self.logits[~self.truth]
         if events.min() >= others.max() or events.max() <= others.min():
             return Undefined("the risks separate the outcomes perfectly, which makes the slope infinite")
         return None
 
-    def covariance(self, design: Floats, line: Floats) -> Floats | None:
-        """Wald's, or with groups the one-step jackknife of Mancl and DeRouen (2001), which suits few groups too."""
-        weighted = design * (expit(line) * expit(-line))[:, None]
-        information = weighted.T @ design
+    def standardise(self, logits: Floats) -> Floats:
+        return (logits - self.logits.mean()) / self.logits.std()
+
+    def design(self, logits: Floats, knots: Floats = _NO_KNOTS) -> Floats:
+        """A constant, and a spline of the standardised logits."""
+        return np.column_stack([np.ones(len(logits)), spline_basis(self.standardise(logits), knots)])
+
+    def covariance(self, design: Floats, fit: LogisticFit) -> Floats | None:
+        """None where the rows or the groups say too little of some coefficient."""
         if self.groups is None:
-            return np.linalg.inv(information) if _is_invertible(information) else None
-        if _degrees(self.truth, self.groups) < 1:
+            return wald(design, fit.probabilities) if is_invertible(information(design, fit.probabilities)) else None
+        if self.degrees < 1:
             return None
-        groups = self.groups
+        residuals = self.truth[:, None] - fit.probabilities
+        return one_step_jackknife(design, fit.probabilities, residuals, self.groups)
 
-        def by_group(terms: Floats) -> Floats:
-            return np.column_stack([np.bincount(groups, column) for column in terms.T])
-
-        without = information - np.stack([by_group(weighted * column[:, None]) for column in design.T], axis=1)
-        if not _is_invertible(without):  # one group holds all that is known of a coefficient
-            return None
-        shifts = np.linalg.solve(without, by_group(design * (self.truth - expit(line))[:, None])[..., None])[..., 0]
-        return shifts.T @ shifts * (1 - 1 / len(shifts))
-
-    def estimate(self, value: float, variance: float | None) -> Estimate:
-        if variance is None:
-            return Estimate(value)
-        margin = self.critical * math.sqrt(variance)
-        return Estimate(value, value - margin, value + margin, variance)
+    def estimate(self, value: float, variance: float) -> Estimate:
+        half_width = critical_value(self.degrees) * math.sqrt(variance)
+        return Estimate(value, value - half_width, value + half_width, variance)
 
 
-def _intercept(rows: _Rows) -> Estimate | Undefined:
-    """The shift that makes the risks add up to the events. Bracketing finds it where Newton's steps overshoot."""
-    from scipy.optimize import brentq
+def _intercept(rows: _Logits) -> Estimate | Undefined:
+    """A logistic regression on a constant, with the logits as offsets: the shift that makes risks add up to events."""
+    undefined = rows.why_no_intercept()
+    if undefined:
+        return undefined
+    # Start where as many risks exceed a half as there were events. However extreme they are, the peak is close by.
+    highest_first = np.sort(rows.logits)[::-1]
+    events = rows.truth.sum()
+    start = -(highest_first[events - 1] + highest_first[events]) / 2
 
-    if lack := rows.lacks_intercept():
-        return lack
-    share = rows.truth.mean()
-    low, high = logit(share) - rows.logits.max() - 1, logit(share) - rows.logits.min() + 1
-    value = float(brentq(lambda shift: expit(rows.logits + shift).mean() - share, low, high, xtol=1e-13, maxiter=500))
-    covariance = rows.covariance(np.ones((len(rows.truth), 1)), rows.logits + value)
-    return rows.estimate(value, None if covariance is None else float(covariance[0, 0]))
+    # There always is a peak. Where it is too flat for the steps to settle, the risks add up to the events all the same.
+    constant = np.ones((len(rows.truth), 1))
+    fit = fit_logistic(constant, rows.truth, offsets=rows.logits + start)
+    intercept = float(start + fit.coefficients[0, 0])
+    covariance = rows.covariance(constant, fit)
+    if covariance is None:
+        return Estimate(intercept)
+    return rows.estimate(intercept, float(covariance[0, 0]))
 
 
-def _slope(rows: _Rows) -> Estimate | Undefined:
-    if lack := rows.lacks_slope():
-        return lack
-    spread = float(rows.logits.std())
-    design = np.column_stack([np.ones(len(rows.truth)), (rows.logits - rows.logits.mean()) / spread])
-    if (weights := _logistic(rows.truth, design)) is None:
-        return Undefined("the fit did not converge")
-    covariance = rows.covariance(design, design @ weights)
-    variance = None if covariance is None else float(covariance[1, 1]) / spread**2
-    return rows.estimate(float(weights[1]) / spread, variance)
+def _slope(rows: _Logits) -> Estimate | Undefined:
+    """A logistic regression on the logits, with a free intercept (Cox 1958)."""
+    undefined = rows.why_no_slope()
+    if undefined:
+        return undefined
+    design = rows.design(rows.logits)
+    fit = fit_logistic(design, rows.truth)
+    if not fit.converged:
+        return _NOT_CONVERGED
+    spread = float(rows.logits.std())  # by which the design is standardised
+    slope = float(fit.coefficients[1, 0]) / spread
+    covariance = rows.covariance(design, fit)
+    if covariance is None:
+        return Estimate(slope)
+    return rows.estimate(slope, float(covariance[1, 1]) / spread**2)
 
 
 def _observed_expected(truth: Truth, risks: Floats, groups: Groups) -> Estimate | Undefined:
     """The interval is on the log scale, and takes the expected count as fixed (Debray et al. 2017)."""
-    events, expected = int(truth.sum()), float(risks.sum())
-    if expected < 1e-100:
+    rows = len(truth)
+    observed = int(truth.sum())
+    expected = float(risks.sum())
+    if expected < _LEAST_EXPECTED:
         return Undefined("every risk is 0")
-    ratio, groups = events / expected, None if groups is None else _numbered(groups)
-    if events in (0, len(truth)) or (degrees := _degrees(truth, groups)) < 1:
+    ratio = observed / expected
+    groups = None if groups is None else _numbered(groups)
+    degrees = _degrees(truth, groups)
+    if observed in (0, rows) or degrees < 1:
         return Estimate(ratio)
-    variance = (1 - events / len(truth)) / events
+
+    variance_of_log = (1 - observed / rows) / observed
     if groups is not None:
-        shares = (events - np.bincount(groups, truth)) / (len(truth) - np.bincount(groups))
-        deviations = jackknife_deviations(np.log(shares))
+        shares_left = (observed - np.bincount(groups, truth)) / (rows - np.bincount(groups))
+        deviations = jackknife_deviations(np.log(shares_left))
         # Where every patient has the same share of events, as in matched pairs, the jackknife sees no variance.
-        variance = float(deviations @ deviations) or variance
-    factor = math.exp(critical_value(degrees) * math.sqrt(variance))
-    return Estimate(ratio, ratio / factor, ratio * factor, variance * ratio**2)
+        if deviations.any():
+            variance_of_log = float(deviations @ deviations)
+    factor = math.exp(critical_value(degrees) * math.sqrt(variance_of_log))
+    return Estimate(ratio, ratio / factor, ratio * factor, variance_of_log * ratio**2)
 
 
-def _logistic(truth: Truth, design: Floats) -> Floats | None:
-    """The unpenalised coefficients, or None if they do not settle. statsmodels takes longer to import than all this."""
-    signs, weights = np.where(truth, -1.0, 1.0), np.zeros(design.shape[1])
-    loss = len(truth) * math.log(2)
-    for _ in range(100):
-        line = design @ weights
-        information = (design * (expit(line) * expit(-line))[:, None]).T @ design
-        if not _is_invertible(information):
-            return None
-        step = np.linalg.solve(information, design.T @ (truth - expit(line)))
-        if np.abs(step).max() < 1e-9 * (1 + np.abs(weights).max()):
-            return weights + step
-        while (lower := float(np.logaddexp(0, signs * (design @ (weights + step))).sum())) > loss * (1 + 1e-12):
-            step /= 2  # Newton's step overshoots beside an outlying risk
-        weights, loss = weights + step, lower
-    return None
+def _knots_to_try(rows: _Logits) -> list[Floats]:
+    """The most knots first, and a straight line last."""
+    rarer_outcome = min(rows.truth.sum(), (~rows.truth).sum())
+    candidates = []
+    for count in sorted(KNOT_QUANTILES, reverse=True):
+        knots = np.unique(np.quantile(rows.standardise(rows.logits), KNOT_QUANTILES[count], method="nearest"))
+        if len(knots) == count and rarer_outcome >= _EVENTS_PER_CUBIC_TERM * (count - 2):
+            candidates.append(knots)
+    return [*candidates, _NO_KNOTS]
 
 
-def _spline(values: Floats, knots: Floats) -> Floats:
-    """(row, term) the restricted cubic spline's basis, with a constant (Harrell 2015, section 2.4.5)."""
-    line = np.column_stack([np.ones(len(values)), values])
-    if not len(knots):
-        return line
-    cubes = np.maximum(values[:, None] - knots, 0) ** 3
-    steps = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1])
-    return np.hstack([line, (steps[:, :-1] - steps[:, -1:]) / (knots[-1] - knots[0])])
+def _curve(rows: _Logits, knots: Floats, fit: LogisticFit, covariance: Floats | None) -> SmoothCurve:
+    # Even steps in the logit follow the ends, and even steps in the risk the middle.
+    low, high = np.quantile(rows.logits, _CURVE_QUANTILES)
+    half = _CURVE_POINTS // 2 + 1
+    even_logits = np.linspace(low, high, half)
+    even_risks = np.linspace(expit(low), expit(high), half + 1)[1:-1]
+    logits = np.sort(np.concatenate([even_logits, logit(even_risks)]))
+
+    design = rows.design(logits, knots)
+    log_odds = design @ fit.coefficients[:, 0]
+    band = None
+    if covariance is not None:
+        variances = (design @ covariance * design).sum(axis=1)
+        half_widths = critical_value(rows.degrees) * np.sqrt(np.maximum(variances, 0))
+        band = (expit(log_odds - half_widths), expit(log_odds + half_widths))
+    return SmoothCurve(expit(logits), expit(log_odds), band, len(knots))
 
 
-def _numbered(groups: NDArray[Any]) -> NDArray[np.intp]:
+def _numbered(groups: NDArray[Any]) -> Indices:
     return np.unique(groups, return_inverse=True)[1]
 
 
 def _degrees(truth: Truth, groups: Groups) -> float:
-    """Set by the outcome that fewer groups have, as for the AUC."""
-    return math.inf if groups is None else min(group_counts(truth, groups)) - 1
-
-
-def _is_invertible(information: Floats) -> bool:
-    sizes = np.linalg.eigvalsh(information)  # rising
-    return bool((sizes[..., 0] > 1e-12 * np.maximum(sizes[..., -1], 1)).all())
+    """Of freedom. They are set by the outcome that fewer groups have, as for the AUC."""
+    if groups is None:
+        return math.inf
+    return min(group_counts(truth, groups)) - 1

@@ -1,17 +1,17 @@
 """Logistic regression without a penalty, as a statistician expects it, and the ways in which it fails."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_softmax
 
 from biomedpy._utils.arrays import Floats, Indices
+from biomedpy.stats.covariance import cluster_robust, wald
+from biomedpy.stats.newton import fit_logistic
 
-_MOST_STEPS = 50
-_SETTLED = 1e-8  # a step of standardised coefficients
-_COLLINEAR = 1e-6  # the part of an input's deviation that the earlier ones leave unexplained
+_COLLINEAR = 1e-6  # the part of an input's standard deviation that the earlier ones leave unexplained
+_LEAST_PART = 1e-4  # the standardised coefficient with which an input takes part in a collinearity
+_RUNAWAY = 0.1  # of the largest step
 
 
 class Regression(NamedTuple):
@@ -19,7 +19,7 @@ class Regression(NamedTuple):
 
     coefficients: Floats  # (1 + input, class)
     errors: Floats  # their standard errors
-    inflation: Floats  # (input,) by how much the other inputs raise its variance
+    inflation: Floats  # (input,) the variance inflation factor
 
 
 class CollinearError(ValueError):
@@ -31,71 +31,54 @@ class SeparationError(ValueError):
 
 
 def regress(inputs: Floats, labels: NDArray[np.int32], groups: NDArray[Any] | None = None) -> Regression:
-    """By Newton's method. With groups, the errors are cluster-robust, with the small-sample factor of Stata."""
-    center, spread = inputs.mean(axis=0), np.where(np.ptp(inputs, axis=0) > 0, inputs.std(axis=0), np.inf)
-    design = np.column_stack([np.ones(len(inputs)), (inputs - center) / spread])
-    inflation = _inflation(design[:, 1:])
-    truth = labels[:, None] == np.arange(labels.max() + 1)
-    found, chances = _maximum(design, truth)
-    covariance = np.linalg.inv(_information(design, chances))
-    if groups is not None:
-        units = np.unique(groups, return_inverse=True)[1]
-        scores = np.zeros((count := units.max() + 1, found.size))
-        np.add.at(scores, units, np.hstack([design * misses[:, None] for misses in (truth[:, 1:] - chances).T]))
-        factor = count / (count - 1) * (len(design) - 1) / (len(design) - found.size)
-        covariance = factor * covariance @ (scores.T @ scores) @ covariance
-    to_units = np.diag(np.append(1, 1 / spread))
-    to_units[0, 1:] = -center / spread
-    blocks = covariance.reshape(2 * found.shape[::-1])
-    variances = [(to_units @ blocks[at, :, at] * to_units).sum(axis=1) for at in range(found.shape[1])]
-    return Regression(to_units @ found, np.sqrt(np.maximum(variances, 0)).T, inflation)
+    """By maximum likelihood. The errors are Wald's or, with groups, cluster-robust."""
+    means = inputs.mean(axis=0)
+    is_constant = np.ptp(inputs, axis=0) == 0
+    spreads = np.where(is_constant, np.inf, inputs.std(axis=0))  # a constant becomes exactly 0, and so collinear
+    standardised = (inputs - means) / spreads
+    inflation = _variance_inflation(standardised)
+
+    design = np.column_stack([np.ones(len(inputs)), standardised])
+    fit = fit_logistic(design, labels)
+    if not fit.converged:
+        raise SeparationError(_separating_inputs(standardised, labels, fit.last_step[1:]))
+
+    terms, classes = fit.coefficients.shape
+    if groups is None:
+        covariance = wald(design, fit.probabilities)
+    else:
+        residuals = (labels[:, None] == np.arange(1, classes + 1)) - fit.probabilities
+        covariance = cluster_robust(design, fit.probabilities, residuals, np.unique(groups, return_inverse=True)[1])
+
+    # The linear map from standardised coefficients to those in the inputs' own units.
+    unscale = np.diag(np.append(1, 1 / spreads))
+    unscale[0, 1:] = -means / spreads
+    variances = np.empty((terms, classes))
+    for column in range(classes):
+        own = slice(column * terms, (column + 1) * terms)
+        variances[:, column] = (unscale @ covariance[own, own] * unscale).sum(axis=1)  # the diagonal of U C U'
+    return Regression(unscale @ fit.coefficients, np.sqrt(np.maximum(variances, 0)), inflation)
 
 
-def _inflation(standard: Floats) -> Floats:
-    triangle: Any = np.linalg.qr(standard / np.sqrt(len(standard)), mode="r")
-    for at in np.flatnonzero(np.abs(np.diag(triangle)) < _COLLINEAR)[:1]:
-        parts = np.linalg.solve(triangle[:at, :at], triangle[:at, at])
-        raise CollinearError(np.append(np.flatnonzero(np.abs(parts) > 1e-4), at))
-    return (np.linalg.inv(triangle) ** 2).sum(axis=1)
+def _variance_inflation(standardised: Floats) -> Floats:
+    """The diagonal of the inverse correlation matrix. That matrix is R'R, for the R of a QR decomposition."""
+    r: Any = np.linalg.qr(standardised / np.sqrt(len(standardised)), mode="r")
+    is_redundant = np.abs(np.diag(r)) < _COLLINEAR
+    if is_redundant.any():
+        first = int(is_redundant.argmax())
+        on_earlier_inputs = np.linalg.solve(r[:first, :first], r[:first, first])
+        raise CollinearError(np.append(np.flatnonzero(np.abs(on_earlier_inputs) > _LEAST_PART), first))
+    return (np.linalg.inv(r) ** 2).sum(axis=1)
 
 
-def _information(design: Floats, chances: Floats) -> Floats:
-    classes = range(chances.shape[1])
-    return np.block(
-        [[(design.T * (chances[:, a] * ((a == b) - chances[:, b]))) @ design for b in classes] for a in classes]
-    )
-
-
-def _maximum(design: Floats, truth: NDArray[np.bool_]) -> tuple[Floats, Floats]:
-    """The coefficients, and their probabilities. Under separation the steps never shrink, while the gains do."""
-
-    def logs(coefficients: Floats) -> Floats:
-        return log_softmax(np.column_stack([np.zeros(len(design)), design @ coefficients]), axis=1)
-
-    found: Any = np.zeros((design.shape[1], truth.shape[1] - 1))
-    for _ in range(_MOST_STEPS):
-        chances = np.exp(now := logs(found))[:, 1:]
-        slopes = design.T @ (truth[:, 1:] - chances)
-        step = np.linalg.lstsq(_information(design, chances), slopes.ravel("F"), 1e-15)[0].reshape(-1, len(found)).T
-        if (slopes * step).sum() < 1e-7 and np.abs(design @ step).max() > 0.5:
-            break
-        if np.abs(step).max() < _SETTLED * max(1, np.abs(found).max()):
-            return found + step, chances
-        while logs(found + step)[truth].sum() < now[truth].sum() - 1e-9:
-            step = step / 2
-        found = found + step
-    raise SeparationError(_alone(design[:, 1:], truth) or _largest(step[1:]))
-
-
-def _alone(inputs: Floats, truth: NDArray[np.bool_]) -> Sequence[int]:
-    """The inputs on which, each by itself, some class lies wholly at one end."""
+def _separating_inputs(inputs: Floats, labels: NDArray[np.int32], last_step: Floats) -> Indices:
+    """Those on which, each by itself, a class lies wholly at one end; or else those whose coefficients run away."""
     separates = np.zeros(inputs.shape[1], bool)
-    for members in truth.T:
-        inside, outside = inputs[members], inputs[~members]
-        separates |= (inside.min(axis=0) >= outside.max(axis=0)) | (inside.max(axis=0) <= outside.min(axis=0))
-    return np.flatnonzero(separates).tolist()
-
-
-def _largest(steps: NDArray[Any]) -> Indices:
-    sizes = np.abs(steps).max(axis=1)
-    return np.flatnonzero(sizes >= sizes.max() / 10)
+    for label in np.unique(labels):
+        inside, outside = inputs[labels == label], inputs[labels != label]
+        separates |= inside.min(axis=0) >= outside.max(axis=0)
+        separates |= inside.max(axis=0) <= outside.min(axis=0)
+    if separates.any():
+        return np.flatnonzero(separates)
+    speeds = np.abs(last_step).max(axis=1)
+    return np.flatnonzero(speeds >= _RUNAWAY * speeds.max())

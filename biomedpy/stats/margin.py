@@ -1,4 +1,4 @@
-"""No difference found is not "as good"."""
+"""The margin of non-inferiority. That no difference was found does not make a method "as good"."""
 
 USEFUL_LEAD = 0.02  # in AUC
 

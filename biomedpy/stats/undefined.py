@@ -1,4 +1,4 @@
-"""What stands in place of a figure that the data cannot give."""
+"""What stands in place of an estimate that the data cannot give."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,14 +12,18 @@ class Undefined:
     reason: str  # a clause that can follow "because"
 
 
-def as_fields(figures: Mapping[str, Estimate | Undefined]) -> dict[str, Any]:
+def as_fields(estimates: Mapping[str, Estimate | Undefined]) -> dict[str, Any]:
     """`NAME` and `NAME_ci95` for each, as JSON has them: None for what is lacking."""
     fields: dict[str, Any] = {}
-    for name, figure in figures.items():
-        value, low, high = (figure.value, figure.low, figure.high) if isinstance(figure, Estimate) else (None,) * 3
-        fields |= {name: value, f"{name}_ci95": None if low is None else [low, high]}
+    for name, estimate in estimates.items():
+        fields[name] = None
+        fields[f"{name}_ci95"] = None
+        if isinstance(estimate, Estimate):
+            fields[name] = estimate.value
+            if estimate.low is not None:
+                fields[f"{name}_ci95"] = [estimate.low, estimate.high]
     return fields
 
 
-def reasons(figures: Mapping[str, object]) -> dict[str, str]:
-    return {name: figure.reason for name, figure in figures.items() if isinstance(figure, Undefined)}
+def reasons(estimates: Mapping[str, object]) -> dict[str, str]:
+    return {name: estimate.reason for name, estimate in estimates.items() if isinstance(estimate, Undefined)}

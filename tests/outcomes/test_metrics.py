@@ -1,4 +1,4 @@
-"""One definition of each figure, against scikit-learn, and every faster form against that definition."""
+"""One definition of each metric, against scikit-learn, and every faster form against that definition."""
 
 import numpy as np
 import pytest
@@ -10,7 +10,7 @@ from biomedpy.kernels.scoring import Scorer
 from biomedpy.outcomes.classes import Classes
 from biomedpy.outcomes.metrics import measure, measure_draws
 from biomedpy.outcomes.predictions import Predictions
-from biomedpy.stats.auc import AucMeasure, Cases
+from biomedpy.stats.auc import auc_of
 
 
 def tied_scores(seed):
@@ -33,28 +33,27 @@ def test_a_weighted_metric_equals_that_of_the_repeated_rows(seed):
     weights = np.random.default_rng(seed).integers(0, 3, (len(positive), 1)).astype(np.uint8)
     weights[[0, -1]] = 1
     labels, repeated = np.repeat(positive, weights[:, 0]), np.repeat(scores, weights[:, 0])
-    alarms, hits, _ = roc_curve(labels, repeated, drop_intermediate=False)
+    false_positive_rates, sensitivities, _ = roc_curve(labels, repeated, drop_intermediate=False)
     expected = {
         "test_auc": roc_auc_score(labels, repeated),
         "test_brier": brier_score_loss(labels, repeated),
         "test_pauc": roc.partial_auc(labels, repeated, sensitivity=0.9).index,
-        "test_specificity": 1 - alarms[hits >= 0.9 - 1e-12].min(),
+        "test_specificity": 1 - false_positive_rates[sensitivities >= 0.9 - 1e-12].min(),
     }
-    for name, value in expected.items():
-        assert measure_draws(name, [predictions_of(positive, scores)], [weights])[0] == pytest.approx(
-            value, abs=1e-6
-        ), name
+    predictions = predictions_of(positive, scores)
+    found = {name: measure_draws(name, [predictions], [weights])[0] for name in expected}
+    assert found == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_the_stored_figures_and_the_fast_areas_follow_the_definitions(seed):
+def test_the_stored_metrics_and_the_fast_aucs_follow_the_definitions(seed):
     positive, scores = tied_scores(seed)
     scorer = Scorer(positive.astype(np.int32), 2).take(scores[None])
     defined = [plain(name, positive, scores) for name in ("test_auc", "test_pauc", "test_specificity")]
     assert scorer.ranking_metrics(3) == pytest.approx(defined, abs=1e-9)
     assert scorer.brier(np.array([[1.0, 0.0]])) == pytest.approx(plain("test_brier", positive, expit(scores)))
-    area = AucMeasure([Cases(positive[:, None], np.arange(len(scores)))]).of([scores[:, None]])
-    assert [area.value, roc.auc(positive, scores)] == pytest.approx([defined[0]] * 2, abs=1e-12)
+    assert auc_of([predictions_of(positive, scores)]).value == pytest.approx(defined[0], abs=1e-12)
+    assert roc.auc(positive, scores) == pytest.approx(defined[0], abs=1e-12)
 
 
 def test_no_threshold_cuts_through_tied_scores():

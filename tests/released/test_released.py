@@ -52,7 +52,7 @@ def check_trials(then, now):
     assert now == then
 
 
-def check_figures(then, now):
+def check_metrics(then, now):
     np.testing.assert_allclose(now, then, atol=1e-3)  # BLAS and exp vary by processor
 
 
@@ -91,7 +91,7 @@ def newly_required(then, now):
 
 CHECKS = {
     "trials": check_trials,
-    "figures": check_figures,
+    "figures": check_metrics,
     "probabilities": check_probabilities,
     "columns": check_keys,
     "json": check_keys,

@@ -25,7 +25,7 @@ def limits(estimate):
 
 
 @pytest.mark.parametrize("name", EXPECTED)
-def test_figures_match_r(name):
+def test_estimates_match_r(name):
     found, expected = calibration(*cases(name)), EXPECTED[name]
     for field, estimate in [
         ("calibration_intercept", found.intercept),
@@ -111,7 +111,8 @@ def test_the_curve_follows_a_bend_that_the_slope_misses():
     assert curve.knots == 5
     assert curve.observed == pytest.approx(true_risk(logit(curve.risks)), abs=0.05)
     assert np.abs(curve.observed - curve.risks).max() > 0.15
-    assert ((curve.band[0] < curve.observed) & (curve.observed < curve.band[1])).all()
+    assert (curve.band[0] < curve.observed).all()
+    assert (curve.observed < curve.band[1]).all()
 
 
 def test_the_curve_has_fewer_knots_for_few_events():

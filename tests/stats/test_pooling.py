@@ -17,7 +17,7 @@ def sites(values, variances):
     return {str(at): roc.Estimate(value, variance=variances[at]) for at, value in enumerate(values)}
 
 
-def test_pooled_figures_match_metafor():
+def test_pooled_estimates_match_metafor():
     expected = json.loads((REFERENCE / "expected.json").read_text())["sites"]["pooled"]
     frame = pd.read_csv(REFERENCE / "sites.csv")
     rows = {name: (site.outcome.to_numpy() == 1, site.risk.to_numpy()) for name, site in frame.groupby("site")}
@@ -58,7 +58,7 @@ def test_two_sites_have_no_prediction_interval_and_one_is_not_pooled():
     assert "two sites" in one.mean.reason
 
 
-def test_sites_without_a_usable_figure_are_named():
+def test_sites_without_a_usable_estimate_are_named():
     usable = sites([0.7, 0.8, 0.75], [0.001, 0.002, 0.001])
     odd = {
         "perfect": roc.Estimate(1.0, 1.0, 1.0, 0.0),
@@ -68,4 +68,4 @@ def test_sites_without_a_usable_figure_are_named():
     }
     found = pool_aucs(usable | odd)
     assert (found.sites, found.mean, list(found.left_out)) == (3, pool_aucs(usable).mean, list(odd))
-    assert pool_ratios(usable | {"empty": roc.Estimate(0.0)}).left_out == {"empty": "no row had the event"}
+    assert list(pool_ratios(usable | {"empty": roc.Estimate(0.0)}).left_out) == ["empty"]

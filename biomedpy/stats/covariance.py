@@ -1,0 +1,59 @@
+"""The covariance of a logistic regression's coefficients, for independent rows and for groups.
+
+`design` is (row, term). Probabilities and residuals are (row, class but the first), and groups are numbered from 0.
+"""
+
+import numpy as np
+
+from biomedpy._utils.arrays import Floats, Indices
+from biomedpy.stats.newton import information
+
+_SINGULAR = 1e-12  # the smallest eigenvalue of an information matrix, relative to its largest
+
+
+def wald(design: Floats, probabilities: Floats) -> Floats:
+    return np.asarray(np.linalg.inv(information(design, probabilities)), float)
+
+
+def cluster_robust(design: Floats, probabilities: Floats, residuals: Floats, groups: Indices) -> Floats:
+    """The sandwich of Liang and Zeger (1986).
+
+    Its small-sample factor, G / (G - 1) * (N - 1) / (N - K), is the one that statsmodels applies. It is known as CR1,
+    and was made for linear regression (Cameron and Miller 2015).
+    """
+    scores = np.hstack([_sum_by_group(design * column[:, None], groups) for column in residuals.T])
+    group_count, coefficient_count = scores.shape
+    rows = len(design)
+    factor = group_count / (group_count - 1) * (rows - 1) / (rows - coefficient_count)
+    bread = wald(design, probabilities)
+    return factor * bread @ (scores.T @ scores) @ bread
+
+
+def one_step_jackknife(design: Floats, probabilities: Floats, residuals: Floats, groups: Indices) -> Floats | None:
+    """For two classes: each group is left out by one Newton step from the fit, which suits few groups too.
+
+    It is Mancl and DeRouen's (2001) sandwich, times (G - 1) / G. It is None if one group holds all that is known of a
+    coefficient.
+    """
+    weighted = design * probabilities * (1 - probabilities)
+    # Both are (group, term, term).
+    of_group = np.stack([_sum_by_group(weighted * term[:, None], groups) for term in design.T], axis=1)
+    without_group = information(design, probabilities) - of_group
+    if not is_invertible(without_group):
+        return None
+    scores = _sum_by_group(design * residuals, groups)
+    shifts = np.linalg.solve(without_group, scores[:, :, None])[:, :, 0]
+    group_count = len(shifts)
+    return shifts.T @ shifts * (group_count - 1) / group_count
+
+
+def is_invertible(matrices: Floats) -> bool:
+    """Of one information matrix, or of each in a stack, for terms of about unit size."""
+    eigenvalues = np.linalg.eigvalsh(matrices)
+    smallest, largest = eigenvalues[..., 0], eigenvalues[..., -1]
+    return bool((smallest > _SINGULAR * np.maximum(largest, 1)).all())
+
+
+def _sum_by_group(values: Floats, groups: Indices) -> Floats:
+    """From (row, column) to (group, column)."""
+    return np.column_stack([np.bincount(groups, column) for column in values.T])
