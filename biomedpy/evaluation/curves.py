@@ -1,5 +1,6 @@
 """A configuration's ROC and calibration curves, over all of its splits."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -7,9 +8,8 @@ import numpy as np
 from biomedpy import roc
 from biomedpy._utils.arrays import Floats
 from biomedpy.outcomes.predictions import Predictions
+from biomedpy.stats.calibration import binned
 
-_ROWS_PER_BIN = 20
-_MAX_BINS = 10
 _ROC_POINTS = 401
 
 
@@ -25,7 +25,7 @@ def usable(predictions: Predictions, column: int) -> bool:
     return bool(positive.any() and not positive.all())
 
 
-def mean_roc(sets: list[Predictions], column: int) -> MeanRoc | None:
+def mean_roc(sets: Sequence[Predictions], column: int) -> MeanRoc | None:
     """The splits' curves, averaged vertically (Fawcett 2006). Raw scores do not pool; curves do."""
     curves = [roc.curve(each.truth[:, column], each.scores[:, column]) for each in sets if usable(each, column)]
     if not curves:
@@ -39,13 +39,10 @@ def mean_roc(sets: list[Predictions], column: int) -> MeanRoc | None:
     )
 
 
-def calibration(tested: list[Predictions], column: int, calibrated: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The mean predicted and the observed frequency, in bins of about equal size that keep ties together."""
-    predicted = np.concatenate([(held.calibrated if calibrated else held.probabilities)[:, column] for held in tested])
-    observed = np.concatenate([held.truth[:, column] for held in tested])
-    distinct = len(np.unique(np.concatenate([held.rows for held in tested])))
-    count = int(np.clip(distinct // _ROWS_PER_BIN, 1, _MAX_BINS))
-    edges = np.quantile(predicted, np.arange(1, count) / count)
-    bins = np.unique(np.searchsorted(edges, predicted), return_inverse=True)[1]
-    sizes = np.bincount(bins)
-    return np.bincount(bins, predicted) / sizes, np.bincount(bins, observed) / sizes
+def calibration(sets: Sequence[Predictions], column: int, calibrated: bool) -> tuple[list[float], list[float]]:
+    """Each bin's mean risk and observed share of events. With `calibrated` off, the risks are the models' own."""
+    risks = np.concatenate([(each.calibrated if calibrated else each.probabilities)[:, column] for each in sets])
+    truth = np.concatenate([each.truth[:, column] for each in sets])
+    distinct_rows = len(np.unique(np.concatenate([each.rows for each in sets])))
+    bins = binned(truth, risks, distinct_rows=distinct_rows)
+    return [each.mean_risk for each in bins], [each.observed.value for each in bins]

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from biomedpy._utils.arrays import Floats
+from biomedpy.evaluation import curves
 from biomedpy.outcomes.predictions import Predictions
 from biomedpy.report.plots.style import GREY, PALETTE
 from biomedpy.stats.calibration import Groups, SmoothCurve, Truth, binned, smooth_curve
@@ -35,13 +36,7 @@ def draw_bins(
 
     It returns the reach. With `calibrated` off, the probabilities are the models' own.
     """
-    risks = np.concatenate([(each.calibrated if calibrated else each.probabilities)[:, column] for each in sets])
-    truth = np.concatenate([each.truth[:, column] for each in sets])
-    distinct_rows = len(np.unique(np.concatenate([each.rows for each in sets])))
-    bins = binned(truth, risks, distinct_rows=distinct_rows)
-
-    mean_risks = [each.mean_risk for each in bins]
-    observed = [each.observed.value for each in bins]
+    mean_risks, observed = curves.calibration(sets, column, calibrated)
     axes.plot(mean_risks, observed, color=color, marker=marker, markersize=3.5, linewidth=1.1, label=label)
     return _reach(max(*mean_risks, *observed))
 
