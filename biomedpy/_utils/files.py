@@ -11,13 +11,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from biomedpy._utils.charsets import decode
 from biomedpy.errors import InputError, RunError
 
 _PACKAGE = Path(__file__).parents[1]
 _LOCK_WAITS = (0.05, 0.25)  # on Windows, a virus scanner may hold a new file for a moment
 _DISK_FAULTS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO}
-
-logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it warns about an empty file, which has our own message
+_NAME_LENGTH = 50  # characters of a file's name that go into its temporary one, as a name has at most 255 bytes
+_PARTIAL = re.compile(r"(?P<pid>\d{1,9})-[0-9a-f]{8}\.partial")  # how a temporary name ends
 
 
 class WriteError(RunError):
@@ -33,6 +34,7 @@ class DiskError(WriteError):
 
 
 def write_error(cause: OSError | WriteError, text: str) -> WriteError:
+    """A DiskError if the disk is to blame for `cause`."""
     is_disk = cause.errno in _DISK_FAULTS if isinstance(cause, OSError) else isinstance(cause, DiskError)
     return DiskError(text) if is_disk else WriteError(text)
 
@@ -45,15 +47,13 @@ def bundled_folder(name: str) -> Path:
 
 def read_text(path: Path, max_bytes: int) -> str:
     """A file's text, whether it was saved as UTF-8, as UTF-16 with a byte-order mark, or as Windows-1252."""
-    from bs4.dammit import UnicodeDammit
-
     try:
         if path.stat().st_size > max_bytes:
             raise InputError(f"{path}: the file is larger than the limit of {max_bytes / 1e6:g} MB.")
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from None
-    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
+    return decode(content).text
 
 
 @contextmanager
@@ -63,7 +63,7 @@ def replacing(path: Path) -> Iterator[Path]:
     It keeps the old file's mode and group, and follows a symbolic link. Any OSError becomes a WriteError.
     """
     target = Path(os.path.realpath(path))
-    prefix = f".{target.name[:50]}."  # a name has at most 255 bytes
+    prefix = f".{target.name[:_NAME_LENGTH]}."
     partial = target.with_name(f"{prefix}{os.getpid()}-{os.urandom(4).hex()}.partial")
     try:
         _remove_abandoned(target.parent, prefix)
@@ -72,12 +72,10 @@ def replacing(path: Path) -> Iterator[Path]:
         yield partial
         with partial.open("r+b") as file:
             if old and os.name == "posix":
-                with suppress(OSError):  # we may not be in that group, and some shares have no owners or modes
-                    os.fchown(file.fileno(), old.st_uid if os.geteuid() == 0 else -1, old.st_gid)
-                with suppress(OSError):
-                    os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
+                _copy_permissions(old, file.fileno())
             os.fsync(file.fileno())
-        _rename(partial, target, path)
+        _rename(partial, target, shown=path)
+        _sync_folder(target.parent)
     except OSError as error:
         raise write_error(
             error,
@@ -98,31 +96,42 @@ def unless_locked() -> Iterator[None]:
         logging.getLogger("biomedpy").warning("%s", error)
 
 
+def _copy_permissions(old: os.stat_result, descriptor: int) -> None:
+    owner = old.st_uid if os.geteuid() == 0 else -1  # only root may give a file away, and -1 leaves it ours
+    with suppress(OSError):  # we may not be in that group, and some shares have no owners or modes
+        os.fchown(descriptor, owner, old.st_gid)
+    with suppress(OSError):
+        os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
+
+
 def _rename(partial: Path, target: Path, shown: Path) -> None:
     for wait in (0, *_LOCK_WAITS):
         time.sleep(wait)
         with suppress(PermissionError):
             partial.replace(target)
-            break
-    else:
-        raise LockedError(
-            f"{shown}: this file is open in another program, such as Excel, or is protected, and so keeps its old "
-            "content. Close it, and run the command again."
-        )
+            return
+    raise LockedError(
+        f"{shown}: this file is open in another program, such as Excel, or is protected, and so keeps its old "
+        "content. Close it, and run the command again."
+    )
+
+
+def _sync_folder(folder: Path) -> None:
+    """So that a rename outlasts a power cut."""
     with suppress(OSError):  # Windows and some shares cannot sync a folder
-        folder = os.open(target.parent, os.O_RDONLY)
+        descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(folder)
+            os.fsync(descriptor)
         finally:
-            os.close(folder)
+            os.close(descriptor)
 
 
 def _remove_abandoned(folder: Path, prefix: str) -> None:
     """What a killed process left of this file may hold patients' data."""
-    for left in folder.glob(f"{glob.escape(prefix)}*.partial"):
-        from psutil import pid_exists
+    for leftover in folder.glob(f"{glob.escape(prefix)}*.partial"):
+        from psutil import pid_exists  # here, since most writes find nothing
 
-        ours = re.fullmatch(r"(\d{1,9})-[0-9a-f]{8}\.partial", left.name.removeprefix(prefix))
-        if ours and not pid_exists(int(ours[1])):
+        ending = _PARTIAL.fullmatch(leftover.name.removeprefix(prefix))
+        if ending and not pid_exists(int(ending["pid"])):
             with suppress(OSError):
-                left.unlink()
+                leftover.unlink()

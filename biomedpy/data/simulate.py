@@ -1,17 +1,24 @@
-"""Two Gaussian classes whose ideal AUC is 0.9, after section 4.1 of Mazurowski et al. (2008)."""
+"""Two Gaussian classes whose ideal AUC is 0.9, after section 4.1 of Mazurowski et al. (2008).
+
+The classes share a covariance matrix, and the negative class has mean 0. What linear algebra gives is rounded, which
+hides the last bits, in which processors differ.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 
 import numpy as np
 from numpy.typing import NDArray
 
-SQUARED_DISTANCE = 3.28  # Mahalanobis
+SQUARED_DISTANCE = 3.28  # Mahalanobis, between the classes' means. The ideal AUC is Phi(sqrt(3.28 / 2))
 
-# The upper triangles of the 5 x 5 blocks, by the number of features. The paper prints the one for 10, which
+_DECIMALS = 9
+_BLOCK_SIZE = 5  # features are correlated only within blocks of so many
+# The upper triangles of the blocks, by the number of features. The paper prints the one for 10, which
 # also serves every size not listed. The others are ours: positive definite, and with the paper's mean (0.08)
 # and deviation (0.2) over the whole matrix's correlations.
-_BLOCKS = {
+_CORRELATIONS = {
     5: (0.1, 0.2, -0.1, 0.0, 0.4, -0.3, 0.1, 0.2, -0.1, 0.3),
     10: (0.1, 0.2, 0.3, 0.1, 0.7, -0.3, 0.4, -0.1, 0.3, 0.2),
     20: (0.8, 0.7, 0.3, 0.1, 0.7, 0.4, 0.1, 0.3, -0.1, 0.5),
@@ -25,27 +32,37 @@ class Gaussian:
 
     @cached_property
     def covariance(self) -> NDArray[np.float64]:
-        block = np.zeros((5, 5))
+        """Block diagonal, with variances of 1."""
+        upper = np.zeros((_BLOCK_SIZE, _BLOCK_SIZE))
         if self.correlated:
-            block[np.triu_indices(5, 1)] = _BLOCKS.get(self.features, _BLOCKS[10])
-        whole = np.kron(np.eye(-(-self.features // 5)), block + block.T + np.eye(5))
-        return whole[: self.features, : self.features].astype(np.float64)
+            upper[np.triu_indices(_BLOCK_SIZE, 1)] = _CORRELATIONS.get(self.features, _CORRELATIONS[10])
+        block = upper + upper.T + np.eye(_BLOCK_SIZE)
+        block_count = ceil(self.features / _BLOCK_SIZE)
+        block_diagonal = np.kron(np.eye(block_count), block)
+        return block_diagonal[: self.features, : self.features].astype(np.float64)
 
-    # Rounding hides the last bits, in which processors' linear algebra differs.
     @cached_property
     def mean_difference(self) -> NDArray[np.float64]:
+        """In proportion to n, n - 1, ..., 1, and scaled to SQUARED_DISTANCE."""
         direction = np.arange(self.features, 0, -1.0)
-        distance = direction @ np.linalg.solve(self.covariance, direction)
-        return np.round(direction * np.sqrt(SQUARED_DISTANCE / distance), 9)
+        squared_distance = direction @ np.linalg.solve(self.covariance, direction)
+        return np.round(direction * np.sqrt(SQUARED_DISTANCE / squared_distance), _DECIMALS)
 
     @cached_property
-    def _factor(self) -> NDArray[np.float64]:
-        return np.round(np.linalg.cholesky(self.covariance), 9)
+    def _cholesky_factor(self) -> NDArray[np.float64]:
+        return np.round(np.linalg.cholesky(self.covariance), _DECIMALS)
 
     def draw(self, labels: NDArray[np.int32], random: np.random.Generator) -> NDArray[np.float64]:
-        values = noise = random.standard_normal((len(labels), self.features))
+        """(row, feature) values, for labels of 0 and 1."""
+        noise = random.standard_normal((len(labels), self.features))
         if self.correlated:
-            values = noise * self._factor.diagonal()
-            for lag in range(1, min(5, self.features)):  # the factor is banded, and no BLAS call rounds this
-                values[:, lag:] += noise[:, :-lag] * self._factor.diagonal(-lag)
-        return values + labels[:, None] * self.mean_difference
+            noise = self._correlate(noise)
+        return noise + labels[:, None] * self.mean_difference
+
+    def _correlate(self, noise: NDArray[np.float64]) -> NDArray[np.float64]:
+        """`noise @ factor.T`, by the diagonals of the banded factor, since BLAS rounds differently by processor."""
+        factor = self._cholesky_factor
+        correlated = noise * factor.diagonal()
+        for lag in range(1, min(_BLOCK_SIZE, self.features)):
+            correlated[:, lag:] += noise[:, :-lag] * factor.diagonal(-lag)
+        return correlated

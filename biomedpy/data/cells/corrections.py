@@ -1,8 +1,8 @@
-"""What the user says of single columns: `recode`, `missing_in` and `numeric`."""
+"""What the user says of a table's values: `recode`, `missing_in` and `numeric` by column, and `missing` for all."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,52 +19,137 @@ from biomedpy.data.quoting import excerpt
 from biomedpy.data.values.categories import fold
 from biomedpy.data.values.numbers import read_plain
 
+_AFTER_NAME = {"recode": ":", "missing_in": "="}  # what ends the column's name where the option is given as text
+_MAX_NAMED_COLUMNS = 10  # in a note
+
+
+class _Change(NamedTuple):
+    option: str  # "recode" or "missing_in"
+    column: int
+    word: str  # that the file has
+    value: str  # that replaces it, which is empty for a missing value
+
 
 def corrected(cells: Cells, given: Mapping[str, Any], remembered: Mapping[str, Any]) -> Cells:
-    """Words are matched against the file's own cells, so 1=2 and 2=1 swap. The caller's come last, and win."""
-    columns, notes = list(cells.columns), list(cells.notes)
-    for options in remembered, given:
-        for option, column, word, value in _changes(cells, options, options is given):
-            if (rows := _holding(cells, column, cells.parse(column), word)).any():
-                columns[column] = _rewritten(columns[column], rows, value)
-            elif options is given:
-                text = f'`{option}` changes nothing: no cell of "{cells.names[column]}" is {excerpt(word)}.'
-                notes.append(Note("idle-correction", text, column=cells.names[column]))
+    """With the options that a model has `remembered`, where they apply, and then those that the caller has `given`.
+
+    Words are matched against the file's own cells, so 1=2 and 2=1 swap.
+    """
+    columns = list(cells.columns)
+    notes = list(cells.notes)
+    for options, strict in (remembered, False), (given, True):
+        for change in _changes(cells, options, strict):
+            rows = _rows_holding(cells, change.column, cells.parse(change.column), change.word)
+            if rows.any():
+                columns[change.column] = _rewritten(columns[change.column], rows, change.value)
+            elif strict:
+                notes.append(_idle_change(cells, change))
         for name in options.get("numeric", ()):
-            if (found := cells.find(name, "numeric") if options is given else cells.named(name)) is not None:
-                columns[found] = replace(columns[found], forced=True)
+            column = cells.find(name, "numeric") if strict else cells.named(name)
+            if column is not None:
+                columns[column] = replace(columns[column], forced=True)
     return replace(cells, columns=tuple(columns), notes=notes)
 
 
 def with_names(cells: Cells, options: TableOptions) -> TableOptions:
-    """A column's number would mean another column in new cases."""
+    """With the corrected columns given by name. A column's number would mean another column in new cases."""
     missing_in: dict[str, tuple[str, ...]] = {}
     recode: dict[str, dict[str, str]] = {}
-    for option, column, word, value in _changes(cells, options.given(), True):
-        name = cells.names[column]
-        if option == "recode":
-            recode.setdefault(name, {})[word] = value
+    for change in _changes(cells, options.given(), strict=True):
+        name = cells.names[change.column]
+        if change.option == "recode":
+            recode.setdefault(name, {})[change.word] = change.value
         else:
-            missing_in[name] = (*missing_in.get(name, ()), word)
+            missing_in[name] = (*missing_in.get(name, ()), change.word)
     numeric = tuple(cells.names[cells.find(column)] for column in options.numeric)
     return replace(options, numeric=numeric, missing_in=missing_in, recode=recode)
 
 
 def missing_notes(cells: Cells, columns: Sequence[int], label_first: bool = True) -> list[Note]:
     """On the user's words for unknown that these columns never hold, or hold as if they were ordinary values."""
-    holders: dict[str, list[str]] = {word: [] for word in cells.missing}
-    ordinary: dict[str, list[str]] = {word: [] for word in cells.missing}
-    for column in columns if cells.missing else ():
+    if not cells.missing:
+        return []
+    holder_counts = dict.fromkeys(cells.missing, 0)
+    ordinary_in: dict[str, list[str]] = {word: [] for word in cells.missing}
+    for column in columns:
         parsed = cells.parse(column)
-        for word in holders:
-            if (rows := _holding(cells, column, parsed, word)).any():
-                holders[word].append(excerpt(cells.names[column]))
-                is_label = label_first and column == columns[0]
-                if not is_label and (np.abs(parsed.values[~rows] - parsed.values[rows][0]) <= 1).any():
-                    ordinary[word].append(f"{holders[word][-1]} ({counted(rows.sum(), 'row')})")
-    notes = [_idle_missing(word) for word in holders if not holders[word]]
-    notes += [_ordinary_missing(word, found) for word, found in ordinary.items() if found and len(holders[word]) > 1]
+        is_label = label_first and column == columns[0]
+        for word in holder_counts:
+            rows = _rows_holding(cells, column, parsed, word)
+            if not rows.any():
+                continue
+            holder_counts[word] += 1
+            if not is_label and _lies_among_others(parsed.values, rows):
+                ordinary_in[word].append(f"{excerpt(cells.names[column])} ({counted(rows.sum(), 'row')})")
+
+    notes = [_idle_missing(word) for word, count in holder_counts.items() if count == 0]
+    for word, places in ordinary_in.items():
+        if places and holder_counts[word] > 1:  # a word that only one column holds was meant for it
+            notes.append(_ordinary_missing(word, places))
     return notes
+
+
+def _changes(cells: Cells, options: Mapping[str, Any], strict: bool) -> Iterator[_Change]:
+    """Unless `strict`, a column that the cells lack is passed by."""
+    for option, name, word, value in _requests(options):
+        column, bare_word = _find_named(cells, name, word, _AFTER_NAME[option])
+        if column is not None:
+            yield _Change(option, column, bare_word, value)
+        elif strict:
+            yield _Change(option, cells.find(name, f"`{option}`"), word, value)
+
+
+def _requests(options: Mapping[str, Any]) -> Iterator[tuple[str, str, str, str]]:
+    """The option, the column's name, the word and its value."""
+    for name, values in options.get("recode", {}).items():
+        for word, value in values.items():
+            yield "recode", name, word, value
+    for name, words in options.get("missing_in", {}).items():
+        for word in dict.fromkeys(words):
+            yield "missing_in", name, word, ""
+
+
+def _find_named(cells: Cells, name: str, word: str, mark: str) -> tuple[int | None, str]:
+    """The column and the word. A name that holds the mark was split too early, and the word starts with its rest."""
+    while cells.named(name) is None and mark in word:
+        rest_of_name, word = word.split(mark, 1)
+        name += mark + rest_of_name
+    return cells.named(name), word
+
+
+def _rows_holding(cells: Cells, column: int, parsed: Parsed, word: str) -> NDArray[np.bool_]:
+    """The rows that hold this value, in any spelling. A limit such as <5 is not 5."""
+    key = fold(word)
+    rows = cells.columns[column].equals(parsed.values, [key]) & ~parsed.bounded
+    if rows.any():
+        return rows
+    is_number = np.isfinite(read_plain(trimmed([key]))[0])
+    if is_number and not parsed.words.any():  # no spelling could match, and folding every number is slow
+        return rows
+    spelling_of_row, spellings = cells.spellings(column)
+    return np.array([fold(spelling) == key for spelling in spellings])[spelling_of_row]
+
+
+def _rewritten(column: Column, rows: NDArray[np.bool_], value: str) -> Column:
+    spelled = trimmed([value])
+    number = read_plain(spelled)[0]
+    text = pc.if_else(pa.array(rows), spelled[0].as_py(), column.text())
+    stored = np.where(rows, number, np.nan if column.stored is None else column.stored)
+    is_word = bool(value) and np.isnan(number)
+    kind = None if is_word and column.kind == "numeric" else column.kind
+    return replace(column, text=lambda: text, stored=stored, kind=kind)
+
+
+def _lies_among_others(values: NDArray[np.float64], rows: NDArray[np.bool_]) -> bool:
+    """Whether another value is within 1 of these rows', as in a count. A code such as 999 stands apart."""
+    code = values[rows][0]
+    return bool((np.abs(values[~rows] - code) <= 1).any())
+
+
+def _idle_change(cells: Cells, change: _Change) -> Note:
+    name = cells.names[change.column]
+    text = f'`{change.option}` changes nothing: no cell of "{name}" is {excerpt(change.word)}.'
+    return Note("idle-correction", text, column=name)
 
 
 def _idle_missing(word: str) -> Note:
@@ -72,8 +157,8 @@ def _idle_missing(word: str) -> Note:
 
 
 def _ordinary_missing(word: str, places: list[str]) -> Note:
-    listed = ", ".join(places[:10])
-    if len(places) > 10:
+    listed = ", ".join(places[:_MAX_NAMED_COLUMNS])
+    if len(places) > _MAX_NAMED_COLUMNS:
         listed += " and more"
     return Note(
         "missing-among-values",
@@ -81,37 +166,3 @@ def _ordinary_missing(word: str, places: list[str]) -> Note:
         "If it is a true value there, name the columns that you mean with `missing_in`.",
         evidence=f"The value is {excerpt(word)}.",
     )
-
-
-def _holding(cells: Cells, column: int, parsed: Parsed, word: str) -> NDArray[np.bool_]:
-    """The rows that hold this value, in any spelling. A limit such as <5 is not 5."""
-    source, key = cells.columns[column], fold(word)
-    rows = source.equals(parsed.values, [key]) & ~parsed.bounded
-    if rows.any() or (np.isfinite(read_plain(trimmed([key]))[0]) and not parsed.words.any()):  # folding numbers is slow
-        return rows
-    codes, counts = cells.spellings(column)
-    return np.array([fold(spelling) == key for spelling in counts])[codes]
-
-
-def _changes(cells: Cells, options: Mapping[str, Any], strict: bool) -> Iterator[tuple[str, int, str, str]]:
-    """The option, the column, the word and its value. Unless `strict`, a column that the cells lack is passed by."""
-    gaps = {name: dict.fromkeys(words, "") for name, words in options.get("missing_in", {}).items()}
-    for option, mark, by_name in ("recode", ":", options.get("recode", {})), ("missing_in", "=", gaps):
-        for name, values in by_name.items():
-            for word, value in values.items():
-                whole, rest = name, word
-                while cells.named(whole) is None and mark in rest:  # the column's name may hold the mark too
-                    more, rest = rest.split(mark, 1)
-                    whole += mark + more
-                if (column := cells.named(whole)) is not None:
-                    yield option, column, rest, value
-                elif strict:
-                    yield option, cells.find(name, f"`{option}`"), word, value
-
-
-def _rewritten(column: Column, rows: NDArray[np.bool_], value: str) -> Column:
-    spelled = trimmed([value])
-    text, number = pc.if_else(pa.array(rows), spelled[0].as_py(), column.text()), read_plain(spelled)[0]
-    stored = np.where(rows, number, np.nan if column.stored is None else column.stored)
-    kind = None if column.kind == "numeric" and value and np.isnan(number) else column.kind
-    return replace(column, text=lambda: text, stored=stored, kind=kind)

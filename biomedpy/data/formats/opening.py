@@ -1,48 +1,89 @@
 """Chooses a file's reader. The content decides, not the suffix."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Literal
 
 import pandas as pd
 
 from biomedpy.data.formats.arff import is_arff, read_arff
-from biomedpy.data.formats.decoding import ASSUMED, only_member, read_utf8
-from biomedpy.data.formats.delimited import read_delimited
+from biomedpy.data.formats.compression import ZIP_SIGNATURE, only_member
+from biomedpy.data.formats.decoding import read_utf8
+from biomedpy.data.formats.delimited.reader import read_delimited
 from biomedpy.data.formats.frame import frame_columns
 from biomedpy.data.formats.limits import FORMATS
-from biomedpy.data.formats.raw_cells import RawCells, Typed
-from biomedpy.data.formats.statistical import read_statistical, statistical_kind
+from biomedpy.data.formats.raw_cells import RawCells, TypedColumns
+from biomedpy.data.formats.statistical import read_statistical, statistical_format
 from biomedpy.data.quoting import beside_refusals
 from biomedpy.errors import InputError
 
 Kind = Literal["a DataFrame", "Parquet", "a workbook", "a statistical file", "ARFF", "delimited text"]
 
+_APPLIES_TO: dict[str, tuple[Kind, ...]] = {
+    "encoding": ("delimited text", "ARFF", "a statistical file"),
+    "header": ("delimited text", "a workbook", "a DataFrame"),
+    "sheet": ("a workbook",),
+}
+_SIGNATURE_BYTES = 64  # at a file's start, which show its format
+_XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"  # also of any workbook that has a password
+
 
 def open_table(
     source: Path | pd.DataFrame, sheet: str | None, expect: Sequence[str], encoding: str | None, transpose: bool
-) -> tuple[Kind, RawCells | Typed]:
+) -> tuple[Kind, RawCells | TypedColumns]:
+    """The kind of source, as messages call it, and its cells. Columns' names in `expect` help to choose a sheet."""
     if isinstance(source, pd.DataFrame):
-        return "a DataFrame", frame_columns("DataFrame", source, transpose)
+        return "a DataFrame", frame_columns("DataFrame", source, index_first=transpose)
     try:
-        if source.exists() and not source.is_file():
-            raise InputError(f"{source}: this is a folder or a device, not a table. {FORMATS}")
-        with source.open("rb") as file:
-            start = file.read(64)
-        if start[:5] == b"PAR1\x15" or (start[:4] == b"PAR1" and source.suffix.lower() == ".parquet"):
+        start = _first_bytes(source)
+        if _is_parquet(source, start):
             from biomedpy.data.formats.parquet import read_parquet
 
-            return "Parquet", frame_columns(str(source), read_parquet(source), transpose)
-        if start[:4] == b"\xd0\xcf\x11\xe0" or (start[:4] == b"PK\x03\x04" and not only_member(source)):
+            return "Parquet", frame_columns(str(source), read_parquet(source), index_first=transpose)
+        if _is_workbook(source, start):
             from biomedpy.data.formats.workbook import read_workbook
 
             return "a workbook", read_workbook(source, sheet, expect)
-        if kind := statistical_kind(start):
-            return "a statistical file", read_statistical(source, kind, encoding)
-        text, assumed = read_utf8(source, start, encoding)
+        file_format = statistical_format(start)
+        if file_format is not None:
+            return "a statistical file", read_statistical(source, file_format, encoding)
+        return _open_text(source, start, encoding)
     except OSError as error:
         raise InputError(f"{source}: {error.strerror}. Check the path and its permissions.") from None
-    with beside_refusals(notes := [ASSUMED] * assumed):
-        grid = (read_arff if is_arff(text) else read_delimited)(str(source), text)
-    grid.notes += notes
-    return "delimited text" if grid.declared is None else "ARFF", grid
+
+
+def check_options_apply(source: str, kind: Kind, given: Collection[str], header: bool) -> None:
+    """Refuses an option among those `given` that means nothing for this kind of source."""
+    for option, kinds in _APPLIES_TO.items():
+        if option not in given or kind in kinds:
+            continue
+        if option != "header":
+            raise InputError(f"{source}: `{option}` does not apply to {kind}. Leave it out.")
+        if not header:  # these kinds always have one, so only its denial is wrong
+            raise InputError(f"{source}: `header=False` does not apply to {kind}. Leave it out.")
+
+
+def _first_bytes(path: Path) -> bytes:
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path}: this is a folder or a device, not a table. {FORMATS}")
+    with path.open("rb") as file:
+        return file.read(_SIGNATURE_BYTES)
+
+
+def _is_parquet(path: Path, start: bytes) -> bool:
+    """PAR1 is also a gene, which may name a text file's first column. So the next byte or the suffix has to agree."""
+    return start.startswith(b"PAR1\x15") or (start.startswith(b"PAR1") and path.suffix.lower() == ".parquet")
+
+
+def _is_workbook(path: Path, start: bytes) -> bool:
+    """A zip archive of one file is compressed text."""
+    return start.startswith(_XLS_SIGNATURE) or (start.startswith(ZIP_SIGNATURE) and not only_member(path))
+
+
+def _open_text(path: Path, start: bytes, encoding: str | None) -> tuple[Kind, RawCells]:
+    text, caveats = read_utf8(path, start, encoding)
+    with beside_refusals(caveats):
+        grid = read_arff(str(path), text) if is_arff(text) else read_delimited(str(path), text)
+    grid.notes += caveats
+    grid.caveats = caveats
+    return ("ARFF" if grid.has_declared_header else "delimited text"), grid

@@ -10,35 +10,50 @@ import pyarrow.parquet as pq
 from biomedpy.data.formats.limits import check_bytes, check_size
 from biomedpy.errors import InputError
 
+_DAMAGE = (pa.ArrowException, OSError, ValueError, TypeError, LookupError)  # the last three from pandas's metadata
+
 
 def read_parquet(path: Path) -> pd.DataFrame:
     try:
         with pq.ParquetFile(path) as file:
-            about = file.metadata
-            check_size(str(path), about.num_rows, about.num_columns)
-            check_bytes(str(path), sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups)))
-            for column in file.schema_arrow:
-                if pa.types.is_nested(column.type):
-                    raise InputError(f'{path}: column "{column.name}" holds lists or records. Give each part a column.')
-            _check_text(path, [each.name for each in file.schema if each.physical_type == "BYTE_ARRAY"])
+            _check_metadata(path, file)
+            _check_unpacked_text(path, file)
             table = file.read()
             table.validate(full=True)
-            for at, column in enumerate(table.schema):
-                if pa.types.is_date(column.type):  # Python's dates end in 9999
-                    table = table.set_column(at, column.name, table[at].cast(pa.string()))
-            return table.to_pandas(integer_object_nulls=True)
-    except InputError:
+            return _with_dates_as_text(table).to_pandas(integer_object_nulls=True)
+    except InputError:  # which is a ValueError too
         raise
-    except (pa.ArrowException, OSError, ValueError, TypeError, LookupError) as error:  # the last three: pandas's notes
+    except _DAMAGE as error:
         cause = " ".join(str(error).split())
         raise InputError(f"{path}: the Parquet file is damaged ({cause}). Export it again.") from None
 
 
-def _check_text(path: Path, columns: list[str]) -> None:
-    """A long text is stored once, however many cells repeat it."""
-    with pq.ParquetFile(path, read_dictionary=columns) as file:
-        chunks = [each for column in file.read(columns).columns for each in column.chunks]
-    lengths = (
-        pc.binary_length(each.dictionary).take(each.indices) for each in chunks if pa.types.is_dictionary(each.type)
-    )
-    check_bytes(str(path), sum(pc.sum(each, min_count=0).as_py() for each in lengths))
+def _check_metadata(path: Path, file: pq.ParquetFile) -> None:
+    metadata = file.metadata
+    check_size(str(path), metadata.num_rows, metadata.num_columns)
+    row_groups = (metadata.row_group(number) for number in range(metadata.num_row_groups))
+    check_bytes(str(path), sum(group.total_byte_size for group in row_groups))
+    for column in file.schema_arrow:
+        if pa.types.is_nested(column.type):
+            raise InputError(f'{path}: column "{column.name}" holds lists or records. Give each part a column.')
+
+
+def _check_unpacked_text(path: Path, file: pq.ParquetFile) -> None:
+    """A long text is stored once, however many cells repeat it. So it is measured while it is still a dictionary."""
+    names = [column.name for column in file.schema if column.physical_type == "BYTE_ARRAY"]
+    with pq.ParquetFile(path, read_dictionary=names) as encoded:
+        chunks = [chunk for column in encoded.read(names).columns for chunk in column.chunks]
+    size = 0
+    for chunk in chunks:
+        if pa.types.is_dictionary(chunk.type):
+            cell_sizes = pc.binary_length(chunk.dictionary).take(chunk.indices)
+            size += pc.sum(cell_sizes, min_count=0).as_py()
+    check_bytes(str(path), size)
+
+
+def _with_dates_as_text(table: pa.Table) -> pa.Table:
+    """Python's dates end in the year 9999, and Parquet's do not."""
+    for position, column in enumerate(table.schema):
+        if pa.types.is_date(column.type):
+            table = table.set_column(position, column.name, table[position].cast(pa.string()))
+    return table

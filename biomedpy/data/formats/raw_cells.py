@@ -1,10 +1,14 @@
-"""A file's cells, before anyone has decided which row is the header or what a column means."""
+"""What a format's reader returns: cells as they lie, before anyone has decided what a row or a column means.
+
+Text and workbooks give `RawCells`, a grid whose header is still to be found. Formats with names and types of their
+own give `TypedColumns`.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,12 +19,22 @@ from biomedpy._utils.notes import Note
 from biomedpy.data.formats.limits import check_size
 from biomedpy.data.values.numbers import read_plain
 
+Rows: TypeAlias = NDArray[np.int64]  # positions in a grid, from 0
+
+# With the no-break, thin, ideographic and zero-width spaces, the byte-order mark and DOS's end of file.
 BLANKS = " \t\r\n\v\f\u00a0\u2009\u202f\u3000\u200b\ufeff\x1a"
-_CHUNK = 100_000  # cells held as Python strings at one time
+_CHUNK_CELLS = 100_000  # held as Python strings at one time
+_SAMPLE_ROWS = 20  # that show which columns are numeric
 _NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?")
 
 
+def looks_like_number(cell: str) -> bool:
+    """With any decimal mark. This tells names from data, and `values.numbers` finds the value."""
+    return _NUMBER.fullmatch(cell) is not None
+
+
 def numbers_in(cells: Sequence[str]) -> list[bool]:
+    """Which of the cells look like numbers."""
     return [bool(_NUMBER.fullmatch(cell)) for cell in cells]
 
 
@@ -39,23 +53,29 @@ class Column:
     forced: bool = False  # the user lists it under `numeric`
     precision: type = np.float64  # of `stored` in the source
 
+    def take(self, rows: Rows) -> "Column":
+        stored = None if self.stored is None else self.stored[rows]
+        return replace(self, text=lambda: self.text().take(rows), stored=stored)
+
     def equals(self, values: NDArray[np.float64], words: Sequence[str]) -> NDArray[np.bool_]:
         """Which of its values are among these numbers, at its own precision: float32's 999.9 is not float64's."""
         with np.errstate(over="ignore"):
             return np.isin(values, read_plain(trimmed(words)).astype(self.precision))
 
 
-class Typed(NamedTuple):
+class TypedColumns(NamedTuple):
     """The columns of a format that has names and types of its own."""
 
     source: str
-    rows: int
+    row_count: int
     columns: list[Column]
     notes: list[Note]
 
     def as_grid(self) -> "RawCells":
-        rows = zip(*([column.heading, *column.text().to_pylist()] for column in self.columns), strict=True)
-        return collect(self.source, enumerate(rows, 1))
+        """As text, with the names in the first row."""
+        columns = ([column.heading, *column.text().to_pylist()] for column in self.columns)
+        rows = zip(*columns, strict=True)
+        return grid_from_rows(self.source, enumerate(rows, 1))
 
 
 @dataclass
@@ -73,72 +93,112 @@ class RawCells:
     stored: NDArray[np.float64] | None = None  # like `text`: what a workbook holds as a number, else NaN
     merged_lines: Sequence[int] = ()  # of a workbook: where a cell continues the one above
     notes: list[Note] = field(default_factory=list)
-    declared: dict[int, list[str]] | None = None  # of ARFF, whose header is certain: the nominal columns' levels
-    quoted: bool = False  # whether the last row starts with a quote
-    turned: bool = False  # whether its rows are the file's columns
+    caveats: tuple[Note, ...] = ()  # those of `notes` that are assumptions, and may be a refusal's true cause
+    declared_levels: dict[int, list[str]] | None = None  # of ARFF's nominal columns; None in any other format
+    rows_are_quoted: bool = False  # whether a row well below the header starts with a quote
+    is_transposed: bool = False  # whether its rows are the file's columns
 
-    def row(self, row: int) -> list[str]:
-        return self.text.take(self.index[row]).to_pylist()
+    @property
+    def height(self) -> int:
+        return len(self.lines)
 
-    def column(self, rows: NDArray[np.int64], column: int) -> pa.Array:
-        return self.text.take(self.index[rows, column])
+    @property
+    def width(self) -> int:
+        """Of the widest row."""
+        return self.index.shape[1]
 
-    def columns(self, rows: NDArray[np.int64], width: int) -> Iterator[Column]:
-        """Without headings. Where a column's cells lie together, its text is no copy."""
-        for cells in (self.index[:, at][rows] for at in range(width)):
-            together = cells[-1] - cells[0] + 1 == len(cells) and (np.diff(cells) == 1).all()
-            text = partial(self.text.slice, cells[0], len(cells)) if together else partial(self.text.take, cells)
-            yield Column("", text, None if self.stored is None else self.stored[cells])
-
-    def has_numbers(self, row: int) -> bool:
-        return any(map(_NUMBER.fullmatch, self.row(row)))
-
-    def numeric_columns(self, rows: NDArray[np.int64]) -> list[int]:
-        """Going by the first of these rows."""
-        sample = np.array([numbers_in(self.row(row)) for row in rows[:20]])
-        return np.flatnonzero(2 * sample.sum(axis=0) > len(sample)).tolist()
-
-    def holds(self, rows: NDArray[np.int64], column: int, cell: str) -> bool:
-        return bool(pc.any(pc.equal(self.column(rows, column), cell)).as_py())
-
-    def are_distinct(self, rows: NDArray[np.int64], column: int) -> bool:
-        return len(self.column(rows, column).unique()) == len(rows)
+    @property
+    def has_declared_header(self) -> bool:
+        """Then the first row certainly holds the names."""
+        return self.declared_levels is not None
 
     @property
     def unit(self) -> str:
-        return "column" if self.turned else "line" if self.separator else "row"
+        """What `lines` counts."""
+        if self.is_transposed:
+            return "column"
+        return "line" if self.separator else "row"
 
     def place(self, row: int) -> str:
         return f"{self.source}, {self.unit} {self.lines[row]}"
 
+    def row(self, row: int) -> list[str]:
+        return self.text.take(self.index[row]).to_pylist()
 
-def collect(source: str, rows: Iterable[tuple[int, Sequence[str]]]) -> RawCells:
-    """From each row's line number and cells."""
-    chunks, numbers, counts, widest = [], [], [], 1
+    def column(self, rows: Rows, column: int) -> pa.Array:
+        return self.text.take(self.index[rows, column])
+
+    def columns(self, rows: Rows, headings: Sequence[str]) -> Iterator[Column]:
+        """The first columns, one for each heading."""
+        for column, heading in enumerate(headings):
+            cells = self.index[:, column][rows]
+            if _are_consecutive(cells):  # a slice is no copy
+                text = partial(self.text.slice, cells[0], len(cells))
+            else:
+                text = partial(self.text.take, cells)
+            stored = None if self.stored is None else self.stored[cells]
+            yield Column(heading, text, stored)
+
+    def first_filled(self, row: int) -> int:
+        """The column of the row's first cell that is not empty."""
+        return int(self.filled[row].argmax())
+
+    def has_numbers(self, row: int) -> bool:
+        return any(map(_NUMBER.fullmatch, self.row(row)))
+
+    def numeric_columns(self, rows: Rows) -> list[int]:
+        """Those where most of the first of these rows hold a number."""
+        sample = np.array([numbers_in(self.row(row)) for row in rows[:_SAMPLE_ROWS]])
+        return np.flatnonzero(sample.sum(axis=0) > len(sample) / 2).tolist()
+
+    def holds(self, rows: Rows, column: int, cell: str) -> bool:
+        """Whether any of these rows has that text in the column."""
+        return bool(pc.any(pc.equal(self.column(rows, column), cell)).as_py())
+
+    def are_distinct(self, rows: Rows, column: int) -> bool:
+        return len(self.column(rows, column).unique()) == len(rows)
+
+
+def _are_consecutive(positions: NDArray[np.int32]) -> bool:
+    span = positions[-1] - positions[0] + 1  # quick, and settles most cases
+    return bool(span == len(positions) and (np.diff(positions) == 1).all())
+
+
+def grid_from_rows(source: str, rows: Iterable[tuple[int, Sequence[str]]]) -> RawCells:
+    """From each row's line number and cells. A table past the limits is refused before all of it is held."""
+    chunks: list[pa.Array] = []
     pending: list[str] = []
+    lines: list[int] = []
+    cell_counts: list[int] = []
+    widest = 1
     for line, cells in rows:
         pending.extend(cells)
-        numbers.append(line)
-        counts.append(len(cells))
+        lines.append(line)
+        cell_counts.append(len(cells))
         widest = max(widest, len(cells))
-        if len(pending) >= _CHUNK:
-            check_size(source, len(counts), widest)
+        if len(pending) >= _CHUNK_CELLS:
+            check_size(source, len(lines), widest)
             chunks.append(trimmed(pending))
             pending.clear()
-    text = pa.concat_arrays([*chunks, trimmed([*pending, ""])])
-    del chunks
-    check_size(source, len(counts), widest)
-    widths, across = np.array(counts, dtype=np.int64), np.arange(widest, dtype=np.int32)
-    index = (widths.cumsum() - widths).astype(np.int32)[:, None] + across
-    index[across >= widths[:, None]] = len(text) - 1
-    return laid_out(source, text, index, np.array(numbers, dtype=np.int64), widths)
+    text = pa.concat_arrays([*chunks, trimmed([*pending, ""])])  # the closing empty cell pads the short rows
+    del chunks  # half of the memory in use
+    check_size(source, len(lines), widest)
+
+    widths = np.array(cell_counts, dtype=np.int64)
+    row_starts = (widths.cumsum() - widths).astype(np.int32)
+    columns = np.arange(widest, dtype=np.int32)
+    index = row_starts[:, None] + columns
+    index[columns >= widths[:, None]] = len(text) - 1
+    return grid_from_index(source, text, index, np.array(lines, dtype=np.int64), widths)
 
 
-def laid_out(
+def grid_from_index(
     source: str, text: pa.Array, index: NDArray[np.int32], lines: NDArray[np.int64], widths: NDArray[np.int64]
 ) -> RawCells:
-    """`text` ends in an empty cell."""
-    filled = (pc.binary_length(text).to_numpy() > 0)[index]
-    used = filled.any(axis=1)
-    kept = slice(None) if used.all() else used
-    return RawCells(source, text, index[kept], filled[kept], lines[kept], widths[kept], lines[~used & (widths > 1)])
+    """Leaves out the empty rows. The arguments are fields of `RawCells`, and `text` ends in an empty cell."""
+    is_filled = pc.binary_length(text).to_numpy() > 0
+    filled = is_filled[index]
+    is_used = filled.any(axis=1)
+    blank_lines = lines[~is_used & (widths > 1)]
+    kept = slice(None) if is_used.all() else is_used  # a slice is no copy
+    return RawCells(source, text, index[kept], filled[kept], lines[kept], widths[kept], blank_lines)

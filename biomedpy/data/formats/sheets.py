@@ -1,4 +1,4 @@
-"""A workbook's sheet, through calamine. This runs in a child process, so it imports little."""
+"""Chooses and reads a workbook's sheet, through calamine. This runs in a child process, so it imports little."""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from biomedpy._utils.notes import Note, Severity
 from biomedpy.data.formats.errors import SheetNeededError
@@ -26,46 +26,78 @@ def read_sheet(path: Path, sheet: str | None, expect: Sequence[str]) -> Sheet:
         name, notes = _choose_sheet(path, book, sheet, expect)
         cells = book.get_sheet_by_name(name)
         source = f"{path}, sheet {name}" if len(book.sheet_names) > 1 else str(path)
-    check_size(source, *(last + 1 for last in cells.end or (0, 0)))
+    last_row, last_column = cells.end or (0, 0)
+    check_size(source, last_row + 1, last_column + 1)
     rows = cells.to_python(skip_empty_area=False)
     check_bytes(source, sum(len(cell) for row in rows for cell in row if type(cell) is str))
-    merged = [top + 2 for (top, _), (bottom, _) in cells.merged_cell_ranges or [] if bottom > top]
-    return Sheet(source, rows, merged, notes)
+    return Sheet(source, rows, _merged_lines(cells), notes)
+
+
+def _merged_lines(cells: CalamineSheet) -> list[int]:
+    """The second row of each merged range that has one. Calamine counts rows from 0, and a spreadsheet from 1."""
+    ranges = cells.merged_cell_ranges or []
+    return [top + 2 for (top, _), (bottom, _) in ranges if bottom > top]
 
 
 def _choose_sheet(
     path: Path, book: CalamineWorkbook, sheet: str | None, expect: Sequence[str]
 ) -> tuple[str, list[Note]]:
-    if not (names := book.sheet_names):
+    names = book.sheet_names
+    if not names:
         raise InputError(f"{path}: the workbook has no sheet, so this is not a table.")
     if sheet is not None:
-        for name in names:
-            if name.strip().casefold() == sheet.strip().casefold():
-                return name, []
-        if re.fullmatch(r"[0-9]{1,4}", sheet) and 1 <= int(sheet) <= len(names):
-            return names[int(sheet) - 1], []
-        raise InputError(f'{path}: there is no sheet "{sheet}". {suggest(sheet, names)}')
+        return _named_sheet(path, names, sheet), []
     if len(names) == 1:
         return names[0], []
+    return _likeliest_sheet(path, book, expect)
 
-    wanted = {name.casefold() for name in expect}
-    used, fitting = [], []
-    for about in book.sheets_metadata:
-        if about.typ != SheetTypeEnum.WorkSheet or about.visible != SheetVisibleEnum.Visible:
-            continue
-        if (cells := book.get_sheet_by_name(about.name)).height:
-            used.append(about.name)
-            # A codebook lists the names too, but down a column that has other words above them.
-            top = (
-                {str(cell).removesuffix(".0").strip().casefold() for cell in row} - {""} for row in cells.iter_rows()
-            )
-            header = next((row for row in islice(top, HEADER_WINDOW) if 2 * len(row) > cells.width), set())
-            if wanted and wanted <= header:
-                fitting.append(about.name)
-    if len(used) <= 1:
-        return (used or names)[0], []
-    if len(fitting) == 1:
-        others = ", ".join(name for name in used if name != fitting[0])
-        text = f'Read sheet "{fitting[0]}", and not {others}. Set `sheet` to read another.'
-        return fitting[0], [Note("chosen-sheet", text, Severity.ACTION)]
-    raise SheetNeededError(f"{path}: several sheets hold data: {', '.join(used)}. Choose one with `sheet`.")
+
+def _named_sheet(path: Path, names: list[str], sheet: str) -> str:
+    """By its name in any case, or by its number from 1."""
+    for name in names:
+        if name.strip().casefold() == sheet.strip().casefold():
+            return name
+    if re.fullmatch(r"[0-9]{1,4}", sheet) and 1 <= int(sheet) <= len(names):
+        return names[int(sheet) - 1]
+    raise InputError(f'{path}: there is no sheet "{sheet}". {suggest(sheet, names)}')
+
+
+def _likeliest_sheet(path: Path, book: CalamineWorkbook, expect: Sequence[str]) -> tuple[str, list[Note]]:
+    """The only one that holds data, or else the only one whose header has the expected names."""
+    expected = {name.casefold() for name in expect}
+    with_data = []
+    with_names = []
+    for name in _visible_worksheets(book):
+        cells = book.get_sheet_by_name(name)
+        if cells.height:
+            with_data.append(name)
+            if expected and expected <= _header(cells):
+                with_names.append(name)
+
+    if not with_data:
+        return book.sheet_names[0], []
+    if len(with_data) == 1:
+        return with_data[0], []
+    if len(with_names) != 1:
+        raise SheetNeededError(f"{path}: several sheets hold data: {', '.join(with_data)}. Choose one with `sheet`.")
+    chosen = with_names[0]
+    others = ", ".join(name for name in with_data if name != chosen)
+    text = f'Read sheet "{chosen}", and not {others}. Set `sheet` to read another.'
+    return chosen, [Note("chosen-sheet", text, Severity.ACTION)]
+
+
+def _visible_worksheets(book: CalamineWorkbook) -> list[str]:
+    return [
+        sheet.name
+        for sheet in book.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+    ]
+
+
+def _header(cells: CalamineSheet) -> set[str]:
+    """The words of the first row that is mostly filled. A codebook lists the names too, but further down."""
+    for row in islice(cells.iter_rows(), HEADER_WINDOW):
+        words = {str(cell).removesuffix(".0").strip().casefold() for cell in row} - {""}
+        if len(words) > cells.width / 2:
+            return words
+    return set()

@@ -1,156 +1,139 @@
-"""Finds the header in a grid, and the columns' names in it: on one row or two, or one short of R's row names."""
+"""Reads the columns' names from a header of one row or two, and counts the rows of units below it."""
 
-import re
-from collections import Counter
 from collections.abc import Sequence
-from itertools import groupby, pairwise
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from biomedpy._utils.notes import Note, Severity
-from biomedpy.data.formats.limits import HEADER_WINDOW
-from biomedpy.data.formats.raw_cells import RawCells, numbers_in
-from biomedpy.data.quoting import excerpt
-from biomedpy.data.values.categories import fold, missing_words
-from biomedpy.data.values.column_names import IDENTIFIER, is_named
-from biomedpy.errors import InputError
+from biomedpy.data.formats.raw_cells import RawCells, Rows, numbers_in
+from biomedpy.data.quoting import name_lines
+from biomedpy.data.values.categories import fold, means_missing
 
-_ABSENT = missing_words(())
-
-Rows = NDArray[np.int64]
+SAMPLE_COLUMNS = 50  # that are searched for a word, since each search reads a whole column
+_MAX_DESCRIPTION_ROWS = 5
+_MIN_ROWS_FOR_DESCRIPTIONS = 5  # fewer cannot show that a row is unlike the others
 
 
-def full_rows(counts: Rows) -> tuple[list[int], float]:
-    """The rows near the top that are no titles, which fill few cells, and how many cells a row usually fills."""
-    window = range(min(HEADER_WINDOW, len(counts)))
-    usual = float(np.median(counts[: 4 * HEADER_WINDOW][len(window) // 2 :]))
-    return [row for row in window if 2 * counts[row] > usual] or [0], usual
+class Header(NamedTuple):
+    names: list[str]
+    aliases: list[list[str]]  # the other ways to read a header of two rows. A column answers to any of them
+    start: int  # its first row
+    stop: int  # the row after its last
+
+    @property
+    def rows(self) -> Rows:
+        return np.arange(self.start, self.stop)
 
 
-def first_row(grid: RawCells, counts: Rows, header: bool, expect: Sequence[str]) -> int:
-    """A header fills most cells, and holds the names that the caller expects."""
-    window, (full, usual) = range(min(HEADER_WINDOW, len(counts))), full_rows(counts)
-    if not header:
-        return next(row for row in window if row >= full[0] or grid.has_numbers(row))
-    top = full[0]
-    if wanted := {fold(name) for name in expect if not numbers_in([name])[0]}:
-        worded = [row for row in full if row == top or not grid.has_numbers(row)]
-        holders = [row for row in worded if wanted <= set(map(fold, grid.row(row)))]
-        # In several lower rows, or beside numbers, the word is a patient's value and not a name.
-        if top in holders or len(holders) == 1:
-            return max(holders, key=lambda row: counts[row])
-    # A longer title, or headings over groups of columns, has a fuller row of words below it.
-    for row in range(top + 1, len(window) - 1):
-        if counts[row] > counts[top] and not grid.has_numbers(row) and grid.has_numbers(row + 1):
-            top = row
-        elif counts[row] >= usual:
-            break
-    return top
+def read_header(grid: RawCells, top: int, expect: Sequence[str]) -> Header:
+    """The names in row `top`, joined with the row below or above if the two make one header."""
+    names = grid.row(top)
+    one_row = Header(names, aliases=[], start=top, stop=top + 1)
+    if grid.has_declared_header:
+        return one_row
+
+    with_row_below = _joined_names(grid, upper=top)
+    if with_row_below:
+        return _two_rows(grid, top, with_row_below, names)
+    with_row_above = _joined_names(grid, upper=top - 1)
+    if not with_row_above:
+        return one_row
+    if _needs_upper_row(names, with_row_above, expect):
+        return _two_rows(grid, top - 1, with_row_above, names)
+    return one_row._replace(aliases=[with_row_above, grid.row(top - 1)])
 
 
-def make_room_for_row_names(grid: RawCells, top: int) -> None:
-    """R's write.table leaves the row names out of its header. A file that merely lacks a name must not be shifted."""
-    rows, width = top + 1 + np.flatnonzero(grid.widths[top + 1 :] > 1), grid.widths[top]  # a remark has one cell
-    if not (grid.separator and len(rows) > 1 and (grid.widths[rows] == width + 1).all()):
-        return
-    if not (grid.filled[top, :width].all() and grid.filled[rows, width].any() and grid.are_distinct(rows, 0)):
-        return
-    names = grid.column(rows[:100], 0).to_pylist()
-    is_counter = names == [str(number + 1) for number in range(len(names))]
-    are_words = grid.separator in "\t " and not any(numbers_in(names))
-    has_own_name = is_named(IDENTIFIER, grid.row(top)[0]) and not grid.are_distinct(rows, 1)
-    if (grid.quoted or is_counter or are_words) and not has_own_name:
-        grid.index[top], grid.filled[top] = np.roll(grid.index[top], 1), np.roll(grid.filled[top], 1)
-        grid.widths[top] += 1
-        text = "The header is one name short, so each row's first cell is taken for R's row name."
-        grid.notes.append(Note("row-names", text, Severity.ACTION))
+def count_description_rows(grid: RawCells, rows: Rows) -> int:
+    """How many of the first rows hold units, or a survey's questions."""
+    count = 0
+    while count < _MAX_DESCRIPTION_ROWS and _starts_with_descriptions(grid, rows[count:]):
+        count += 1
+    return count
 
 
-def joined_names(grid: RawCells, upper: int) -> list[str] | None:
+def _two_rows(grid: RawCells, upper: int, joined: list[str], unjoined: list[str]) -> Header:
+    text = f"The columns' names join {name_lines(grid.unit, grid.lines[upper : upper + 2])}."
+    grid.notes.append(Note("joined-header", text, Severity.ACTION))
+    return Header(joined, aliases=[unjoined, grid.row(upper), grid.row(upper + 1)], start=upper, stop=upper + 2)
+
+
+def _joined_names(grid: RawCells, upper: int) -> list[str] | None:
     """If this row has headings over several columns, and the next tells those apart: Baseline CRP, Baseline ESR."""
-    rows = np.arange(upper + 2, len(grid.lines))
-    if upper < 0 or len(rows) < 2:
+    data_rows = np.arange(upper + 2, grid.height)
+    if upper < 0 or len(data_rows) < 2:
         return None
-    above, below = grid.row(upper), grid.row(upper + 1)
-    for at in range(1, len(above)):
-        above[at] = above[at] or (above[at - 1] if below[at] and below[at - 1] else "")
-    spans = [list(span) for name, span in groupby(range(len(above)), above.__getitem__) if name]
-    shared = {at for span in spans if len({below[at] for at in span} - {""}) == len(span) > 1 for at in span}
-    if not shared:
+    subheadings = grid.row(upper + 1)
+    headings = _spread_headings(grid.row(upper), subheadings)
+    grouped = _grouped_columns(headings, subheadings)
+    if not grouped:
         return None
-    is_number, alone = numbers_in(below), [at for at, name in enumerate(above) if name and at not in shared]
-    are_words = not any(is_number) and any(
-        fold(below[at]) not in _ABSENT and not grid.holds(rows, at, below[at])
-        for at in sorted(shared.intersection(grid.numeric_columns(rows)))[:50]
-    )
-    if not (are_words or (alone and not any(below[at] for at in alone))):
+
+    # The lower row may be the first patient. It is not if it has words over numbers, or is empty outside the groups.
+    lone = [column for column, heading in enumerate(headings) if heading and column not in grouped]
+    is_empty_elsewhere = bool(lone) and not any(subheadings[column] for column in lone)
+    if not (is_empty_elsewhere or _has_words_over_numbers(grid, subheadings, grouped, data_rows)):
         return None
-    return [f"{name} {below[at]}" if at in shared else name or below[at] for at, name in enumerate(above)]
+    return [
+        f"{heading} {subheading}" if column in grouped else heading or subheading
+        for column, (heading, subheading) in enumerate(zip(headings, subheadings, strict=True))
+    ]
 
 
-def needs_upper_row(names: list[str], joined: list[str], expect: Sequence[str]) -> bool:
-    """Whether the row above a header is part of it, and no title: it tells names apart, or holds an expected one."""
-    repeats = [len(used := [name for name in row if name]) - len(set(used)) for row in (names, joined)]
-    wanted = set(map(fold, expect))
-    return repeats[0] > repeats[1] or len(wanted - set(map(fold, names))) > len(wanted - set(map(fold, joined)))
+def _spread_headings(headings: list[str], subheadings: list[str]) -> list[str]:
+    """A merged cell has its text in its first column alone. It reaches right as far as the subheadings run on."""
+    spread = headings.copy()
+    for column in range(1, len(spread)):
+        if not spread[column] and subheadings[column] and subheadings[column - 1]:
+            spread[column] = spread[column - 1]
+    return spread
 
 
-def starts_with_units(grid: RawCells, rows: Rows) -> bool:
-    """Whether the first row has no number, and words of its own above most of the numeric columns."""
-    if len(rows) < 5 or grid.has_numbers(rows[0]):
+def _grouped_columns(headings: list[str], subheadings: list[str]) -> set[int]:
+    """Those in a run of several under one heading, where each has a subheading of its own."""
+    grouped: set[int] = set()
+    for heading, run in groupby(range(len(headings)), key=lambda column: headings[column]):
+        columns = list(run)
+        different_subheadings = {subheadings[column] for column in columns} - {""}
+        if heading and len(columns) > 1 and len(different_subheadings) == len(columns):
+            grouped.update(columns)
+    return grouped
+
+
+def _has_words_over_numbers(grid: RawCells, cells: list[str], columns: set[int], data_rows: Rows) -> bool:
+    if any(numbers_in(cells)):
         return False
-    first, numeric = grid.row(rows[0]), grid.numeric_columns(rows[1:])[:50]
-    worded = [at for at in numeric if fold(first[at]) not in _ABSENT and not grid.holds(rows[1:], at, first[at])]
-    return len(worded) > 1 and 2 * len(worded) >= len(numeric)
+    numeric = sorted(columns.intersection(grid.numeric_columns(data_rows)))
+    return any(_is_new_word(grid, cells[column], data_rows, column) for column in numeric[:SAMPLE_COLUMNS])
 
 
-def check_upright(grid: RawCells, expect: Sequence[str]) -> None:
-    """Refuses a table whose expected names run down its first column, each beside its values."""
-    if not expect or len(grid.lines) > 100_000 or grid.index.shape[1] < 5:
-        return
-    rows = np.arange(len(grid.lines))
-    column = grid.column(rows, int(grid.filled[-1].argmax()))
-    if len(column.unique()) < 0.8 * len(rows) or sum(numbers_in(column[:100].to_pylist())) > min(len(rows), 100) / 2:
-        return
-    names, wanted = list(map(fold, column.to_pylist())), set(map(fold, expect))
-    if wanted <= set(names):
-        cells = Counter(cell for cell in grid.row(names.index(fold(expect[0]))) if cell)
-        if len(wanted) > 1 or 2 * len(cells) <= cells.total() + 1:
-            remedy = "Leave out `transpose`." if grid.unit == "column" else "If so, set `transpose`."
-            raise InputError(
-                f'{grid.source}: "{expect[0]}" names a {"column" if grid.unit == "column" else "row"}, so the samples '
-                f"or patients seem to be in {'rows' if grid.unit == 'column' else 'columns'}. {remedy}"
-            )
+def _needs_upper_row(names: list[str], joined: list[str], expect: Sequence[str]) -> bool:
+    """Whether the row above a header is part of it, and no title: it tells names apart, or holds an expected one."""
+    if _count_repeats(joined) < _count_repeats(names):
+        return True
+    expected = set(map(fold, expect))
+    absent_from_joined = expected - set(map(fold, joined))
+    absent_from_names = expected - set(map(fold, names))
+    return len(absent_from_joined) < len(absent_from_names)
 
 
-def check_header(grid: RawCells, names: list[str], rows: Rows, header: bool) -> None:
-    """Refuses a first patient taken for the header, and a header taken for a patient."""
-    first, below = (names, rows[:20]) if header else (grid.row(rows[0])[: len(names)], rows[1:21])
-    if not len(below):
-        return
-    numeric = grid.numeric_columns(below)
-    is_number = numbers_in(first)
-    words = [column for column, cell in enumerate(first) if not is_number[column] and fold(cell) not in _ABSENT]
-    if not header:
-        if len(numeric) > 1 and set(numeric) <= set(words):
-            raise InputError(
-                f"{grid.place(rows[0])}: the first row holds names such as {excerpt(first[numeric[0]])}. "
-                "Leave out `header=False`."
-            )
-        return
-    if set(numeric) & set(words):
-        return
-    # Wavelengths, years and pandas's 0, 1, 2 are numbers that name columns. They rise, and they are seldom data.
-    steps = [float(cell) for cell in first if re.fullmatch(r"\d+(\.\d+)?", cell)]
-    counts_up = len(steps) > 2 and len(steps) == sum(is_number) and all(a < b for a, b in pairwise(steps))
-    if counts_up and (steps == list(range(int(steps[0]), int(steps[0]) + len(steps))) or len(steps) > 8):
-        return
-    repeated = [grid.holds(rows, column, first[column]) for column in words[:50]]
-    if (any(is_number) and (2 * sum(is_number) >= len(first) > 1) and (not words or any(repeated))) or (
-        len(repeated) > 1 and 2 * sum(repeated) > len(repeated)
-    ):
-        raise InputError(
-            f"{grid.source}: the first row looks like data, not names: {excerpt(', '.join(first))}. If the file has no "
-            "header, set `header=False` and give columns by number. Otherwise name the columns in words."
-        )
+def _count_repeats(names: list[str]) -> int:
+    filled = [name for name in names if name]
+    return len(filled) - len(set(filled))
+
+
+def _starts_with_descriptions(grid: RawCells, rows: Rows) -> bool:
+    """Whether the first row has no number, and words of its own above at least half of the numeric columns."""
+    if len(rows) < _MIN_ROWS_FOR_DESCRIPTIONS or grid.has_numbers(rows[0]):
+        return False
+    cells = grid.row(rows[0])
+    below = rows[1:]
+    numeric = grid.numeric_columns(below)[:SAMPLE_COLUMNS]
+    described = sum(_is_new_word(grid, cells[column], below, column) for column in numeric)
+    return described > 1 and described >= len(numeric) / 2
+
+
+def _is_new_word(grid: RawCells, cell: str, rows: Rows, column: int) -> bool:
+    """Neither a missing value nor one that these rows have in the column."""
+    return not means_missing(cell) and not grid.holds(rows, column, cell)

@@ -1,11 +1,10 @@
-"""Words as people write them: which mean "missing", which are the same category, and which class is positive."""
+"""Words as people write them: which mean "missing", and which are spellings of the same category."""
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from biomedpy.errors import InputError, suggest
+NO_AND_YES = (("0", "1"), ("false", "true"), ("no", "yes"))
 
 # "None" and "unknown" are absent on purpose: they are often real categories.
 _MISSING = frozenset(
@@ -13,22 +12,28 @@ _MISSING = frozenset(
     | {"<na>", "<null>", "\\n", "missing", "(blank)", "(null)"}
     | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"}
 )
-_NO_AND_YES = (("0", "1"), ("false", "true"), ("no", "yes"))
-_NEGATIVE_AND_POSITIVE = (*_NO_AND_YES, ("-1", "1"))
+_POSITIVE_RESULTS = frozenset({"+", "++", "+++", "1+", "2+", "3+", "+/-"})
+_NEGATIVE_RESULTS = frozenset({"-", "--", "---"})
 _DECIMAL = re.compile(r"([+-]?)([0-9]+)(?:[.,]([0-9]+))?")
-MAX_CLASSES = 50
+_GENOTYPE = re.compile(r"([a-z])/?\1")  # folded
+_MINUS_SIGN = "\u2212"
 
 
 def fold(text: str) -> str:
     """What the spellings of one value share: Yes and YES, or 1, 1.0, +1 and '1'."""
-    text = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).replace("\u2212", "-")
-    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
+    text = unicodedata.normalize("NFKC", text).casefold()
+    text = " ".join(text.split()).replace(_MINUS_SIGN, "-")
+    is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
+    if is_quoted:
         text = text[1:-1].strip()
-    if number := _DECIMAL.fullmatch(text):
+    number = _DECIMAL.fullmatch(text)
+    if number:
         sign, whole, fraction = number.groups("")
+        whole = sign.strip("+") + whole
         # Other zeros stay, since 250.1 and 250.10, or 042 and 42, are different codes.
-        return sign.strip("+") + whole + (f".{fraction}" if fraction.strip("0") else "")
-    return text[:-1] if text.endswith(".") and text[-2:-1].isalpha() else text
+        return f"{whole}.{fraction}" if fraction.strip("0") else whole
+    has_full_stop = text.endswith(".") and text[-2:-1].isalpha()
+    return text[:-1] if has_full_stop else text
 
 
 def tidy(text: str) -> str:
@@ -38,8 +43,13 @@ def tidy(text: str) -> str:
 
 def missing_words(present: Collection[str], extra: Iterable[str] = ()) -> frozenset[str]:
     """Folded, for a column that holds the folded values `present`. Beside + or ++, a dash is a test's result."""
-    has_signs = not {"+", "++", "+++", "1+", "2+", "3+", "+/-"}.isdisjoint(present)
-    return (_MISSING - {"-", "--", "---"} if has_signs else _MISSING) | {fold(word) for word in extra}
+    words = _MISSING if _POSITIVE_RESULTS.isdisjoint(present) else _MISSING - _NEGATIVE_RESULTS
+    return words | {fold(word) for word in extra}
+
+
+def means_missing(cell: str) -> bool:
+    """For a cell that is judged without its column."""
+    return fold(cell) in _MISSING
 
 
 def in_order(values: Iterable[str]) -> list[str]:
@@ -48,7 +58,8 @@ def in_order(values: Iterable[str]) -> list[str]:
     def position(value: str) -> tuple[bool, float, str, str]:
         key = fold(value)
         is_word = not _DECIMAL.fullmatch(key)
-        return is_word, 0.0 if is_word else float(key), key, value
+        size = 0.0 if is_word else float(key)
+        return is_word, size, key, value
 
     return sorted(values, key=position)
 
@@ -56,9 +67,9 @@ def in_order(values: Iterable[str]) -> list[str]:
 def merge_spellings(counts: Mapping[str, int], missing: Iterable[str] = ()) -> dict[str, str]:
     """From each spelling that is not missing to the commonest spelling of its value."""
     keys = {spelling: fold(spelling) for spelling in counts}
-    absent = missing_words(set(keys.values()), missing)
-    keys = {spelling: key for spelling, key in keys.items() if key not in absent}
-    if _are_genotypes(keys):
+    missing_keys = missing_words(set(keys.values()), missing)
+    keys = {spelling: key for spelling, key in keys.items() if key not in missing_keys}
+    if _are_genotypes(set(keys.values())):
         return {spelling: spelling for spelling in keys}
     commonest: dict[str, str] = {}
     for spelling in sorted(keys, key=lambda spelling: (-counts[spelling], len(spelling), spelling)):
@@ -69,54 +80,38 @@ def merge_spellings(counts: Mapping[str, int], missing: Iterable[str] = ()) -> d
 def level_codes(spellings: Collection[str], levels: Sequence[str]) -> list[int]:
     """Each spelling's index among known levels, or -1. Saving a file again may turn 01 into 1, or yes into TRUE."""
     keys = [fold(level) for level in levels]
-    exact, folded = ({name: code for code, name in enumerate(names)} for names in (levels, keys))
-    bare = [key.lstrip("0") if key.isdecimal() else None for key in keys]
-    unpadded = {key: code for code, key in enumerate(bare)} if len(set(bare) - {None}) == len(bare) else {}
-    if any(set(pair) == set(keys) for pair in _NO_AND_YES):
-        in_use = next(pair for pair in _NO_AND_YES if pair[0] in keys)
-        folded |= {word: folded[key] for pair in _NO_AND_YES for word, key in zip(pair, in_use, strict=True)}
-    return [
-        exact.get(spelling, folded.get(key, unpadded.get(key.lstrip("0"), -1) if key.isdecimal() else -1))
-        for spelling, key in zip(spellings, map(fold, spellings), strict=True)
-    ]
+    by_spelling = {level: code for code, level in enumerate(levels)}
+    by_key = {key: code for code, key in enumerate(keys)} | _no_and_yes_codes(keys)
+    by_digits = _unpadded_codes(keys)
+
+    def code_of(spelling: str) -> int:
+        if spelling in by_spelling:
+            return by_spelling[spelling]
+        key = fold(spelling)
+        if key in by_key:
+            return by_key[key]
+        return by_digits.get(key.lstrip("0"), -1) if key.isdecimal() else -1
+
+    return [code_of(spelling) for spelling in spellings]
 
 
-def _are_genotypes(keys: Mapping[str, str]) -> bool:
+def _no_and_yes_codes(keys: list[str]) -> dict[str, int]:
+    """If the levels are one way to write no and yes, their codes under every way."""
+    code_of = {key: code for code, key in enumerate(keys)}
+    for no, yes in NO_AND_YES:
+        if code_of.keys() == {no, yes}:
+            noes = {word: code_of[no] for word, _ in NO_AND_YES}
+            yeses = {word: code_of[yes] for _, word in NO_AND_YES}
+            return noes | yeses
+    return {}
+
+
+def _unpadded_codes(keys: list[str]) -> dict[str, int]:
+    """If the levels are whole numbers that differ even without their leading zeros, their codes without them."""
+    codes = {key.lstrip("0"): code for code, key in enumerate(keys) if key.isdecimal()}
+    return codes if len(codes) == len(keys) else {}
+
+
+def _are_genotypes(keys: set[str]) -> bool:
     """AA, Aa and aa differ in case alone."""
-    distinct = set(keys.values())
-    return len(distinct) == 1 and bool(re.fullmatch(r"([a-z])/?\1", distinct.pop()))
-
-
-def assign_classes(where: str, counts: Counter[str], positive: Sequence[str]) -> tuple[tuple[str, ...], dict[str, int]]:
-    """The classes' names, and the class of each label in `counts`. Of two classes, the second is the positive one."""
-    labels = in_order(counts)
-    if len(labels) < 2:
-        held = f'a single class, "{labels[0]}"' if labels else "no value"
-        raise InputError(
-            f"{where} holds {held}. A classifier needs two classes or more: is this the label? "
-            "Empty cells, dashes and NA count as no label."
-        )
-    if not positive and len(labels) > MAX_CLASSES:
-        raise InputError(
-            f"{where} holds {len(labels):,} different values, and the limit is {MAX_CLASSES} classes. "
-            "The label must be a diagnosis or an outcome, not a measurement or an identifier."
-        )
-    if not positive and len(labels) > 2:
-        return tuple(labels), {label: code for code, label in enumerate(labels)}
-
-    by_key = {fold(label): label for label in labels}
-    if not positive:
-        positive = [pair[1] for pair in _NEGATIVE_AND_POSITIVE if set(pair) == set(by_key)]
-    if not positive:
-        raise InputError(
-            f'{where} holds "{labels[0]}" and "{labels[1]}". Say which is the condition to detect, with `positive`.'
-        )
-    for value in positive:
-        if fold(value) not in by_key:
-            raise InputError(f'{where} never holds the positive value "{value}". {suggest(value, labels)}')
-    chosen = {value if value in counts else by_key[fold(value)] for value in positive}
-    if len(chosen) == len(labels):
-        raise InputError(f"{where}: every value is named as positive, which leaves a single class. Leave one out.")
-    rest = [label for label in labels if label not in chosen]
-    names = " or ".join(rest) if len(rest) <= 5 else "any other", " or ".join(in_order(chosen))
-    return names, {label: int(label in chosen) for label in labels}
+    return len(keys) == 1 and all(_GENOTYPE.fullmatch(key) for key in keys)

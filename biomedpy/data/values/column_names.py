@@ -1,4 +1,4 @@
-"""What a column's name says of it."""
+"""What a column's name says of it. The patterns match a name in lower case, with spaces between its words."""
 
 import re
 from collections.abc import Sequence
@@ -14,14 +14,16 @@ IDENTIFIER = re.compile(
 DATE = re.compile(r"(.* )?(date|dob|datetime|timestamp)( .*)?")
 COUNTER = re.compile(r"row ?(names?|id|index|idx|num)|idx|obs|observation|seq|line|no|nr|s no|sl no|sr no|level 0")
 FREQUENCY = re.compile(r"n|counts?|freq|frequency|(n |number of )?(cases|patients|subjects)")
+# The two columns of a table in long format, which has a row for each test of each patient.
 TEST = re.compile(r"(lab )?(test|variable|analyte|parameter|measure|measurement|marker|item|name)( name)?|param")
 RESULT = re.compile(r"(lab |test |result )?(value|result)|valuenum|aval")
 
-# Whose row it is, as against a hospital's or a drug's ID, and how many different values bear each name out.
-_PATIENT = (
+_ENOUGH_VALUES = 11  # different ones, to bear out the vaguest name
+# Names for whose row it is, as against a hospital's or a drug's ID, and how many different values bear each out.
+_PATIENT_NAMES = (
     (re.compile(rf"(.* )?{_PERSON} ?({_NUMBER}|identifier|name)|id|mrn|u?subjid"), 3),
     (re.compile(rf"(?!pa?t$){_PERSON}|(.* )?{_SAMPLE} ?id"), 5),
-    (re.compile(rf"pat|pid|{_SAMPLE} ?(no|nr|num|number)|id {_PERSON}"), 11),
+    (re.compile(rf"pat|pid|{_SAMPLE} ?(no|nr|num|number)|id {_PERSON}"), _ENOUGH_VALUES),
 )
 
 
@@ -31,12 +33,15 @@ def is_named(pattern: re.Pattern[str], name: str) -> bool:
 
 
 def names_patients(name: str, values: Sequence[object]) -> bool:
-    """`values` are its different ones, or the first 11. A few words may be kinds of patient or of donor."""
-    words = _words(name)
-    if not any(len(values) >= fewest and pattern.fullmatch(words) for pattern, fewest in _PATIENT):
+    """Whether a column says whose row each is. `values` are its different ones, or the first 11 of them."""
+    if not any(len(values) >= fewest and is_named(pattern, name) for pattern, fewest in _PATIENT_NAMES):
         return False
-    return all(re.search(r"\d", str(each)) for each in values[:11]) or (len(values) > 10 and is_named(IDENTIFIER, name))
+    if all(re.search(r"\d", str(value)) for value in values[:_ENOUGH_VALUES]):
+        return True
+    # A few words without digits may be kinds of patient or of donor.
+    return len(values) >= _ENOUGH_VALUES and is_named(IDENTIFIER, name)
 
 
 def _words(name: str) -> str:
-    return re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).strip().casefold()
+    without_camel_case = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return re.sub(r"[\W_]+", " ", without_camel_case).strip().casefold()

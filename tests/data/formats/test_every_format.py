@@ -18,7 +18,8 @@ import xlwt
 import biomedpy
 from biomedpy import InputError
 from biomedpy.data.cells.cells import read_cells
-from biomedpy.data.formats import delimited, isolation, limits
+from biomedpy.data.formats import isolation, limits
+from biomedpy.data.formats.delimited import reader
 
 
 def random_table(seed):
@@ -243,7 +244,7 @@ def test_long_files_read_by_columns_as_they_would_by_rows(tmp_path, monkeypatch)
             return str(error)
         return cells.names, cells.lines.tolist(), cells.notes, list(map(cells.text, range(len(cells.names))))
 
-    def spy(*arguments, real=delimited._read_by_columns):
+    def spy(*arguments, real=reader.read_by_columns):
         quickly.append(grid := real(*arguments))
         return grid
 
@@ -254,9 +255,9 @@ def test_long_files_read_by_columns_as_they_would_by_rows(tmp_path, monkeypatch)
         for odd in random.choice(["", mark * 2, "A title here", mark.join("12345")], random.integers(0, 2)):
             lines.insert(random.choice([0, 49, 50, 51, 100, 180, 181, 182, 231]), odd)
         (tmp_path / "t").write_text("\n".join(lines) + "\n" * random.integers(0, 3), encoding="utf-8")
-        monkeypatch.setattr(delimited, "_read_by_columns", spy)
+        monkeypatch.setattr(reader, "read_by_columns", spy)
         found = read()
-        monkeypatch.setattr(delimited, "_read_by_columns", lambda *_: None)
+        monkeypatch.setattr(reader, "read_by_columns", lambda *_: None)
         assert found == read()
     assert 20 < sum(grid is not None for grid in quickly) < 60
 

@@ -1,0 +1,49 @@
+"""The notes on the rows that are left out of a table, or lose a cell."""
+
+from enum import Enum
+
+import numpy as np
+
+from biomedpy._utils.notes import Note, Severity
+from biomedpy.data.formats.raw_cells import RawCells, Rows
+from biomedpy.data.quoting import excerpt, name_lines
+
+
+class Skipped(Enum):
+    """Why a row is no patient: the note's code, and its words."""
+
+    TITLE = "skipped-title", "above the table"
+    UNITS = "skipped-units", "units or descriptions below the header"
+    REPEATED_HEADER = "skipped-repeated-header", "which repeats the header"
+    FOOTER = "skipped-footer", "a footer or summary below the table"
+
+
+def note_skipped(grid: RawCells, rows: Rows, reason: Skipped) -> None:
+    if not len(rows):
+        return
+    code, words = reason.value
+    lines = grid.lines[rows]
+    content = " ".join(grid.row(rows[0])).strip()
+    text = f"Skipped {name_lines(grid.unit, lines)}, {words}."
+    evidence = f"{grid.unit.capitalize()} {lines[0]} reads {excerpt(content)}."
+    grid.notes.append(Note(code, text, Severity.ACTION, evidence=evidence))
+
+
+def note_empty_rows(grid: RawCells, top: int, bottom: int) -> None:
+    """Of those between two rows of the grid."""
+    is_between = (grid.blank_lines > grid.lines[top]) & (grid.blank_lines < grid.lines[bottom])
+    if is_between.any():
+        text = f"Skipped {name_lines(grid.unit, grid.blank_lines[is_between])}, where every cell is empty."
+        grid.notes.append(Note("skipped-empty-rows", text, Severity.ACTION))
+
+
+def note_merged_cells(grid: RawCells, rows: Rows) -> None:
+    if not grid.merged_lines:
+        return
+    lines = np.intersect1d(grid.merged_lines, grid.lines[rows])
+    if len(lines):
+        text = (
+            f"A cell that is merged with the one above is read as empty ({name_lines(grid.unit, lines)}). "
+            "Unmerge the cells, and fill in each row."
+        )
+        grid.notes.append(Note("merged-cells", text))
