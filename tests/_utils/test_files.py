@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -34,7 +35,8 @@ def test_read_text_refuses_large_and_absent_files(tmp_path):
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
-    (path := tmp_path / "file").write_text("old")
+    path = tmp_path / "file"
+    path.write_text("old")
     with pytest.raises(KeyboardInterrupt), replacing(path) as partial:
         partial.write_text("half")
         raise KeyboardInterrupt
@@ -44,29 +46,40 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
 @pytest.mark.skipif(os.name != "posix", reason="Windows has no modes")
 @pytest.mark.parametrize("mode", [0o600, 0o664, 0o444])
 def test_the_mode_is_kept_and_the_new_content_is_never_more_open(tmp_path, mode):
-    (path := tmp_path / "file").write_text("old")
+    path = tmp_path / "file"
+    path.write_text("old")
     path.chmod(mode)
-    (link := tmp_path / "link").symlink_to(path)
+    link = tmp_path / "link"
+    link.symlink_to(path)
     with replacing(link) as partial:
         partial.write_text("new")
         assert partial.stat().st_mode & 0o077 == 0
-    assert (path.read_text(), path.stat().st_mode & 0o777, link.is_symlink()) == ("new", mode, True)
+    assert path.read_text() == "new"
+    assert path.stat().st_mode & 0o777 == mode
+    assert link.is_symlink()
 
 
 def test_a_new_file_has_the_usual_mode_and_may_have_a_long_name(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("usual").touch()
-    with replacing(path := Path("n" * (255 if os.name == "posix" else 100))) as partial:
+    path = Path("n" * (255 if os.name == "posix" else 100))
+    with replacing(path) as partial:
         partial.write_text("new")
     assert path.stat().st_mode == Path("usual").stat().st_mode
 
 
 def test_the_content_is_synced_before_it_takes_the_name(tmp_path, monkeypatch):
-    path, synced, fsync = tmp_path / "file", [], os.fsync
-    monkeypatch.setattr(os, "fsync", lambda fd: (synced.append((os.fstat(fd).st_size, path.exists())), fsync(fd)))
+    path = tmp_path / "file"
+    synced = []
+
+    def spy(descriptor, fsync=os.fsync):
+        synced.append({"size": os.fstat(descriptor).st_size, "is_named": path.exists()})
+        fsync(descriptor)
+
+    monkeypatch.setattr(os, "fsync", spy)
     with replacing(path) as partial:
         partial.write_text("whole")
-    assert synced[0] == (5, False)
+    assert synced[0] == {"size": 5, "is_named": False}
 
 
 def test_what_a_killed_writer_left_goes_at_the_next_write(tmp_path):
@@ -83,12 +96,13 @@ def test_a_locked_file_can_be_a_warning_but_a_full_disk_cannot(tmp_path, monkeyp
     def locked(*_):
         raise PermissionError(13, "Access is denied")
 
-    (path := tmp_path / "results.csv").write_text("old")
+    path = tmp_path / "results.csv"
+    path.write_text("old")
     with pytest.raises(RunError, match=r"results\.csv: .*No space"), unless_locked(), replacing(path):
         raise OSError(28, "No space left on device")
     if os.name == "posix":  # Windows locks an open file by itself
         monkeypatch.setattr(Path, "replace", locked)
     with path.open(), unless_locked(), replacing(path) as partial:
         partial.write_text("new")
-    assert "results.csv: this file is open in another program" in caplog.text
+    assert re.search(r"results\.csv: .*another program", caplog.text)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]

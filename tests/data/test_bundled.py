@@ -36,6 +36,7 @@ FACTS = {
     "cleveland": (13, [164, 139], 6, {"label": "14", "positive": tuple("1234"), "categorical": ("3", "7", "11", "13")}),
     "mammography": (6, [10923, 260], 0, {"label": "7", "positive": ("'1'",)}),
 }
+FAIR_NOTES = {"liver": [("copied-rows", None)], "pimadiab": [("far-values", "column 6")]}
 
 
 def test_the_files_are_unchanged():
@@ -56,13 +57,12 @@ def test_a_set_has_its_published_counts_and_equals_its_file_read_as_a_users_tabl
     np.testing.assert_array_equal(raw.values, table.values)
     np.testing.assert_array_equal(raw.labels, table.labels)
     # No false alarm on real data. SPECTF's second file does hold values far below all of the first's.
-    notes = [note for note in raw.notes if not (second and "outside the training rows' range" in note)]
-    fair = {"liver": ["4 of the 345 rows are duplicates"], "pimadiab": ['"column 6": 0 lies far']}.get(name, [])
-    assert len(notes) == len(fair) and all(part in note for part, note in zip(fair, notes, strict=True))
+    found = [(note.code, note.column) for note in raw.notes if not (second and note.code == "outside-training-range")]
+    assert found == FAIR_NOTES.get(name, [])
 
 
 def test_liver_always_says_that_its_label_is_no_diagnosis():
-    assert "not a diagnosis" in load_bundled("liver").notes[0]
+    assert [note.code for note in load_bundled("liver").notes] == ["label-is-no-diagnosis"]
 
 
 def test_a_misspelt_name_gets_a_suggestion():

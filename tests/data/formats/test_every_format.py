@@ -46,15 +46,18 @@ def write_xls(rows, path):
 
 
 def zipped(content):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("export/table.csv", content)
     return buffer.getvalue()
 
 
 def arff(frame, keel):
     kinds = {"side": "{left, right, both}", "y": "{0, 1}"}
-    lines = ["@relation r", *(f"@attribute {name} {kinds.get(name, 'real' + '[-9, 9]' * keel)}" for name in frame)]
-    lines += ["@inputs crp, esr, alb, visits, side", "@outputs y"] * keel
+    number = "real[-9, 9]" if keel else "real"
+    lines = ["@relation r", *(f"@attribute {name} {kinds.get(name, number)}" for name in frame)]
+    if keel:
+        lines += ["@inputs crp, esr, alb, visits, side", "@outputs y"]
     return "\n".join([*lines, "@data", frame.to_csv(index=False, header=False, na_rep="<null>" if keel else "?")])
 
 
@@ -115,7 +118,8 @@ WRITERS = {
 
 
 def saved(form, frame, folder):
-    WRITERS[form](frame, path := folder / f"table.{form.split()[-1]}")
+    path = folder / f"table.{form.split()[-1]}"
+    WRITERS[form](frame, path)
     return path.replace(folder / "table.dat")  # the content decides
 
 
@@ -125,7 +129,8 @@ def test_every_format_and_layout_gives_the_same_table(tmp_path, form):
         frame = random_table([seed, len(form)])
         expected = biomedpy.read_table(frame, "y")
         found = biomedpy.read_table(saved(form, frame, tmp_path), "y", transpose="transposed" in form)
-        pd.testing.assert_frame_equal(found.frame, expected.frame, rtol=1e-14 * (form == "xpt"), atol=0)
+        tolerance = 1e-14 if form == "xpt" else 0  # SAS transport files hold IBM's floats
+        pd.testing.assert_frame_equal(found.frame, expected.frame, rtol=tolerance, atol=0)
         assert found.labels.tolist() == expected.labels.tolist()
 
 
@@ -149,7 +154,7 @@ def test_a_cut_that_its_library_passes_is_noticed(tmp_path, form, lost):
 def test_cases_in_columns_are_refused_with_the_remedy(tmp_path, form):
     frame = random_table(0).assign(y=lambda frame: frame.y.map({0: "well", 1: "ill"}))
     for order in list(frame), list(frame)[::-1]:
-        with pytest.raises(InputError, match=r"seem to be in columns\. If so, set `transpose`"):
+        with pytest.raises(InputError, match="set `transpose`"):
             biomedpy.read_table(saved(form, frame[order], tmp_path), "y")
     with pytest.raises(InputError, match="Leave out `transpose`"):
         biomedpy.read_table(saved("gzip", frame, tmp_path), "y", transpose=True)
@@ -178,9 +183,11 @@ def test_a_header_of_two_rows_is_joined(tmp_path, upper, lower, names):
     body = pd.DataFrame(numbers).assign(y=np.arange(20) % 2).to_csv(index=False, header=False)
     (tmp_path / "t.csv").write_text(f"{upper}\n{lower}\n{body}")
     table = biomedpy.read_table(tmp_path / "t.csv", "y").frame
-    assert ",".join(table) == names and (table.to_numpy() == numbers).all()
+    assert ",".join(table) == names
+    np.testing.assert_array_equal(table, numbers)
     cells = read_cells(tmp_path / "t.csv", expect=list(table))  # as a model looks for them
-    assert [cells.named(name) for name in table] == [0, 1, 2, 3, 4] and len(cells) == 20
+    assert [cells.named(name) for name in table] == [0, 1, 2, 3, 4]
+    assert len(cells) == 20
 
 
 def test_a_model_from_before_headers_were_joined_finds_its_columns(tmp_path):
@@ -206,7 +213,10 @@ def test_value_labels_and_declared_missing_values(tmp_path):
         "missing": 4,
         "levels": {"K": 4, "Na": 4},
     }
-    assert any('88 has the label "Refused"' in warning for warning in table.warnings)
+    (note,) = read_cells(tmp_path / "t").notes
+    assert (note.code, note.column) == ("undeclared-missing", "pain")
+    assert "88" not in note
+    assert "pain=88" in note.evidence
     coded = biomedpy.read_table(tmp_path / "t", "y", positive=0, numeric="ion", missing_in={"ion": "other"})
     assert coded.summary["positive"] == "well"
     np.testing.assert_array_equal(coded.frame.ion[:3], [1, 2, np.nan])
@@ -230,11 +240,13 @@ def test_a_declared_level_is_a_level(tmp_path):
 )
 def test_far_dates_are_dropped_as_dates(tmp_path, dates):
     pq.write_table(pa.table({"a": np.sin(range(20)), "until": dates, "y": np.arange(20) % 2}), tmp_path / "t")
-    assert biomedpy.read_table(tmp_path / "t", "y").warnings[0].startswith('Dropped column "until": it holds dates')
+    note = biomedpy.read_table(tmp_path / "t", "y").warnings[0]
+    assert (note.code, note.column) == ("dates", "until")
 
 
 def test_long_files_read_by_columns_as_they_would_by_rows(tmp_path, monkeypatch):
-    random, quickly = np.random.default_rng(0), []
+    random = np.random.default_rng(0)
+    quickly = []
     pool = ["1.5", "", " 2 ", "é", '"a,b;c"', '"say ""x"""', '""', "NA", "\u00a07", '5"', ' "q"', '"two\nlines"']
 
     def read():
@@ -245,7 +257,8 @@ def test_long_files_read_by_columns_as_they_would_by_rows(tmp_path, monkeypatch)
         return cells.names, cells.lines.tolist(), cells.notes, list(map(cells.text, range(len(cells.names))))
 
     def spy(*arguments, real=reader.read_by_columns):
-        quickly.append(grid := real(*arguments))
+        grid = real(*arguments)
+        quickly.append(grid)
         return grid
 
     for _ in range(60):
@@ -315,7 +328,7 @@ def test_a_small_workbook_that_unpacks_to_gigabytes_is_refused(tmp_path, monkeyp
 def test_compressed_text_is_judged_unpacked(tmp_path, monkeypatch, limit, content):
     monkeypatch.setattr(limits, limit, 10_000)
     (tmp_path / "t").write_bytes(gzip.compress(content * 3_000_000)[:-8])  # its damaged end is never reached
-    with pytest.raises(InputError, match="than the limit"):
+    with pytest.raises(InputError, match="limit"):
         read_cells(tmp_path / "t")
 
 

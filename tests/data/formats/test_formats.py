@@ -12,6 +12,7 @@ import pytest
 
 from biomedpy.data.cells.cells import read_cells
 from biomedpy.data.formats import limits
+from biomedpy.data.formats.errors import SheetNeededError
 from biomedpy.data.load import load_table
 from biomedpy.data.options import TableOptions
 from biomedpy.data.table import Feature
@@ -31,7 +32,8 @@ VALUES = [[41, 1.5, 2], [63, 1204.25, 0], [55, np.nan, 1], [70, -0.125, 2], [38,
 
 
 def text(separator=",", spell=str):
-    return "".join(separator.join("" if c is None else spell(c) for c in row) + "\n" for row in [HEADER, *ROWS])
+    rows = [["" if cell is None else spell(cell) for cell in row] for row in [HEADER, *ROWS]]
+    return "".join(separator.join(row) + "\n" for row in rows)
 
 
 def each_line(change):
@@ -55,12 +57,13 @@ def save(tmp_path):
 
 
 def book(**sheets):
-    made, buffer = openpyxl.Workbook(), io.BytesIO()
+    made = openpyxl.Workbook()
     made.remove(made.active)
     for name, rows in sheets.items():
         sheet = made.create_sheet(name)
         for row in rows:
             sheet.append(row)
+    buffer = io.BytesIO()
     made.save(buffer)
     return buffer.getvalue()
 
@@ -118,8 +121,8 @@ SAME = {
     "one short summary": CLEAN + "Max,1204,None,1\n",
     "totals without a name": CLEAN + "326,1225,,\n",
     "separator after every line": CLEAN.replace("\n", ",\n"),
-    "separator after some lines": each_line(lambda number, line: line + "," * (number % 2)),
-    "separator after the header": each_line(lambda number, line: line + "," * (number == 0)),
+    "separator after some lines": each_line(lambda number, line: f"{line}," if number % 2 else line),
+    "separator after the header": each_line(lambda number, line: f"{line}," if number == 0 else line),
     "spaces around": text(spell=lambda cell: f" {cell}  "),
     "tabs around": text(spell=lambda cell: f"\t{cell}\t"),
     "blanks around quotes": text(spell=lambda cell: f'\t "{cell}" '),
@@ -153,20 +156,49 @@ def test_a_dataframe_equals_the_clean_file(frame):
     assert_clean(load_table(frame, OPTIONS))
 
 
+def notes_by_code(path):
+    return {note.code: note for note in load_table(path, OPTIONS).notes}
+
+
 @pytest.mark.parametrize(
-    ("form", "note"),
+    ("form", "code", "place"),
     [
-        ("titles", "Skipped lines 1, 3, above the table"),
-        ("empty rows", "Skipped lines 5, 10, 15, where every cell is empty"),
-        ("units", "Skipped line 2, units"),
-        ("repeated header", "Skipped line 5, which repeats the header"),
-        ("totals and a footer", "Skipped lines 8, 10, a footer"),
-        ("unnamed index", 'Dropped column "column 1": it is an index'),
-        ("codebook first", 'Read sheet "data", and not codes'),
+        ("titles", "skipped-title", "lines 1, 3"),
+        ("empty rows", "skipped-empty-rows", "lines 5, 10, 15"),
+        ("units", "skipped-units", "line 2"),
+        ("repeated header", "skipped-repeated-header", "line 5"),
+        ("totals and a footer", "skipped-footer", "lines 8, 10"),
+        ("unnamed index", "row-index", "column 1"),
+        ("codebook first", "chosen-sheet", "codes"),
     ],
 )
-def test_whatever_is_left_out_is_reported(save, form, note):
-    assert note in " ".join(load_table(save(SAME[form]), OPTIONS).notes)
+def test_whatever_is_left_out_is_reported_with_its_place(save, form, code, place):
+    assert place in notes_by_code(save(SAME[form]))[code]
+
+
+@pytest.mark.parametrize(
+    ("form", "code", "cell"),
+    [
+        ("titles", "skipped-title", "Biopsies"),
+        ("units", "skipped-units", "mg/l"),
+        ("totals and a footer", "skipped-footer", "1225"),
+    ],
+)
+def test_a_skipped_line_is_quoted_only_in_the_evidence(save, form, code, cell):
+    note = notes_by_code(save(SAME[form]))[code]
+    assert cell not in note
+    assert cell in note.evidence
+
+
+@pytest.mark.parametrize("form", ["clean", "byte-order mark", "UTF-16", "Windows-1252"])
+def test_only_an_encoding_that_was_assumed_is_a_caveat(save, form):
+    expected = ["assumed-encoding"] if form == "Windows-1252" else []
+    assert [note.code for note in read_cells(save(SAME[form])).caveats] == expected
+
+
+def test_a_choice_of_sheets_has_its_own_error(save):
+    with pytest.raises(SheetNeededError):
+        read_cells(save(book(a=[HEADER, *ROWS], b=[HEADER, *ROWS])))
 
 
 @pytest.mark.parametrize(
@@ -178,9 +210,9 @@ def test_files_without_a_header(save, content):
     assert table.values.tolist() == [[1.5, 2.25], [3.5, 4.75]]
 
 
-REFUSED = {
-    "empty": ("", "the file is empty"),
-    "only a byte-order mark": (b"\xef\xbb\xbf", "the file is empty"),
+REFUSED = {  # each with the words that its refusal must hold, in this order
+    "empty": ("", "empty"),
+    "only a byte-order mark": (b"\xef\xbb\xbf", "empty"),
     "header alone": ("age,diagnosis\n", "no row of data"),
     "binary": (bytes(range(256)) * 9, "not a table"),
     "UTF-16 without a mark": (CLEAN.encode("utf-16-le"), "UTF-16"),
@@ -188,35 +220,37 @@ REFUSED = {
     "JSON": ('[{"age": 1, "diagnosis": "benign"},\n{"age": 2}]', "not a table"),
     "cut workbook": (SAME["workbook"][:900], "damaged"),
     "cut Parquet": (SAME["Parquet"][:900], "damaged"),
-    "nested Parquet": (pd.DataFrame({"scan": [[1], [2]]}).to_parquet(), 'column "scan" holds lists'),
-    "comma in a value": (CLEAN.replace("1204", "1,204"), "line 3: the row has 5 cells"),
-    "spill past a closing separator": (CLEAN.replace("\n", ",\n").replace("1204", "1,204"), "line 3: the row has 5"),
-    "short row": (CLEAN.replace("55,,", "55,"), "line 4: the row has 3 of the 4 cells"),
+    "nested Parquet": (pd.DataFrame({"scan": [[1], [2]]}).to_parquet(), '"scan" holds lists'),
+    "comma in a value": (CLEAN.replace("1204", "1,204"), "line 3", "5 cells"),
+    "spill past a closing separator": (CLEAN.replace("\n", ",\n").replace("1204", "1,204"), "line 3", "5 cells"),
+    "short row": (CLEAN.replace("55,,", "55,"), "line 4", "3 of the 4"),
     "a name too few": (each_line(lambda number, line: f"{line},{number}" if number else line), "row name"),
-    "open quote": (CLEAN.replace("None", '"None', 1), "line 3: a quote"),
-    "two open quotes": (CLEAN.replace("None", '"None'), "line 3: a quote"),
+    "open quote": (CLEAN.replace("None", '"None', 1), "line 3", "quote"),
+    "two open quotes": (CLEAN.replace("None", '"None'), "line 3", "quote"),
     "two ditto marks": (
         each_line(lambda number, line: line + (",note" if number == 0 else ',"' if number in (2, 4) else ",")),
-        'line 3: a quote (") joins the rows from here to line 5',
+        "line 3",
+        "quote",
+        "line 5",
     ),
     "no header": (CLEAN.partition("\n")[2], "`header=False`"),
     "rows in one cell": (each_line(lambda _, line: f'"{line}"'), "Text to Columns"),
-    "no label": (CLEAN.replace("diagnosis", "diagnoses"), "Did you mean diagnoses?"),
-    "two labels": (CLEAN.replace("site", "diagnosis"), 'columns 3 and 4 are all called "diagnosis"'),
-    "infinity": (CLEAN.replace("17.0", "-Inf"), 'line 7, column "crp": "-Inf" is infinite'),
-    "overflow": (CLEAN.replace("17.0", "1e300"), 'line 7, column "crp": "1e300" is beyond'),
-    "two tables": (book(a=[HEADER, *ROWS], b=[HEADER, *ROWS]), "several sheets hold data: a, b"),
+    "no label": (CLEAN.replace("diagnosis", "diagnoses"), "diagnoses?"),
+    "two labels": (CLEAN.replace("site", "diagnosis"), "columns 3 and 4", '"diagnosis"'),
+    "infinity": (CLEAN.replace("17.0", "-Inf"), "line 7", "crp", "-Inf", "infinite"),
+    "overflow": (CLEAN.replace("17.0", "1e300"), "line 7", "crp", "1e300", "limit"),
+    "two tables": (book(a=[HEADER, *ROWS], b=[HEADER, *ROWS]), "a, b", "`sheet`"),
     "ARFF without data": (ARFF.partition("@data")[0], "no @data"),
-    "ARFF of another kind": (ARFF.replace("INTEGER", "relational"), "line 3: expected"),
-    "ARFF with a short row": (ARFF.replace("55,?,", "55,"), "line 12: the row has 3 of the 4"),
-    "ARFF with a bad sparse row": (ARFF.replace("3 malignant", "4 malignant"), "line 13: a sparse row"),
+    "ARFF of another kind": (ARFF.replace("INTEGER", "relational"), "line 3", "@attribute"),
+    "ARFF with a short row": (ARFF.replace("55,?,", "55,"), "line 12", "3 of the 4"),
+    "ARFF with a bad sparse row": (ARFF.replace("3 malignant", "4 malignant"), "line 13", "sparse"),
 }
 
 
 @pytest.mark.parametrize("form", REFUSED)
 def test_refusals_name_the_file_and_the_cause(save, form, caplog):
-    content, cause = REFUSED[form]
-    with pytest.raises(InputError, match=rf"table\.csv.*{re.escape(cause)}"):
+    content, *words = REFUSED[form]
+    with pytest.raises(InputError, match=".*".join(map(re.escape, ["table.csv", *words]))):
         load_table(save(content), OPTIONS)
     assert not caplog.records
 
@@ -250,13 +284,14 @@ def test_typed_cells_read_as_their_text_would(save):
         table = load_table(source, TableOptions("y"))
         assert table.features == (Feature("smoker", ("False", "True")), Feature("dose"))
         assert table.classes == ("0", "1")
-        assert 'Dropped column "seen": it holds dates' in table.notes[-1]
+        assert (table.notes[-1].code, table.notes[-1].column) == ("dates", "seen")
 
 
 def test_one_cell_in_a_far_corner_is_refused_before_memory_is_spent(save):
     far = openpyxl.Workbook()
     far.active["A1"] = far.active["XFD1048576"] = 1
-    far.save(path := save(""))
+    path = save("")
+    far.save(path)
     with pytest.raises(InputError, match="limit of 30,000,000 cells"):
         read_cells(path)
 
@@ -273,7 +308,7 @@ def test_one_cell_in_a_far_corner_is_refused_before_memory_is_spent(save):
 )
 def test_limits(save, monkeypatch, limit, form):
     monkeypatch.setattr(limits, limit, 3)
-    with pytest.raises(InputError, match="than the limit"):
+    with pytest.raises(InputError, match="limit"):
         read_cells(save(SAME[form]))
 
 
@@ -290,7 +325,8 @@ def test_random_tables_survive_every_dialect(save):
     random = np.random.default_rng(0)
     words = ["a b", 'say "x"', "p;q", "p,q", "r|s", "é"]
     for _ in range(60):
-        rows, columns = random.integers(2, 30), random.integers(1, 5)
+        rows = random.integers(2, 30)
+        columns = random.integers(1, 5)
         numbers = random.normal(size=(rows, columns)) * 10.0 ** random.integers(-8, 8, columns)
         frame = pd.DataFrame(numbers).add_prefix("x").mask(random.random(numbers.shape) < 0.1)
         frame.insert(0, "word", random.choice(words, rows))
@@ -302,13 +338,15 @@ def test_random_tables_survive_every_dialect(save):
 
 
 def test_cells_that_a_workbook_shows_but_does_not_hold_are_reported(save):
-    made, buffer = openpyxl.load_workbook(io.BytesIO(SAME["workbook"])), io.BytesIO()
+    made = openpyxl.load_workbook(io.BytesIO(SAME["workbook"]))
     made.active.merge_cells("C2:C3")
     made.active["B2"] = "=A2/2"
+    buffer = io.BytesIO()
     made.save(buffer)
-    notes = " ".join(load_table(save(buffer.getvalue()), OPTIONS).notes)
-    assert "merged with the one above is read as empty (row 3)" in notes and "Formulas without a saved value" in notes
-    assert not re.search("merged|Formulas", " ".join(load_table(save(SAME["workbook"]), OPTIONS).notes))
+    notes = notes_by_code(save(buffer.getvalue()))
+    assert "row 3" in notes["merged-cells"]
+    assert "unsaved-formulas" in notes
+    assert notes_by_code(save(SAME["workbook"])).keys().isdisjoint({"merged-cells", "unsaved-formulas"})
 
 
 def test_a_last_patient_with_rare_findings_is_not_a_total(save):
