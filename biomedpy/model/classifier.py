@@ -17,7 +17,7 @@ from biomedpy.data.checks.novelty import Seen
 from biomedpy.data.table import Feature
 from biomedpy.model.explanation import Explanation
 from biomedpy.model.member import Member, by_preparation, mean_log_odds
-from biomedpy.model.training_ranges import seen_by
+from biomedpy.model.training_ranges import Ranges, seen_by
 from biomedpy.outcomes.predictions import probabilities
 
 logger = logging.getLogger("biomedpy")
@@ -34,25 +34,36 @@ class Classifier:
     threshold: float | None  # of two classes: the lowest probability that is called positive
     reading: Reading = field(default_factory=Reading)
     explanation: Explanation | None = None  # what `explain` tells, where building the model found out
-    ranges: dict[int, tuple[float, float]] | None = None  # of the training table's numbers, if that was at hand
+    ranges: Ranges | None = None  # of the training table's numbers, if that was at hand
 
     def probabilities(self, values: Floats) -> Floats:
         """(row, column): the positive class's of two, else each class's."""
         return probabilities(mean_log_odds(self.members, values), self.link)
 
+    def log_odds(self, values: Floats) -> Floats:
+        """(row, column) calibrated: of the positive class, or of each class against the rest."""
+        slopes, intercepts = self.link.T
+        return mean_log_odds(self.members, values) * slopes + intercepts
+
     @cached_property
     def seen(self) -> Seen:
-        seen = seen_by(first.preparation for first, *_ in by_preparation(self.members))
-        return seen if self.ranges is None else seen._replace(ranges=self.ranges)
+        """The ranges and levels of the training rows, against which new cases are checked."""
+        seen = seen_by(group[0].preparation for group in by_preparation(self.members))
+        if self.ranges is None:
+            return seen
+        return seen._replace(ranges=self.ranges)
 
     def with_ranges(self, values: Floats) -> "Classifier":
         """One that knows the exact range of each number that it uses, from its training table's values."""
-        used = {
-            at for each in self.members for at in each.preparation.source_features[each.predictor.used_inputs].tolist()
+        used = np.unique(np.concatenate([member.used_features for member in self.members]))
+        lows = np.fmin.reduce(values)  # fmin and fmax pass missing values by
+        highs = np.fmax.reduce(values)
+        ranges = {
+            column: (float(lows[column]), float(highs[column]))
+            for column in used.tolist()
+            if self.features[column].levels is None and not np.isnan(lows[column])
         }
-        lows, highs = np.fmin.reduce(values).tolist(), np.fmax.reduce(values).tolist()
-        known = [at for at in sorted(used) if self.features[at].levels is None and not np.isnan(lows[at])]
-        return replace(self, ranges={at: (lows[at], highs[at]) for at in known})
+        return replace(self, ranges=ranges)
 
     def reading_like(self, options: Mapping[str, Any]) -> "Classifier":
         """One that reads new cases as these options of a table say, beside what it already knows."""
@@ -70,10 +81,15 @@ class Classifier:
         return values
 
 
-def calls(chances: Floats, threshold: float | None) -> NDArray[np.intp]:
-    """Each row's predicted class."""
-    return chances.argmax(axis=1) if threshold is None else (chances[:, -1] >= threshold).astype(np.intp)
+def calls(probabilities: Floats, threshold: float | None) -> NDArray[np.intp]:
+    """Each row's predicted class: by the threshold, or without one the likeliest."""
+    if threshold is None:
+        return probabilities.argmax(axis=1)
+    return (probabilities[:, -1] >= threshold).astype(np.intp)
 
 
-def for_every_class(chances: Floats) -> Floats:
-    return np.hstack([1 - chances, chances]) if chances.shape[1] == 1 else chances
+def for_every_class(probabilities: Floats) -> Floats:
+    """Of two classes, the negative one gets a column too."""
+    if probabilities.shape[1] > 1:
+        return probabilities
+    return np.hstack([1 - probabilities, probabilities])

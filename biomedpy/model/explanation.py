@@ -1,20 +1,29 @@
 """What `explain` tells of a model. It is found while the table is at hand, and kept in the model's file."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, model_validator
 
+from biomedpy._utils.notes import Note
 from biomedpy._utils.text import counted
 from biomedpy.model.member import Member
 from biomedpy.predictors.base import require
 
-MISSING_LEVEL = "(missing)"  # a gap in a category is a category of its own
+MISSING_LEVEL = "(missing)"  # a category's missing values are a level of their own
 NOUNS = {"network": "network", "linear": "linear model", "trees": "tree model"}  # by a predictor's kind
 
 Interval = tuple[float, float]
+
+
+def _as_note(note: Any) -> Note:
+    """A model's file keeps a note's sentence, but not its code."""
+    require(isinstance(note, str))
+    return note if isinstance(note, Note) else Note("stored-with-model", note)
+
+
+_StoredNote = Annotated[Note, PlainValidator(_as_note), PlainSerializer(str, return_type=str)]
 
 
 class _Stored(BaseModel):
@@ -42,34 +51,48 @@ class Equation(_Stored):
 
     kind: Literal["linear"] = "linear"
     classes: Annotated[tuple[str, ...], Field(min_length=2)]
-    intercept: float | dict[str, float]
+    intercept: float | dict[str, float]  # with several classes, by class
     intercept_ci95: Interval | dict[str, Interval] | None
     terms: list[Term]
     references: dict[str, str]  # each category's level that adds nothing
-    fills: dict[str, float]  # what stands in for a number's gap
+    fills: dict[str, float]  # what stands in for a number's missing value
     unused: list[str]  # the features that a penalty dropped
     penalty: float | None
-    errors: Literal["wald", "cluster-robust"] | None
-    notes: list[str] = []  # why to distrust it
+    errors: Literal["wald", "cluster-robust"] | None  # the kind of standard errors behind the intervals
+    notes: list[_StoredNote] = []  # why to distrust it
 
     @model_validator(mode="after")
     def _has_each_intercept(self) -> Self:
-        require(
-            tuple(self.intercept) == self.classes[1:] if isinstance(self.intercept, dict) else len(self.classes) == 2
-        )
+        require(tuple(self.intercepts) == self.classes[1:])
         return self
 
+    @property
+    def intercepts(self) -> dict[str, float]:
+        """Of each class but the first."""
+        if isinstance(self.intercept, dict):
+            return self.intercept
+        return {self.classes[1]: self.intercept}
+
+    def terms_of(self, name: str) -> list[Term]:
+        """Those of one class's log-odds."""
+        return [term for term in self.terms if term.of_class in (None, name)]
+
     def frame(self, features: Sequence[str]) -> pd.DataFrame:
-        intercepts = self.intercept if isinstance(self.intercept, dict) else {self.classes[1]: self.intercept}
-        rows = [[name, "(intercept)", None, value, *[None] * 4] for name, value in intercepts.items()]
+        rows: list[list[Any]] = []
+        for name, intercept in self.intercepts.items():
+            rows.append([name, "(intercept)", None, intercept, None, None, None, None])
         for term in self.terms:
-            ratios = term.odds_ratio, *(term.odds_ratio_ci95 or (None, None)), term.p_value
-            rows.append([term.of_class, term.feature, term.level, term.coefficient, *ratios])
-        figures = ["coefficient", "odds_ratio", "ci_low", "ci_high", "p_value"]
-        frame = pd.DataFrame(rows, columns=["class", "feature", "level", *figures]).astype(
-            dict.fromkeys(figures, float)
-        )
-        return frame.drop(columns=["class"] * (len(self.classes) == 2) + figures[2:] * (self.errors is None))
+            low, high = term.odds_ratio_ci95 or (None, None)
+            estimates = [term.coefficient, term.odds_ratio, low, high, term.p_value]
+            rows.append([term.of_class, term.feature, term.level, *estimates])
+        numeric = ["coefficient", "odds_ratio", "ci_low", "ci_high", "p_value"]
+        frame = pd.DataFrame(rows, columns=["class", "feature", "level", *numeric])
+        frame = frame.astype(dict.fromkeys(numeric, float))
+        if len(self.classes) == 2:
+            frame = frame.drop(columns="class")
+        if self.errors is None:
+            frame = frame.drop(columns=["ci_low", "ci_high", "p_value"])
+        return frame
 
 
 class MemberGroup(_Stored):
@@ -90,30 +113,30 @@ class PartialDependence(_Stored):
 
     @model_validator(mode="after")
     def _has_each_probability(self) -> Self:
-        require({len(each) for each in self.probabilities.values()} == {len(self.values)})
+        require({len(of_class) for of_class in self.probabilities.values()} == {len(self.values)})
         return self
 
 
 class EnsembleExplanation(_Stored):
     kind: Literal["ensemble"] = "ensemble"
     members: list[MemberGroup]
-    importances: dict[str, float] | None = None
+    importances: dict[str, float] | None = None  # the held-out AUC that is lost when a feature is shuffled
     partial_dependence: dict[str, PartialDependence] | None = None
 
     @classmethod
     def of(cls, members: Sequence[Member]) -> "EnsembleExplanation":
         """What a model without a stored explanation can still tell."""
-        weights: dict[str, list[float]] = {}
-        for member in members:
-            weights.setdefault(member.predictor.kind, []).append(member.weight)
-        total = sum(member.weight for member in members)
-        return cls(
-            members=[MemberGroup(kind=kind, count=len(of), weight=sum(of) / total) for kind, of in weights.items()]
-        )
+        total_weight = sum(member.weight for member in members)
+        groups = []
+        for kind, of_kind in _by_kind(members).items():
+            weight = sum(member.weight for member in of_kind) / total_weight
+            groups.append(MemberGroup(kind=kind, count=len(of_kind), weight=weight))
+        return cls(members=groups)
 
     def frame(self, features: Sequence[str]) -> pd.DataFrame:
-        lost = [(self.importances or {}).get(name) for name in features]
-        frame = pd.DataFrame({"feature": features, "importance": pd.array(lost, float)})
+        known = self.importances or {}
+        importances = pd.array([known.get(name) for name in features], float)
+        frame = pd.DataFrame({"feature": features, "importance": importances})
         return frame.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
 
 
@@ -122,6 +145,13 @@ Explanation = Equation | EnsembleExplanation
 
 def composition(members: Sequence[Member]) -> str:
     """Such as "20 networks and 5 tree models"."""
-    counts = Counter(member.predictor.kind for member in members)
-    *others, last = (counted(counts[kind], noun) for kind, noun in NOUNS.items() if kind in counts)
+    by_kind = _by_kind(members)
+    *others, last = [counted(len(by_kind[kind]), noun) for kind, noun in NOUNS.items() if kind in by_kind]
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def _by_kind(members: Sequence[Member]) -> dict[str, list[Member]]:
+    by_kind: dict[str, list[Member]] = {}
+    for member in members:
+        by_kind.setdefault(member.predictor.kind, []).append(member)
+    return by_kind

@@ -1,7 +1,6 @@
 """The Python interface to a saved model."""
 
 import csv
-import json
 import os
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -23,6 +22,8 @@ from biomedpy.model.explanation import EnsembleExplanation, Explanation, composi
 from biomedpy.model.file import read_model
 
 _PRODUCER = b"\x12\x08biomedpy"  # an ONNX file's second field, with its tag and length
+_PRODUCER_OFFSET = 2
+_KEPT_SUFFIX = "_kept"  # of a copied column that has the name of one of ours
 
 
 def load_model(path: str | os.PathLike[str]) -> "Model":
@@ -51,12 +52,11 @@ class Model:
         ('age', 'marker', 'stage', 'hospital')
     """
 
-    _inputs: Sequence[Path] = ()  # never written over
-    _labels: NDArray[Any] | None = None  # the classes as a DataFrame had them
-
     def __init__(self, classifier: Classifier, inputs: Sequence[Any] = ()) -> None:
         self._classifier = classifier
-        self._inputs = [Path(each).absolute() for each in inputs if isinstance(each, str | os.PathLike)]
+        paths = [each for each in inputs if isinstance(each, str | os.PathLike)]
+        self._inputs = [Path(path).absolute() for path in paths]  # never written over
+        self._labels: NDArray[Any] | None = None  # the classes as a DataFrame had them
 
     @property
     def classes(self) -> tuple[Any, ...]:
@@ -87,8 +87,9 @@ class Model:
             >>> biomedpy.load_model("died.model").predict_proba("patients.csv").shape
             (200, 2)
         """
-        classifier = self._classifier
-        return for_every_class(classifier.probabilities(classifier.encode(classifier.read(self._source(table)))))
+        cells = self._classifier.read(self._source(table))
+        values = self._classifier.encode(cells)
+        return for_every_class(self._classifier.probabilities(values))
 
     def predict(self, table: Any) -> NDArray[Any]:
         """The class of each case, by `threshold`.
@@ -109,9 +110,15 @@ class Model:
         return labels[calls(self.predict_proba(table), self.threshold)]
 
     def predictions(
-        self, table: Any, keep: Sequence[str] = (), *, out: str | os.PathLike[str] | None = None, force: bool = False,
-        sheet: str | None = None, **options: Any,
-    ) -> pd.DataFrame:  # fmt: skip
+        self,
+        table: Any,
+        keep: Sequence[str] = (),
+        *,
+        out: str | os.PathLike[str] | None = None,
+        force: bool = False,
+        sheet: str | None = None,
+        **options: Any,
+    ) -> pd.DataFrame:
         """The table that `biomedpy predict` writes.
 
         Args:
@@ -130,23 +137,29 @@ class Model:
             >>> list(biomedpy.load_model("died.model").predictions("patients.csv", keep=["age"]))
             ['age', 'prediction', 'probability']
         """
-        classifier = self._classifier
-        cells, classes = classifier.read(self._source(table), sheet, **options), classifier.classes
+        cells = self._classifier.read(self._source(table), sheet, **options)
         if out is not None:
             inputs = [*self._inputs, table]
             check_table_output(Path(out), inputs, lambda start: _is_predictions(start, cells.names), force)
-        kept = [cells.find(column, "kept") for column in texts(keep)]
-        chances = classifier.probabilities(classifier.encode(cells))
-        names = ["probability"] if len(classes) == 2 else [f"probability_{name}" for name in classes]
-        ours = {"prediction": np.take(classes, calls(chances, self.threshold))} | dict(
-            zip(names, chances.T, strict=True)
-        )
-        frame = pd.DataFrame(
-            {cells.names[at] + "_kept" * (cells.names[at] in ours): cells.text(at) for at in kept} | ours
-        )
+        kept_columns = [cells.find(name, "kept") for name in texts(keep)]
+        predicted = self._predicted_columns(self._classifier.encode(cells))
+        kept = {}
+        for column in kept_columns:
+            name = cells.names[column]
+            if name in predicted:
+                name += _KEPT_SUFFIX
+            kept[name] = cells.text(column)
+        frame = pd.DataFrame(kept | predicted)
         if out is not None:
             write_table(frame, Path(out))
         return frame
+
+    def _predicted_columns(self, values: Floats) -> dict[str, NDArray[Any]]:
+        classes = self._classifier.classes
+        probabilities = self._classifier.probabilities(values)
+        columns = {"prediction": np.take(classes, calls(probabilities, self.threshold))}
+        names = ["probability"] if len(classes) == 2 else [f"probability_{name}" for name in classes]
+        return columns | dict(zip(names, probabilities.T, strict=True))
 
     @property
     def explanation(self) -> dict[str, Any]:
@@ -189,33 +202,43 @@ class Model:
         """
         if find_spec("onnx") is None:
             raise InputError("Exporting needs the onnx package. Install it with: pip install onnx")
-        from biomedpy.model.onnx_export import to_onnx
+        from biomedpy.model.onnx_export import input_columns, to_onnx
 
-        check_output(Path(onnx), self._inputs, lambda start: start.startswith(_PRODUCER, 2), force)
+        check_output(Path(onnx), self._inputs, lambda start: start.startswith(_PRODUCER, _PRODUCER_OFFSET), force)
         exported = to_onnx(self._classifier)
         with writing(Path(onnx)) as partial:
             partial.write_bytes(exported.SerializeToString())
-        about = {entry.key: json.loads(entry.value) for entry in exported.metadata_props}
-        return {given.name: about[given.name] for given in exported.graph.input}
+        return input_columns(exported)
 
     def _source(self, table: Any) -> Source:
+        """A path as it is, and any other form of a table as a DataFrame."""
         if isinstance(table, str | os.PathLike):
             return table
-        if isinstance(table, pd.Series | dict) and all(np.ndim(value) == 0 for _, value in table.items()):
+        if _is_one_case(table):
             table = [dict(table.items())]
         elif not isinstance(table, pd.DataFrame | dict | list) and np.ndim(table) != 2:
             raise InputError("A table has rows and columns. Give a DataFrame, a file's path or a 2-D array.")
         frame = pd.DataFrame(table)
-        is_unnamed = frame.columns.dtype.kind == "i" and not set(self.features) <= set(map(str, frame.columns))
-        return frame.set_axis([""] * frame.shape[1], axis=1) if is_unnamed else frame
+        is_numbered = frame.columns.dtype.kind == "i"
+        names_every_feature = set(self.features) <= set(map(str, frame.columns))
+        if is_numbered and not names_every_feature:  # an array's, whose columns are matched by their order
+            return frame.set_axis([""] * frame.shape[1], axis=1)
+        return frame
 
     def __repr__(self) -> str:
         return f"<Model of {composition(self._classifier.members)}: {len(self.features)} features, {self.classes}>"
 
 
-def _is_predictions(start: bytes, copied: tuple[str, ...]) -> bool:
-    """Not if the user has since added a column, which the table could not supply again."""
-    names = next(csv.reader(start.decode(errors="replace").splitlines()[:1]))
-    known = {"prediction", *map(spreadsheet_cell, copied)}
-    others = [name for name in names if name.removesuffix("_kept") not in known]
-    return "prediction" in names and bool(others) and all(name.startswith("probability") for name in others)
+def _is_one_case(table: Any) -> bool:
+    return isinstance(table, pd.Series | dict) and all(np.ndim(value) == 0 for _, value in table.items())
+
+
+def _is_predictions(start: bytes, table_columns: tuple[str, ...]) -> bool:
+    """Whether a file is earlier predictions. Not if the user has added a column, which replacing it would lose."""
+    first_line = start.decode(errors="replace").splitlines()[:1]
+    header = next(csv.reader(first_line))
+    if "prediction" not in header:
+        return False
+    known = {"prediction", *map(spreadsheet_cell, table_columns)}
+    others = [name for name in header if name.removesuffix(_KEPT_SUFFIX) not in known]
+    return len(others) > 0 and all(name.startswith("probability") for name in others)

@@ -1,0 +1,187 @@
+"""What a model file of today's format holds, and the way between that and a Classifier.
+
+docs/reference/models.md describes it for readers. To change it, see migrations.py.
+"""
+
+from typing import Annotated, Any, Literal, NamedTuple
+
+import numpy as np
+from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, PositiveInt
+
+from biomedpy._utils.arrays import Floats
+from biomedpy.data.cells.reading import Reading
+from biomedpy.data.table import MISSING, Feature
+from biomedpy.model.classifier import Classifier
+from biomedpy.model.explanation import Explanation
+from biomedpy.model.member import Member, by_preparation
+from biomedpy.predictors import KINDS
+from biomedpy.predictors.base import Numbers, as_bytes, require
+from biomedpy.prepare.preparation import Preparation
+from biomedpy.version import __version__
+
+FORMAT = 2
+PREPARATIONS = "preparations.f8"
+PREDICTORS = "predictors.bin"
+
+_Link = list[tuple[FiniteFloat, FiniteFloat]]  # each column's slope and intercept
+
+
+class Contents(NamedTuple):
+    description: dict[str, Any]  # JSON
+    arrays: dict[str, bytes]  # by their entries' names
+
+
+class _Feature(BaseModel):
+    name: str
+    levels: tuple[str, ...] | None
+
+
+class _Preparation(BaseModel):
+    """Its numbers follow the previous one's, in the order of `_numbers_of`."""
+
+    scale: Literal["standard", "clipped", "minmax", "rank", "none"]
+    numeric: list[NonNegativeInt]
+    knots: list[PositiveInt]  # how many each numeric feature has
+    levels: list[tuple[NonNegativeInt, int]]
+    gaps: list[NonNegativeInt]  # the numeric features whose missing values are marked
+
+
+class _Member(BaseModel, extra="allow"):
+    """Its other fields describe its predictor."""
+
+    kind: str
+    preparation: NonNegativeInt
+    link: _Link
+    weight: Annotated[float, Field(gt=0, le=1e6)]
+
+
+class _Description(BaseModel):
+    features: Annotated[list[_Feature], Field(min_length=1)]
+    classes: Annotated[tuple[str, ...], Field(min_length=2)]
+    threshold: Annotated[float, Field(ge=0, le=1)] | None
+    link: _Link
+    reading: Reading
+    explanation: Explanation | None
+    ranges: dict[NonNegativeInt, tuple[FiniteFloat, FiniteFloat]] | None
+    preparations: list[_Preparation]
+    members: Annotated[list[_Member], Field(min_length=1)]
+
+
+def contents_of(classifier: Classifier) -> Contents:
+    preparations, preparation_numbers = [], []
+    members, predictor_arrays = [], []
+    for place, group in enumerate(by_preparation(classifier.members)):
+        preparation = group[0].preparation
+        preparations.append(_shape_of(preparation))
+        preparation_numbers += _numbers_of(preparation)
+        for member in group:
+            predictor_fields, arrays = member.predictor.state()
+            member_fields = {
+                "kind": member.predictor.kind,
+                "preparation": place,
+                "link": member.link.tolist(),
+                "weight": member.weight,
+            }
+            members.append(member_fields | predictor_fields)
+            predictor_arrays += arrays
+    description = {
+        "format": FORMAT,
+        "written_by": f"biomedpy {__version__}",
+        "features": [{"name": feature.name, "levels": feature.levels} for feature in classifier.features],
+        "link": classifier.link.tolist(),
+        "classes": classifier.classes,
+        "threshold": classifier.threshold,
+        "reading": classifier.reading.to_json(),
+        "explanation": classifier.explanation.as_json() if classifier.explanation else None,
+        "ranges": classifier.ranges,
+        "preparations": preparations,
+        "members": members,
+    }
+    numbers = np.concatenate(preparation_numbers).astype(np.float64)
+    return Contents(description, {PREPARATIONS: as_bytes([numbers]), PREDICTORS: as_bytes(predictor_arrays)})
+
+
+def _shape_of(preparation: Preparation) -> dict[str, Any]:
+    return {
+        "scale": preparation.scale,
+        "numeric": preparation.numeric,
+        "knots": [len(knots) for knots in preparation.knots],
+        "levels": preparation.levels,
+        "gaps": preparation.gaps,
+    }
+
+
+def _numbers_of(preparation: Preparation) -> list[list[float]]:
+    return [preparation.fill, preparation.center, preparation.spread, *preparation.knots, *preparation.ranks]
+
+
+def classifier_from(contents: Contents) -> Classifier:
+    """Checks every size and index. Contents that do not fit together raise ValueError or LookupError."""
+    stored = _Description.model_validate(contents.description)
+    features = tuple(Feature(feature.name, feature.levels) for feature in stored.features)
+    classes = len(stored.classes)
+    require((stored.threshold is not None) == (classes == 2))
+    for column, (low, high) in (stored.ranges or {}).items():
+        require(features[column].levels is None)
+        require(low <= high)
+
+    preparation_numbers = Numbers(contents.arrays[PREPARATIONS])
+    preparations = [_preparation(each, features, preparation_numbers) for each in stored.preparations]
+    require(len(preparation_numbers.left) == 0)
+
+    predictor_numbers = Numbers(contents.arrays[PREDICTORS])
+    members = [_member(each, preparations[each.preparation], classes, predictor_numbers) for each in stored.members]
+    require(len(predictor_numbers.left) == 0)
+
+    return Classifier(
+        features=features,
+        classes=stored.classes,
+        members=members,
+        link=_link(stored.link, classes),
+        threshold=stored.threshold,
+        reading=stored.reading,
+        explanation=stored.explanation,
+        ranges=stored.ranges,
+    )
+
+
+def _preparation(stored: _Preparation, features: tuple[Feature, ...], numbers: Numbers) -> Preparation:
+    for column in (*stored.numeric, *stored.gaps):
+        require(features[column].levels is None)
+    for column, level in stored.levels:
+        levels = features[column].levels
+        require(levels is not None and (level == MISSING or 0 <= level < len(levels)))
+    numeric_count = len(stored.numeric)
+    require(len(stored.knots) == (numeric_count if stored.scale == "rank" else 0))
+
+    fill = numbers.take(numeric_count)
+    center = numbers.take(numeric_count)
+    spread = numbers.take(numeric_count)
+    knots = [numbers.take(count) for count in stored.knots]
+    ranks = [numbers.take(count) for count in stored.knots]
+    require((spread > 0).all())
+    for of_feature in knots:
+        require((np.diff(of_feature) > 0).all())
+
+    return Preparation(
+        scale=stored.scale,
+        numeric=stored.numeric,
+        fill=fill.tolist(),
+        center=center.tolist(),
+        spread=spread.tolist(),
+        knots=[of_feature.tolist() for of_feature in knots],
+        ranks=[of_feature.tolist() for of_feature in ranks],
+        levels=[[column, level] for column, level in stored.levels],
+        gaps=stored.gaps,
+    )
+
+
+def _member(stored: _Member, preparation: Preparation, classes: int, numbers: Numbers) -> Member:
+    predictor = KINDS[stored.kind].restore(stored.model_extra or {}, numbers, preparation.inputs, classes)
+    return Member(preparation, predictor, _link(stored.link, classes), stored.weight)
+
+
+def _link(stored: _Link, classes: int) -> Floats:
+    score_columns = 1 if classes == 2 else classes
+    require(len(stored) == score_columns)
+    return np.array(stored)

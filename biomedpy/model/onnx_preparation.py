@@ -1,0 +1,117 @@
+"""From an ONNX graph's raw inputs to a member's inputs: what `Preparation.apply` does, as nodes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto
+
+from biomedpy.data.table import MISSING, Feature
+from biomedpy.model.onnx_graph import Graph
+from biomedpy.prepare.preparation import Preparation
+
+NUMBERS = "numbers"  # the names of the graph's two inputs
+CATEGORIES = "categories"
+
+_UNKNOWN_LEVEL = -1
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+class RawInputs:
+    """A table as the graph takes it: its numeric features in one input, and its categories as text in another."""
+
+    def __init__(self, graph: Graph, features: Sequence[Feature]) -> None:
+        self._graph = graph
+        self.numeric = [column for column, feature in enumerate(features) if feature.levels is None]
+        self.categorical = [column for column, feature in enumerate(features) if feature.levels is not None]
+        self._places = {column: place for place, column in enumerate(self.numeric)}  # within a column's own input
+        self._places |= {column: place for place, column in enumerate(self.categorical)}
+        codes = [self._encoded(column, features[column].levels or ()) for column in self.categorical]
+        self._codes = graph("Concat", *codes, axis=1) if codes else ""
+
+    def numbers(self, columns: Sequence[int]) -> str:
+        return self._graph("Gather", NUMBERS, [self._places[column] for column in columns], axis=1)
+
+    def level_codes(self, columns: Sequence[int]) -> str:
+        return self._graph("Gather", self._codes, [self._places[column] for column in columns], axis=1)
+
+    def _encoded(self, column: int, levels: tuple[str, ...]) -> str:
+        """Each level's index. The empty text is a missing value."""
+        texts = self._graph("Gather", CATEGORIES, [self._places[column]], axis=1)
+        return self._graph(
+            "LabelEncoder",
+            texts,
+            domain="ai.onnx.ml",
+            keys_strings=["", *levels],
+            values_int64s=[MISSING, *range(len(levels))],
+            default_int64=_UNKNOWN_LEVEL,
+        )
+
+
+def prepared(graph: Graph, raw: RawInputs, preparation: Preparation) -> str:
+    """(row, input): the scaled numbers, an indicator of each level, and then indicators of missing values."""
+    parts = []
+    if preparation.numeric:
+        numbers = raw.numbers(preparation.numeric)
+        filled = graph("Where", _is_known(graph, numbers), numbers, preparation.fill)
+        parts.append(_scaled(graph, filled, preparation))
+    if preparation.levels:
+        codes = raw.level_codes([column for column, _ in preparation.levels])
+        has_level = graph("Equal", codes, [level for _, level in preparation.levels])
+        parts.append(graph("Cast", has_level, to=TensorProto.DOUBLE))
+    if preparation.gaps:
+        is_missing = graph("Not", _is_known(graph, raw.numbers(preparation.gaps)))
+        parts.append(graph("Cast", is_missing, to=TensorProto.DOUBLE))
+    return graph("Concat", *parts, axis=1)
+
+
+def _is_known(graph: Graph, numbers: str) -> str:
+    return graph("Equal", numbers, numbers)  # NaN equals nothing
+
+
+def _clipped(graph: Graph, numbers: str, low: Any, high: Any) -> str:
+    return graph("Min", graph("Max", numbers, low), high)
+
+
+def _scaled(graph: Graph, numbers: str, preparation: Preparation) -> str:
+    if preparation.scale == "rank":
+        numbers = _ranks(graph, numbers, preparation)
+    elif preparation.scale != "none":
+        numbers = graph("Div", graph("Sub", numbers, preparation.center), preparation.spread)
+    numbers = _clipped(graph, numbers, -_LARGEST, _LARGEST)
+    if preparation.scale == "clipped":  # x / sqrt(1 + x^2 / 9), which stays between -3 and 3
+        squares = graph("Div", graph("Mul", numbers, numbers), 9.0)
+        numbers = graph("Div", numbers, graph("Sqrt", graph("Add", squares, 1.0)))
+    return numbers
+
+
+def _ranks(graph: Graph, numbers: str, preparation: Preparation) -> str:
+    """numpy's interp, which ONNX lacks: a binary search for the knot at or below a number, and then a straight line."""
+    # Every feature gets a row of one table, padded to a power of two, so that all are searched at once.
+    most_segments = max(len(knots) - 1 for knots in preparation.knots)
+    width = 2 ** max(2, most_segments).bit_length()
+    shape = len(preparation.knots), width
+    knots = np.full(shape, np.inf)
+    ranks = np.zeros(shape)
+    slopes = np.zeros(shape)
+    for row, (own_knots, own_ranks) in enumerate(zip(preparation.knots, preparation.ranks, strict=True)):
+        count = len(own_knots)
+        knots[row, :count] = own_knots
+        ranks[row, :count] = own_ranks
+        slopes[row, : count - 1] = np.diff(own_ranks) / np.diff(own_knots)
+
+    last_knots = [own_knots[-1] for own_knots in preparation.knots]
+    numbers = _clipped(graph, numbers, knots[:, 0], last_knots)
+    flat_knots = graph("Identity", knots.ravel())
+    position: Any = np.arange(len(knots)) * width  # in the flat table, from each feature's first knot
+    step = width // 2
+    while step > 0:
+        further = graph("Add", position, step)
+        is_reached = graph("LessOrEqual", graph("Gather", flat_knots, further), numbers)
+        position = graph("Where", is_reached, further, position)
+        step //= 2
+
+    beyond_knot = graph("Sub", numbers, graph("Gather", flat_knots, position))
+    rank_at_knot = graph("Gather", ranks.ravel(), position)
+    slope = graph("Gather", slopes.ravel(), position)
+    return graph("Add", rank_at_knot, graph("Mul", slope, beyond_knot))
