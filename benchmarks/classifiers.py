@@ -79,31 +79,38 @@ def bundled(name):
 
 
 def clinic(rows, seed, classes=2, shift=0, noise=8):
-    """Skewed and gappy measurements, categories, useless columns, and a risk with steps and interactions."""
-    random, effects = np.random.default_rng(seed), np.random.default_rng(1)
+    """Skewed measurements with missing values, categories, useless columns, and a risk with steps and interactions."""
+    random = np.random.default_rng(seed)
+    effects = np.random.default_rng(1)  # the same for every seed
     numbers = random.normal(size=(rows, 8 + noise))
     sex, stage, site = (random.integers(levels, size=rows) for levels in (2, 4, 8))
-    risks = [np.zeros(rows)]
+    log_odds = [np.zeros(rows)]
     for label in range(classes - 1):
         a, b, c, d, e, f, g, h = np.roll(numbers[:, :8], 3 * label, axis=1).T
-        plain = 0.8 * a - 0.5 * b + 0.3 * g + 0.7 * effects.normal(size=4)[stage] + 0.4 * effects.normal(size=8)[site]
-        risks.append(shift + plain + 0.8 * c * d + 0.5 * (e**2 - 1) + 1.2 * (f > 0.8) + (1.2 * sex - 0.6) * h)
-    labels = (np.column_stack(risks) + random.gumbel(size=(rows, classes))).argmax(axis=1)
+        linear = 0.8 * a - 0.5 * b + 0.3 * g + 0.7 * effects.normal(size=4)[stage] + 0.4 * effects.normal(size=8)[site]
+        log_odds.append(shift + linear + 0.8 * c * d + 0.5 * (e**2 - 1) + 1.2 * (f > 0.8) + (1.2 * sex - 0.6) * h)
+    labels = (np.column_stack(log_odds) + random.gumbel(size=(rows, classes))).argmax(axis=1)
+
     numbers[:, ::3] = np.exp(numbers[:, ::3])
-    numbers[:, 1::4][random.random(numbers[:, 1::4].shape) < 0.12] = np.nan
-    words = {
-        name: np.array(list("abcdefgh"))[codes] for name, codes in (("sex", sex), ("stage", stage), ("site", site))
-    }
-    return pd.DataFrame(numbers).add_prefix("x").assign(**words), labels
+    incomplete = numbers[:, 1::4]
+    incomplete[random.random(incomplete.shape) < 0.12] = np.nan
+    letters = np.array(list("abcdefgh"))
+    frame = pd.DataFrame(numbers).add_prefix("x")
+    return frame.assign(sex=letters[sex], stage=letters[stage], site=letters[site]), labels
 
 
-def mean_auc(labels, chances):
-    return roc_auc_score(labels, chances[:, 1] if chances.shape[1] == 2 else chances, multi_class="ovr")
+def mean_auc(labels, probabilities):
+    if probabilities.shape[1] == 2:
+        return roc_auc_score(labels, probabilities[:, 1])
+    return roc_auc_score(labels, probabilities, multi_class="ovr")
 
 
 def splits_of(name):
+    """Each split's training frame and labels, and then its test frame and labels."""
     if name in SIMULATED:
-        yield *clinic(seed=0, **SIMULATED[name]), *clinic(seed=100, **SIMULATED[name] | {"rows": 5000})
+        train_frame, train_labels = clinic(seed=0, **SIMULATED[name])
+        test_frame, test_labels = clinic(seed=100, **SIMULATED[name] | {"rows": 5000})
+        yield train_frame, train_labels, test_frame, test_labels
         return
     frame, labels = bundled(name)
     for seed in range(OTHERS.get(name, 10)):
@@ -112,50 +119,62 @@ def splits_of(name):
 
 
 def accuracy(options):
-    models, found = options.only or list(MODELS), {}
+    models = options.only or list(MODELS)
     print(f"{'mean test AUC':24}", *(f"{name:>9}" for name in models))
+
+    def show(title, aucs):
+        print(f"{title:24}", *(f"{auc:9.4f}" for auc in aucs), flush=True)
+
+    means = {}
     for table in options.table or [*FIVE, *OTHERS, *SIMULATED]:
-        areas = [
-            [mean_auc(truth, MODELS[name]().fit(frame, labels).predict_proba(new)) for name in models]
-            for frame, labels, new, truth in splits_of(table)
+        aucs = [
+            [mean_auc(test_labels, MODELS[name]().fit(frame, labels).predict_proba(test_frame)) for name in models]
+            for frame, labels, test_frame, test_labels in splits_of(table)
         ]
-        found[table] = np.mean(areas, axis=0)
-        print(f"{table:24}", *(f"{area:9.4f}" for area in found[table]), flush=True)
-    if set(FIVE) <= set(found):
-        print(f"{'the first five':24}", *(f"{area:9.4f}" for area in np.mean([found[n] for n in FIVE], axis=0)))
+        means[table] = np.mean(aucs, axis=0)
+        show(table, means[table])
+    if set(FIVE) <= set(means):
+        show("the first five", np.mean([means[table] for table in FIVE], axis=0))
 
 
 def tables(options):
     """Means over a table's folds. The CPU seconds are of one fit and its predictions, on one thread."""
-    models, found = options.only or ["ensemble", "networks"], {}
+    models = options.only or ["ensemble", "networks"]
     for name in models:  # so that compiling and importing are not counted
         MODELS[name]().fit(*clinic(100, 0))
     print(f"{'AUC, log loss, CPU s':24}", *(f"{name:>22}" for name in models))
 
-    def show(title, figures):
-        print(f"{title:24}", *(f"{area:8.4f}{loss:8.4f}{cpu:6.2f}" for area, loss, cpu in figures), flush=True)
+    def show(title, metrics):
+        print(f"{title:24}", *(f"{auc:8.4f}{loss:8.4f}{cpu:6.2f}" for auc, loss, cpu in metrics), flush=True)
 
+    means = []
     for path in sorted(options.folder.glob("*.csv")):
+        if options.table and path.stem not in options.table:
+            continue
         frame = pd.read_csv(path, keep_default_na=False, na_values=[""])
-        if {"outcome", "fold"} <= set(frame) and path.stem in (options.table or [path.stem]):
-            labels, folds = frame.pop("outcome"), frame.pop("fold")
-            each = [[judged(MODELS[name](), frame, labels, folds == fold) for name in models] for fold in set(folds)]
-            found[path.stem] = np.mean(each, axis=0)
-            show(path.stem, found[path.stem])
-    show(f"the mean of {len(found)}", np.mean(list(found.values()), axis=0))
+        if not {"outcome", "fold"} <= set(frame):
+            continue
+        labels = frame.pop("outcome")
+        folds = frame.pop("fold")
+        by_fold = [[judged(MODELS[name](), frame, labels, folds == fold) for name in models] for fold in set(folds)]
+        means.append(np.mean(by_fold, axis=0))
+        show(path.stem, means[-1])
+    show(f"the mean of {len(means)}", np.mean(means, axis=0))
 
 
 def judged(model, frame, labels, tested):
+    """The AUC, the log loss and the CPU seconds."""
     with threadpool_limits(1):
         start = time.process_time()
-        chances = model.fit(frame[~tested], labels[~tested]).predict_proba(frame[tested])[:, 1]
+        risks = model.fit(frame[~tested], labels[~tested]).predict_proba(frame[tested])[:, 1]
         seconds = time.process_time() - start
-    return roc_auc_score(labels[tested], chances), log_loss(labels[tested], chances.clip(1e-4, 1 - 1e-4)), seconds
+    return roc_auc_score(labels[tested], risks), log_loss(labels[tested], risks.clip(1e-4, 1 - 1e-4)), seconds
 
 
 def fit_command(frame, labels):
     with tempfile.TemporaryDirectory() as folder:
-        frame.assign(label=labels).to_csv(table := Path(folder, "table.csv"), index=False, float_format="%.6g")
+        table = Path(folder, "table.csv")
+        frame.assign(label=labels).to_csv(table, index=False, float_format="%.6g")
         usage = run_command([*BIOMEDPY, "fit", table, "--label", "label", "--out", Path(folder, "model")])
     return f"{usage.wall:.1f} s, {usage.cpu:.1f} s of CPU, {usage.peak_bytes / 1e6:,.0f} MB"
 
@@ -179,7 +198,8 @@ def large(options):
 
 def genes(rows, columns, seed=0, telling=20, shift=0.8):
     """Columns in correlated blocks of 50, of which a few differ between the classes."""
-    random, labels = np.random.default_rng(seed), np.arange(rows) % 2
+    random = np.random.default_rng(seed)
+    labels = np.arange(rows) % 2
     values = 0.8 * random.normal(size=(rows, columns)) + 0.6 * random.normal(size=(rows, columns // 50)).repeat(50, 1)
     values[:, np.random.default_rng(0).choice(columns, telling, replace=False)] += shift * labels[:, None]
     return pd.DataFrame(values).add_prefix("gene"), labels
@@ -199,35 +219,46 @@ def study(seed, rows, features, prevalence, signal, visits):
     if not signal:
         ill = random.permutation(len(traits)) < prevalence * len(traits)
     values = traits[patients] + 0.4 * random.normal(size=(rows, features))
-    columns, groups = tuple(Feature(f"x{n}") for n in range(features)), patients if visits > 1 else None
     return Table(
-        "study", columns, values, Classes(ill[patients].astype(np.int32), ("0", "1")), np.arange(rows) + 1, groups
+        source="study",
+        features=tuple(Feature(f"x{column}") for column in range(features)),
+        values=values,
+        outcome=Classes(ill[patients].astype(np.int32), ("0", "1")),
+        row_numbers=np.arange(rows) + 1,
+        groups=patients if visits > 1 else None,
     )
 
 
-def coverage(options):
+def estimate_and_truth(seed, design):
     """`fit`'s own trials, choice and interval, without the cluster and the run that carry them."""
+    plan = built_in_plan(Dataset("study", study(seed, **design)), seed, "best")
+    pool = CandidatePool.in_memory(plan, threads=1)
+    candidates = pool.distinct(np.arange(plan.recipe_count))
+    no_baseline = np.arange(0)
+    chooser = partial(choose, families=pool.families)
+    selection = select_and_assess(pool.splits, True, candidates, no_baseline, None, chooser)
+    if not design["signal"]:
+        return selection.assessment.auc, 0.5
+    fresh = study(10**6 + seed, **design | {"rows": 5000})
+    members = pool.classifier(selection.choice).members
+    return selection.assessment.auc, roc_auc_score(fresh.labels, mean_log_odds(members, fresh.values))
+
+
+def coverage(options):
+    usual = {"features": 6, "prevalence": 0.5, "signal": 0, "visits": 1}
     designs = {
-        "no signal, 150 rows": (150, 6, 0.3, 0, 1),
-        "no signal, 40 patients x 4 rows": (160, 6, 0.5, 0, 4),
-        "no signal, 10 patients x 10 rows": (100, 6, 0.5, 0, 10),
-        "signal, 200 rows": (200, 6, 0.5, 1.5, 1),
-        "signal, 100 patients x 3 rows": (300, 6, 0.5, 1.5, 3),
+        "no signal, 150 rows": usual | {"rows": 150, "prevalence": 0.3},
+        "no signal, 40 patients x 4 rows": usual | {"rows": 160, "visits": 4},
+        "no signal, 10 patients x 10 rows": usual | {"rows": 100, "visits": 10},
+        "signal, 200 rows": usual | {"rows": 200, "signal": 1.5},
+        "signal, 100 patients x 3 rows": usual | {"rows": 300, "signal": 1.5, "visits": 3},
     }
-    for name, (rows, *design) in designs.items():
-        found = []
+    for name, design in designs.items():
+        studies = []
         for seed in range(options.seeds):
-            plan = built_in_plan(Dataset("study", study(seed, rows, *design)), seed, "best")
-            pool = CandidatePool.in_memory(plan, threads=1)
-            candidates, chooser = pool.distinct(np.arange(plan.recipe_count)), partial(choose, families=pool.families)
-            verdict = select_and_assess(pool.splits, True, candidates, np.arange(0), None, chooser)
-            area, truth = verdict.assessment.auc, 0.5
-            if design[2]:
-                fresh = study(10**6 + seed, 5000, *design)
-                chosen = pool.classifier(verdict.choice).members
-                truth = roc_auc_score(fresh.labels, mean_log_odds(chosen, fresh.values))
-            found.append([area.value, truth, area.low <= truth <= area.high, area.high - area.low])
-        estimate, truth, covered, width = np.mean(found, axis=0)
+            auc, truth = estimate_and_truth(seed, design)
+            studies.append([auc.value, truth, auc.low <= truth <= auc.high, auc.high - auc.low])
+        estimate, truth, covered, width = np.mean(studies, axis=0)
         print(
             f"{name:34} estimate {estimate:.3f}, truth {truth:.3f}, covered {covered:.1%}, width {width:.3f}",
             flush=True,

@@ -24,6 +24,7 @@ from sklearn.utils.validation import (
 )
 
 from biomedpy._utils.arrays import Floats
+from biomedpy._utils.notes import Note
 from biomedpy._utils.outputs import writing
 from biomedpy.data.cases.encoding import frame_features
 from biomedpy.data.cells.cells import read_cells
@@ -34,29 +35,37 @@ from biomedpy.data.formats.frame import spell
 from biomedpy.data.table import Feature, Table
 from biomedpy.engines import ENGINES
 from biomedpy.ensemble.default_plan import built_in_plan, check_model, plan_of
-from biomedpy.ensemble.equations import EQUATIONS, UnfitError, lasso
+from biomedpy.ensemble.equations import EQUATIONS
+from biomedpy.ensemble.equations.lasso import fit_lasso
+from biomedpy.ensemble.equations.logistic import UnfitError
 from biomedpy.ensemble.pool import CandidatePool
 from biomedpy.ensemble.selection import choose, plain_mean
 from biomedpy.errors import InputError, suggest
+from biomedpy.exploration.document import from_python
 from biomedpy.exploration.plan import Plan
+from biomedpy.exploration.reader import read_prepare
+from biomedpy.exploration.variants import read_variants
 from biomedpy.model.classifier import Classifier, for_every_class
 from biomedpy.model.file import read_archive, write_model
-from biomedpy.model.member import mean_log_odds
 from biomedpy.outcomes.classes import Classes
 
 _LARGEST = 1e30  # as in a table's file
+_NUMERIC_KINDS = "iufb"  # of numpy's types
 
 
 class _Estimator(ClassifierMixin, BaseEstimator):
     random_state: Any
+    _classifier: Classifier
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
         return tags
 
     def _dataset(self, X: Any, y: Any, groups: Any = None) -> Dataset:
-        X = self._checked(X, reset=True)
+        """Checks the arguments of `fit`, and sets `classes_` and scikit-learn's record of the columns."""
+        X = self._checked(X, is_training=True)
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
@@ -65,61 +74,64 @@ class _Estimator(ClassifierMixin, BaseEstimator):
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("y holds one class, and a classifier needs two or more.")
-        if isinstance(X, pd.DataFrame):
-            features, values = frame_features(X)
-        else:
-            features, values = tuple(Feature(f"column {at + 1}") for at in range(X.shape[1])), X
-        for feature in features:
-            if len(feature.levels or ()) > MAX_LEVELS:
-                raise InputError(f'Column "{feature.name}" has over {MAX_LEVELS:,} categories. Merge some, or drop it.')
-        if groups is not None:
-            groups = pd.factorize(column_or_1d(groups), sort=True)[0].astype(np.int32)
-            if groups.min() < 0:
-                raise InputError("groups has a missing value. Fill in whose row that is.")
-        classes, rows = tuple(map(spell, self.classes_.tolist())), np.arange(1, len(y) + 1, dtype=np.int32)
-        return Dataset("X", Table("X", features, values, Classes(labels.astype(np.int32), classes), rows, groups))
+        features, values = _features_and_values(X)
+        table = Table(
+            source="X",
+            features=features,
+            values=values,
+            outcome=Classes(labels.astype(np.int32), tuple(map(spell, self.classes_.tolist()))),
+            row_numbers=np.arange(1, len(y) + 1, dtype=np.int32),
+            groups=None if groups is None else _group_codes(groups),
+        )
+        return Dataset("X", table)
 
-    def _checked(self, X: Any, reset: bool) -> pd.DataFrame | Floats:
-        """A frame if X may hold categories."""
+    def _checked(self, X: Any, is_training: bool) -> pd.DataFrame | Floats:
+        """A frame if X may hold categories, and otherwise its numbers."""
         if isinstance(X, pd.DataFrame):
-            frame = X.reset_index(drop=True)  # the table reader takes a named index for a column
+            checked = X.reset_index(drop=True)  # the table reader takes a named index for a column
         else:
-            array = (
-                np.array(X, dtype=object) if isinstance(X, list | tuple) else X
-            )  # or numbers beside text become text
-            frame = check_array(array, dtype=None, ensure_all_finite=False, estimator=self)
-        validate_data(self, X, reset=reset, skip_check_array=True)
-        if isinstance(frame, np.ndarray) and frame.dtype.kind in "iufb" and (reset or self._is_numeric()):
-            values = check_array(frame, dtype=np.float64, ensure_all_finite="allow-nan", input_name="X")
-            if (np.abs(values) > _LARGEST).any():
-                raise InputError(f"X has a value beyond the limit of {_LARGEST:g}. Correct it, or make it NaN.")
-            return values
-        frame = pd.DataFrame(frame)
-        if not reset:
+            # Without the type, numpy would make text of the numbers in a list that also has text.
+            array = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
+            checked = check_array(array, dtype=None, ensure_all_finite=False, estimator=self)
+        validate_data(self, X, reset=is_training, skip_check_array=True)
+
+        is_numeric_array = isinstance(checked, np.ndarray) and checked.dtype.kind in _NUMERIC_KINDS
+        if is_numeric_array and (is_training or not self._has_categories()):
+            return _checked_numbers(checked)
+        frame = pd.DataFrame(checked)
+        if not is_training:
             return frame.set_axis([feature.name for feature in self._classifier.features], axis=1)
-        return frame if hasattr(self, "feature_names_in_") else frame.set_axis([""] * frame.shape[1], axis=1)
+        if not self._has_column_names():
+            return frame.set_axis([""] * frame.shape[1], axis=1)
+        return frame
 
-    def _is_numeric(self) -> bool:
-        return all(feature.levels is None for feature in self._classifier.features)
+    def _has_categories(self) -> bool:
+        return any(feature.levels is not None for feature in self._classifier.features)
+
+    def _has_column_names(self) -> bool:
+        return hasattr(self, "feature_names_in_")
 
     def _seed(self) -> int:
         random = check_random_state(self.random_state)
-        return int(self.random_state if isinstance(self.random_state, Integral) else random.randint(2**31 - 1))
+        if isinstance(self.random_state, Integral):  # as it is, to give the model of `biomedpy fit --seed`
+            return int(self.random_state)
+        return int(random.randint(2**31 - 1))
 
-    def _train(self, plan: Plan, threads: int) -> Self:
+    def _train(self, plan: Plan, threads: int) -> Classifier:
+        [dataset] = plan.datasets
+        assert dataset.table
         pool = CandidatePool.in_memory(plan, threads)
-        everybody, table = np.arange(plan.recipe_count), plan.datasets[0].table
-        assert table
+        configurations = np.arange(plan.recipe_count)
         if len(pool.repeats) > 1:
-            choice = choose(pool.tests, pool.distinct(everybody), families=pool.families)
+            choice = choose(pool.tests, pool.distinct(configurations), families=pool.families)
         else:  # without folds, no held-out row can choose
-            choice = plain_mean(everybody, len(self.classes_))
-        self._classifier = pool.classifier(choice).with_ranges(table.values)
-        return self
+            choice = plain_mean(configurations, len(self.classes_))
+        return pool.classifier(choice).with_ranges(dataset.table.values)
 
     def _values(self, X: Any) -> Floats:
+        """Of new cases."""
         check_is_fitted(self)
-        X = self._checked(X, reset=False)
+        X = self._checked(X, is_training=False)
         return self._classifier.encode(read_cells(X)) if isinstance(X, pd.DataFrame) else X
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -155,10 +167,10 @@ class _Estimator(ClassifierMixin, BaseEstimator):
             >>> (fitted.decision_function([[0.0], [1.0]]) > 0).tolist()
             [True, False]
         """
-        values, link = self._values(X), self._classifier.link
-        if len(link) > 1:
+        values = self._values(X)
+        if len(self.classes_) > 2:
             return np.log(self._classifier.probabilities(values))
-        return mean_log_odds(self._classifier.members, values)[:, 0] * link[0, 0] + link[0, 1]
+        return self._classifier.log_odds(values)[:, 0]
 
     def predict_proba(self, X: Any) -> Floats:
         """Calibrated probabilities.
@@ -214,17 +226,39 @@ class _Estimator(ClassifierMixin, BaseEstimator):
         """
         check_is_fitted(self)
         threshold = 0.5 if len(self.classes_) == 2 else None
+        classifier = replace(self._classifier, threshold=threshold, reading=Reading(header=self._has_column_names()))
         with writing(Path(path)) as partial:
-            write_model(
-                replace(self._classifier, threshold=threshold, reading=Reading(hasattr(self, "feature_names_in_"))),
-                partial,
-            )
+            write_model(classifier, partial)
+
+
+def _checked_numbers(array: NDArray[Any]) -> Floats:
+    values = check_array(array, dtype=np.float64, ensure_all_finite="allow-nan", input_name="X")
+    if (np.abs(values) > _LARGEST).any():
+        raise InputError(f"X has a value beyond the limit of {_LARGEST:g}. Correct it, or make it NaN.")
+    return values
+
+
+def _features_and_values(X: pd.DataFrame | Floats) -> tuple[tuple[Feature, ...], Floats]:
+    if not isinstance(X, pd.DataFrame):
+        return tuple(Feature(f"column {column + 1}") for column in range(X.shape[1])), X
+    features, values = frame_features(X)
+    for feature in features:
+        if feature.levels is not None and len(feature.levels) > MAX_LEVELS:
+            raise InputError(f'Column "{feature.name}" has over {MAX_LEVELS:,} categories. Merge some, or drop it.')
+    return features, values
+
+
+def _group_codes(groups: Any) -> NDArray[np.int32]:
+    codes, _ = pd.factorize(column_or_1d(groups), sort=True)
+    if codes.min() < 0:
+        raise InputError("groups has a missing value. Fill in whose row that is.")
+    return codes.astype(np.int32)
 
 
 class NetworkClassifier(_Estimator):
     """One feedforward network, trained on all rows.
 
-    A column of text, booleans or pandas categories is categorical, and NaN or None is a gap.
+    A column of text, booleans or pandas categories is categorical, and NaN or None is a missing value.
 
     Args:
         engine: A feedforward engine, such as `ffbp`. This and the rest take one value of a setting each.
@@ -260,8 +294,14 @@ class NetworkClassifier(_Estimator):
         balance: str = "none",
         random_state: Any = None,
     ) -> None:
-        self.engine, self.hidden, self.activation, self.objective = engine, hidden, activation, objective
-        self.epochs, self.training, self.scale, self.balance = epochs, training, scale, balance
+        self.engine = engine
+        self.hidden = hidden
+        self.activation = activation
+        self.objective = objective
+        self.epochs = epochs
+        self.training = training
+        self.scale = scale
+        self.balance = balance
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -284,22 +324,31 @@ class NetworkClassifier(_Estimator):
         engines = [name for name, engine in ENGINES.items() if engine.has_network]
         if self.engine not in engines:
             raise InputError(f"{self.engine} is not a feedforward engine. {suggest(str(self.engine), engines)}")
-        given = {name: value for name in ("objective", "epochs") if (value := getattr(self, name)) is not None}
-        sections = {
-            "prepare": {"scale": self.scale, "balance": self.balance},
-            "network": {"hidden": [self.hidden], "activation": self.activation},
-            "engines": {self.engine: dict(self.training or {}) | given},
-        }
-        plan = plan_of(self._dataset(X, y), self._seed(), sections, name=type(self).__name__)
+        plan = self._plan(self._dataset(X, y))
         if plan.recipe_count > 1:
             raise InputError("NetworkClassifier takes one value of each setting. Compare several with GridSearchCV.")
-        return self._train(plan, threads=1)
+        self._classifier = self._train(plan, threads=1)
+        return self
+
+    def _plan(self, dataset: Dataset) -> Plan:
+        """The parameters are a user's, so they are checked as the sections of an exploration are."""
+        training = dict(self.training or {})
+        if self.objective is not None:
+            training["objective"] = self.objective
+        if self.epochs is not None:
+            training["epochs"] = self.epochs
+        name = type(self).__name__  # stands for the file in messages
+        engines = from_python({self.engine: training}, name)
+        network = from_python({"hidden": [self.hidden], "activation": self.activation}, name)
+        variants = read_variants(engines, training=from_python(None, name), network=network)
+        prepare = read_prepare(from_python({"scale": self.scale, "balance": self.balance}, name))
+        return plan_of(dataset, self._seed(), prepare, variants)
 
 
 class EnsembleClassifier(_Estimator):
     """The model that `biomedpy fit` builds, without its estimate.
 
-    A column of text, booleans or pandas categories is categorical, and NaN or None is a gap.
+    A column of text, booleans or pandas categories is categorical, and NaN or None is a missing value.
 
     Args:
         model: `best`, an ensemble of networks, linear models and trees; `networks`; `logreg` or `lasso`. Where `logreg`
@@ -317,7 +366,9 @@ class EnsembleClassifier(_Estimator):
     __module__ = "biomedpy"
 
     def __init__(self, *, model: str = "best", n_jobs: int | None = -1, random_state: Any = None) -> None:
-        self.model, self.n_jobs, self.random_state = model, n_jobs, random_state
+        self.model = model
+        self.n_jobs = n_jobs
+        self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Trains the members, and chooses among them by cross-validation.
@@ -337,17 +388,22 @@ class EnsembleClassifier(_Estimator):
             array([1])
         """
         check_model(self.model)
-        dataset, seed = self._dataset(X, y, groups), self._seed()
-        if self.model not in EQUATIONS:
-            return self._train(built_in_plan(dataset, seed, self.model), effective_n_jobs(self.n_jobs))
-        try:
-            member, equation = EQUATIONS[self.model](dataset, seed)
-        except UnfitError as error:
-            member, equation = lasso(dataset, seed)
-            equation.notes.insert(0, f"{error} The lasso was fitted instead.")
-        for note in equation.notes:
-            warnings.warn(note, stacklevel=2)
-        choice = plain_mean(np.arange(1), len(self.classes_))
-        about = dataset.features, dataset.classes, [member], choice.link, choice.threshold
-        self._classifier = Classifier(*about, explanation=equation)
+        dataset = self._dataset(X, y, groups)
+        seed = self._seed()
+        if self.model in EQUATIONS:
+            self._classifier = self._fit_equation(dataset, seed)
+        else:
+            self._classifier = self._train(built_in_plan(dataset, seed, self.model), effective_n_jobs(self.n_jobs))
         return self
+
+    def _fit_equation(self, dataset: Dataset, seed: int) -> Classifier:
+        try:
+            final_fit = EQUATIONS[self.model](dataset, seed)
+        except UnfitError as error:  # a search or a pipeline must not stop at one fold
+            final_fit = fit_lasso(dataset, seed)
+            text = "Logistic regression has no fit without a penalty. The lasso was fitted instead."
+            final_fit.equation.notes.insert(0, Note("lasso-instead", text, evidence=str(error)))
+        for note in final_fit.equation.notes:
+            warnings.warn(note.with_evidence(), stacklevel=3)
+        unchanged = plain_mean(np.arange(1), len(self.classes_))
+        return final_fit.classifier(unchanged.link, unchanged.threshold)

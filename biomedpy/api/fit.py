@@ -1,14 +1,15 @@
 """`fit`: the built-in exploration, and then its ensemble."""
 
 import logging
-from contextlib import ExitStack
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from biomedpy._utils.notes import Note
 from biomedpy.api.explore import PathLike, run_plan
 from biomedpy.api.fitted import FittedModel, build_and_save
 from biomedpy.data.cells.cells import Source
@@ -16,17 +17,19 @@ from biomedpy.data.dataset import Dataset
 from biomedpy.data.formats.frame import spell
 from biomedpy.data.load import load_apart
 from biomedpy.data.options import TableOptions
+from biomedpy.data.table import Table
 from biomedpy.data.values.categories import fold
-from biomedpy.ensemble.assembly import Ensemble, build_ensemble, check_sensitivity
-from biomedpy.ensemble.default_plan import HEADING, MODELS, built_in_plan, check_model
+from biomedpy.ensemble.assembly import build_model, check_sensitivity
+from biomedpy.ensemble.assessed import AssessedModel
+from biomedpy.ensemble.default_plan import ALL_ROWS, HEADING, MODELS, built_in_plan, check_model
 from biomedpy.ensemble.equations import EQUATIONS
 from biomedpy.ensemble.scratch import remove_abandoned, scratch_folder
 from biomedpy.errors import InputError, RunError
-from biomedpy.execution.cluster.connections import choose_cluster
-from biomedpy.execution.local.processes import head_start, local_threads
+from biomedpy.execution.cluster.connections import Cluster
+from biomedpy.execution.placement import Placement
 from biomedpy.execution.runner import trained
 from biomedpy.exploration.plan import Plan
-from biomedpy.exploration.reader import check_size, warn_about
+from biomedpy.exploration.reader import check_size
 from biomedpy.resampling.designs import BySite
 from biomedpy.resampling.splits import too_few_to_fold
 from biomedpy.store.reader import StoredRun
@@ -35,13 +38,24 @@ logger = logging.getLogger("biomedpy")
 
 
 def fit(
-    table: Source, label: str, *, model: str = "best",
-    sensitivity: float | None = None, test_file: Source | None = None, seed: int = 0,
-    out: PathLike | None = None, force: bool = False, run: PathLike | None = None, progress: bool = True,
-    client: Any = None, workers: int | None = None,
-    scheduler: str | None = None, scheduler_file: PathLike | None = None, cluster: PathLike | None = None,
+    table: Source,
+    label: str,
+    *,
+    model: str = "best",
+    sensitivity: float | None = None,
+    test_file: Source | None = None,
+    seed: int = 0,
+    out: PathLike | None = None,
+    force: bool = False,
+    run: PathLike | None = None,
+    progress: bool = True,
+    client: Any = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    scheduler_file: PathLike | None = None,
+    cluster: PathLike | None = None,
     **options: Any,
-) -> FittedModel:  # fmt: skip
+) -> FittedModel:
     """Builds a classifier from a table, and estimates how it will do on new patients.
 
     Args:
@@ -72,71 +86,45 @@ def fit(
         >>> model.estimate["auc"] > 0.7
         True
     """
-    reading = TableOptions.of(label, **options)
+    table_options = TableOptions.of(label, **options)
     check_model(model)
-    where = choose_cluster(client, workers, scheduler, scheduler_file, cluster)
+    placement = Placement(
+        client=client, workers=workers, scheduler=scheduler, scheduler_file=scheduler_file, cluster=cluster
+    )
+    where = placement.make_cluster()
     if run is not None:
         _check_run(Path(run), out)
 
-    def build() -> Ensemble:
-        loaded, test = load_apart(table, reading, test_file)  # first, to find a flaw in either before any training
+    def build() -> AssessedModel:
+        # All that can be refused comes before the training.
+        loaded, test = load_apart(table, table_options, test_file)
         check_sensitivity(sensitivity, loaded.classes)
-        files = () if isinstance(table, pd.DataFrame) else (str(Path(table).absolute()),)
-        check_size(dataset := Dataset(Path(files[0]).stem if files else "table", loaded, loaded.options, files))
-        plan, notes = _checked_plan(dataset, seed, model)
-        warn_about(dataset.name, loaded)
-        whole = EQUATIONS[model](dataset, seed) if model in EQUATIONS else None
-        for note in (notes := notes + (whole.equation.notes if whole else [])):
-            logger.warning("%s: %s", dataset.name, note)
+        dataset = _dataset(table, loaded)
+        plan = _checked_plan(dataset, seed, model)
+        _warn(dataset, loaded.notes)
+        final_fit = EQUATIONS[model](dataset, seed) if model in EQUATIONS else None
+        notes = plan.notes(dataset)
+        if final_fit:
+            notes += final_fit.equation.notes
+        _warn(dataset, notes)
+
         remove_abandoned()
-        with ExitStack() as stack:
-            stack.enter_context(head_start(plan, local_threads(workers, client, scheduler, scheduler_file, cluster)))
-            if run is None:
-                folder = Path(stack.enter_context(scratch_folder()))
-                stack.enter_context(trained(plan, folder, where, progress))
-            else:
-                folder = run_plan(plan, Path(run), where, progress).path
-            if failures := (stored := StoredRun(folder)).failures():
-                failed = f"{stored.counts['failed']:,} trials failed"
-                raise RunError(f"{loaded.source}: {failed}, so no model was written: {next(iter(failures))}")
-            ensemble = build_ensemble(stored, plan.name, sensitivity, loaded, MODELS[model], whole)
-        ensemble = replace(ensemble, warnings=list(dict.fromkeys(ensemble.warnings + notes)))
-        return ensemble if test is None else ensemble.validated_on(test.values, test.labels, test.groups)
+        with placement.head_start(plan), _trained_run(plan, run, where, progress) as stored:
+            _check_trials(stored, loaded)
+            assessed = build_model(
+                stored, plan.name, sensitivity=sensitivity, source=loaded, engine=MODELS[model], final_fit=final_fit
+            )
+        assessed = assessed.with_notes(notes)
+        return assessed if test is None else assessed.validated_on(test)
 
     fitted = build_and_save(build, out, [table, test_file, cluster, scheduler_file], force)
     if isinstance(table, pd.DataFrame):
-        fitted._labels = _own_labels(table, reading.label, fitted.classes)
+        fitted._labels = _own_labels(table, table_options.label, fitted.classes)
     return fitted
 
 
-def _checked_plan(dataset: Dataset, seed: int, model: str) -> tuple[Plan, list[Any]]:
-    table = dataset.table
-    assert table
-    if table.sites is not None and (tested := len(BySite().fold_numbers(table))) < 2:
-        raise InputError(
-            f"{table.source}: leaving a site out needs two sites that have every class, and there "
-            f"{'is one' if tested else 'are none'}. Merge small sites, or leave out `site`."
-        )
-    if not (plan := built_in_plan(dataset, seed, model, baseline=True)).studies[0].design.given():
-        raise too_few_to_fold(table)
-    return plan, [] if table.sites is None else BySite().left_out(table)
-
-
-def _own_labels(frame: pd.DataFrame, label: str, classes: tuple[str, ...]) -> np.ndarray | None:
-    """The classes as the frame has them. One that merges several values has only its text."""
-    named = [at for at, name in enumerate(frame.columns) if fold(str(name)) == fold(label)]
-    for at in named or [int(label) - 1] * (label.isdecimal() and 0 < int(label) <= frame.shape[1]):
-        values = frame.iloc[:, at].dropna().drop_duplicates().infer_objects().to_numpy()
-        places = {spell(value): place for place, value in enumerate(values.tolist())}
-        if set(classes) <= set(places):
-            return values[[places[name] for name in classes]]
-    return None
-
-
 def _check_run(folder: Path, out: PathLike | None) -> None:
-    if out and (
-        (model := Path(out).resolve()).is_relative_to(folder.resolve()) or folder.resolve().is_relative_to(model)
-    ):
+    if out and _overlap(Path(out).resolve(), folder.resolve()):
         raise InputError(f"{out}: `out` and `run` overlap. Give the run a folder of its own.")
     try:
         source = StoredRun(folder).provenance.source
@@ -144,3 +132,74 @@ def _check_run(folder: Path, out: PathLike | None) -> None:
         return
     if not source.startswith(HEADING):
         raise InputError(f"{folder}: this is a run of `explore`, and fit would replace its grid. Choose another `run`.")
+
+
+def _overlap(first: Path, second: Path) -> bool:
+    return first.is_relative_to(second) or second.is_relative_to(first)
+
+
+def _dataset(source: Source, table: Table) -> Dataset:
+    if isinstance(source, pd.DataFrame):
+        return Dataset("table", table, table.options)
+    path = Path(source).absolute()
+    return Dataset(path.stem, table, table.options, files=(str(path),))
+
+
+def _checked_plan(dataset: Dataset, seed: int, model: str) -> Plan:
+    table = dataset.table
+    assert table
+    check_size(dataset)
+    if table.sites is not None:
+        testable_sites = len(BySite().fold_numbers(table))
+        if testable_sites < 2:
+            raise InputError(
+                f"{table.source}: leaving a site out needs two sites that have every class, and there "
+                f"{'is one' if testable_sites else 'are none'}. Merge small sites, or leave out `site`."
+            )
+    plan = built_in_plan(dataset, seed, model, baseline=True)
+    [study] = plan.studies
+    if study.design == ALL_ROWS:
+        raise too_few_to_fold(table)
+    return plan
+
+
+def _warn(dataset: Dataset, notes: Iterable[Note]) -> None:
+    for note in notes:
+        logger.warning("%s: %s", dataset.name, note.with_evidence())
+
+
+@contextmanager
+def _trained_run(plan: Plan, kept_at: PathLike | None, where: Cluster, progress: bool) -> Iterator[StoredRun]:
+    """One that is not to be kept lasts as long as the block."""
+    if kept_at is not None:
+        run_plan(plan, Path(kept_at), where, progress)
+        yield StoredRun(Path(kept_at))
+    else:
+        with scratch_folder() as folder, trained(plan, Path(folder), where, progress):
+            yield StoredRun(folder)
+
+
+def _check_trials(run: StoredRun, table: Table) -> None:
+    reasons = run.failures()
+    if reasons:
+        commonest = next(iter(reasons))
+        failed = f"{run.counts['failed']:,} trials failed"
+        raise RunError(f"{table.source}: {failed}, so no model was written: {commonest}")
+
+
+def _own_labels(frame: pd.DataFrame, label: str, classes: tuple[str, ...]) -> np.ndarray | None:
+    """The classes as the frame has them. One that merges several values has only its text."""
+    for column in _label_columns(frame, label):
+        values = frame.iloc[:, column].dropna().drop_duplicates().infer_objects().to_numpy()
+        places = {spell(value): place for place, value in enumerate(values.tolist())}
+        if set(classes) <= set(places):
+            return values[[places[name] for name in classes]]
+    return None
+
+
+def _label_columns(frame: pd.DataFrame, label: str) -> list[int]:
+    """Those with the label's name, or else the one with its number."""
+    named = [column for column, name in enumerate(frame.columns) if fold(str(name)) == fold(label)]
+    if not named and label.isdecimal() and 1 <= int(label) <= frame.shape[1]:
+        return [int(label) - 1]
+    return named

@@ -23,29 +23,36 @@ from biomedpy.store.records import DatasetRecord, Trial
 
 logger = logging.getLogger("biomedpy")
 
+_SCORE_TOLERANCE = 1e-3
+
 
 def trained_on(record: DatasetRecord, source: Source | None) -> Table | None:
-    """The dataset's table, if `source` or a bundled set is that."""
+    """The dataset's table: a bundled set, or else `source`, which must be that table. None if there is neither."""
     table = None
-    if record.name in BUNDLED and (
-        source is None or (isinstance(source, str | os.PathLike) and str(source) == record.name)
-    ):
+    if record.name in BUNDLED and (source is None or _is_name(source, record.name)):
         table = load_bundled(record.name)
-    if source is not None and record.options and not _is_same(record, table):
+        if _is_same(record, table):
+            return table
+    if source is None:
+        return None
+    if record.options:  # a simulated set has none
         test_file = next((file for file in record.files[1:] if Path(file).is_file()), None)
         table = load_table(source, TableOptions.of(**record.options), test_file)
-    if _is_same(record, table):
-        return table
-    if source is not None:
-        raise InputError(
-            f"{table.source if table else '`table`'}: this is not the table that {record.name} was trained and tested "
-            "on, or it has changed since. Give that file, or leave out `table`."
-        )
-    return None
+        if _is_same(record, table):
+            return table
+    where = "`table`" if table is None else table.source
+    raise InputError(
+        f"{where}: this is not the table that {record.name} was trained and tested on, or it has changed since. "
+        "Give that file, or leave out `table`."
+    )
 
 
-def _is_same(record: DatasetRecord, table: Table | None) -> bool:
-    return table is not None and Dataset(record.name, table).fingerprint == record.fingerprint
+def _is_name(source: Source, name: str) -> bool:
+    return isinstance(source, str | os.PathLike) and str(source) == name
+
+
+def _is_same(record: DatasetRecord, table: Table) -> bool:
+    return Dataset(record.name, table).fingerprint == record.fingerprint
 
 
 class Refitter:
@@ -60,19 +67,25 @@ class Refitter:
             return trial
         settings = trial.split
         split = Split(settings["seed"], Design.of(settings), settings["repeat"], settings["fold"])
-        if (key := (split, repr(trial.recipe))) not in self._fitted:
+        key = split, repr(trial.recipe)
+        if key not in self._fitted:
             if not self._fitted:
                 logger.info("Fitting the chosen members again, as the run did not keep them.")
-            prepared = PreparedSplit(self._dataset, split, trial.recipe.prepare)
-            [result] = train_recipes(prepared, [trial.recipe], np.zeros(1, np.int32), keep_large=True)
-            again, stored = result.test_scores, trial.test
-            if again is None or stored is None:
-                raise RunError(f"{trial.recipe.label} could not be fitted again: {result.message}")
-            # Otherwise the estimate would be of other models than those saved.
-            if not np.allclose(np.sort(again), np.sort(stored.scores.T), rtol=1e-3, atol=1e-3):
-                raise InputError(
-                    f"{trial.recipe.label} no longer gives the scores that the run holds, as when a library's version "
-                    "has changed. Explore again into a new folder, or choose another `engine`."
-                )
-            self._fitted[key] = result.predictor
+            self._fitted[key] = self._fit(split, trial)
         return replace(trial, predictor=self._fitted[key])
+
+    def _fit(self, split: Split, trial: Trial) -> Predictor | None:
+        prepared = PreparedSplit(self._dataset, split, trial.recipe.prepare)
+        never_halt = np.zeros(1, np.int32)
+        [result] = train_recipes(prepared, [trial.recipe], never_halt, keep_large=True)
+        if result.test_scores is None or trial.test is None:
+            raise RunError(f"{trial.recipe.label} could not be fitted again: {result.message}")
+        # With other scores, the estimate would be of other models than those saved. The rows' orders differ.
+        new_scores = np.sort(result.test_scores)
+        stored_scores = np.sort(trial.test.scores.T)
+        if not np.allclose(new_scores, stored_scores, rtol=_SCORE_TOLERANCE, atol=_SCORE_TOLERANCE):
+            raise InputError(
+                f"{trial.recipe.label} no longer gives the scores that the run holds, as when a library's version "
+                "has changed. Explore again into a new folder, or choose another `engine`."
+            )
+        return result.predictor

@@ -24,14 +24,17 @@ def remove_abandoned() -> None:
     """A live `fit` holds its run's lock from before the run's file exists until it has finished with it."""
     for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
         with suppress(OSError):  # as when the lock is held
-            is_mine = not hasattr(os, "getuid") or folder.lstat().st_uid == os.getuid()
-            if is_mine and not folder.is_symlink() and (folder / FILE).is_file() and not _has_report(folder):
+            if _is_own_scratch(folder):
                 with FileLock(folder / LOCK_FILE, timeout=0):
                     (folder / FILE).unlink()
                 shutil.rmtree(folder)
                 logger.info("Removed %s, which an interrupted `biomedpy fit` had left.", folder)
 
 
-def _has_report(folder: Path) -> bool:
-    """Or anything else that a temporary run never has, and that makes the folder a user's own."""
-    return any(not path.name.startswith((FILE, LOCK_FILE)) for path in folder.iterdir())
+def _is_own_scratch(folder: Path) -> bool:
+    """Whether it is this user's, and holds a run and nothing else. A run that somebody chose to keep has a report."""
+    if hasattr(os, "getuid") and folder.lstat().st_uid != os.getuid():
+        return False
+    if folder.is_symlink() or not (folder / FILE).is_file():
+        return False
+    return all(path.name.startswith((FILE, LOCK_FILE)) for path in folder.iterdir())

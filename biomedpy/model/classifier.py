@@ -77,7 +77,7 @@ class Classifier:
         """Reads cells as the training table's were read, and warns of what the model cannot use."""
         values, notes = encode_cases(cells, self.features, self.seen)
         for note in notes:
-            logger.warning("%s: %s", cells.source, note)
+            logger.warning("%s: %s", cells.source, note.with_evidence())
         return values
 
 

@@ -1,3 +1,4 @@
+import io
 import pickle
 
 import numpy as np
@@ -31,19 +32,16 @@ def test_they_work_in_pipelines_and_searches(patients, small_recipe):
     assert GridSearchCV(pipeline, grid, cv=2, scoring="roc_auc").fit(frame[["size"]], labels).best_score_ > 0.8
 
 
-@pytest.mark.parametrize(("model", "miss"), [("networks", 0.04), ("best", 0.055)])
-def test_a_large_table_s_interaction_is_learned(model, miss):
+@pytest.mark.parametrize(("model", "largest_error"), [("networks", 0.04), ("best", 0.055)])
+def test_a_large_table_s_interaction_is_learned(model, largest_error):
     random = np.random.default_rng(0)
     values = random.normal(size=(4000, 4))
-    chances = 1 / (1 + np.exp(-3 * values[:, 0] * values[:, 1]))
-    labels = random.random(4000) < chances
-    found = (
-        EnsembleClassifier(model=model, random_state=0)
-        .fit(values[:2000], labels[:2000])
-        .predict_proba(values[2000:])[:, 1]
-    )
-    assert roc_auc_score(labels[2000:], found) > roc_auc_score(labels[2000:], chances[2000:]) - 0.01
-    assert np.abs(found - chances[2000:]).mean() < miss
+    risks = 1 / (1 + np.exp(-3 * values[:, 0] * values[:, 1]))
+    labels = random.random(4000) < risks
+    fitted = EnsembleClassifier(model=model, random_state=0).fit(values[:2000], labels[:2000])
+    predicted = fitted.predict_proba(values[2000:])[:, 1]
+    assert roc_auc_score(labels[2000:], predicted) > roc_auc_score(labels[2000:], risks[2000:]) - 0.01
+    assert np.abs(predicted - risks[2000:]).mean() < largest_error
 
 
 @pytest.mark.parametrize("settings", [{"engine": "ffsaroc"}, {"engine": "ffbp", "balance": "undersample"}])
@@ -63,7 +61,6 @@ def test_every_form_of_a_table_and_any_thread_count_give_one_result(patients, sm
     for form in (frame.astype({"site": "category"}).rename_axis("id"), frame.to_numpy(), frame.to_numpy().tolist()):
         other = EnsembleClassifier(random_state=1, n_jobs=2).fit(form, labels)
         np.testing.assert_array_equal(other.predict_proba(form), expected)
-    np.testing.assert_array_equal(pickle.loads(pickle.dumps(fitted)).predict_proba(frame), expected)
     fitted.save(tmp_path / "model")
     np.testing.assert_array_equal(load_model(tmp_path / "model").predict_proba(frame.iloc[:, ::-1]), expected)
     assert list(load_model(tmp_path / "model").predict(frame)) == list(fitted.predict(frame))
@@ -71,8 +68,31 @@ def test_every_form_of_a_table_and_any_thread_count_give_one_result(patients, sm
     assert fitted.predict_proba(alone).shape == (1, 2)
 
 
+class RecordingUnpickler(pickle.Unpickler):
+    def __init__(self, pickled):
+        super().__init__(io.BytesIO(pickled))
+        self.modules = set()
+
+    def find_class(self, module, name):
+        self.modules.add(module)
+        return super().find_class(module, name)
+
+
+@pytest.mark.parametrize(
+    "estimator", [NetworkClassifier(epochs=2), EnsembleClassifier(n_jobs=1), EnsembleClassifier(model="logreg")]
+)
+def test_a_pickle_names_no_module_of_ours_that_could_move(estimator, patients, small_recipe):
+    frame = patients(200)
+    labels = frame.pop("diagnosis")
+    unpickler = RecordingUnpickler(pickle.dumps(estimator.fit(frame, labels)))
+    restored = unpickler.load()
+    assert {module for module in unpickler.modules if not module.startswith("numpy")} == {"biomedpy"}
+    np.testing.assert_array_equal(restored.predict_proba(frame), estimator.predict_proba(frame))
+
+
 def test_a_class_of_one_row_trains(small_recipe):
-    values, labels = np.arange(21.0)[:, None], ["a"] * 10 + ["b"] * 10 + ["c"]
+    values = np.arange(21.0)[:, None]
+    labels = ["a"] * 10 + ["b"] * 10 + ["c"]
     assert list(EnsembleClassifier(random_state=0).fit(values, labels).predict([[2], [15]])) == ["a", "b"]
 
 
@@ -83,6 +103,8 @@ def test_a_class_of_one_row_trains(small_recipe):
         ({"training": {"start_tmp": 3}}, "Did you mean start_temp"),
         ({"scale": ["rank", "none"]}, "one value"),
         ({"hidden": (0,)}, "cannot be 0"),
+        ({"epochs": "many"}, "NetworkClassifier.*epochs"),
+        ({"balance": "oversampel"}, "Did you mean oversample"),
     ],
 )
 def test_a_bad_setting_is_named(settings, remedy):
@@ -90,12 +112,12 @@ def test_a_bad_setting_is_named(settings, remedy):
         NetworkClassifier(**settings).fit([[0], [1]], [0, 1])
 
 
-def test_the_default_finds_steps_and_telling_gaps_that_networks_miss():
+def test_the_default_finds_steps_and_telling_missing_values_that_networks_miss():
     random = np.random.default_rng(0)
     values = random.normal(size=(2400, 12))
-    is_gap = random.random(2400) < 0.3
-    labels = random.random(2400) < np.where((values[:, 0] > 0.8) | is_gap, 0.8, 0.1)
-    values[is_gap, 1] = np.nan
+    is_missing = random.random(2400) < 0.3
+    labels = random.random(2400) < np.where((values[:, 0] > 0.8) | is_missing, 0.8, 0.1)
+    values[is_missing, 1] = np.nan
     best, networks = (
         EnsembleClassifier(model=model, random_state=0).fit(values[:400], labels[:400]).decision_function(values[400:])
         for model in ("best", "networks")

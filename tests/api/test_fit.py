@@ -1,6 +1,6 @@
+import html
 import io
 import json
-import logging
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -13,8 +13,8 @@ from scipy.stats import ttest_rel
 from sklearn.metrics import recall_score, roc_auc_score
 
 from biomedpy import EnsembleClassifier, InputError, explore, fit, load_model
+from biomedpy._utils.notes import Severity
 from biomedpy.api.validate import validate
-from biomedpy.data.table import DEPENDENT_ROWS
 from biomedpy.exploration.reader import read_plan
 from biomedpy.store.reader import StoredRun
 from biomedpy.store.writer import open_writer
@@ -28,21 +28,45 @@ def in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_the_figures_hold_on_a_large_test_file_that_changes_nothing(patients, run_command, small_recipe):
-    train, test = patients(500), patients(4000, seed=1)
+def simple(rows=200):
+    random = np.random.default_rng(0)
+    labels = np.arange(rows) % 2
+    return pd.DataFrame({"a": labels + random.normal(size=rows), "b": random.normal(size=rows), "y": labels})
+
+
+def fitted(frame, **options):
+    return fit(frame, "y", progress=False, **options)
+
+
+def said(model):
+    """Its text on one line."""
+    return " ".join(model.text.split())
+
+
+def codes(model):
+    return [note.code for note in model.estimate["notes"]]
+
+
+def test_the_estimate_holds_on_a_large_test_file_that_changes_nothing(patients, run_command, small_recipe):
+    train = patients(500)
+    test = patients(4000, seed=1)
     test.loc[:9, "site"] = "axilla"
     train.to_csv("train.csv", index=False)
     test.iloc[:, ::-1].to_csv("test.csv", index=False)
     options = ["--sensitivity", 0.9, "--test-file", "test.csv", "--seed", 3, "--out", "new/m", "--json"]
-    figures = json.loads(run_command("fit", "train.csv", *LABEL, *options).stdout)
-    model, external = load_model("new/m"), figures["test_file"]
+    estimate = json.loads(run_command("fit", "train.csv", *LABEL, *options).stdout)
+    model = load_model("new/m")
+
+    external = estimate["test_file"]
     assert external["auc"] == pytest.approx(roc_auc_score(test["diagnosis"], model.predict_proba(test)[:, 1]))
     assert external["sensitivity"] == recall_score(test["diagnosis"], model.predict(test), pos_label="malignant")
-    assert figures["auc_ci95"][0] < external["auc"] < figures["auc_ci95"][1]
+    assert estimate["auc_ci95"][0] < external["auc"] < estimate["auc_ci95"][1]
     assert external["sensitivity"] == pytest.approx(0.9, abs=0.05)
-    assert figures["sensitivity"] == pytest.approx(0.9, abs=0.02) and figures["logistic_regression"]["as_good"]
-    lost = figures["importances"]
-    assert lost["size"] > 0.3 > lost["site"] > 0.01 > abs(lost["marker"])
+    assert estimate["sensitivity"] == pytest.approx(0.9, abs=0.02)
+    assert estimate["logistic_regression"]["as_good"]
+    importances = estimate["importances"]
+    assert importances["size"] > 0.3 > importances["site"] > 0.01 > abs(importances["marker"])
+
     in_process = EnsembleClassifier(random_state=3).fit(train.drop(columns="diagnosis"), train["diagnosis"])
     np.testing.assert_allclose(in_process.predict_proba(test.iloc[:, :3]), model.predict_proba(test), atol=1e-6)
 
@@ -51,22 +75,28 @@ def test_a_patient_s_rows_cannot_vouch_for_each_other(run_command, small_recipe)
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.normal(size=(40, 30))).add_prefix("x").assign(who=range(40), ill=[0, 1] * 20)
     frame.loc[frame.index.repeat(5)].to_csv("t.csv", index=False)
-    said = run_command("fit", "t.csv", "--label", "ill", "--group", "who", "--out", "m").stdout
-    assert "do not show that the model is better than chance" in said
+    result = run_command("fit", "t.csv", "--label", "ill", "--group", "who", "--out", "m", "--json")
+    assert json.loads(result.stdout)["auc_ci95"][0] < 0.5
 
 
 def test_several_classes_and_a_kept_run(patients, run_command, small_recipe):
     frame = patients(150, classes=("=low", "<b>mid", "high")).rename(columns={"size": "<i>$size^$"})
     frame.to_csv("t.csv", index=False)
-    said = run_command("fit", "t.csv", "--label", "diagnosis", "--out", "m", "--run", "run").stdout
-    assert "Mean AUC of the 3 classes" in said and "Recall" in said
+    text = run_command("fit", "t.csv", "--label", "diagnosis", "--out", "m", "--run", "run").stdout
+    assert "Mean AUC" in text
+    assert "Recall" in text
     page = Path("m.html").read_text()
-    assert "&lt;b&gt;mid" in page and "<b>" not in page and "<i>" not in page and page.count("<img") == 3
+    assert "&lt;b&gt;mid" in page
+    assert "<b>" not in page
+    assert "<i>" not in page
+    assert page.count("<img") == 3
+
     run_command("predict", "m", "t.csv", "--out", "p.csv")
     found = pd.read_csv("p.csv")
     assert set(found) == {"prediction", "probability_=low", "probability_<b>mid", "probability_high"}
     assert (found["prediction"] == frame["diagnosis"].replace("=low", "'=low")).mean() > 0.6
     np.testing.assert_allclose(found.iloc[:, 1:].sum(axis=1), 1)
+
     run_command("ensemble", "run", "--out", "again", "--table", "t.csv")
     assert Path("again").read_bytes() == Path("m").read_bytes()
     Path("study.yaml").write_text(StoredRun("run").provenance.source)
@@ -87,7 +117,7 @@ def test_several_classes_and_a_kept_run(patients, run_command, small_recipe):
         (["--out", "m", "--model", "laso"], "Did you mean lasso"),
         (["--out", "m", "--sensitivity", "90"], "such as 0.9"),
         (["--out", "m", "--test-file", "absent.csv"], "No such file"),
-        (["--out", "m"], '"malignant" has 1 row, too few'),
+        (["--out", "m"], '"malignant".*too few'),
     ],
 )
 def test_mistakes_are_refused_and_nothing_changes(arguments, remedy, patients, run_command):
@@ -104,27 +134,23 @@ def test_mistakes_are_refused_and_nothing_changes(arguments, remedy, patients, r
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
-def test_new_cases_unlike_the_training_rows_are_noticed(patients, run_command, small_recipe, caplog):
+def test_new_cases_unlike_the_training_rows_are_noticed(patients, run_command, small_recipe, logged_notes):
     frame = patients(200).assign(marker=np.linspace(1, 2, 200).round(3), site=["left", "right"] * 100)
     frame.assign(id=range(200)).to_csv("t.csv", index=False)
-    figures = json.loads(run_command("fit", "t.csv", *LABEL, "--out", "m", "--json").stdout)
-    assert any('Dropped column "id"' in note for note in figures["notes"])
+    model = fit("t.csv", "diagnosis", positive="malignant", out="m", progress=False)
+    assert [note.column for note in model.estimate["notes"] if note.severity == Severity.ACTION] == ["id"]
 
-    def warnings(table):
-        caplog.clear()
+    def noticed(table):
+        logged_notes.clear()
         load_model("m").predict(table)
-        return caplog.text
+        return [(note.code, note.column) for note in logged_notes]
 
-    logger = logging.getLogger("biomedpy")
-    logger.addHandler(caplog.handler)
-    try:
-        assert not warnings(frame)
-        assert "0.01 is outside the training rows' range, about 1 to 2" in warnings(frame.eval("marker = marker / 100"))
-        assert "-999 is outside" in warnings(frame.replace({"marker": {2.0: -999}}))
-        assert '"size": it is empty in every row' in warnings(frame.assign(size=np.nan))
-        assert '"site": training never saw a gap' in warnings(frame.replace({"site": {"left": None}}))
-    finally:
-        logger.removeHandler(caplog.handler)
+    assert noticed(frame) == []
+    assert noticed(frame.assign(size=np.nan)) == [("empty-feature", "size")]
+    assert ("unseen-missing-value", "site") in noticed(frame.replace({"site": {"left": None}}))
+    assert noticed(frame.eval("marker = marker / 100")) == [("outside-training-range", "marker")]
+    assert ("outside-training-range", "marker") in noticed(frame.replace({"marker": {2.0: -999}}))
+    assert "-999" in logged_notes[-1]  # the terminal gets the evidence
 
     Path("one.csv").write_text("size;site;marker\n-999;left;1,221\n")
     alone = pd.read_csv(io.StringIO(run_command("predict", "m", "one.csv", "--missing", "-999").stdout))
@@ -146,61 +172,78 @@ def test_fit_resumes_its_own_run_and_leaves_another_alone(patients, run_command,
     assert StoredRun("study").counts["trials"] == 1
 
 
-def simple(rows=200):
-    random, labels = np.random.default_rng(0), np.arange(rows) % 2
-    return pd.DataFrame({"a": labels + random.normal(size=rows), "b": random.normal(size=rows), "y": labels})
-
-
-def fitted(frame, **options):
-    model = fit(frame, "y", progress=False, **options)
-    return model, model.estimate, " ".join(model.text.split())
-
-
-def test_a_test_file_is_checked_as_new_cases_are_and_its_calibration_is_validate_s(small_recipe):
+def test_a_test_file_is_checked_as_new_cases_are_and_its_calibration_is_validate_s():
     frame = simple()
-    model, figures, said = fitted(frame, test_file=(other := frame.assign(a=frame["a"] * 18)), model="logreg")
-    assert "far off on the test file" in said and any("Check the units" in note for note in figures["notes"])
-    [expected] = validate(other, label="y", model=model).summary["models"].values()
+    other_units = frame.assign(a=frame["a"] * 18)
+    model = fitted(frame, test_file=other_units, model="logreg")
+    assert {"miscalibrated", "outside-training-range"} <= set(codes(model))
+    assert model.estimate["notes"][codes(model).index("miscalibrated")] in said(model)
+    [expected] = validate(other_units, label="y", model=model).summary["models"].values()
     for name in ("calibration_slope", "calibration_intercept_ci95", "observed_expected"):
-        assert figures["test_file"][name] == pytest.approx(expected[name])
+        assert model.estimate["test_file"][name] == pytest.approx(expected[name])
     assert model.figure("calibration").axes[0].get_xlabel() == "Predicted risk"
-    assert "far off" not in fitted(frame, test_file=simple(600)[200:], model="logreg")[2]
+    assert "miscalibrated" not in codes(fitted(frame, test_file=simple(600)[200:], model="logreg"))
+
+
+def test_a_cell_that_a_note_quotes_reaches_the_terminal_alone(logged_notes):
+    test_file = simple(600)[200:]
+    test_file.loc[200, "a"] = 987654
+    model = fitted(simple(), test_file=test_file, model="logreg")
+    assert any("987654" in note for note in logged_notes)
+    assert "987654" not in json.dumps(model.estimate)
+    assert "987654" not in model.save("m").read_text()
 
 
 def test_four_groups_give_no_interval_and_say_why(small_recipe):
-    _, figures, said = fitted(simple().assign(g=np.arange(200) % 4), group="g")
-    assert "occurs in only 2 groups" in said and "cannot tell which is better" in said
-    limits = [value for name, value in (figures | figures["logistic_regression"]).items() if name.endswith("_ci95")]
-    assert limits == [None] * 6 and not figures["logistic_regression"]["as_good"]
-    _, figures, said = fitted(simple().assign(g=np.arange(200) % 14), group="g")
-    assert "from only 7 groups" in said and figures["auc_ci95"]
+    model = fitted(simple().assign(g=np.arange(200) % 4), group="g")
+    baseline = model.estimate["logistic_regression"]
+    assert "too-few-groups" in codes(model)
+    assert "cannot tell" in said(model)
+    assert [value for name, value in (model.estimate | baseline).items() if name.endswith("_ci95")] == [None] * 6
+    assert not baseline["as_good"]
+
+
+def test_fourteen_groups_give_a_rough_interval(small_recipe):
+    model = fitted(simple().assign(g=np.arange(200) % 14), group="g")
+    assert "few-groups" in codes(model)
+    assert model.estimate["auc_ci95"] is not None
 
 
 def test_no_evidence_is_not_as_good(small_recipe):
-    model, figures, said = fitted(simple(30).drop(columns="a"))
-    assert "cannot tell which is better" in said and "as good" not in said and "better than chance" in said
-    assert figures["logistic_regression"]["as_good"] is False
+    model = fitted(simple(30).drop(columns="a"))
+    assert "cannot tell" in said(model)
+    assert "as good" not in said(model)
+    assert "better than chance" in said(model)
+    assert model.estimate["logistic_regression"]["as_good"] is False
     assert "may be noise" in model.save("m").read_text()
 
 
-def test_copied_rows_are_named_beside_the_estimate(small_recipe):
-    model, _, _ = fitted(pd.concat([simple(60).assign(c=np.arange(60) * 0.37 % 1)] * 2), model="lasso")
-    assert model.text.splitlines()[1].startswith(DEPENDENT_ROWS)
-    assert DEPENDENT_ROWS in model.save("m").read_text().split('class="answer"')[1].split("</div>")[0]
+def test_copied_rows_are_named_beside_the_estimate():
+    once = simple(60).assign(c=np.arange(60) * 0.37 % 1)
+    model = fitted(pd.concat([once, once]), model="lasso")
+    [note] = [note for note in model.estimate["notes"] if note.severity == Severity.GRAVE]
+    assert note.code == "copied-rows"
+    assert note.startswith(model.text.splitlines()[1])
+    page = html.unescape(model.save("m").read_text())
+    answer, rest = page.split('class="answer"')[1].split("</div>", maxsplit=1)
+    assert note in answer
+    assert note not in rest
 
 
 @pytest.mark.parametrize("labels", [[0, 1], [False, True], [0.0, 1.0], ["no", "yes"]])
 def test_a_frame_gets_its_own_labels_back_and_a_loaded_model_text(labels):
     frame = simple(80).assign(y=labels * 40)
-    model = fitted(frame, model="logreg", out="m")[0]
-    assert model.classes == tuple(labels) and type(model.classes[0]) is type(labels[0])
+    model = fitted(frame, model="logreg", out="m")
+    assert model.classes == tuple(labels)
+    assert type(model.classes[0]) is type(labels[0])
     assert (model.predict(frame) == frame["y"]).mean() > 0.6
     assert all(isinstance(label, str) for label in load_model("m").predict(frame))
 
 
 def test_a_saved_model_remembers_how_its_table_was_read():
     frame = simple(80).round(2).astype(object)
-    frame.loc[:5, "a"], frame.loc[6:11, "b"] = "absent", 0
+    frame.loc[:5, "a"] = "absent"
+    frame.loc[6:11, "b"] = 0
     frame.to_csv("t.csv", index=False)
     fit("t.csv", "y", model="logreg", recode="a:absent=-3", missing_in="b=0", out="m", progress=False)
     clean = frame.replace({"a": {"absent": -3}, "b": {0: np.nan}}).astype(float)
@@ -220,22 +263,24 @@ def test_the_next_fit_removes_what_a_killed_one_left_and_spares_a_live_one(tmp_p
 
 def test_a_wide_table_is_screened_inside_each_training_part(small_recipe):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 1020))).add_prefix("x").assign(y=[0, 1] * 20)
-    model, figures, _ = fitted(frame)
-    assert figures["auc_ci95"][0] < 0.5 and len(figures["importances"]) == len(model.features) == 1020
+    model = fitted(frame)
+    assert model.estimate["auc_ci95"][0] < 0.5
+    assert len(model.estimate["importances"]) == len(model.features) == 1020
     assert max(member.preparation.inputs for member in model._classifier.members) <= 300
 
 
 def test_figures_and_a_notebook_s_display(patients, small_recipe):
     frame = patients(100).rename(columns={"diagnosis": "y"}).replace("malignant", "<b>ill")
-    model, settings = fitted(frame, positive="<b>ill")[0], dict(matplotlib.rcParams)
+    settings = dict(matplotlib.rcParams)
+    model = fitted(frame, positive="<b>ill")
     curve = model.explanation["partial_dependence"]["size"]
-    for value, chance in zip(curve["values"], curve["probabilities"]["<b>ill"], strict=True):
-        assert model.predict_proba(frame.assign(size=value))[:, 1].mean() == pytest.approx(chance, abs=1e-6)
+    for value, probability in zip(curve["values"], curve["probabilities"]["<b>ill"], strict=True):
+        assert model.predict_proba(frame.assign(size=value))[:, 1].mean() == pytest.approx(probability, abs=1e-6)
     assert list(model.figure("dependence").axes[0].lines[0].get_xdata()) == curve["values"]
-    assert (
-        model.explain()["feature"][0] == model.figure("importances").axes[0].get_yticklabels()[0].get_text() == "size"
-    )
-    assert "AUC for new cases" in model._repr_html_() and "<b>" not in model._repr_html_()
+    assert model.explain()["feature"][0] == "size"
+    assert model.figure("importances").axes[0].get_yticklabels()[0].get_text() == "size"
+    assert f"{model.estimate['brier']:.3f}</td>" in model._repr_html_()
+    assert "<b>" not in model._repr_html_()
     assert dict(matplotlib.rcParams) == settings
     with pytest.raises(InputError, match="Choose from curves, importances, dependence"):
         model.figure("odds_ratios")
@@ -243,29 +288,34 @@ def test_figures_and_a_notebook_s_display(patients, small_recipe):
 
 def hospitals(signal):
     """`machine` gives the site away, and the sites differ in prevalence."""
-    random, site = np.random.default_rng(0), np.arange(720) % 6
+    random = np.random.default_rng(0)
+    site = np.arange(720) % 6
     labels = random.random(720) < np.array([0.1, 0.2, 0.35, 0.5, 0.7, 0.85])[site]
     values = {"machine": site + 0.2 * random.normal(size=720), "a": signal * labels + random.normal(size=720)}
-    return pd.DataFrame(values).assign(hospital=np.array(list("ABCDEF"))[site], y=labels * 1)
+    return pd.DataFrame(values).assign(hospital=np.array(list("ABCDEF"))[site], y=labels.astype(int))
 
 
 def test_leaving_sites_out_gives_chance_where_folds_look_good(small_recipe):
-    assert fitted(hospitals(0), ignore="hospital", model="logreg")[1]["auc_ci95"][0] > 0.7
-    model, figures, said = fitted(hospitals(0), site="hospital")
-    assert figures["auc_ci95"][0] < 0.5 < figures["auc_ci95"][1] and model.features == ("machine", "a")
-    assert said.startswith("AUC for new sites") and "leaving out each of 6 sites" in said
+    assert fitted(hospitals(0), ignore="hospital", model="logreg").estimate["auc_ci95"][0] > 0.7
+    model = fitted(hospitals(0), site="hospital")
+    low, high = model.estimate["auc_ci95"]
+    assert low < 0.5 < high
+    assert model.features == ("machine", "a")
+    assert "new sites" in said(model)
+    assert "each of 6 sites" in said(model)
 
 
-def test_the_site_is_the_unit(run_command):
-    frame = pd.concat([hospitals(1), hospitals(1).query("y == 0")[:9].assign(hospital="G", a=0.01 * np.arange(9))])
-    frame.to_csv("t.csv", index=False)
-    options = ["--label", "y", "--site", "hospital", "--model", "lasso", "--run", "run", "--out", "m", "--json"]
-    figures = json.loads(run_command("fit", "t.csv", *options).stdout)
-    results = StoredRun("run").results.pivot(index="site", columns="engine", values="test_auc")
-    assert {name: each["auc"] for name, each in figures["sites"].items()} == pytest.approx(dict(results["lasso"]))
-    paired = ttest_rel(results["lasso"], results["logreg"]).confidence_interval()
-    assert figures["logistic_regression"]["difference_ci95"] == pytest.approx(list(paired))
-    assert figures["auc"] == pytest.approx(results["lasso"].mean(), abs=0.02) and "held out: G" in figures["notes"][-1]
-    assert figures["auc_prediction95"][0] < figures["auc_ci95"][0]
-    with pytest.raises(InputError, match="two sites that have every class"):
+def test_the_site_is_the_unit():
+    without_events = hospitals(1).query("y == 0")[:9].assign(hospital="G", a=0.01 * np.arange(9))
+    frame = pd.concat([hospitals(1), without_events], ignore_index=True)
+    model = fitted(frame, site="hospital", model="lasso", run="run")
+    estimate = model.estimate
+    aucs = StoredRun("run").results.pivot(index="site", columns="engine", values="test_auc")
+    assert {name: site["auc"] for name, site in estimate["sites"].items()} == pytest.approx(dict(aucs["lasso"]))
+    paired = ttest_rel(aucs["lasso"], aucs["logreg"]).confidence_interval()
+    assert estimate["logistic_regression"]["difference_ci95"] == pytest.approx(list(paired))
+    assert estimate["auc"] == pytest.approx(aucs["lasso"].mean(), abs=0.02)
+    assert estimate["auc_prediction95"][0] < estimate["auc_ci95"][0]
+    assert codes(model).count("untested-sites") == 1
+    with pytest.raises(InputError, match="two sites"):
         fit(frame.query("hospital in ('A', 'G')"), "y", site="hospital")

@@ -3,6 +3,7 @@
 import json
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import onnx
@@ -12,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 
 from biomedpy import InputError, load_model, open_run
 from biomedpy.ensemble.pool import pooling_link
-from biomedpy.execution.cluster import connections as clusters
+from biomedpy.execution.placement import Placement
 from biomedpy.execution.runner import trained
 from biomedpy.exploration.reader import read_plan
 from biomedpy.model.classifier import Classifier
@@ -26,14 +27,24 @@ QUICK = {"ffsaroc": {"epochs": 5}}
 
 
 def explore(folder, **sections):
-    with trained(read_plan({"engines": QUICK} | sections), folder / "run", clusters.local(1), False):
+    with trained(read_plan({"engines": QUICK} | sections), folder / "run", Placement(workers=1).make_cluster(), False):
         return folder / "run"
+
+
+def ensemble(run, engine=None, table=None, **options):
+    return open_run(run).ensemble(engine=engine, table=table, **options)
+
+
+def notes_of(model):
+    """By their codes."""
+    return {note.code: note for note in model.estimate["notes"]}
 
 
 def by_onnx(model, frame):
     session = onnxruntime.InferenceSession(model)
     columns = {key: json.loads(value) for key, value in session.get_modelmeta().custom_metadata_map.items()}
-    numbers, categories = frame[columns["numbers"]], frame[columns["categories"]].fillna("")
+    numbers = frame[columns["numbers"]]
+    categories = frame[columns["categories"]].fillna("")
     given = {"numbers": numbers.to_numpy(float), "categories": categories.to_numpy(object)}
     return session.run(None, {each.name: given[each.name] for each in session.get_inputs()})
 
@@ -49,7 +60,8 @@ def test_numpy_and_onnx_repeat_the_kernels_for_every_kind_of_network(classes, pa
     }
     plan["network"]["outputs"] = [1, 2] if len(classes) == 2 else 3
     run = StoredRun(explore(tmp_path, **plan))
-    table, trials = read_plan(plan).datasets[0].table, list(run.trials(list(run.results["trial"])))
+    table = read_plan(plan).datasets[0].table
+    trials = list(run.trials(list(run.results["trial"])))
     members = [Member(trial.preparation(), trial.predictor, pooling_link(trial)) for trial in trials]
     for member, trial in zip(members, trials, strict=True):
         link = member.link
@@ -59,24 +71,28 @@ def test_numpy_and_onnx_repeat_the_kernels_for_every_kind_of_network(classes, pa
     link = np.array([[2.0, -0.3]] * len(members[0].link))
     classifier = Classifier(table.features, table.classes, members, link, 0.4 if len(classes) == 2 else None)
     new = patients(200, seed=1)
-    new.loc[:2, "size"], new.loc[3, "site"] = [-50, 1e3, 0], "elsewhere"
-    onnx.checker.check_model(exported := to_onnx(classifier), full_check=True)
-    chances, called = by_onnx(exported.SerializeToString(), new)
+    new.loc[:2, "size"] = [-50, 1e3, 0]
+    new.loc[3, "site"] = "elsewhere"
+    exported = to_onnx(classifier)
+    onnx.checker.check_model(exported, full_check=True)
+    probabilities, called = by_onnx(exported.SerializeToString(), new)
     expected = classifier.probabilities(classifier.encode(classifier.read(new)))
-    np.testing.assert_allclose(chances[:, -len(link) :], expected, atol=1e-9)
+    np.testing.assert_allclose(probabilities[:, -len(link) :], expected, atol=1e-9)
     assert list(called) == [classes[int(row[0] >= 0.4) if len(row) == 1 else row.argmax()] for row in expected]
 
 
 @pytest.mark.parametrize(
-    ("split", "says"),
+    ("split", "design"),
     [
-        ({"folds": 3, "validation_fraction": 0.3}, "the other folds chose"),
-        ({"repeats": 2, "validation_fraction": 0.3}, "Validation rows chose"),
-        ({"repeats": 2, "test_fraction": [0.5, 0.3]}, "most training rows: test_fraction 0.3"),
+        ({"folds": 3, "validation_fraction": 0.3}, "3-fold cross-validation."),
+        ({"folds": 2, "repeats": 2}, "2-fold cross-validation with 2 repeats"),
+        ({"repeats": 2, "validation_fraction": 0.3}, "2 hold-outs"),
+        ({"repeats": 2, "test_fraction": [0.5, 0.3]}, "test_fraction 0.3"),
     ],
 )
-def test_the_estimate_and_the_probabilities_hold_on_new_rows(split, says, patients, run_command, tmp_path):
-    patients(600).to_csv(table := tmp_path / "t.csv", index=False)
+def test_the_estimate_and_the_probabilities_hold_on_new_rows(split, design, patients, tmp_path):
+    table = tmp_path / "t.csv"
+    patients(600).to_csv(table, index=False)
     run = explore(
         tmp_path,
         datasets=[{"file": str(table), "label": "diagnosis", "positive": "malignant"}],
@@ -84,12 +100,15 @@ def test_the_estimate_and_the_probabilities_hold_on_new_rows(split, says, patien
         prepare={"balance": ["none", "undersample"]},
         engines=QUICK | {"ffsa": {"epochs": 5}, "logreg": {}, "som": {"epochs": 2}},
     )
-    said = " ".join(run_command("ensemble", run, "--out", tmp_path / "m", "--table", table).stdout.split())
-    assert says in said and "som cannot be saved" in said and "Logistic regression" in said
+    model = ensemble(run, table=table)
+    assert design in " ".join(model.text.split())
+    assert "som" in notes_of(model)["engines-not-savable"]
+    assert model.estimate["logistic_regression"] is not None
     new = patients(4000, seed=1)
-    ill, chances = new["diagnosis"] == "malignant", load_model(tmp_path / "m").predict_proba(new)[:, 1]
-    assert float(said.split()[4]) == pytest.approx(roc_auc_score(ill, chances), abs=0.04)
-    assert chances.mean() == pytest.approx(ill.mean(), abs=0.04)
+    ill = new["diagnosis"] == "malignant"
+    probabilities = model.predict_proba(new)[:, 1]
+    assert model.estimate["auc"] == pytest.approx(roc_auc_score(ill, probabilities), abs=0.04)
+    assert probabilities.mean() == pytest.approx(ill.mean(), abs=0.04)
 
 
 def test_datasets_simulations_and_runs_with_nothing_to_save(run_command, tmp_path):
@@ -104,11 +123,15 @@ def test_datasets_simulations_and_runs_with_nothing_to_save(run_command, tmp_pat
     ):
         with pytest.raises(InputError, match=remedy):
             run_command("ensemble", run, *arguments)
-    figures = json.loads(run_command("ensemble", run, *out, "--dataset", "gaussian", "--json").stdout)
-    assert figures["networks"] == 1 and figures["auc"] > 0.7 and figures["importances"] is None
-    assert len(read_model(tmp_path / "m").features) == 2
-    figures = json.loads(run_command("ensemble", run, *out, "--dataset", "haber", "--json").stdout)
-    assert set(figures["importances"]) == {"age", "operation_year", "positive_nodes"}
+
+    simulated = ensemble(run, dataset="gaussian")
+    assert simulated.estimate["networks"] == 1
+    assert simulated.estimate["auc"] > 0.7
+    assert simulated.estimate["importances"] is None
+    assert len(simulated.features) == 2
+    assert {"networks-only", "several-designs", "sampled-prevalence"} <= set(notes_of(simulated))
+    estimate = json.loads(run_command("ensemble", run, *out, "--dataset", "haber", "--json").stdout)
+    assert set(estimate["importances"]) == {"age", "operation_year", "positive_nodes"}
 
     explore(tmp_path, datasets=["haber"], engines=["rb"])
     with pytest.raises(InputError, match=r"rb cannot be saved.*best_settings\('rb'\)"):
@@ -124,20 +147,19 @@ EVERY_KIND = {
 }
 
 
-def ensemble(run, engine=None, table=None, out=None, force=False, dataset=None):
-    return open_run(run).ensemble(dataset=dataset, engine=engine, table=table, out=out, force=force)
-
-
 @pytest.mark.parametrize("classes", [("no", "yes"), ("a", "b", "c")])
 def test_every_kind_is_saved_and_exported_as_it_was_trained(classes, patients, tmp_path):
-    frame, new = patients(240, classes=classes), patients(300, seed=1)
+    frame = patients(240, classes=classes)
+    new = patients(300, seed=1)
     sections = {"split": {"folds": 2}, "prepare": {"gaps": "mark", "scale": "rank"}, "engines": EVERY_KIND}
     plan = {"datasets": [{"file": frame, "label": "diagnosis"}], **sections}
-    run, table = explore(tmp_path, **plan), read_plan(plan).datasets[0].table
+    run = explore(tmp_path, **plan)
+    table = read_plan(plan).datasets[0].table
     stored = StoredRun(run)
     for engine in [*EVERY_KIND, None]:
-        fitted = ensemble(run, engine, frame, tmp_path / "m")
-        model, members = load_model(tmp_path / "m"), read_model(tmp_path / "m").members
+        fitted = ensemble(run, engine, frame, out=tmp_path / "m")
+        model = load_model(tmp_path / "m")
+        members = read_model(tmp_path / "m").members
         assert {each["engine"] for each in model.explanation["members"]} <= ({engine} if engine else set(EVERY_KIND))
         np.testing.assert_array_equal(model.predict_proba(new), fitted.predict_proba(new))
         model.export(tmp_path / "m.onnx")
@@ -146,15 +168,17 @@ def test_every_kind_is_saved_and_exported_as_it_was_trained(classes, patients, t
         trials = stored.trials(list(stored.results.query("engine == @engine")["trial"]))
         for member, trial in zip(members, trials, strict=bool(engine)):
             found = mean_log_odds([member], table.values[trial.test.rows - 1])
-            assert 0 in member.preparation.gaps and np.abs(found - trial.test.scores).max() < 1e-4
-    assert len({member.predictor.kind for member in members}) > 1 < len({member.weight for member in members})
+            assert 0 in member.preparation.gaps
+            assert np.abs(found - trial.test.scores).max() < 1e-4
+    assert len({member.predictor.kind for member in members}) > 1
+    assert len({member.weight for member in members}) > 1
 
 
 def test_trees_need_the_run_s_own_table_and_are_named_without_it(patients, tmp_path):
     frame = patients(100, classes=("no", "yes"))
     run = explore(tmp_path, datasets=[{"file": frame, "label": "diagnosis"}], split={"folds": 2}, engines=EVERY_KIND)
     without = ensemble(run)
-    assert "did not keep the models of boosting, forest, sgb" in " ".join(without.estimate["notes"])
+    assert "boosting, forest, sgb" in notes_of(without)["models-not-kept"]
     assert {each["kind"] for each in without.explanation["members"]} <= {"network", "linear"}
     for arguments, remedy in (
         ({"engine": "forest"}, "Give `table`"),
@@ -167,8 +191,9 @@ def test_trees_need_the_run_s_own_table_and_are_named_without_it(patients, tmp_p
 
 def test_a_format_1_run_gives_its_logistic_regression_again_and_stays_as_it_is(tmp_path):
     run = shutil.copytree(Path(__file__).parents[1] / "store" / "format-1", tmp_path / "run")
-    before, name = (run / "run.sqlite").read_bytes(), StoredRun(run).provenance.datasets[0].name
-    assert "did not keep the models of logreg" in " ".join(ensemble(run, dataset=name).estimate["notes"])
+    before = (run / "run.sqlite").read_bytes()
+    name = StoredRun(run).provenance.datasets[0].name
+    assert "logreg" in notes_of(ensemble(run, dataset=name))["models-not-kept"]
     for table in (name, None):
         assert ensemble(run, "logreg", table, dataset=name).explanation["members"][0]["kind"] == "linear"
     assert (run / "run.sqlite").read_bytes() == before
@@ -178,26 +203,28 @@ def test_force_never_replaces_what_the_run_was_made_from(patients, tmp_path, mon
     monkeypatch.chdir(tmp_path)
     patients(60, classes=("no", "yes")).to_csv("t.csv", index=False)
     Path("s.yaml").write_text("datasets: [{file: t.csv, label: diagnosis}]\nsplit: {folds: 2}\nengines: [logreg]\n")
-    with trained(read_plan("s.yaml"), Path("run"), clusters.local(1), False):
+    with trained(read_plan("s.yaml"), Path("run"), Placement(workers=1).make_cluster(), False):
         shutil.copy("t.csv", "moved.csv")
     for name in ("t.csv", "moved.csv", "s.yaml"):
         with pytest.raises(InputError, match="would overwrite"):
             ensemble("run", out=name, force=True)
     Path("other.csv").write_text("size,note\n1,mine\n")
     ensemble("run", out="other.csv", force=True)
-    assert Path("moved.csv").read_bytes() == Path("t.csv").read_bytes() and load_model("other.csv")
+    assert Path("moved.csv").read_bytes() == Path("t.csv").read_bytes()
+    assert load_model("other.csv").classes == ("no", "yes")
 
 
 def test_a_split_s_preparation_is_parsed_once(tmp_path, monkeypatch):
     run = explore(tmp_path, datasets=["haber"], split={"folds": 3}, engines={"ffbp": {"epochs": [1, 2, 3, 4]}})
-    parsed, whole = [], reader.Preparation
-    monkeypatch.setattr(reader, "Preparation", lambda **fields: parsed.append(1) or whole(**fields))
+    parsed = Mock(wraps=reader.Preparation)
+    monkeypatch.setattr(reader, "Preparation", parsed)
     ensemble(run)
-    assert len(parsed) == 3
+    assert parsed.call_count == 3
 
 
 def test_a_nested_sampled_run_with_feature_sets_and_a_foreign_engine(patients, run_command, tmp_path):
-    patients(120, classes=("no", "yes")).to_csv(table := tmp_path / "t.csv", index=False)
+    table = tmp_path / "t.csv"
+    patients(120, classes=("no", "yes")).to_csv(table, index=False)
     run = explore(
         tmp_path,
         datasets=[{"file": str(table), "label": "diagnosis"}],
@@ -206,9 +233,16 @@ def test_a_nested_sampled_run_with_feature_sets_and_a_foreign_engine(patients, r
         search={"samples": 2},
         engines={"lasso": {"penalty": {"log": [0.001, 0.1]}}, "svm": {}, "sgb": {"trees": 5, "shrinkage": 0.3}},
     )
-    out = ["--out", tmp_path / "m", "--table", table, "--json"]
-    figures = json.loads(run_command("ensemble", run, *out).stdout)
-    assert figures["auc"] > 0.8 and "svm cannot be saved" in figures["notes"][0]
-    run_command("ensemble", run, *out, "--engine", "sgb")
+    model = ensemble(run, table=table)
+    assert model.estimate["auc"] > 0.8
+    assert "svm" in notes_of(model)["engines-not-savable"]
+    run_command("ensemble", run, "--out", tmp_path / "m", "--table", table, "--engine", "sgb")
     members = load_model(tmp_path / "m").explanation["members"]
-    assert {each["engine"] for each in members} == {"sgb"} and members[0]["settings"]["columns"] in ("size", "both")
+    assert {each["engine"] for each in members} == {"sgb"}
+    assert members[0]["settings"]["columns"] in ("size", "both")
+
+
+def test_repeats_beyond_the_limit_are_left_out(tmp_path):
+    model = ensemble(explore(tmp_path, datasets=["haber"], split={"folds": 10, "repeats": 3}, engines=["logreg"]))
+    assert model.estimate["members"] == 20
+    assert "repeats-left-out" in notes_of(model)

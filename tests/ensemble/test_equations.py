@@ -14,25 +14,26 @@ from biomedpy.report.model.explanation import as_text, explanation_parts
 
 
 def ward(rows=400, classes=2):
-    """Columns of very different units, with gaps, and patients who come twice."""
+    """Columns of very different units, with missing values, and patients who come twice."""
     random = np.random.default_rng(0)
     who = np.arange(rows) // 2
     a, b, c = random.normal(size=(3, rows))
-    stage, frailty = random.choice(["I", "II", "III"], rows), random.normal(size=rows)[who]
+    stage = random.choice(["I", "II", "III"], rows)
+    frailty = random.normal(size=rows)[who]
     risk = a + 0.6 * b + (stage == "III") + frailty + random.logistic(size=rows)
     frame = pd.DataFrame({"year": 2010 + 3 * a, "cells": 4e6 + 5e5 * b, "trace": 1e-3 * c, "stage": stage})
     frame = frame.mask(random.random(frame.shape) < 0.06)
-    return frame.assign(who=who, y=np.digitize(risk, [-0.8, 1][3 - classes :]))
+    cuts = [1] if classes == 2 else [-0.8, 1]
+    return frame.assign(who=who, y=np.digitize(risk, cuts))
 
 
 def filled(frame):
     return frame.fillna(frame.median(numeric_only=True).to_dict() | {"stage": "unknown"})
 
 
-def saved(frame, model, folder, **fitting):
-    EnsembleClassifier(model=model, random_state=0).fit(frame.drop(columns=["y", "who"]), frame["y"], **fitting).save(
-        folder / "m"
-    )
+def saved(frame, model, folder):
+    inputs = frame.drop(columns=["y", "who"])
+    EnsembleClassifier(model=model, random_state=0).fit(inputs, frame["y"]).save(folder / "m")
     return load_model(folder / "m")
 
 
@@ -54,7 +55,8 @@ def test_logreg_is_statsmodels(classes, grouped):
         np.testing.assert_allclose(ours, of_class, rtol=1e-7)
         np.testing.assert_allclose([term["p_value"] for term in terms], p_values[1:], rtol=1e-5)
         np.testing.assert_allclose([term["odds_ratio_ci95"] for term in terms], np.exp(of_class[1:, 1:]), rtol=1e-6)
-    assert found["errors"] == ("cluster-robust" if grouped else "wald") and found["references"] == {"stage": "I"}
+    assert found["errors"] == ("cluster-robust" if grouped else "wald")
+    assert found["references"] == {"stage": "I"}
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -71,16 +73,21 @@ def test_the_printed_equation_gives_the_probabilities(kind, classes, tmp_path):
         for value, number, category, level in re.findall(r"(?m)^  ([+-]\S+)(?: +x (\w+)| +if (\w+) is (\w+))?", table):
             sums[-1] += float(value) * (rows[number] if number else rows[category] == level if category else 1)
     np.testing.assert_allclose(softmax(np.array(sums).T, axis=1), model.predict_proba(frame), atol=2e-5)
-    assert ("(95%)" in text) == ("ci_low" in model.explain()) == (kind == "logreg")
+    assert ("(95%)" in text) == (kind == "logreg")
+    assert ("ci_low" in model.explain()) == (kind == "logreg")
 
 
 def test_the_lasso_s_model_is_the_engine_s_fit_to_all_rows(tmp_path):
     frame = ward()
     model = saved(frame, "lasso", tmp_path)
-    misses, rows = frame["y"] - model.predict_proba(frame)[:, 1], filled(frame)
+    residuals = frame["y"] - model.predict_proba(frame)[:, 1]
+    rows = filled(frame)
     inputs = pd.get_dummies(rows["stage"]).join(rows[["year", "cells", "trace"]].apply(lambda x: x / x.std(ddof=0)))
-    pulls, penalty = (misses @ inputs.astype(float) / len(rows)).abs(), model.explanation["penalty"]
-    assert pulls.max() < penalty * 1.01 and list(pulls[["year", "cells", "III"]]) == pytest.approx([penalty] * 3, 0.01)
+    # The lasso's optimality conditions: no gradient exceeds the penalty, and that of a kept input equals it.
+    gradients = (residuals @ inputs.astype(float) / len(rows)).abs()
+    penalty = model.explanation["penalty"]
+    assert gradients.max() < penalty * 1.01
+    assert list(gradients[["year", "cells", "III"]]) == pytest.approx([penalty] * 3, rel=0.01)
     assert all(term["odds_ratio_ci95"] is None for term in model.explanation["terms"])
 
 
@@ -97,7 +104,7 @@ def with_three_events_at(frame, level):
         (lambda frame: frame.assign(y=(frame["year"] - 2010 + 3e3 * frame["trace"] > 0) * 1), 'by "year", "trace", so'),
         (lambda frame: frame.assign(both=frame["year"] + frame["cells"] / 1e5), '"year", "cells", "both": each'),
         (lambda frame: frame.assign(late=frame["stage"].eq("III") * 1), '"late", "stage": each'),
-        (lambda frame: frame.assign(y=(frame.index < 5) * 1), '5 rows for 6 terms, too few events.*"stage"'),
+        (lambda frame: frame.assign(y=(frame.index < 5) * 1), '6 terms.*too few events.*"stage"'),
     ],
 )
 def test_a_fit_that_does_not_exist_is_refused_with_its_columns(change, message, tmp_path):
@@ -106,31 +113,51 @@ def test_a_fit_that_does_not_exist_is_refused_with_its_columns(change, message, 
         fit(frame, "y", model="logreg", ignore="who", out=tmp_path / "m")
     assert not list(tmp_path.iterdir())
     with pytest.warns(UserWarning) as warned:
-        assert saved(frame, "logreg", tmp_path).explanation["penalty"]
-    assert "The lasso was fitted instead" in str(warned[0].message)
+        model = saved(frame, "logreg", tmp_path)
+    assert model.explanation["penalty"] > 0
+    assert warned[0].message.args[0].code == "lasso-instead"
+    assert re.search(message, str(warned[0].message))
 
 
-def test_a_shaky_fit_says_so_and_a_steep_one_is_no_separation(tmp_path):
+@pytest.mark.parametrize(
+    ("change", "code"),
+    [
+        (lambda frame: frame[:60], "few-events-per-term"),
+        (lambda frame: frame.assign(age=frame["year"].round(1)), "nearly-collinear"),
+    ],
+)
+def test_a_shaky_fit_says_so_and_its_file_remembers(change, code, tmp_path):
+    with pytest.warns(UserWarning) as warned:
+        model = saved(change(filled(ward())), "logreg", tmp_path)
+    [note] = [warning.message.args[0] for warning in warned]
+    assert note.code == code
+    assert model.explanation["notes"] == [note]
+    assert note in " ".join(as_text(explanation_parts(model.explanation)).split())
+
+
+def test_few_groups_give_odds_ratios_without_intervals():
+    frame = ward().assign(who=np.arange(400) % 8)
+    model = fit(frame, "y", model="logreg", group="who", progress=False)
+    assert "few-clusters" in [note.code for note in model.estimate["notes"]]
+    assert model.explanation["errors"] is None
+    assert "ci_low" not in model.explain()
+
+
+def test_a_steep_fit_is_no_separation(tmp_path):
     frame = filled(ward())
-    for table, message in (
-        (frame[:60], "too few events"),
-        (frame.assign(age=frame["year"].round(1)), "nearly collinear"),
-    ):
-        with pytest.warns(UserWarning, match=f"{message}.*lasso"):
-            model = saved(table, "logreg", tmp_path)
-        assert message in " ".join(as_text(explanation_parts(model.explanation)).split())
     steep = frame.assign(y=np.random.default_rng(0).random(400) < expit(6 * (frame["year"] - 2010)))
     assert 4 < saved(steep, "logreg", tmp_path).explanation["terms"][0]["coefficient"] < 15
 
 
 def test_explain_prints_what_python_returns(run_command, tmp_path):
-    model = saved(frame := filled(ward()), "logreg", tmp_path)
+    frame = filled(ward())
+    model = saved(frame, "logreg", tmp_path)
     found = json.loads(run_command("explain", tmp_path / "m", "--json").stdout)
-    assert found == model.explanation and found["kind"] == "linear"
-    sums = found["intercept"] + sum(
-        term["coefficient"] * (column if term["level"] is None else column == term["level"])
-        for term in found["terms"]
-        for column in [frame[term["feature"]]]
-    )
+    assert found == model.explanation
+    assert found["kind"] == "linear"
+    sums = found["intercept"]
+    for term in found["terms"]:
+        column = frame[term["feature"]]
+        sums = sums + term["coefficient"] * (column if term["level"] is None else column == term["level"])
     np.testing.assert_allclose(expit(sums), model.predict_proba(frame)[:, 1], atol=1e-12)
     assert "if stage is III" in run_command("explain", tmp_path / "m").stdout

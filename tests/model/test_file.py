@@ -13,9 +13,12 @@ import pytest
 
 from biomedpy import InputError, NetworkClassifier, load_model
 from biomedpy.model import file
+from biomedpy.model.contents import FORMAT
 
-MODEL, CASES = (Path(__file__).parent / "stored" / name for name in ("format-1.model", "format-1.csv"))
-MIXED = MODEL.with_name("format-2.model")
+STORED = Path(__file__).parent / "stored"
+MODEL = STORED / "format-1.model"
+CASES = STORED / "format-1.csv"
+MIXED = STORED / "format-2.model"
 
 
 @pytest.fixture
@@ -28,10 +31,20 @@ def rewritten(path, change, model=MODEL):
         for name in old.namelist():
             content = old.read(name)
             if name.endswith(".json"):
-                change(described := json.loads(content))
+                described = json.loads(content)
+                change(described)
                 content = json.dumps(described)
             new.writestr(name, content)
     return path
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_a_model_of_each_format_is_written_again_in_today_s(version, cases, tmp_path):
+    old = STORED / f"format-{version}.model"
+    file.write_model(file.read_model(old), tmp_path / "m")
+    with zipfile.ZipFile(tmp_path / "m") as archive:
+        assert json.loads(archive.read("biomedpy-model.json"))["format"] == FORMAT
+    np.testing.assert_array_equal(load_model(tmp_path / "m").predict_proba(cases), load_model(old).predict_proba(cases))
 
 
 def test_format_1_predicts_as_when_it_was_written_in_any_form(cases):
@@ -51,7 +64,8 @@ def test_a_new_process_agrees_and_needs_no_compiler(cases):
 
 
 def test_every_truncation_and_changed_byte_is_refused_or_harmless(cases, tmp_path):
-    whole, path = MODEL.read_bytes(), tmp_path / "m"
+    whole = MODEL.read_bytes()
+    path = tmp_path / "m"
     for place in [*range(0, len(whole) - 250, 97), *range(len(whole) - 250, len(whole))]:
         path.write_bytes(whole[:place])
         with pytest.raises(InputError, match=r"damaged|not a biomedpy model"):
@@ -67,7 +81,10 @@ def test_every_truncation_and_changed_byte_is_refused_or_harmless(cases, tmp_pat
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda model: model.update(format=3, members=None), "newer release"),
+        (lambda model: model.update(format=FORMAT + 1, members=None), "newer release"),
+        (lambda model: model.update(format=0), "do not fit"),
+        (lambda model: model.update(format="1"), "do not fit"),
+        (lambda model: model.update(members=[7]), "do not fit"),
         (lambda model: model.update(threshold=7), "threshold is not valid"),
         (lambda model: model["members"].pop(), "do not fit"),
         (lambda model: model["members"][0].update(preparation=99), "do not fit"),
@@ -90,20 +107,25 @@ def test_foreign_and_oversized_files_are_refused(tmp_path, monkeypatch):
         load_model(MODEL)
 
 
-def test_predict_keeps_text_and_warns_of_what_it_cannot_use(cases, run_command, tmp_path, caplog):
+def test_predict_keeps_text_and_warns_of_what_it_cannot_use(cases, run_command, tmp_path, logged_notes):
     cases = cases.astype(object).assign(id="007", note="=1+1")
-    cases.loc[0, "site"], cases.loc[1, "size"] = "axilla", "not done"
-    cases.to_csv(table := tmp_path / "t.csv", index=False, sep=";")
-    result = run_command("predict", MODEL, table, "--keep", "id", "--keep", "note")
-    lines, warnings = result.stdout.splitlines(), result.stderr + caplog.text
-    assert lines[0] == "id,note,prediction,probability" and lines[1].startswith("007,'=1+1,")
-    assert len(lines) == len(cases) + 1 and "axilla" in warnings and "not done" in warnings
-    with pytest.raises(InputError, match='"size", "marker" of the training table are missing'):
+    cases.loc[0, "site"] = "axilla"
+    cases.loc[1, "size"] = "not done"
+    table = tmp_path / "t.csv"
+    cases.to_csv(table, index=False, sep=";")
+    header, *rows = run_command("predict", MODEL, table, "--keep", "id", "--keep", "note").stdout.splitlines()
+    assert header == "id,note,prediction,probability"
+    assert rows[0].startswith("007,'=1+1,")
+    assert len(rows) == len(cases)
+    assert any("axilla" in note for note in logged_notes if note.column == "site")
+    assert any("not done" in note for note in logged_notes if note.column == "size")
+    with pytest.raises(InputError, match=r'"size", "marker".*missing'):
         load_model(MODEL).predict(cases[["site"]])
 
 
 def test_only_earlier_results_are_replaced_unasked(run_command, tmp_path):
-    model, out = tmp_path / "m", tmp_path / "out"
+    model = tmp_path / "m"
+    out = tmp_path / "out"
     model.write_bytes(MODEL.read_bytes())
     for command in (["predict", model, CASES, "--out"], ["export", model, "--onnx"]):
         out.write_text("my,notes")
@@ -170,8 +192,10 @@ def test_an_inconsistent_mixed_model_is_refused(change, tmp_path):
 
 
 def test_predictions_go_to_a_workbook_as_text(cases, run_command, tmp_path):
-    cases.assign(id="007").to_csv(table := tmp_path / "t.csv", index=False)
+    table = tmp_path / "t.csv"
+    cases.assign(id="007").to_csv(table, index=False)
     for _ in range(2):
         run_command("predict", MODEL, table, "--keep", "id", "--out", tmp_path / "p.xlsx")
     found = pd.read_excel(tmp_path / "p.xlsx", dtype=object, engine="openpyxl")
-    assert set(found["id"]) == {"007"} and list(found["probability"]) == pytest.approx(list(cases["expected"]))
+    assert set(found["id"]) == {"007"}
+    assert list(found["probability"]) == pytest.approx(list(cases["expected"]))

@@ -1,122 +1,163 @@
-"""A model's explanation in words and tables, for `explain`, `fit` and the page. It works from the JSON form."""
+"""A model's explanation in words and tables, for `explain`, `fit` and the page."""
 
 import math
-import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
-from biomedpy._utils.text import aligned, counted
-from biomedpy.model.explanation import MISSING_LEVEL, NOUNS
+from pydantic import TypeAdapter
 
-Rows = list[list[str]]  # the first holds the headings
-Part = str | Rows
-Explained = dict[str, Any]
-
-_SHOWN_FEATURES, _SHOWN_DEPENDENCES, _SHOWN_NAMES = 20, 6, 10
-NO_TABLE = (
-    "It holds no importances or partial dependence, which need its table. `biomedpy fit` finds them, and so does "
-    "`biomedpy ensemble` when it is given the table."
+from biomedpy._utils.text import counted
+from biomedpy.model.explanation import (
+    MISSING_LEVEL,
+    NOUNS,
+    EnsembleExplanation,
+    Equation,
+    Explanation,
+    MemberGroup,
+    PartialDependence,
+    Term,
 )
+from biomedpy.report.blocks import DisplayTable
+from biomedpy.report.blocks import as_text as as_text
+from biomedpy.report.numbers import estimate_text, p_text
+
+Part = str | DisplayTable
+
+_SHOWN_IMPORTANCES = 20
+_SHOWN_DEPENDENCES = 6
+_SHOWN_UNUSED = 10
+_WIDEST_TABLE = 100  # characters
+_FEWEST_DIGITS = 3  # of an odds ratio
+_MOST_DIGITS = 9
 
 
-def as_text(parts: Sequence[Part]) -> str:
-    """Sentences that follow each other make one paragraph."""
-    text = ""
-    for before, part in zip([None, *parts], parts, strict=False):
-        text += "" if before is None else "\n" if isinstance(before, str) and isinstance(part, str) else "\n\n"
-        text += _wrapped(part) if isinstance(part, str) else aligned(part, gap="   ", indent="  ")
-    return text
+def explanation_parts(explained: Explanation | dict[str, Any]) -> list[Part]:
+    """What `biomedpy explain` prints, from an explanation or its JSON."""
+    explanation: Explanation = TypeAdapter(Explanation).validate_python(explained)
+    if isinstance(explanation, Equation):
+        return [*equation_parts(explanation), *explanation.notes]
+    return list(_ensemble_parts(explanation))
 
 
-def _wrapped(sentence: str) -> str:
-    """An argument in backticks stays whole, as the command line spells it."""
-    return textwrap.fill(sentence, 110, break_on_hyphens=False, break_long_words=False)
+def equation_parts(equation: Equation) -> Iterator[Part]:
+    """All that a reader needs to compute a probability by hand."""
+    first, *others = equation.classes
+    is_binary = len(others) == 1
+    if equation.penalty is None:
+        yield "Logistic regression without a penalty."
+    else:
+        yield f"Logistic regression with a lasso penalty of {equation.penalty:g}."
 
-
-def explanation_parts(explained: Explained) -> list[Part]:
-    return [*equation(explained), *explained["notes"]] if explained["kind"] == "linear" else list(_blend(explained))
-
-
-def equation(explained: Explained) -> Iterator[Part]:
-    first, *others = explained["classes"]
-    penalty, errors = explained["penalty"], explained["errors"]
-    yield "Logistic regression " + (
-        "without a penalty." if penalty is None else f"with a lasso penalty of {penalty:g}."
-    )
     for name in others:
-        yield f'The log-odds of "{name}"' + f' against "{first}"' * (len(others) > 1) + " are the sum of these terms:"
-        intercept = explained["intercept"][name] if len(others) > 1 else explained["intercept"]
-        rows = [
-            ["Coefficient", "Term", "Odds ratio" + " (95%)" * bool(errors), "p"],
-            [f"{intercept:+.8g}", "(intercept)", "", ""],
-        ]
-        rows += [_term(term) for term in explained["terms"] if term["class"] in (None, name)]
-        yield [row[: 4 if errors else 3] for row in rows]
-    if len(others) == 1:
+        against = "" if is_binary else f' against "{first}"'
+        yield f'The log-odds of "{name}"{against} are the sum of these terms:'
+        yield _terms_table(equation, name)
+    if is_binary:
         yield "The probability is 1 / (1 + exp(-sum)). A number's odds ratio is for one unit more."
     else:
         yield f'Each probability is in proportion to exp(sum), where the sum of "{first}" is 0.'
-    if references := explained["references"]:
-        listed = "; ".join(f"{name} is {level}" for name, level in references.items())
-        yield f"Reference levels, which add nothing: {listed}."
-    if fills := explained["fills"]:
-        yield f"A gap counts as the median: {'; '.join(f'{name} {value:.10g}' for name, value in fills.items())}."
-    if unused := explained["unused"]:
-        more = f" and {len(unused) - _SHOWN_NAMES:,} more" * (len(unused) > _SHOWN_NAMES)
-        yield f"Not in the equation: {', '.join(unused[:_SHOWN_NAMES])}{more}."
-    if errors:
-        yield "Intervals and p-values are Wald's" + (", with errors clustered by group." if errors != "wald" else ".")
-    elif penalty is not None:
+
+    if equation.references:
+        references = "; ".join(f"{name} is {level}" for name, level in equation.references.items())
+        yield f"Reference levels, which add nothing: {references}."
+    if equation.fills:
+        fills = "; ".join(f"{name} {value:.10g}" for name, value in equation.fills.items())
+        yield f"A missing value counts as the median: {fills}."
+    if equation.unused:
+        unused = ", ".join(equation.unused[:_SHOWN_UNUSED])
+        if len(equation.unused) > _SHOWN_UNUSED:
+            unused += f" and {len(equation.unused) - _SHOWN_UNUSED:,} more"
+        yield f"Not in the equation: {unused}."
+
+    if equation.errors == "wald":
+        yield "Intervals and p-values are Wald's."
+    elif equation.errors == "cluster-robust":
+        yield "Intervals and p-values are Wald's, with errors clustered by group."
+    elif equation.penalty is not None:
         yield "The penalty shrinks the odds ratios towards 1, and they have no intervals, since those would be wrong."
 
 
-def term_name(term: Explained) -> str:
-    level = "missing" if term["level"] == MISSING_LEVEL else term["level"]
-    return term["feature"] if level is None else f"{term['feature']} is {level}"
+def _terms_table(equation: Equation, of_class: str) -> DisplayTable:
+    rows = [[_coefficient(equation.intercepts[of_class]), "(intercept)", "", ""]]
+    for term in equation.terms_of(of_class):
+        operator = "x" if term.level is None else "if"
+        p_value = "" if term.p_value is None else p_text(term.p_value, decimals=3)
+        rows.append([_coefficient(term.coefficient), f"{operator} {term_name(term)}", _odds_ratio(term), p_value])
+    if equation.errors is None:
+        return DisplayTable(["Coefficient", "Term", "Odds ratio"], [row[:-1] for row in rows])
+    return DisplayTable(["Coefficient", "Term", "Odds ratio (95%)", "p"], rows)
 
 
-def _term(term: Explained) -> list[str]:
-    ratio, limits, p_value = term["odds_ratio"], term["odds_ratio_ci95"], term["p_value"]
+def term_name(term: Term) -> str:
+    if term.level is None:
+        return term.feature
+    level = "missing" if term.level == MISSING_LEVEL else term.level
+    return f"{term.feature} is {level}"
+
+
+def _coefficient(value: float) -> str:
+    return f"{value:+.8g}"
+
+
+def _odds_ratio(term: Term) -> str:
+    if term.odds_ratio is None:
+        return "too large to show"
     # Near 1, as for one unit of a large number, two digits of the difference must show.
-    digits = min(max(3, 2 - math.floor(math.log10(abs(term["coefficient"]) or 1))), 9)
-    shown = "too large to show" if ratio is None else _ratio(ratio, digits)
-    shown += f" ({_ratio(limits[0], digits)} to {_ratio(limits[1], digits)})" if limits else ""
-    chance = "" if p_value is None else "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
-    return [f"{term['coefficient']:+.8g}", f"{'x' if term['level'] is None else 'if'} {term_name(term)}", shown, chance]
+    magnitude = math.floor(math.log10(abs(term.coefficient))) if term.coefficient else 0
+    digits = min(max(_FEWEST_DIGITS, 2 - magnitude), _MOST_DIGITS)
+    return estimate_text(term.odds_ratio, term.odds_ratio_ci95, lambda ratio: f"{ratio:#.{digits}g}".removesuffix("."))
 
 
-def _ratio(value: float, digits: int) -> str:
-    return f"{value:#.{digits}g}".removesuffix(".")
-
-
-def members(explained: Explained) -> Rows:
-    def spelled(value: object) -> str:
-        return f"{value:g}" if isinstance(value, float) else str(value)
-
-    rows = [["Weight", "Members", "Engine", "Settings"]]
-    for each in explained["members"]:
-        settings = ", ".join(f"{name} {spelled(value)}" for name, value in each["settings"].items())
-        noun = NOUNS.get(each["kind"], "model")
-        rows.append([f"{each['weight']:.1%}", counted(each["count"], noun), each["engine"] or "", settings])
-    used = [at for at in range(len(rows[0])) if any(row[at] for row in rows[1:])]
-    return [[row[at] for at in used] for row in rows]
-
-
-def _blend(explained: Explained) -> Iterator[Part]:
+def _ensemble_parts(explanation: EnsembleExplanation) -> Iterator[Part]:
     yield "An ensemble: a weighted mean of its members' log-odds, calibrated on held-out rows."
-    yield members(explained)
-    if (lost := explained["importances"]) is None:
-        yield NO_TABLE
+    yield _members_table(explanation.members)
+
+    importances = explanation.importances
+    if importances is None:
+        yield (
+            "It holds no importances or partial dependence, which need its table. `biomedpy fit` finds them, and so "
+            "does `biomedpy ensemble` when it is given the table."
+        )
         return
-    ranked = sorted(lost, key=lambda name: -lost[name])[:_SHOWN_FEATURES]
-    yield "The held-out AUC that is lost when a feature is shuffled" + (
-        f", for the first {len(ranked)} of {len(lost):,}:" if len(ranked) < len(lost) else ":"
-    )
-    yield [["Feature", "Importance"], *([name, f"{lost[name]:z.4f}"] for name in ranked)]
+    highest = sorted(importances, key=lambda name: -importances[name])[:_SHOWN_IMPORTANCES]
+    of_how_many = f", for the first {len(highest)} of {len(importances):,}" if len(highest) < len(importances) else ""
+    yield f"The held-out AUC that is lost when a feature is shuffled{of_how_many}:"
+    yield DisplayTable(["Feature", "Importance"], [[name, f"{importances[name]:z.4f}"] for name in highest])
+
     yield "Partial dependence: the mean probability if everybody had that value."
-    for name, curve in list((explained["partial_dependence"] or {}).items())[:_SHOWN_DEPENDENCES]:
-        values = [value if isinstance(value, str) else f"{value:.4g}" for value in curve["values"]]
-        lines = ([f'"{of}"', *(f"{each:.3f}" for each in chances)] for of, chances in curve["probabilities"].items())
-        rows = [[name, *values], *lines]
-        yield rows if sum(len(cell) + 3 for cell in rows[0]) < 100 else list(map(list, zip(*rows, strict=True)))
+    dependences = explanation.partial_dependence or {}
+    for feature in list(dependences)[:_SHOWN_DEPENDENCES]:
+        yield _dependence_table(feature, dependences[feature])
     yield "Both show what the model relies on, not what causes the condition. Correlated features share their part."
+
+
+def setting_text(value: str | float | None) -> str:
+    if value is None:
+        return ""
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _members_table(groups: list[MemberGroup]) -> DisplayTable:
+    """Without the columns that a model with no stored explanation cannot fill."""
+    columns = {
+        "Weight": [f"{group.weight:.1%}" for group in groups],
+        "Members": [counted(group.count, NOUNS.get(group.kind, "model")) for group in groups],
+        "Engine": [group.engine or "" for group in groups],
+        "Settings": [
+            ", ".join(f"{name} {setting_text(value)}" for name, value in group.settings.items()) for group in groups
+        ],
+    }
+    filled = {heading: cells for heading, cells in columns.items() if any(cells)}
+    return DisplayTable(list(filled), list(zip(*filled.values(), strict=True)))
+
+
+def _dependence_table(feature: str, dependence: PartialDependence) -> DisplayTable:
+    """A row for each class, or a column if the rows would be too wide."""
+    values = [value if isinstance(value, str) else f"{value:.4g}" for value in dependence.values]
+    rows = [
+        [f'"{name}"', *(f"{probability:.3f}" for probability in probabilities)]
+        for name, probabilities in dependence.probabilities.items()
+    ]
+    table = DisplayTable([feature, *values], rows)
+    width = sum(len(heading) + 3 for heading in table.headings)
+    return table if width < _WIDEST_TABLE else table.transposed()

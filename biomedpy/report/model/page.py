@@ -1,65 +1,61 @@
 """A model's page, which needs no other file and holds no row of patient data."""
 
-from biomedpy._utils.text import counted
-from biomedpy.data.table import DEPENDENT_ROWS
-from biomedpy.ensemble.assembly import Ensemble
-from biomedpy.report.model import explanation as explanation_text
-from biomedpy.report.model import text as summary
-from biomedpy.report.model.explanation import Rows
-from biomedpy.report.model.figures import drawings
-from biomedpy.report.plots.style import embedded, plain, render, styled
+from typing import NamedTuple
+
+from biomedpy.ensemble.assessed import AssessedModel
+from biomedpy.report.model import findings
+from biomedpy.report.model.cautions import cautions, lesser_notes
+from biomedpy.report.model.explanation import equation_parts
+from biomedpy.report.model.figures import Drawings, explanation_drawings, performance_drawings
+from biomedpy.report.model.tables import columns_table, members_table, performance_tables
+from biomedpy.report.plots.style import embedded, render, styled
 from biomedpy.report.templates import fill
 from biomedpy.version import __version__
 
-_SHOWN_COLUMNS = 500
+
+class _Plot(NamedTuple):
+    svg: str  # in base 64
+    caption: str
 
 
 def is_model_page(start: bytes) -> bool:
+    """From a file's first bytes."""
     return b'<meta name="generator" content="biomedpy model page">' in start
 
 
-def model_page(ensemble: Ensemble) -> str:
-    with styled(text_as_text=True):
-        pictures = [draw() for draw in drawings(ensemble).values()]
-        plots = {
-            each.name: {"caption": each.caption, "image": embedded(render(each.figure, "svg"))} for each in pictures
-        }
-    equation = summary.equation_of(ensemble)
+def model_page(model: AssessedModel) -> str:
+    explanation_plots = _plots(explanation_drawings(model))
+    odds_ratios = explanation_plots.pop("odds_ratios", None)
     return fill(
         "report/model/page.html",
-        ensemble=ensemble,
-        summary=summary,
-        cautions=[*summary.cautions(ensemble), *(it for it in ensemble.warnings if not it.startswith(DEPENDENT_ROWS))],
-        plots=plots,
-        equation=equation and list(explanation_text.equation(equation.as_json())),
-        members=_members(ensemble),
-        columns=_columns(ensemble),
+        name=model.name,
         version=__version__,
+        answer=findings.answer(model),
+        cautions=[*cautions(model), *lesser_notes(model)],
+        decision_rule=findings.decision_rule(model),
+        performance_tables=performance_tables(model),
+        method=findings.method(model),
+        performance_plots=_plots(performance_drawings(model)).values(),
+        equation=list(equation_parts(model.equation)) if model.equation else None,
+        odds_ratios=odds_ratios,
+        reliance_plots=explanation_plots.values(),
+        make_up=findings.make_up(model),
+        members=members_table(model),
+        columns=columns_table(model),
     )
 
 
-def model_brief(ensemble: Ensemble) -> str:
+def _plots(drawings: Drawings) -> dict[str, _Plot]:
+    plots = {}
+    with styled(text_as_text=True):
+        for name, draw in drawings.items():
+            picture = draw()
+            plots[name] = _Plot(embedded(render(picture.figure, "svg")), picture.caption)
+    return plots
+
+
+def model_brief(model: AssessedModel) -> str:
     """For a notebook."""
-    notes = [summary.rule(ensemble), summary.make_up(ensemble), *summary.cautions(ensemble)]
-    tables = [{"rows": rows} for rows in summary.tables(ensemble)[:1]]
-    return fill("report/brief.html", answer=summary.answer(ensemble), tables=tables, notes=notes)
-
-
-def _members(ensemble: Ensemble) -> Rows:
-    def spelled(value: object) -> str:
-        return f"{value:g}".replace("nan", "") if isinstance(value, float) else "" if value is None else str(value)
-
-    return [[*ensemble.chosen.columns[:-2], "Weight", "AUC alone"]] + [
-        [*map(spelled, settings), f"{weight:.1%}", f"{area:.3f}"]
-        for *settings, weight, area in ensemble.chosen.itertuples(index=False)
-    ]
-
-
-def _columns(ensemble: Ensemble) -> Rows:
-    features = ensemble.classifier.features
-    rows = [
-        [each.name, "numbers" if each.levels is None else plain(", ".join(each.levels), 100)]
-        for each in features[:_SHOWN_COLUMNS]
-    ]
-    more = len(features) - len(rows)
-    return [["Column", "Values"], *rows, *[[f"and {counted(more, 'more column')}", ""]] * (more > 0)]
+    notes = [findings.decision_rule(model), findings.make_up(model), *cautions(model)]
+    table = performance_tables(model)[0]
+    return fill("report/model/brief.html", answer=findings.answer(model), table=table, notes=notes)

@@ -1,0 +1,130 @@
+"""From fitted coefficients to a model's one member and its equation, with Wald's intervals and p-values."""
+
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from biomedpy._utils.arrays import Floats
+from biomedpy._utils.notes import Note
+from biomedpy.ensemble.equations.inputs import InputName, Inputs
+from biomedpy.model.classifier import Classifier
+from biomedpy.model.explanation import Equation, Interval, Term
+from biomedpy.model.member import Member
+from biomedpy.predictors.linear import Linear
+
+_Z_95 = float(ndtri(0.975))
+_LARGEST_EXPONENT = 709  # whose exp is a float
+_SMALLEST_ERROR = 1e-300  # so that z is never a division by zero
+
+
+class Coefficients(NamedTuple):
+    """In the table's units. Each class but the first has a column, for its log-odds against the first."""
+
+    intercepts: Floats  # (class,)
+    slopes: Floats  # (input, class); 0 for a reference level
+
+
+class StandardErrors(NamedTuple):
+    kind: Literal["wald", "cluster-robust"]
+    intercepts: Floats  # shaped as in Coefficients
+    slopes: Floats
+
+
+class FinalFit(NamedTuple):
+    inputs: Inputs
+    member: Member
+    equation: Equation
+
+    def classifier(self, link: Floats, threshold: float | None) -> Classifier:
+        table = self.inputs.table
+        return Classifier(table.features, table.classes, [self.member], link, threshold, explanation=self.equation)
+
+
+def final_fit(
+    inputs: Inputs,
+    coefficients: Coefficients,
+    references: Sequence[int],
+    notes: Sequence[Note],
+    errors: StandardErrors | None = None,
+    penalty: float | None = None,
+) -> FinalFit:
+    """`references` has the input of each category's reference level."""
+    classes = inputs.table.classes
+    terms = _terms(inputs, coefficients, errors, references, drop_zeros=penalty is not None)
+    used = {term.feature for term in terms}
+    intercepts = dict(zip(classes[1:], coefficients.intercepts.tolist(), strict=True))
+    intervals = {}
+    if errors is not None:
+        for name, error in zip(classes[1:], errors.intercepts.tolist(), strict=True):
+            intervals[name] = _wald_interval(intercepts[name], error)
+    reference_names = [inputs.names[place] for place in references]
+    is_binary = len(classes) == 2
+    equation = Equation(
+        classes=classes,
+        intercept=intercepts[classes[1]] if is_binary else intercepts,
+        intercept_ci95=intervals.get(classes[1]) if is_binary else intervals or None,
+        terms=terms,
+        references={feature: str(level) for feature, level in reference_names if feature in used},
+        fills={feature: fill for feature, fill in inputs.fills.items() if feature in used},
+        unused=[feature.name for feature in inputs.table.features if feature.name not in used],
+        errors=None if errors is None else errors.kind,
+        penalty=penalty,
+        notes=list(notes),
+    )
+    return FinalFit(inputs, _member(inputs, coefficients), equation)
+
+
+def _terms(
+    inputs: Inputs,
+    coefficients: Coefficients,
+    errors: StandardErrors | None,
+    references: Sequence[int],
+    drop_zeros: bool,
+) -> list[Term]:
+    """Class by class, and within a class in the order of the table's columns."""
+    classes = inputs.table.classes
+    in_table_order = np.argsort(inputs.preparation.source_features, kind="stable")
+    terms = []
+    for column, name in enumerate(classes[1:]):
+        of_class = name if len(classes) > 2 else None
+        for place in in_table_order:
+            slope = float(coefficients.slopes[place, column])
+            if place in references or (drop_zeros and slope == 0):
+                continue
+            error = None if errors is None else float(errors.slopes[place, column])
+            terms.append(_term(inputs.names[place], of_class, slope, error))
+    return terms
+
+
+def _term(name: InputName, of_class: str | None, coefficient: float, standard_error: float | None) -> Term:
+    odds_ratio = math.exp(coefficient) if coefficient < _LARGEST_EXPONENT else None
+    term = Term(feature=name.feature, level=name.level, coefficient=coefficient, odds_ratio=odds_ratio)
+    term.of_class = of_class
+    if standard_error is None:
+        return term
+    low, high = _wald_interval(coefficient, standard_error)
+    term.coefficient_ci95 = low, high
+    if high < _LARGEST_EXPONENT:
+        term.odds_ratio_ci95 = math.exp(low), math.exp(high)
+    z = coefficient / max(standard_error, _SMALLEST_ERROR)
+    term.p_value = float(2 * ndtr(-abs(z)))
+    return term
+
+
+def _wald_interval(coefficient: float, standard_error: float) -> Interval:
+    half_width = _Z_95 * standard_error
+    return coefficient - half_width, coefficient + half_width
+
+
+def _member(inputs: Inputs, coefficients: Coefficients) -> Member:
+    """The same equation, on the scaled inputs."""
+    intercepts, slopes = coefficients
+    if len(inputs.table.classes) > 2:  # the predictor wants a column for the first class too
+        intercepts = np.append(0.0, intercepts)
+        slopes = np.column_stack([np.zeros(len(slopes)), slopes])
+    predictor = Linear(slopes * inputs.spread[:, None], intercepts + inputs.center @ slopes)
+    identity_link = np.tile([1.0, 0.0], (len(intercepts), 1))
+    return Member(inputs.preparation, predictor, identity_link)

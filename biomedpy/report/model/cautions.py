@@ -1,0 +1,138 @@
+"""Why to distrust a model or its estimate, as notes."""
+
+import numpy as np
+
+from biomedpy._utils.notes import Note, Severity
+from biomedpy._utils.text import counted
+from biomedpy.ensemble.assessed import AssessedModel, ExternalValidation
+from biomedpy.evaluation.assessment import Assessment, Sites
+from biomedpy.report.model.estimates import TITLES, measures_of, with_interval
+from biomedpy.roc import Accuracy, Estimate
+from biomedpy.stats.auc import FEWEST_GROUPS
+from biomedpy.stats.calibration import FEW_EVENTS
+from biomedpy.stats.undefined import Undefined
+
+_TOLERATED = {"calibration_slope": (2 / 3, 3 / 2), "observed_expected": (4 / 5, 5 / 4)}
+_FEW_CASES = 20  # of a class
+_MOST_ALIKE = 3  # notes of one kind
+
+
+def all_notes(model: AssessedModel) -> list[Note]:
+    """For JSON, which has no answer for some of them to stand in."""
+    notes = few_groups(model.assessment, model.classifier.classes)
+    if model.external:
+        notes += miscalibration(model.external)
+    return [*notes, *cautions(model), *model.table_notes]
+
+
+def grave_notes(model: AssessedModel) -> list[Note]:
+    """Those on the table that stand beside the estimate."""
+    return [note for note in model.table_notes if note.severity == Severity.GRAVE]
+
+
+def lesser_notes(model: AssessedModel) -> list[Note]:
+    """The other notes on the table."""
+    return [note for note in model.table_notes if note.severity != Severity.GRAVE]
+
+
+def cautions(model: AssessedModel) -> list[Note]:
+    """On the model and its estimate, beyond what the answer says."""
+    classes = model.classifier.classes
+    assessment = model.assessment
+    notes = [*model.run_notes, *_few_cases(assessment, classes, "held-out")]
+    if assessment.sites:
+        notes += _site_notes(assessment.sites)
+    if model.is_binary and _calls_one_class(assessment.accuracies[0]):
+        text = "The threshold gave every held-out row the same class, so use the probabilities alone."
+        notes.append(Note("one-class-predicted", text))
+    if model.external:
+        notes += _test_file_notes(model.external, classes)
+    return notes
+
+
+def few_groups(assessment: Assessment, classes: tuple[str, ...], opening: str = "There is") -> list[Note]:
+    """Why nothing has an interval."""
+    if not assessment.has_few_groups:
+        return []
+    assert assessment.groups
+    rarest = int(np.argmin(assessment.groups))
+    groups = counted(assessment.groups[rarest], "group")
+    text = (
+        f'{opening} no interval, because "{classes[rarest]}" occurs in only {groups}, and an interval needs '
+        f"{FEWEST_GROUPS}. Check that `group` names the patient."
+    )
+    return [Note("too-few-groups", text)]
+
+
+def miscalibration(external: ExternalValidation) -> list[Note]:
+    """Of the first measure of calibration whose whole interval lies beyond what is tolerated."""
+    for name, calibration in external.calibrations.items():
+        measures = measures_of(calibration)
+        for key, tolerated in _TOLERATED.items():
+            if _lies_outside(measures[key], tolerated):
+                text = (
+                    f'The probabilities of "{name}" are far off on the test file: {TITLES[key].lower()} is '
+                    f"{with_interval(measures[key], 'z.2f')}, and should be 1. Check the units and the coding of its "
+                    "columns. If they are right, its patients differ, and neither the probabilities nor the threshold "
+                    "suit them."
+                )
+                return [Note("miscalibrated", text)]
+    return []
+
+
+def _lies_outside(estimate: Estimate | Undefined, tolerated: tuple[float, float]) -> bool:
+    if isinstance(estimate, Undefined) or estimate.low is None or estimate.high is None:
+        return False
+    lowest, highest = tolerated
+    return estimate.high < lowest or estimate.low > highest
+
+
+def _calls_one_class(accuracy: Accuracy) -> bool:
+    called_positive = accuracy.true_positives + accuracy.false_positives
+    called_negative = accuracy.true_negatives + accuracy.false_negatives
+    return called_positive == 0 or called_negative == 0
+
+
+def _few_cases(assessment: Assessment, classes: tuple[str, ...], which: str) -> list[Note]:
+    """The classes with few patients or, if there are none, those with few rows. `which` says what rows they are."""
+    notes = []
+    if assessment.groups and not assessment.has_few_groups:
+        for name, count in zip(classes, assessment.groups, strict=True):
+            if count < _FEW_CASES:
+                text = f'The {which} rows of "{name}" come from only {counted(count, "group")}'
+                notes.append(Note("few-groups", f"{text}, so the estimates are rough."))
+    if not notes:
+        for name, count in zip(classes, assessment.counts, strict=True):
+            if count < _FEW_CASES:
+                rows = "row is" if count == 1 else "rows are"
+                notes.append(Note("few-cases", f'Only {count} {which} {rows} "{name}", so the estimates are rough.'))
+    return notes[:_MOST_ALIKE]
+
+
+def _site_notes(sites: Sites) -> list[Note]:
+    notes = []
+    if len(sites.aucs) < FEWEST_GROUPS:
+        text = f"Only {len(sites.aucs)} sites were held out, so the AUC's interval is rough, and the rates have none."
+        notes.append(Note("few-sites", text))
+    if sites.pooled is None:
+        text = "The AUC is the sites' plain mean: too many have a perfect AUC, one event or equal scores to be pooled."
+        notes.append(Note("sites-not-pooled", text))
+    else:
+        for name, reason in list(sites.pooled.left_out.items())[:_MOST_ALIKE]:
+            notes.append(Note("site-left-out", f'The AUC leaves out site "{name}", because {reason}.'))
+    return notes
+
+
+def _test_file_notes(external: ExternalValidation, classes: tuple[str, ...]) -> list[Note]:
+    notes = _few_cases(external.assessment, classes, "test-file")
+    if not notes and min(external.assessment.counts) < FEW_EVENTS:
+        text = f"A class has under {FEW_EVENTS} rows in the test file, so its calibration is imprecise."
+        notes.append(Note("imprecise-calibration", text))
+    reasons = {}  # one for each measure, however many classes lack it
+    for calibration in external.calibrations.values():
+        for key, measure in measures_of(calibration).items():
+            if isinstance(measure, Undefined):
+                reasons[key] = measure.reason
+    for key, reason in reasons.items():
+        notes.append(Note("undefined-calibration", f"{TITLES[key]} is undefined, because {reason}."))
+    return notes

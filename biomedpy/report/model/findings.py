@@ -1,0 +1,112 @@
+"""What `fit` and `ensemble` say about a model, in the same sentences for the terminal, the page and a notebook."""
+
+from biomedpy._utils.text import counted
+from biomedpy.ensemble.assessed import AssessedModel
+from biomedpy.model.explanation import composition
+from biomedpy.report.model.cautions import few_groups, grave_notes, miscalibration
+from biomedpy.report.model.estimates import with_interval
+from biomedpy.report.numbers import interval_text
+from biomedpy.resampling.designs import BySite, KFold
+from biomedpy.roc import Estimate
+from biomedpy.stats.margin import USEFUL_LEAD, is_as_good
+from biomedpy.stats.undefined import Undefined
+
+
+def answer(model: AssessedModel) -> list[str]:
+    """How it will do on new patients, with all that must stand beside that."""
+    assessment = model.assessment
+    classes = model.classifier.classes
+    metric = "AUC" if model.is_binary else f"Mean AUC of the {len(classes)} classes"
+    new = "sites" if assessment.sites else "cases"
+    sentences = [f"{metric} for new {new}: {with_interval(assessment.auc)}, from {_design(model)}."]
+    sentences += grave_notes(model)
+
+    pooled = assessment.sites.pooled if assessment.sites else None
+    if pooled and not isinstance(pooled.prediction, Undefined):
+        sentences.append(f"That is the sites' average. One new site may see {interval_text(pooled.prediction)}.")
+    sentences += few_groups(assessment, classes)
+    if not model.beats_chance:
+        sentences.append("These data do not show that the model is better than chance.")
+    if assessment.baseline and assessment.lead and not assessment.is_baseline:
+        sentences.append(_comparison(model, assessment.baseline, assessment.lead))
+
+    if model.external:
+        sentences.append(f"{metric} on the test file: {with_interval(model.external.assessment.auc)}.")
+        sentences += few_groups(model.external.assessment, classes, opening="The test file has")
+        sentences += miscalibration(model.external)
+    return sentences
+
+
+def _design(model: AssessedModel) -> str:
+    test = model.design.test
+    if isinstance(test, BySite):
+        assert model.assessment.sites
+        return f"leaving out each of {len(model.assessment.sites.aucs)} sites in turn"
+    if isinstance(test, KFold):
+        repeated = f" with {model.repeats} repeats" if model.repeats > 1 else ""
+        return f"{test.folds}-fold cross-validation{repeated}"
+    return "one hold-out" if model.repeats == 1 else f"{model.repeats} hold-outs"
+
+
+def _comparison(model: AssessedModel, baseline: Estimate, lead: Estimate) -> str:
+    difference = f"the difference is {with_interval(lead, '+z.3f')}"
+    if model.assessment.sites:
+        difference = f"with each site counting alike, {difference}"
+    verdict = _verdict("lasso" if model.equation else "ensemble", lead)
+    return f"Logistic regression on the same rows: {with_interval(baseline)}. {verdict}: {difference}."
+
+
+def _verdict(ours: str, lead: Estimate) -> str:
+    if lead.high is not None and lead.high < 0:
+        return "The simple model is better"
+    if is_as_good(lead.high):
+        return f"The simple model is as good, to within {USEFUL_LEAD:g}"
+    if lead.low is not None and lead.low > 0:
+        return f"The {ours} is better"
+    return "These data cannot tell which is better"
+
+
+def decision_rule(model: AssessedModel) -> str:
+    threshold = model.classifier.threshold
+    if threshold is None:
+        return "The prediction is the likeliest class."
+    positive = model.classifier.classes[1]
+    aim = f"for a sensitivity of {100 * model.sensitivity:g}%" if model.sensitivity else "by Youden's index"
+    return f'A probability of {threshold:.3g} or more is called "{positive}", a threshold chosen {aim}.'
+
+
+def make_up(model: AssessedModel) -> str:
+    if model.equation:
+        return f"The model is one equation with {counted(len(model.equation.terms), 'term')}, fitted to all rows."
+    members = model.classifier.members
+    what = composition(members)
+    if len(members) > 1:
+        what = f"a weighted average of {what}" if _is_weighted(model) else f"the average of {what}"
+    return f"The model is {what}, from {len(model.chosen)} of {counted(model.candidates, 'configuration')}."
+
+
+def _is_weighted(model: AssessedModel) -> bool:
+    return any(member.weight != 1 for member in model.classifier.members)
+
+
+def method(model: AssessedModel) -> str:
+    """How the estimate was made, and how to read it."""
+    sentences = ["Intervals are 95%.", model.method.format(_what_was_chosen(model))]
+    if model.assessment.sites:
+        sentences.append("Patients are ranked within their own site, and the site is the unit of the intervals.")
+        sentences.append("The sites' models share training rows.")
+    sentences.append("Predictive values hold at these rows' prevalence only.")
+    return " ".join(sentences)
+
+
+def _what_was_chosen(model: AssessedModel) -> str:
+    if model.equation:
+        chosen = ["coefficients"]
+    elif _is_weighted(model):
+        chosen = ["members", "weights", "a calibration"]
+    else:
+        chosen = ["members", "a calibration"]
+    if model.is_binary:
+        chosen.append("a threshold")
+    *others, last = chosen
+    return f"{', '.join(others)} and {last}" if others else last

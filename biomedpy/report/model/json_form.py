@@ -1,0 +1,93 @@
+"""A model's estimate as `biomedpy fit --json` prints it. docs/reference/models.md lists the keys."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from biomedpy.ensemble.assessed import AssessedModel
+from biomedpy.evaluation.assessment import Assessment, Sites
+from biomedpy.report.model.cautions import all_notes
+from biomedpy.report.model.estimates import measures_of, rates_of
+from biomedpy.roc import Estimate
+from biomedpy.stats.calibration import Calibration
+from biomedpy.stats.margin import is_as_good
+from biomedpy.stats.undefined import Undefined
+
+Json = dict[str, Any]
+
+
+def model_json(model: AssessedModel) -> Json:
+    classifier = model.classifier
+    classes = classifier.classes
+    external = model.external
+    return {
+        **_performance(model.assessment, classes, calibrations={}),
+        "positive": classes[1] if model.is_binary else None,
+        "threshold": classifier.threshold,
+        "logistic_regression": _baseline(model.assessment),
+        "test_file": _performance(external.assessment, classes, external.calibrations) if external else None,
+        **_sites(model.assessment.sites, classes),
+        "kind": "linear" if model.equation else "ensemble",
+        "members": len(classifier.members),
+        "networks": sum(member.predictor.kind == "network" for member in classifier.members),
+        "importances": _importances(model),
+        "notes": all_notes(model),
+    }
+
+
+def _with_intervals(estimates: Mapping[str, Estimate | Undefined | None]) -> Json:
+    """`NAME` and `NAME_ci95` for each, with None for what is lacking."""
+    fields: Json = {}
+    for name, estimate in estimates.items():
+        fields[name] = fields[f"{name}_ci95"] = None
+        if isinstance(estimate, Estimate):
+            fields[name] = estimate.value
+            if estimate.low is not None:
+                fields[f"{name}_ci95"] = [estimate.low, estimate.high]
+    return fields
+
+
+def _performance(assessment: Assessment, classes: tuple[str, ...], calibrations: Mapping[str, Calibration]) -> Json:
+    overall = _with_intervals({"auc": assessment.auc})
+    overall["brier"] = assessment.brier
+    overall["classes"] = dict(zip(classes, assessment.counts, strict=True))
+
+    def of_class(column: int, name: str) -> Json:
+        fields = _with_intervals(rates_of(assessment.accuracies[column]))
+        if name in calibrations:
+            fields |= _with_intervals(measures_of(calibrations[name]))
+        return fields
+
+    if len(classes) == 2:
+        return overall | of_class(0, classes[1])
+    overall["by_class"] = {
+        name: _with_intervals({"auc": assessment.class_aucs[column]}) | of_class(column, name)
+        for column, name in enumerate(classes)
+    }
+    return overall
+
+
+def _baseline(assessment: Assessment) -> Json | None:
+    if assessment.lead is None:
+        return None
+    fields = _with_intervals({"auc": assessment.baseline, "difference": assessment.lead})
+    return fields | {"as_good": is_as_good(assessment.lead.high)}
+
+
+def _sites(sites: Sites | None, classes: tuple[str, ...]) -> Json:
+    if sites is None:
+        return {"sites": None, "auc_prediction95": None}
+    by_site = {
+        name: _with_intervals({"auc": sites.aucs[name]}) | {"classes": dict(zip(classes, counts, strict=True))}
+        for name, counts in sites.counts.items()
+    }
+    prediction_interval = None
+    if sites.pooled and not isinstance(sites.pooled.prediction, Undefined):
+        prediction_interval = list(sites.pooled.prediction)
+    return {"sites": by_site, "auc_prediction95": prediction_interval}
+
+
+def _importances(model: AssessedModel) -> dict[str, float] | None:
+    if model.importances is None:
+        return None
+    names = [feature.name for feature in model.classifier.features]
+    return dict(zip(names, model.importances.tolist(), strict=True))

@@ -1,0 +1,69 @@
+"""A model's ROC and calibration curves."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from biomedpy.evaluation.assessment import Assessment
+from biomedpy.evaluation.curves import mean_roc
+from biomedpy.report.blocks import Picture
+from biomedpy.report.plots.calibration import draw_bins, draw_calibration, frame_calibration
+from biomedpy.report.plots.layout import panels
+from biomedpy.report.plots.roc import prepare_axes
+from biomedpy.report.plots.style import MARKERS, PALETTE, legend, plain
+
+_LEGEND_LINE = 0.18  # inches
+
+
+class Series(NamedTuple):
+    label: str
+    assessment: Assessment
+    column: int  # of its probabilities
+
+
+def draw_curves(name: str, series: Sequence[Series], opening: str = "") -> Picture:
+    """ROC curves beside calibration curves. `opening` starts the caption."""
+    bottom = 0.65 + _LEGEND_LINE * len(series)
+    figure, (roc_axes, calibration_axes) = panels(1, 2, size=(3, 3), margins=(0.65, bottom, 0.2, 0.3), gaps=(0.9, 0))
+    prepare_axes(roc_axes)
+    roc_axes.set_title("ROC curve", y=1)
+    handles, reaches = [], []
+    for each, color, marker in zip(series, PALETTE, MARKERS, strict=False):
+        handles += _draw_roc(roc_axes, each, color, marker)
+        reach = draw_bins(calibration_axes, each.assessment.predictions, each.column, color=color, marker=marker)
+        reaches.append(reach)
+    frame_calibration(calibration_axes, max(reaches))
+    calibration_axes.set_title("Calibration", y=1)
+    legend(roc_axes, handles, loc="upper left", bbox_to_anchor=(-0.03, -0.17))
+    caption = (
+        f"{opening}The mark by an ROC curve shows what the predictions achieved. A point of a calibration curve is a "
+        "bin of rows, and lies on the diagonal if the probabilities are right."
+    )
+    return Picture(name, figure, caption)
+
+
+def _draw_roc(axes: Axes, series: Series, color: str, marker: str) -> list[Line2D]:
+    """The splits' mean curve, and the point that the predicted classes reached. It returns the legend's handles."""
+    label, assessment, column = series
+    handles = []
+    curve = mean_roc(list(assessment.predictions), column)
+    if curve is not None:
+        false_positive_rates, sensitivities, _ = curve
+        label = f"{plain(label)}: AUC {assessment.class_aucs[column].value:.3f}"
+        handles = axes.plot(false_positive_rates, sensitivities, color=color, label=label)
+    rates = assessment.accuracies[column]
+    if rates.sensitivity is not None and rates.specificity is not None:
+        axes.plot(1 - rates.specificity.value, rates.sensitivity.value, marker, color=color, markeredgecolor="white")
+    return handles
+
+
+def draw_test_calibration(assessment: Assessment) -> Picture:
+    figure, (axes,) = panels(1, 1, size=(3, 3), margins=(0.65, 0.55, 0.2, 0.3))
+    [rows] = assessment.predictions
+    _, reach = draw_calibration(axes, rows.truth[:, 0], rows.probabilities[:, 0], rows.groups)
+    frame_calibration(axes, reach)
+    axes.set_title("Calibration on the test file", y=1)
+    caption = "A smooth calibration curve where the rows allow one, and bins of rows, with 95% intervals."
+    return Picture("calibration", figure, caption)

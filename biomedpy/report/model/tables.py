@@ -1,0 +1,108 @@
+"""The tables of a model's report: its performance, its members, and the columns that it needs."""
+
+from biomedpy._utils.text import counted
+from biomedpy.ensemble.assessed import AssessedModel
+from biomedpy.evaluation.assessment import Assessment, Sites
+from biomedpy.report.blocks import DisplayTable
+from biomedpy.report.model.estimates import TITLES, as_percent, measures_of, rates_of, with_interval
+from biomedpy.report.model.explanation import setting_text
+from biomedpy.stats.calibration import Calibration
+
+_SHOWN_COLUMNS = 500
+_LONGEST_LEVELS = 100  # characters
+
+
+def assessments(model: AssessedModel) -> dict[str, Assessment]:
+    """By their titles."""
+    titled = {"Held-out rows": model.assessment}
+    if model.external:
+        titled["Test file"] = model.external.assessment
+    return titled
+
+
+def performance_tables(model: AssessedModel) -> list[DisplayTable]:
+    if model.is_binary:
+        tables = [_two_classes(model)]
+    else:
+        classes = model.classifier.classes
+        tables = [_by_class(title, assessment, classes) for title, assessment in assessments(model).items()]
+        if model.external:
+            tables.append(_calibration_by_class(model.external.calibrations))
+    if model.assessment.sites:
+        tables.append(_by_site(model.assessment.sites, model.is_binary))
+    return tables
+
+
+def _two_classes(model: AssessedModel) -> DisplayTable:
+    """A column for the held-out rows, and one for a test file."""
+    columns = {title: _metric_cells(assessment) for title, assessment in assessments(model).items()}
+    metrics = next(iter(columns.values()))
+    rows = [[metric, *(cells[metric] for cells in columns.values())] for metric in metrics]
+    if model.external:
+        [calibration] = model.external.calibrations.values()
+        rows += [[measure, "", cell] for measure, cell in _calibration_cells(calibration).items()]
+    return DisplayTable(["", *columns], rows)
+
+
+def _metric_cells(assessment: Assessment) -> dict[str, str]:
+    cells = {"Positive cases": _positive_cases(assessment.counts), "AUC": with_interval(assessment.auc)}
+    for key, rate in rates_of(assessment.accuracies[0]).items():
+        cells[TITLES[key]] = as_percent(rate)
+    cells["Brier score"] = f"{assessment.brier:.3f}"
+    return cells
+
+
+def _positive_cases(counts: list[int]) -> str:
+    return f"{counts[1]:,} of {sum(counts):,}"
+
+
+def _calibration_cells(calibration: Calibration) -> dict[str, str]:
+    return {TITLES[key]: with_interval(measure, "z.2f") for key, measure in measures_of(calibration).items()}
+
+
+def _by_class(title: str, assessment: Assessment, classes: tuple[str, ...]) -> DisplayTable:
+    rows = []
+    for column, name in enumerate(classes):
+        auc = with_interval(assessment.class_aucs[column])
+        recall = as_percent(assessment.accuracies[column].sensitivity)
+        precision = as_percent(assessment.accuracies[column].ppv)
+        rows.append([name, f"{assessment.counts[column]:,}", auc, recall, precision])
+    return DisplayTable([title, "Rows", "AUC", "Recall", "Precision"], rows)
+
+
+def _calibration_by_class(calibrations: dict[str, Calibration]) -> DisplayTable:
+    by_class = {name: _calibration_cells(calibration) for name, calibration in calibrations.items()}
+    measures = next(iter(by_class.values()))
+    rows = [[name, *cells.values()] for name, cells in by_class.items()]
+    return DisplayTable(["Test file", *measures], rows)
+
+
+def _by_site(sites: Sites, is_binary: bool) -> DisplayTable:
+    rows = []
+    for name, counts in sites.counts.items():
+        size = _positive_cases(counts) if is_binary else f"{sum(counts):,}"
+        rows.append([name, size, with_interval(sites.aucs[name])])
+    return DisplayTable(["Site", "Positive cases" if is_binary else "Rows", "AUC"], rows)
+
+
+def members_table(model: AssessedModel) -> DisplayTable:
+    """A row for each configuration."""
+    rows = [
+        [each.engine, *map(setting_text, each.settings.values()), f"{each.weight:.1%}", f"{each.auc:.3f}"]
+        for each in model.chosen
+    ]
+    return DisplayTable(["engine", *model.chosen[0].settings, "Weight", "AUC alone"], rows)
+
+
+def columns_table(model: AssessedModel) -> DisplayTable:
+    """What a new table needs."""
+    from biomedpy.report.plots.style import plain  # which loads matplotlib, and only the page has this table
+
+    features = model.classifier.features
+    rows = []
+    for feature in features[:_SHOWN_COLUMNS]:
+        values = "numbers" if feature.levels is None else plain(", ".join(feature.levels), _LONGEST_LEVELS)
+        rows.append([feature.name, values])
+    if len(features) > _SHOWN_COLUMNS:
+        rows.append([f"and {counted(len(features) - _SHOWN_COLUMNS, 'more column')}", ""])
+    return DisplayTable(["Column", "Values"], rows)
