@@ -16,9 +16,9 @@ from biomedpy.data.cells.cells import Source
 from biomedpy.data.options import texts
 from biomedpy.data.table import DEPENDENT_ROWS
 from biomedpy.errors import InputError, suggest
-from biomedpy.evaluation.cohort import Cohort, read_cohort
-from biomedpy.evaluation.validation_summary import summarise
-from biomedpy.evaluation.validation_tables import tables_of
+from biomedpy.evaluation.validation.cohort import Cohort, read_cohort
+from biomedpy.evaluation.validation.summary import summarise
+from biomedpy.evaluation.validation.tables import tables_of
 from biomedpy.model.model import Model, load_model
 from biomedpy.report.templates import fill
 from biomedpy.report.validation import text as validation_text

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from biomedpy._utils.text import counted
 from biomedpy.data.quoting import excerpt
-from biomedpy.evaluation.cohort import Cohort
-from biomedpy.evaluation.validation_summary import POOLED, RATES, Summary, entries
+from biomedpy.evaluation.validation.cohort import Cohort
+from biomedpy.evaluation.validation.summary import POOLED, RATES, Summary, entries
 from biomedpy.report.validation.text import series_name
 from biomedpy.stats.calibration import FEW_EVENTS
 

@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from biomedpy import roc
-from biomedpy.evaluation.cohort import Cohort
-from biomedpy.evaluation.validation_summary import Series, Summary, entries, series_of
+from biomedpy.evaluation.validation.cohort import Cohort
+from biomedpy.evaluation.validation.summary import Series, Summary, entries, series_of
 from biomedpy.report.plots.calibration import draw_calibration, draw_spread, frame_calibration
 from biomedpy.report.plots.roc import draw_curve, prepare_axes
 from biomedpy.report.plots.style import GREY, PALETTE, legend

@@ -18,7 +18,7 @@ import pandas as pd
 from biomedpy._utils.csv_files import as_csv
 from biomedpy._utils.outputs import check_output, marked, writing
 from biomedpy.errors import InputError
-from biomedpy.evaluation.validation_summary import RATES, Summary
+from biomedpy.evaluation.validation.summary import RATES, Summary
 from biomedpy.report.templates import fill
 from biomedpy.report.validation import text
 from biomedpy.version import __version__

@@ -11,7 +11,7 @@ from matplotlib.markers import CARETLEFT, CARETRIGHT
 from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator
 from matplotlib.transforms import blended_transform_factory, offset_copy
 
-from biomedpy.evaluation.validation_summary import POOLED, Summary
+from biomedpy.evaluation.validation.summary import POOLED, Summary
 from biomedpy.report.plots.style import GREY, PALETTE, Drawing
 from biomedpy.report.plots.widths import fitted, inches
 from biomedpy.report.validation.text import TITLES

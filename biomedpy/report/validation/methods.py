@@ -8,8 +8,8 @@ import scipy
 
 from biomedpy._utils.text import counted
 from biomedpy.data.table import DEPENDENT_ROWS
-from biomedpy.evaluation.cohort import Cohort, Predicted
-from biomedpy.evaluation.validation_summary import POOLED, Summary, entries
+from biomedpy.evaluation.validation.cohort import Cohort, Predicted
+from biomedpy.evaluation.validation.summary import POOLED, Summary, entries
 from biomedpy.report.formats import one_line
 from biomedpy.report.validation.cautions import joined
 from biomedpy.report.validation.text import cohort_sentence

@@ -9,7 +9,7 @@ import pandas as pd
 
 from biomedpy._utils.text import aligned, counted
 from biomedpy.data.table import DEPENDENT_ROWS
-from biomedpy.evaluation.validation_summary import POOLED, RATES, Summary, entries
+from biomedpy.evaluation.validation.summary import POOLED, RATES, Summary, entries
 from biomedpy.report.formats import one_line, p_text
 from biomedpy.stats.calibration import FEW_EVENTS
 

@@ -3,7 +3,7 @@
 import runpy
 from pathlib import Path
 
-SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "validation_coverage.py"))
+SCRIPT = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks" / "validation_coverage.py"))
 Design, coverage = SCRIPT["Design"], SCRIPT["coverage"]
 
 

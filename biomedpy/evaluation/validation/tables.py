@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import pandas as pd
 
-from biomedpy.evaluation.validation_summary import COUNTS, POOLED, RATES, Summary, entries
+from biomedpy.evaluation.validation.summary import COUNTS, POOLED, RATES, Summary, entries
 
 Rows = Iterator[Summary]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from biomedpy import roc
 from biomedpy._utils.arrays import Floats, Indices
-from biomedpy.evaluation.cohort import Cohort, Predicted
+from biomedpy.evaluation.validation.cohort import Cohort, Predicted
 from biomedpy.roc._estimates import compare, jackknife_deviations
 from biomedpy.stats import net_benefit
 from biomedpy.stats.auc import AucMeasure, Cases
