@@ -9,14 +9,19 @@ import pandas as pd
 from measure import BIOMEDPY, run_command
 from scipy.special import expit
 
-ROWS, SITES, INPUTS = 100_000, 20, 20
-SECONDS, BYTES = 15, 1e9
+ROWS = 100_000
+SITES = 20
+INPUTS = 20
+MOST_SECONDS = 15
+MOST_BYTES = 1e9
 
 
 def patients(rows, seed):
     random = np.random.default_rng(seed)
-    inputs, patient = random.normal(size=(rows, INPUTS)), random.integers(0, rows // 2, rows)
-    logits, site = inputs[:, :5].sum(axis=1) / 2 - 2, patient % SITES
+    inputs = random.normal(size=(rows, INPUTS))
+    patient = random.integers(0, rows // 2, rows)
+    site = patient % SITES
+    logits = inputs[:, :5].sum(axis=1) / 2 - 2
     frame = pd.DataFrame(inputs.round(3), columns=[f"x{at}" for at in range(INPUTS)])
     return frame.mask(random.random(frame.shape) < 0.02).assign(
         sex=random.choice(["female", "male"], rows),
@@ -27,32 +32,33 @@ def patients(rows, seed):
     )
 
 
+def main(scratch):
+    """Returns whether every command kept within the limits."""
+    table = scratch / "other.csv"
+    training = scratch / "own.csv"
+    model = scratch / "died.model"
+    patients(ROWS, 0).to_csv(table, index=False)
+    patients(1000, 1).drop(columns=["score", "hospital", "patient"]).to_csv(training, index=False)
+    run_command([*BIOMEDPY, "fit", training, "--label", "died", "--out", model])
+
+    a_risk = ["--risk", "score"]
+    a_model = ["--model", model]
+    page = ["--out", scratch / "out"]
+    commands = {
+        "a risk, without the page": a_risk,
+        "a risk": [*a_risk, *page],
+        "a model": [*a_model, *page],
+        "both, with groups and subgroups": [*a_model, *a_risk, "--group", "patient", "--by", "sex", *page],
+    }
+    is_within_limits = True
+    for name, options in commands.items():
+        used = run_command([*BIOMEDPY, "validate", table, "--label", "died", "--site", "hospital", *options])
+        print(f"{name:32} {used.wall:5.1f} s  {used.cpu:5.1f} CPU s  {used.peak_bytes / 1e6:5.0f} MB", flush=True)
+        if min(used.wall, used.cpu) > MOST_SECONDS or used.peak_bytes > MOST_BYTES:
+            is_within_limits = False
+    return is_within_limits
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        table, training, model = (Path(scratch, name) for name in ("other.csv", "own.csv", "died.model"))
-        patients(ROWS, 0).to_csv(table, index=False)
-        patients(1000, 1).drop(columns=["score", "hospital", "patient"]).to_csv(training, index=False)
-        run_command([*BIOMEDPY, "fit", training, "--label", "died", "--out", model])
-        common = [*BIOMEDPY, "validate", table, "--label", "died", "--site", "hospital"]
-        page = ["--out", Path(scratch, "out")]
-        within = True
-        for name, options in {
-            "a risk, without the page": ["--risk", "score"],
-            "a risk": ["--risk", "score", *page],
-            "a model": ["--model", model, *page],
-            "both, with groups and subgroups": [
-                "--model",
-                model,
-                "--risk",
-                "score",
-                "--group",
-                "patient",
-                "--by",
-                "sex",
-                *page,
-            ],
-        }.items():
-            used = run_command([*common, *options])
-            within &= min(used.wall, used.cpu) <= SECONDS and used.peak_bytes <= BYTES
-            print(f"{name:32} {used.wall:5.1f} s  {used.cpu:5.1f} CPU s  {used.peak_bytes / 1e6:5.0f} MB", flush=True)
-    sys.exit(0 if within else "Over a limit.")
+    with tempfile.TemporaryDirectory() as folder:
+        sys.exit(0 if main(Path(folder)) else "Over a limit.")

@@ -1,7 +1,8 @@
 """How often the intervals of `validate` hold the truth, in seeded simulations.
 
-A marker is normal in each class, with a gap that gives the wanted AUC, so the true risk is logistic in it and every
-true figure is known. A patient's rows share most of their outcome and of their marker, which changes no true figure.
+A marker is normal in each class, with means that lie apart so as to give the wanted AUC. So the true risk is logistic
+in it, and every metric's true value is known. A patient's rows share most of their outcome and of their marker, which
+changes no true value.
 """
 
 import argparse
@@ -14,8 +15,10 @@ from scipy.special import expit, logit, ndtr, ndtri
 
 from biomedpy import validate
 
-AUC, SLOPE, SHIFT, SHARED = 0.78, 0.75, 0.3, 0.7  # the risks are too extreme, and too high
-FIGURES = ("auc", "calibration_intercept", "calibration_slope", "observed_expected")
+AUC = 0.78
+SLOPE = 0.75  # the risks are too extreme
+SHIFT = 0.3  # and too high
+SHARED_VARIANCE = 0.7  # between one patient's rows
 
 
 class Design(NamedTuple):
@@ -42,63 +45,81 @@ SITES = (
 )
 
 
-def gap(auc):
+def separation(auc):
+    """How many standard deviations apart the classes' means lie, in the binormal model."""
     return np.sqrt(2) * ndtri(auc)
 
 
-def risks(marker, prevalence):
-    return expit(logit(prevalence) + SHIFT + gap(AUC) * (marker - gap(AUC) / 2) / SLOPE)
+def predicted_risks(marker, prevalence):
+    log_likelihood_ratio = separation(AUC) * (marker - separation(AUC) / 2)
+    return expit(logit(prevalence) + SHIFT + log_likelihood_ratio / SLOPE)
 
 
 def draw(design, random):
-    sizes = design.patients * (random.uniform(0.5, 1.5, design.sites) if design.sites > 1 else np.ones(1))
-    site_of = np.repeat(np.arange(design.sites), sizes.astype(int))
-    patient = np.repeat(np.arange(len(site_of)), 1 + random.poisson(design.rows - 1, len(site_of)))
+    relative_sizes = random.uniform(0.5, 1.5, design.sites) if design.sites > 1 else np.ones(1)
+    site_of_patient = np.repeat(np.arange(design.sites), (design.patients * relative_sizes).astype(int))
+    patients = len(site_of_patient)
+    patient = np.repeat(np.arange(patients), 1 + random.poisson(design.rows - 1, patients))
+    site = site_of_patient[patient]
 
     def noise():
-        own, shared = random.normal(size=len(patient)), random.normal(size=len(site_of))[patient]
-        return np.sqrt(SHARED) * shared + np.sqrt(1 - SHARED) * own
+        own = random.normal(size=len(patient))
+        shared = random.normal(size=patients)[patient]
+        return np.sqrt(SHARED_VARIANCE) * shared + np.sqrt(1 - SHARED_VARIANCE) * own
 
-    site, event = site_of[patient], ndtr(noise()) < design.prevalence
-    gaps = gap(expit(random.normal(logit(AUC), design.tau, design.sites)))
-    risk = risks(gaps[site] * event + noise(), design.prevalence)
-    return pd.DataFrame({"event": event * 1, "risk": risk, "patient": patient, "site": site})
+    event = ndtr(noise()) < design.prevalence
+    site_aucs = expit(random.normal(logit(AUC), design.tau, design.sites))
+    marker = separation(site_aucs)[site] * event + noise()
+    risk = predicted_risks(marker, design.prevalence)
+    return pd.DataFrame({"event": event.astype(int), "risk": risk, "patient": patient, "site": site})
 
 
-def truths(prevalence):
+def true_values(prevalence):
+    """By Gauss-Hermite quadrature over the marker in each class."""
     nodes, weights = np.polynomial.hermite_e.hermegauss(80)
-    logits = logit(risks(np.r_[nodes, nodes + gap(AUC)], prevalence))
+    risks = predicted_risks(np.r_[nodes, nodes + separation(AUC)], prevalence)
     weights = np.r_[(1 - prevalence) * weights, prevalence * weights] / weights.sum()
-    intercept = brentq(lambda shift: weights @ expit(logits + shift) - prevalence, -5, 5)
-    return dict(zip(FIGURES, (AUC, intercept, SLOPE, prevalence / (weights @ expit(logits))), strict=True))
+    return {
+        "auc": AUC,
+        "calibration_intercept": brentq(lambda shift: weights @ expit(logit(risks) + shift) - prevalence, -5, 5),
+        "calibration_slope": SLOPE,
+        "observed_expected": prevalence / (weights @ risks),
+    }
 
 
 def holds(limits, truth):
     return np.nan if limits is None else float(limits[0] <= truth <= limits[1])
 
 
+def share_of_new_sites(limits, tau):
+    """Whose true AUC lies within a prediction interval."""
+    if limits is None:
+        return np.nan
+    below_low, below_high = ndtr((logit(limits) - logit(AUC)) / tau)
+    return below_high - below_low
+
+
 def coverage(design, repeats, seed=0):
     """The share of intervals that hold the truth. For the prediction interval, its mean share of new sites."""
-    random, true, found = np.random.default_rng(seed), truths(design.prevalence), []
-    options = {
-        "group": "patient" if design.rows > 1 and design.grouped else None,
-        "site": "site" * (design.sites > 1) or None,
-    }
+    random = np.random.default_rng(seed)
+    truths = true_values(design.prevalence)
+    group = "patient" if design.rows > 1 and design.grouped else None
+    site = "site" if design.sites > 1 else None
+    studies = []
     for _ in range(repeats):
-        fields = validate(draw(design, random), "event", risk="risk", **options).summary["models"]["risk"]
-        if design.sites == 1:
-            found.append({name: holds(fields[f"{name}_ci95"], true[name]) for name in FIGURES})
+        fields = validate(draw(design, random), "event", risk="risk", group=group, site=site).summary["models"]["risk"]
+        if site is None:
+            studies.append({metric: holds(fields[f"{metric}_ci95"], truth) for metric, truth in truths.items()})
         else:
             pooled = fields["pooled"]
-            reach = ndtr((logit(pooled["auc_prediction95"] or [np.nan] * 2) - logit(AUC)) / design.tau)
-            found.append(
+            studies.append(
                 {
                     "pooled_auc": holds(pooled["auc_ci95"], AUC),
-                    "new_site": reach[1] - reach[0],
+                    "new_site": share_of_new_sites(pooled["auc_prediction95"], design.tau),
                     "bias": pooled["auc"] - AUC,
                 }
             )
-    return pd.DataFrame(found).mean().to_dict()
+    return pd.DataFrame(studies).mean().to_dict()
 
 
 if __name__ == "__main__":

@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from biomedpy._utils.notes import gravest_first
 from biomedpy._utils.outputs import check_output, marked
-from biomedpy.data.cases.scores import read_cases
+from biomedpy.data.cases.scores import read_scored_rows
 from biomedpy.data.cells.cells import Source
 from biomedpy.data.options import TableOptions, texts
 from biomedpy.errors import InputError
-from biomedpy.evaluation.roc_summary import Settings, summarise_cases
-from biomedpy.report.roc.text import cautions, describe
+from biomedpy.evaluation.roc_results import Settings, analyse
+from biomedpy.evaluation.roc_summary import as_json
+from biomedpy.report.roc.cautions import cautions
+from biomedpy.report.roc.text import as_text
 
 _PLOT_MARK = "biomedpy roc plot"
 
@@ -22,11 +25,19 @@ class RocAnalysis(NamedTuple):
 
 
 def analyse_roc(
-    table: Source, label: str, score: str | Sequence[str], *, lower: str | Sequence[str] = (),
-    by: str | Sequence[str] | None = None, sensitivity: float = 0.9, specificity: float = 0.9,
-    plot: str | os.PathLike[str] | None = None, force: bool = False, seed: int = 0,
+    table: Source,
+    label: str,
+    score: str | Sequence[str],
+    *,
+    lower: str | Sequence[str] = (),
+    by: str | Sequence[str] | None = None,
+    sensitivity: float = 0.9,
+    specificity: float = 0.9,
+    plot: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    seed: int = 0,
     **options: Any,
-) -> RocAnalysis:  # fmt: skip
+) -> RocAnalysis:
     """Areas, thresholds and paired tests for a table's columns, as `biomedpy roc` gives them.
 
     Args:
@@ -43,7 +54,7 @@ def analyse_roc(
         **options: How to read the table, as in `read_table`.
 
     Returns:
-        An object with `summary`, every figure as plain values with the `notes` on them, and `text`, for reading.
+        An object with `summary`, every estimate as plain values with the `notes` on them, and `text`, for reading.
 
     Example:
         >>> import biomedpy
@@ -51,22 +62,31 @@ def analyse_roc(
         >>> found.summary["scores"]["marker"]["auc"] > found.summary["scores"]["age"]["auc"]
         True
     """
-    for name, limit in ("sensitivity", sensitivity), ("specificity", specificity):
-        if not 0 <= limit <= 1:
-            raise InputError(f"`{name}` must be a fraction from 0 to 1, such as 0.9, not {limit:g}.")
-    if force and plot is None:
-        raise InputError("`force` is for `plot`, and there is none. Leave it out.")
+    _check_fraction("sensitivity", sensitivity)
+    _check_fraction("specificity", specificity)
     if plot is not None:
-        if (plot := Path(plot)).suffix.lower() not in (".png", ".svg", ".pdf"):
-            raise InputError(f"{plot}: `plot` needs the name of a file that ends in .png, .svg or .pdf.")
-        if not plot.parent.is_dir():
-            raise InputError(f"{plot}: there is no folder {plot.parent}. Create it, or choose another.")
-        check_output(plot, [table], marked(_PLOT_MARK), force)
-    cases = read_cases(table, TableOptions.of(label, **options), texts(score), texts(by), texts(lower))
-    summary = summarise_cases(cases, Settings(sensitivity, specificity, seed=seed))
-    summary["notes"] = [*cases.notes, *cautions(summary)]
+        _check_plot(Path(plot), table, force)
+    elif force:
+        raise InputError("`force` is for `plot`, and there is none. Leave it out.")
+
+    scored = read_scored_rows(table, TableOptions.of(label, **options), texts(score), texts(by), texts(lower))
+    results = analyse(scored, Settings(sensitivity, specificity, seed=seed))
+    notes = gravest_first([*scored.notes, *cautions(results)])
     if plot is not None:
         from biomedpy.report.roc.figure import write_figure
 
-        write_figure(cases, summary, plot, _PLOT_MARK)
-    return RocAnalysis(summary, describe(summary))
+        write_figure(results, notes, Path(plot), _PLOT_MARK)
+    return RocAnalysis(as_json(results, notes), as_text(results, notes))
+
+
+def _check_fraction(name: str, value: float) -> None:
+    if not 0 <= value <= 1:
+        raise InputError(f"`{name}` must be a fraction from 0 to 1, such as 0.9, not {value:g}.")
+
+
+def _check_plot(plot: Path, table: Source, force: bool) -> None:
+    if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"{plot}: `plot` needs the name of a file that ends in .png, .svg or .pdf.")
+    if not plot.parent.is_dir():
+        raise InputError(f"{plot}: there is no folder {plot.parent}. Create it, or choose another.")
+    check_output(plot, [table], marked(_PLOT_MARK), force)

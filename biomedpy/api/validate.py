@@ -1,9 +1,10 @@
 """`validate`: how frozen models and published risks do on other patients."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,24 +13,22 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import ThreadpoolController
 
+from biomedpy._utils.notes import Note, gravest_first
 from biomedpy.data.cells.cells import Source
 from biomedpy.data.options import texts
-from biomedpy.data.table import DEPENDENT_ROWS
 from biomedpy.errors import InputError, suggest
 from biomedpy.evaluation.validation.cohort import Cohort, read_cohort
-from biomedpy.evaluation.validation.summary import summarise
+from biomedpy.evaluation.validation.results import Results, evaluate
+from biomedpy.evaluation.validation.summary import as_json
 from biomedpy.evaluation.validation.tables import tables_of
 from biomedpy.model.model import Model, load_model
-from biomedpy.report.templates import fill
-from biomedpy.report.validation import text as validation_text
 from biomedpy.report.validation.cautions import cautions
 from biomedpy.report.validation.folder import check_folder, write_folder
 from biomedpy.report.validation.methods import methods
+from biomedpy.report.validation.text import as_text, brief_html, brief_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from biomedpy.report.validation.figures import CaptionedFigure
 
 PathLike = str | os.PathLike[str]
 Given = Model | PathLike
@@ -40,11 +39,19 @@ _thread_pools = cache(ThreadpoolController)  # finding them takes longer than a 
 
 
 def validate(
-    table: Source, label: str, *, model: Given | Sequence[Given] | Mapping[str, Given] | None = None,
-    risk: str | Sequence[str] | None = None, site: str | None = None, by: str | Sequence[str] | None = None,
-    threshold: float | None = None, subject: str | None = None, out: PathLike | None = None, force: bool = False,
+    table: Source,
+    label: str,
+    *,
+    model: Given | Sequence[Given] | Mapping[str, Given] | None = None,
+    risk: str | Sequence[str] | None = None,
+    site: str | None = None,
+    by: str | Sequence[str] | None = None,
+    threshold: float | None = None,
+    subject: str | None = None,
+    out: PathLike | None = None,
+    force: bool = False,
     **options: Any,
-) -> "Validation":  # fmt: skip
+) -> "Validation":
     """Judges models, or columns of risks, on a table with known outcomes. Nothing is trained or recalibrated.
 
     Args:
@@ -52,8 +59,8 @@ def validate(
         label: The column of the outcome.
         model: A model's file, or what `fit` or `load_model` returned. Several are a list, or a dict by name.
         risk: One or more columns of predicted risks, from 0 to 1.
-        site: The hospital's column. Each site gets its own figures, and those are pooled.
-        by: One or more columns whose subgroups get their own figures.
+        site: The hospital's column. Each site gets its own estimates, and those are pooled.
+        by: One or more columns whose subgroups get their own estimates.
         threshold: The lowest risk that is called positive. By default a model's own, and none for a column.
         subject: The name of the one that the others are compared with. By default the first model, or the first risk.
         out: A folder to save the page, the figures and the tables in.
@@ -70,24 +77,20 @@ def validate(
         True
     """
     _check_kinds(table, label=label, risk=risk, site=site, by=by)
-    models, risks = _models(model), texts(risk)
-    if not 0 < (count := len(models) + len(risks)) <= MAX_MODELS:
-        raise InputError(
-            f"There are {count} models and risks, and the limit is {MAX_MODELS}. Choose fewer."
-            if count
-            else "Say what to validate: a saved `model`, or a `risk` column of the table."
-        )
-    if threshold is not None and not (isinstance(threshold, Real) and 0 <= threshold <= 1):
-        raise InputError(f"`threshold` is a risk from 0 to 1, such as 0.2 for 20%, and not {threshold!r}.")
-    inputs = [Path(table).absolute()] if isinstance(table, str | os.PathLike) else []
-    inputs += [path for each in models.values() for path in each._inputs]
+    models = _load_models(model)
+    risks = texts(risk)
+    _check_count(len(models) + len(risks))
+    threshold = _checked_threshold(threshold)
+    inputs = _input_files(table, models)
     if out is not None:
         check_folder(Path(out), inputs, force)
+
     classifiers = {name: each._classifier for name, each in models.items()}
-    cut = None if threshold is None else float(threshold)
     with _thread_pools().limit(limits=1):  # the matrices are narrow, so more threads only spin
-        cohort = read_cohort(table, label, options | {"site": site}, classifiers, risks, texts(by), cut)
-        validation = Validation(cohort if subject is None else _led_by(subject, cohort, [*models, *risks]), inputs)
+        cohort = read_cohort(table, label, options | {"site": site}, classifiers, risks, texts(by), threshold)
+        if subject is not None:
+            cohort = _with_subject_first(cohort, subject, [*models, *risks])
+        validation = Validation(evaluate(cohort), inputs)
         if out is not None:
             validation.save(out, force)
     return validation
@@ -108,11 +111,13 @@ class Validation:
         (200, True)
     """
 
-    def __init__(self, cohort: Cohort, inputs: Sequence[Path]) -> None:
-        self._cohort, self._inputs, self.summary = cohort, inputs, summarise(cohort)
-        notes = dict.fromkeys([*cohort.notes, *cautions(cohort, self.summary)])
-        self.summary["notes"] = sorted(notes, key=lambda note: not note.startswith(DEPENDENT_ROWS))
-        self.text, self.methods = validation_text.as_text(self.summary), methods(cohort, self.summary)
+    def __init__(self, results: Results, inputs: Sequence[Path]) -> None:
+        self._results = results
+        self._inputs = inputs
+        self._notes = _all_notes(results)
+        self.summary = as_json(results, self._notes)
+        self.text = as_text(results, self._notes)
+        self.methods = methods(results)
 
     def table(self, name: str = "performance") -> pd.DataFrame:
         """One of the tables that `save` writes.
@@ -122,7 +127,7 @@ class Validation:
                 `comparisons`, `sites`, `pooled`, `subgroups` or `outside_training`.
 
         Returns:
-            The figures, unrounded. An interval is NAME_low and NAME_high.
+            The estimates, unrounded. An interval is NAME_low and NAME_high.
 
         Example:
             >>> import biomedpy
@@ -131,8 +136,9 @@ class Validation:
             ['east', 'north', 'south', 'west']
         """
         if name == "characteristics":
-            return self._cohort.characteristics()
-        if name not in (tables := tables_of(self.summary)):
+            return self._results.cohort.characteristics().as_frame()
+        tables = tables_of(self._results)
+        if name not in tables:
             raise InputError(f'This validation has no table "{name}". {suggest(name, [*tables, "characteristics"])}')
         return tables[name]
 
@@ -153,11 +159,13 @@ class Validation:
             'Predicted risk'
         """
         from biomedpy.report.plots.style import styled
+        from biomedpy.report.validation.figures import drawings
 
-        if name not in self._drawings:
-            raise InputError(f'This validation has no figure "{name}". {suggest(name, self._drawings)}')
+        by_name = drawings(self._results)
+        if name not in by_name:
+            raise InputError(f'This validation has no figure "{name}". {suggest(name, by_name)}')
         with styled():
-            return self._drawings[name]().figure
+            return by_name[name]().figure
 
     def save(self, folder: PathLike, force: bool = False) -> Path:
         """Writes the page, the figures, the tables and the methods paragraph.
@@ -174,32 +182,29 @@ class Validation:
             >>> biomedpy.validate("patients.csv", label="died", model="died.model").save("paper").name
             'validation.html'
         """
-        tables = tables_of(self.summary) | {"characteristics": self._cohort.characteristics()}
-        source = Path(self._cohort.source).name  # the page may be shared, and its folders are nobody's business
-        return write_folder(
-            Path(folder), source, self.summary, self.methods, tables, self._drawings, self._inputs, force
-        )
-
-    @cached_property
-    def _drawings(self) -> dict[str, Callable[[], "CaptionedFigure"]]:
-        from biomedpy.report.validation.figures import drawings
-
-        return drawings(self._cohort, self.summary)
+        return write_folder(Path(folder), self._results, self._notes, self._inputs, force)
 
     def __repr__(self) -> str:
-        return validation_text.brief(self.summary)
+        return brief_text(self._results, self._notes)
 
     def _repr_html_(self) -> str:
-        answer, tables = validation_text.answer(self.summary), validation_text.performance(self.summary)
-        return fill("report/brief.html", answer=answer, tables=tables, notes=self.summary["notes"])
+        return brief_html(self._results, self._notes)
 
 
-def _led_by(subject: str, cohort: Cohort, given: list[str]) -> Cohort:
-    """A risk's column may have been `given` by its number, or in another letter case."""
-    names = dict(zip(given, cohort.models, strict=True)) | {each.name: each for each in cohort.models}
-    if (first := names.get(subject)) is None:
-        raise InputError(f'`subject` is "{subject}", which is no `model` or `risk`. {suggest(subject, names)}')
-    return replace(cohort, models=sorted(cohort.models, key=lambda each: each is not first))
+def _all_notes(results: Results) -> list[Note]:
+    """Each once: a column that is both the site and a `by` is read twice."""
+    distinct = {note.with_evidence(): note for note in [*results.cohort.notes, *cautions(results)]}
+    return gravest_first(list(distinct.values()))
+
+
+def _with_subject_first(cohort: Cohort, subject: str, given_names: list[str]) -> Cohort:
+    """A risk's column may have been given by its number, or in another letter case."""
+    by_name = dict(zip(given_names, cohort.models, strict=True)) | {model.name: model for model in cohort.models}
+    if subject not in by_name:
+        raise InputError(f'`subject` is "{subject}", which is no `model` or `risk`. {suggest(subject, by_name)}')
+    first = by_name[subject]
+    others = [model for model in cohort.models if model is not first]
+    return replace(cohort, models=[first, *others])
 
 
 def _check_kinds(table: Any, **columns: Any) -> None:
@@ -210,22 +215,56 @@ def _check_kinds(table: Any, **columns: Any) -> None:
             raise InputError(f"`{name}` takes a column's name, not its values. Put them in the table, and name that.")
 
 
-def _models(given: Any) -> dict[str, Model]:
-    """By the caller's names, or by their files'."""
+def _check_count(models_and_risks: int) -> None:
+    if models_and_risks == 0:
+        raise InputError("Say what to validate: a saved `model`, or a `risk` column of the table.")
+    if models_and_risks > MAX_MODELS:
+        raise InputError(f"There are {models_and_risks} models and risks, and the limit is {MAX_MODELS}. Choose fewer.")
+
+
+def _checked_threshold(threshold: Any) -> float | None:
+    if threshold is None:
+        return None
+    if not isinstance(threshold, Real) or not 0 <= float(threshold) <= 1:
+        raise InputError(f"`threshold` is a risk from 0 to 1, such as 0.2 for 20%, and not {threshold!r}.")
+    return float(threshold)
+
+
+def _input_files(table: Source, models: Mapping[str, Model]) -> list[Path]:
+    """Those that no output may replace."""
+    files = [Path(table).absolute()] if isinstance(table, str | os.PathLike) else []
+    for model in models.values():
+        files += model._inputs
+    return files
+
+
+def _load_models(given: Any) -> dict[str, Model]:
+    """By the caller's names, or by their files'. Files of the same name go by their paths."""
+    if given is None:
+        return {}
     if isinstance(given, Mapping):
         return {str(name): _loaded(each) for name, each in given.items()}
-    listed = [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
-    models = list(map(_loaded, listed))
-    paths = [each._inputs[0] if type(each) is Model and each._inputs else None for each in models]
-    names = [path.name if path else "model" for path in paths]
-    for at, (path, each) in enumerate(zip(paths, listed, strict=True)):
-        if path and paths.count(path) > 1:
-            raise InputError(f"{path.name} is given twice as `model`. Give it once.")
-        if path and [other and other.name for other in paths].count(path.name) > 1:
-            names[at] = str(path if isinstance(each, Model) else each)
-        elif not path and len(models) > 1:
-            names[at] = f"model {at + 1}"
+    listed = list(given) if isinstance(given, list | tuple) else [given]
+    models = [_loaded(each) for each in listed]
+    files = [_own_file(model) for model in models]
+    name_counts = Counter(file.name for file in files if file is not None)
+
+    names = []
+    for number, (as_given, file) in enumerate(zip(listed, files, strict=True), 1):
+        if file is None:
+            names.append("model" if len(models) == 1 else f"model {number}")
+        elif files.count(file) > 1:
+            raise InputError(f"{file.name} is given twice as `model`. Give it once.")
+        elif name_counts[file.name] == 1:
+            names.append(file.name)
+        else:
+            names.append(str(file if isinstance(as_given, Model) else as_given))
     return dict(zip(names, models, strict=True))
+
+
+def _own_file(model: Model) -> Path | None:
+    """What `fit` returns is of a subclass, and its inputs are tables."""
+    return model._inputs[0] if type(model) is Model and model._inputs else None
 
 
 def _loaded(given: Any) -> Model:

@@ -1,197 +1,158 @@
-"""The figures of an ROC analysis, as plain values."""
+"""An ROC analysis's results as JSON, whose keys docs/reference/roc.md lists."""
 
-import math
-import re
-from dataclasses import asdict, dataclass
-from decimal import ROUND_FLOOR, Context, Decimal
-from itertools import combinations
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from biomedpy import roc
-from biomedpy.data.cases.scores import Cases, Score
+from biomedpy._utils.notes import Note
+from biomedpy.data.cases.scores import Score
+from biomedpy.evaluation.roc_results import (
+    Cutoff,
+    MarkerComparison,
+    MarkerResults,
+    PartialAuc,
+    RocResults,
+    SampleResults,
+    Settings,
+    SubgroupResults,
+    analyse_sample,
+)
+from biomedpy.outcomes.classes import Classes
 
-Summary = dict[str, Any]
+Json = dict[str, Any]
 
-# Each partial area's key, and its range.
-RANGES: dict[str, dict[str, Any]] = {"pauc_sens90": {"sensitivity": 0.9}, "pauc_spec90": {"specificity": 0.9}}
-MEASURES = ("sensitivity", "specificity", "ppv", "npv")
-FEWEST_GROUPS = 4  # with a row of each class. A spread between fewer is mostly luck
-_UNCERTAINTY = re.compile(".*ci95|.*variance|z|p")
-_SHORT_DIGITS = 3
+_ROUNDING = 1e-12
 
 
-@dataclass(frozen=True)
-class Settings:
-    sensitivity: float = 0.9
-    specificity: float = 0.9
-    resamples: int = 2000
-    seed: int = 0
-
-
-def summarise_cases(cases: Cases, settings: Settings) -> Summary:
-    overall = summarise(cases.positive, cases.scores, cases.groups, settings)
+def as_json(results: RocResults, notes: Sequence[Note]) -> Json:
     subgroups = {
-        each.column: {name: _subgroup(cases, rows, settings, overall) for name, rows in each.rows.items()}
-        for each in cases.subgroups
+        column: {name: _subgroup(subgroup) for name, subgroup in parts.items()}
+        for column, parts in results.subgroups.items()
     }
-    first = next(iter(subgroups), None)
+    first_column = next(iter(subgroups), None)
     return {
-        "positive": cases.classes[1],
-        "negative": cases.classes[0],
-        "n_dropped": cases.dropped,
-        **overall,
-        "by": first,
-        "subgroups": {} if first is None else subgroups[first],
+        "positive": results.positive_class,
+        "negative": results.negative_class,
+        "n_dropped": results.incomplete_rows,
+        **_overall(results.overall),
+        "by": first_column,
+        "subgroups": {} if first_column is None else subgroups[first_column],
         "subgroups_by": subgroups,
-        "settings": asdict(settings),
+        "settings": asdict(results.settings),
+        "notes": list(notes),
     }
 
 
-def has_few_groups(summary: Summary) -> bool:
-    if summary["n_groups"] is None:
-        return False
-    return min(summary["n_positive_groups"], summary["n_negative_groups"], summary["n_groups"] - 1) < FEWEST_GROUPS
+def summarise(
+    positive: NDArray[np.bool_], scores: Mapping[str, Score], groups: NDArray[np.int32] | None, settings: Settings
+) -> Json:
+    """The part that describes all rows, straight from arrays."""
+    outcome = Classes(positive.astype(np.int32), ("negative", "positive"))
+    rows = np.arange(len(outcome))
+    markers = {name: score.as_marker(rows, outcome, groups) for name, score in scores.items()}
+    return _overall(analyse_sample(markers, settings))
 
 
-def summarise(positive: np.ndarray, scores: dict[str, Score], groups: np.ndarray | None, settings: Settings) -> Summary:
-    """Every figure for one set of cases. With one class only, each score's entry is None."""
-    both = 0 < positive.sum() < len(positive)
-    bootstrap: dict[str, Any] = {"groups": groups, "resamples": settings.resamples, "seed": settings.seed}
-    summary: Summary = {
-        "n_positive": int(positive.sum()),
-        "n_negative": int((~positive).sum()),
-        "n_groups": None if groups is None else _count(groups),
-        "n_positive_groups": None if groups is None else _count(groups[positive]),
-        "n_negative_groups": None if groups is None else _count(groups[~positive]),
-        "scores": {
-            name: _areas(positive, each.values, bootstrap) | _points(positive, each, groups, settings) if both else None
-            for name, each in scores.items()
-        },
-        "comparisons": [
-            {"first": a, "second": b} | _compare(positive, scores[a].values, scores[b].values, bootstrap)
-            for a, b in combinations(scores if both else [], 2)
-        ],
-    }
-    if len(scores) == 2:
-        test = summary["comparisons"][0]["auc"] if both else None
-        summary["paired_delong"] = test and {"auc_difference": test["difference"]} | {
-            key: test[key] for key in ("ci95", "covariance", "z", "p")
-        }
-    return _without_uncertainty(summary) if has_few_groups(summary) else summary
-
-
-def _without_uncertainty(figures: Any) -> Any:
-    if isinstance(figures, list):
-        return list(map(_without_uncertainty, figures))
-    if not isinstance(figures, dict):
-        return figures
-    return {
-        key: None if _UNCERTAINTY.fullmatch(key) and not isinstance(value, dict) else _without_uncertainty(value)
-        for key, value in figures.items()
-    }
-
-
-def _subgroup(cases: Cases, rows: np.ndarray, settings: Settings, overall: Summary) -> Summary:
-    """The same for some of the rows, and how the thresholds chosen on all rows fare there."""
-    positive, groups = cases.positive[rows], None if cases.groups is None else cases.groups[rows]
-    scores = {name: each.of(rows) for name, each in cases.scores.items()}
-    summary = summarise(positive, scores, groups, settings)
-    applied = {
-        name: {
-            rule: _accuracy(roc.accuracy(positive, _calls(each, point["threshold"]), groups=groups))
-            for rule, point in overall["scores"][name]["operating_points"].items()
-        }
-        for name, each in scores.items()
-    }
-    counts = [summary[f"n_{kind}_groups"] for kind in ("positive", "negative")]
-    is_one_class = groups is not None and min(counts) == 0 and max(counts) > FEWEST_GROUPS
-    is_rough = has_few_groups(summary) and not is_one_class
-    return summary | {"at_overall_thresholds": _without_uncertainty(applied) if is_rough else applied}
-
-
-def _areas(positive: np.ndarray, scores: np.ndarray, bootstrap: dict[str, Any]) -> Summary:
-    area = roc.auc_interval(positive, scores, groups=bootstrap["groups"])
-    fields: Summary = {"auc": area.value, "delong_variance": area.variance, "delong_ci95": _interval(area)}
-    for key, limit in RANGES.items():
-        partial = roc.partial_auc(positive, scores, **limit)
-        fields[f"{key}_raw"], fields[f"{key}_index"] = partial.raw, partial.index
-        fields[f"{key}_index_ci95"] = _interval(roc.partial_auc_interval(positive, scores, **limit, **bootstrap))
-        if "specificity" in limit:
-            # As in pROC, the correction is undefined below chance. Rounding must not put chance itself there.
-            fields[f"{key}_mcclish"] = partial.mcclish if partial.mcclish > 0.5 - 1e-12 else None
-            fields[f"{key}_mcclish_unrestricted"] = partial.mcclish
-    fit = roc.binormal(positive, scores)
-    return fields | {"binormal": fit and asdict(fit)}
-
-
-def _points(positive: np.ndarray, score: Score, groups: np.ndarray | None, settings: Settings) -> Summary:
-    curve = roc.curve(positive, scores := score.values)
-    best = curve.youden_indices
-    youden = list(zip(curve.sensitivity[best].tolist(), curve.specificity[best].tolist(), strict=True))
-    points = {
-        "youden": roc.operating_point(positive, scores, groups=groups),
-        "sensitivity": roc.operating_point(positive, scores, sensitivity=settings.sensitivity, groups=groups),
-        "specificity": roc.operating_point(positive, scores, specificity=settings.specificity, groups=groups),
-    }
-    return {
-        "direction": "lower" if score.lower else "higher",
-        "distinct_scores": len(curve.thresholds) - 1,
-        "youden_j": sum(youden[0]) - 1,
-        "youden_points": [{"sensitivity": pair[0], "specificity": pair[1]} for pair in youden],
-        "operating_points": {
-            rule: _accuracy(point) | _threshold(score, point.threshold) for rule, point in points.items()
-        },
-    }
-
-
-def _compare(positive: np.ndarray, a: np.ndarray, b: np.ndarray, bootstrap: dict[str, Any]) -> Summary:
-    tests = {"auc": roc.compare_auc(positive, a, b, groups=bootstrap["groups"])}
-    for key, limit in RANGES.items():
-        tests[f"{key}_index"] = roc.compare_partial_auc(positive, a, b, **limit, **bootstrap)
-    return {
-        key: {"difference": t.difference, "ci95": _interval(t), "covariance": t.covariance, "z": t.z, "p": t.p}
-        for key, t in tests.items()
-    }
-
-
-def _accuracy(accuracy: roc.Accuracy) -> Summary:
-    fields = vars(accuracy).copy()
-    for measure in MEASURES:
-        estimate = fields[measure]
-        fields[measure], fields[f"{measure}_ci95"] = estimate and estimate.value, estimate and _interval(estimate)
+def _overall(sample: SampleResults) -> Json:
+    fields = _sample(sample, sample.markers)
+    if len(sample.comparisons) == 1:
+        test = sample.comparisons[0].auc
+        fields["paired_delong"] = {"auc_difference": test.difference, **_uncertainty(test)}
     return fields
 
 
-def _threshold(score: Score, lowest: float) -> Summary:
-    """From the lowest value that is called positive: the threshold in the column's own units, and the rule in words."""
-    if not math.isfinite(lowest):
-        return {"threshold": None, "rule": "never"}
-    sign = -1 if score.lower else 1
-    if lowest in score.limits:
-        rule = f"{score.limits[lowest]} or {'less' if score.lower else 'more'}"
-    else:
-        shortest = _shortest(lowest, score.values[score.values < lowest].max(initial=-math.inf))
-        rule = f"{'<=' if score.lower else '>='} {sign * shortest + 0.0!r}".removesuffix(".0")
-    return {"threshold": sign * lowest + 0.0, "rule": rule}
+def _subgroup(subgroup: SubgroupResults) -> Json:
+    fields = _sample(subgroup.own, subgroup.at_overall_cutoffs)
+    fields["at_overall_thresholds"] = {
+        name: {criterion: _accuracy(accuracy) for criterion, accuracy in by_criterion.items()}
+        for name, by_criterion in subgroup.at_overall_cutoffs.items()
+    }
+    return fields
 
 
-def _shortest(lowest: float, next_below: float) -> float:
-    """The number of fewest digits that calls the same cases. A value that is short already stays."""
-    if float(f"{lowest:.{_SHORT_DIGITS}g}") == lowest:
-        return lowest
-    floors = (float(Context(digits, ROUND_FLOOR).create_decimal(Decimal(repr(lowest)))) for digits in range(1, 18))
-    return 0.0 if lowest > 0 > next_below > -math.inf else next(each for each in floors if each > next_below)
+def _sample(sample: SampleResults, names: Collection[str]) -> Json:
+    """With one class only, each of the markers' `names` has None."""
+    counts = sample.counts
+    return {
+        "n_positive": counts.positive,
+        "n_negative": counts.negative,
+        "n_groups": None if counts.groups is None else counts.groups.total,
+        "n_positive_groups": None if counts.groups is None else counts.groups.positive,
+        "n_negative_groups": None if counts.groups is None else counts.groups.negative,
+        "scores": {name: _marker(sample.markers[name]) if counts.has_both_classes else None for name in names},
+        "comparisons": [_comparison(each) for each in sample.comparisons],
+    }
 
 
-def _calls(score: Score, threshold: float | None) -> np.ndarray:
-    return score.values >= (math.inf if threshold is None else -threshold if score.lower else threshold)
+def _marker(marker: MarkerResults) -> Json:
+    mcclish = marker.at_high_specificity.area.mcclish
+    return {
+        "auc": marker.auc.value,
+        "delong_variance": marker.auc.variance,
+        "delong_ci95": _limits(marker.auc),
+        **_partial_auc("pauc_sens90", marker.at_high_sensitivity),
+        **_partial_auc("pauc_spec90", marker.at_high_specificity),
+        "pauc_spec90_mcclish": mcclish if mcclish > 0.5 - _ROUNDING else None,  # as in pROC, undefined below chance
+        "pauc_spec90_mcclish_unrestricted": mcclish,
+        "binormal": None if marker.binormal is None else asdict(marker.binormal),
+        "direction": "lower" if marker.lower_is_positive else "higher",
+        "distinct_scores": marker.distinct_scores,
+        "youden_j": marker.youden_index,
+        "youden_points": [point._asdict() for point in marker.youden_points],
+        "operating_points": {criterion: _cutoff(cutoff) for criterion, cutoff in marker.cutoffs.items()},
+    }
 
 
-def _interval(result: roc.Estimate | roc.Comparison) -> list[float | None] | None:
-    return None if result.low is None else [result.low, result.high]
+def _partial_auc(key: str, partial: PartialAuc) -> Json:
+    return {
+        f"{key}_raw": partial.area.raw,
+        f"{key}_index": partial.area.index,
+        f"{key}_index_ci95": _limits(partial.index),
+    }
 
 
-def _count(groups: np.ndarray) -> int:
-    return int(np.count_nonzero(np.bincount(groups)))
+def _cutoff(cutoff: Cutoff) -> Json:
+    return {**_accuracy(cutoff.accuracy), "threshold": cutoff.threshold, "rule": cutoff.rule}
+
+
+def _accuracy(accuracy: roc.Accuracy) -> Json:
+    rates = {
+        "sensitivity": accuracy.sensitivity,
+        "specificity": accuracy.specificity,
+        "ppv": accuracy.ppv,
+        "npv": accuracy.npv,
+    }
+    return {
+        **{name: None if rate is None else rate.value for name, rate in rates.items()},
+        "true_positives": accuracy.true_positives,
+        "false_positives": accuracy.false_positives,
+        "true_negatives": accuracy.true_negatives,
+        "false_negatives": accuracy.false_negatives,
+        **{f"{name}_ci95": _limits(rate) for name, rate in rates.items()},
+    }
+
+
+def _comparison(comparison: MarkerComparison) -> Json:
+    return {
+        "first": comparison.first,
+        "second": comparison.second,
+        "auc": _test(comparison.auc),
+        "pauc_sens90_index": _test(comparison.at_high_sensitivity),
+        "pauc_spec90_index": _test(comparison.at_high_specificity),
+    }
+
+
+def _test(test: roc.Comparison) -> Json:
+    return {"difference": test.difference, **_uncertainty(test)}
+
+
+def _uncertainty(test: roc.Comparison) -> Json:
+    return {"ci95": _limits(test), "covariance": test.covariance, "z": test.z, "p": test.p}
+
+
+def _limits(result: roc.Estimate | roc.Comparison | None) -> list[float | None] | None:
+    return None if result is None or result.low is None else [result.low, result.high]

@@ -8,7 +8,7 @@ import pytest
 
 import biomedpy
 from biomedpy import InputError, validate
-from biomedpy.data.table import DEPENDENT_ROWS
+from biomedpy._utils.notes import Severity
 from biomedpy.model.file import write_model
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -19,7 +19,16 @@ def checked(table, label="died", **options):
     found = validate(table, label, **({} if "model" in options else {"risk": "score"}) | options)
     json.dumps(found.summary, allow_nan=False)
     assert not {"nan", "None", "inf"} & set(f"{found.text} {found.methods}".replace("(", " ").replace(")", " ").split())
-    return next(iter(found.summary["models"].values())), " ".join(found.summary["notes"])
+    return next(iter(found.summary["models"].values())), found.summary["notes"]
+
+
+def codes(notes):
+    return [note.code for note in notes]
+
+
+def only(code, notes):
+    (note,) = (note for note in notes if note.code == code)
+    return note
 
 
 @pytest.mark.parametrize("risk", [37.5, -0.2, 1.0001])
@@ -32,7 +41,7 @@ def test_a_risk_outside_0_to_1_is_refused(cohort, tmp_path, risk):
     assert not (tmp_path / "out").exists()
 
 
-def test_percent_signs_and_decimal_commas_give_the_clean_figures(cohort, tmp_path):
+def test_percent_signs_and_decimal_commas_give_the_clean_estimates(cohort, tmp_path):
     frame = cohort()
     written = frame.assign(score=[f"{100 * risk:.4f} %".replace(".", ",") for risk in frame.score])
     written.to_csv(path := tmp_path / "other.csv", sep=";", decimal=",", index=False)
@@ -44,10 +53,10 @@ def test_rows_without_an_outcome_or_a_risk_are_counted_and_left_out_for_all(coho
     frame.loc[:2, "died"], frame.loc[2:6, "old_score"] = None, np.nan
     found, clean = (validate(each, "died", risk=["score", "old_score"]).summary for each in (frame, frame[7:]))
     assert (found["n"], found["n_dropped"], found["models"]) == (393, 7, clean["models"])
-    assert found["notes"][:2] == [
-        "Left out 3 rows without an outcome (rows 1, 2, 3).",
-        'Left out 5 rows without a risk in "old_score" (rows 3, 4, 5, 6, 7).',
-    ]
+    no_outcome, no_risk = found["notes"][:2]
+    assert codes([no_outcome, no_risk]) == ["incomplete-rows"] * 2
+    assert "rows 1, 2, 3" in no_outcome
+    assert "rows 3, 4, 5, 6, 7" in no_risk
 
 
 def test_risks_of_0_and_1_leave_only_the_logistic_fits(cohort):
@@ -57,33 +66,62 @@ def test_risks_of_0_and_1_leave_only_the_logistic_fits(cohort):
     assert (found["n"], found["calibration_slope"]) == (400, rest["calibration_slope"])
     assert found["brier"] == pytest.approx((397 * rest["brier"] + 1) / 400)
     assert checked(frame, missing=0)[0] == found
-    assert "leave out 3 rows. The outcome proved 1 of them wrong." in notes
+    assert (found["n_certain"], found["n_certain_and_wrong"]) == (3, 1)
+    assert "certain-risks" in codes(notes)
 
 
 @pytest.mark.parametrize(
-    ("risks", "note"),
+    ("risks", "undefined", "code"),
     [
-        (lambda truth: 0.3, "no calibration slope or calibration curve, because every row has the same risk"),
-        (lambda truth: 0.0, "no observed / expected, because every risk is 0"),
-        (lambda truth: 0.2 + 0.5 * truth, "because the risks separate the outcomes perfectly"),
-        (lambda truth: 0.7 - 0.5 * truth, "The AUC is below chance"),
-        (lambda truth: np.roll(truth, 1) * 1.0, "If these are predicted classes"),
+        (lambda truth: 0.3, "calibration_curve", "constant-score"),
+        (lambda truth: 0.0, "observed_expected", "constant-score"),
+        (lambda truth: 0.2 + 0.5 * truth, "calibration_curve", "perfect-separation"),
+        (lambda truth: 0.7 - 0.5 * truth, "calibration_curve", "reversed-score"),
+        (lambda truth: np.roll(truth, 1) * 1.0, "calibration_intercept", "risks-are-classes"),
     ],
 )
-def test_degenerate_risks_are_explained(cohort, risks, note):
+def test_degenerate_risks_are_explained(cohort, risks, undefined, code):
     frame = cohort().assign(score=lambda frame: risks(frame.died == "yes"))
     found, notes = checked(frame, site="hospital", by="sex", threshold=0.5)
     assert found["calibration_slope"] is None
-    assert note in notes
+    assert undefined in found["undefined"]
+    assert {code, "no-estimate"} <= set(codes(notes))
 
 
 def test_a_site_with_one_class_is_named_and_left_out_of_the_pooling(cohort):
     frame = cohort()
     frame.loc[frame.hospital == "west", "died"] = "no"
-    (found, notes), (rest, _) = (checked(each, site="hospital") for each in (frame, frame[frame.hospital != "west"]))
-    assert found["by_site"]["west"]["auc"] is None and found["by_site"]["west"]["observed_expected"] == 0
+    found, notes = checked(frame, site="hospital")
+    rest, _ = checked(frame[frame.hospital != "west"], site="hospital")
+    assert found["by_site"]["west"]["auc"] is None
+    assert found["by_site"]["west"]["observed_expected"] == 0
     assert found["pooled"] | {"left_out": {}} == rest["pooled"]
-    assert 'Site "west" is left out of the pooled AUC' in notes and "because no row had the event" in notes
+    note = only("site-not-pooled", notes)
+    assert note.column == "hospital"
+    assert "west" in note.evidence
+
+
+def test_only_a_notes_evidence_quotes_a_cell(cohort, models):
+    frame = cohort().replace({"west": "Secret site", "yes": "Secret outcome"})
+    frame.loc[frame.hospital == "Secret site", "died"] = "no"
+    frame.loc[frame.index[frame.hospital == "Secret site"][0], "hospital"] = "SECRET SITE"
+    frame["ward"] = np.where(frame.hospital == "Secret site", "Secret ward", "other")
+    found = validate(frame, "died", model=models[0], positive="Secret outcome", site="hospital", by="ward")
+    notes = found.summary["notes"]
+    quoting = {note.code for note in notes if "Secret" in note.evidence}
+    assert quoting == {"other-outcome", "merged-spellings", "site-not-pooled", "no-estimate", "no-interval"}
+    assert "secret" not in " ".join(notes).lower()
+    assert "Secret ward" not in repr(found) + found._repr_html_()
+
+
+def test_a_note_that_holds_for_other_sites_in_each_model_is_given_for_each(cohort):
+    frame = cohort()
+    frame.loc[frame.hospital == "west", "score"] /= 10
+    frame.loc[frame.hospital == "east", "old_score"] /= 10
+    _, notes = checked(frame, risk=["score", "old_score"], site="hospital", threshold=0.3)
+    first, second = (note for note in notes if note.code == "no-estimate")
+    assert "west" in first.evidence
+    assert "east" in second.evidence
 
 
 def test_a_separated_site_still_counts_where_it_can(cohort):
@@ -92,33 +130,43 @@ def test_a_separated_site_still_counts_where_it_can(cohort):
     frame.loc[west, "died"] = np.where(frame.score[west] > 0.5, "yes", "no")
     found, notes = checked(frame, site="hospital")
     assert [found["pooled"][f"{name}_sites"] for name in ("auc", "calibration_slope", "observed_expected")] == [3, 3, 4]
-    assert "which makes the slope infinite" in notes and "logit infinite" in notes
+    assert codes(notes).count("site-not-pooled") == 2  # the AUC and the slope each have their reason
 
 
-def test_too_few_sites(cohort):
-    two, notes = checked(cohort().query("hospital < 'o'"), site="hospital")
-    assert two["pooled"]["auc"] and two["pooled"]["auc_prediction95"] is None and "needs three sites" in notes
-    one, notes = checked(cohort().query("hospital == 'east'"), site="hospital")
-    assert one["pooled"]["auc"] is None and "only one site" in notes
+def test_two_sites_have_no_prediction_interval(cohort):
+    found, notes = checked(cohort().query("hospital < 'o'"), site="hospital")
+    assert found["pooled"]["auc"] is not None
+    assert found["pooled"]["auc_prediction95"] is None
+    assert "two-sites" in codes(notes)
 
 
-def test_spellings_of_a_site_are_one_site_and_a_gap_is_none(cohort):
+def test_one_site_is_not_pooled(cohort):
+    found, notes = checked(cohort().query("hospital == 'east'"), site="hospital")
+    assert found["pooled"]["auc"] is None
+    assert "one-site" in codes(notes)
+
+
+def test_spellings_of_a_site_are_one_site(cohort):
     frame = cohort()
     messy = frame.assign(hospital=frame.hospital.mask(frame.index % 5 == 0, frame.hospital.str.upper() + " "))
     found, notes = checked(messy, site="hospital")
-    assert found == checked(frame, site="hospital")[0] and "and 3 other spellings likewise" in notes
-    messy.loc[:3, "hospital"] = ["", "NA", None, "?"]
-    found, notes = checked(messy, site="hospital")
-    assert (found["n"], found["pooled"]) == (400, checked(frame[4:], site="hospital")[0]["pooled"])
-    assert "no site for 4 rows (rows 1, 2, 3, 4)" in notes
+    assert found == checked(frame, site="hospital")[0]
+    assert only("merged-spellings", notes).column == "hospital"
+
+
+def test_a_row_without_a_site_counts_overall_and_in_no_site(cohort):
+    frame = cohort()
+    frame.loc[:3, "hospital"] = ["", "NA", None, "?"]
+    found, notes = checked(frame, site="hospital")
+    assert found["n"] == 400
+    assert found["pooled"] == checked(frame[4:], site="hospital")[0]["pooled"]
+    assert "rows 1, 2, 3, 4" in only("rows-without-site", notes)
 
 
 def test_a_patient_in_two_sites_is_refused(cohort):
     frame = cohort().assign(patient=range(400))
     frame.loc[[4, 9], ["patient", "hospital"]] = [[4, "east"], [4, "west"]]
-    with pytest.raises(
-        InputError, match='row 10, column "hospital": this patient is at "west" here, and at "east" on row 5'
-    ):
+    with pytest.raises(InputError, match=r'row 10, column "hospital".*"west".*"east".*row 5'):
         validate(frame, "died", risk="score", site="hospital", group="patient")
 
 
@@ -132,7 +180,8 @@ def test_labels_that_the_model_does_not_know_are_named(cohort, models):
     ):
         validate(worded, "died", model=models[0])
     found, notes = checked(worded, model=models[0], positive="dead")
-    assert found == clean and 'its risk is taken as that of "dead"' in notes
+    assert found == clean
+    assert "dead" in only("other-outcome", notes).evidence
     frame.loc[0, "died"] = "lost"
     with pytest.raises(InputError, match=r'"lost" \(1\)'):
         validate(frame, "died", model=models[0])
@@ -149,13 +198,13 @@ def test_a_class_that_joins_labels_knows_each(cohort, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "Say what to validate"),
+        ({}, "what to validate"),
         ({"risk": "scor"}, "Did you mean score"),
         ({"risk": "sex"}, "is not a number"),
         ({"risk": ["score", "SCORE"]}, "twice as `risk`"),
         ({"risk": ["score"] * 21}, "the limit is 20"),
         ({"risk": np.full(400, 0.5)}, "not its values"),
-        ({"risk": "score", "threshold": 20}, "such as 0.2 for 20%"),
+        ({"risk": "score", "threshold": 20}, "`threshold` is a risk"),
         ({"risk": "score", "threshold": float("nan")}, "from 0 to 1"),
         ({"risk": "score", "subject": "other"}, "no `model` or `risk`"),
         ({"risk": "score", "site": "marker"}, "`site` is the hospital"),
@@ -165,8 +214,8 @@ def test_a_class_that_joins_labels_knows_each(cohort, tmp_path):
         ({"risk": "score", "label": "stage"}, "holds 3 classes"),
         ({"model": [0, 0]}, "given twice"),
         ({"model": [0], "positive": "no"}, 'gives the risk of "yes"'),
-        ({"model": [1], "label": "stage", "risk": "score"}, "Name that outcome with `positive`"),
-        ({"model": [1], "label": "stage", "threshold": 0.5}, "Name that outcome with `positive`"),
+        ({"model": [1], "label": "stage", "risk": "score"}, "with `positive`"),
+        ({"model": [1], "label": "stage", "threshold": 0.5}, "with `positive`"),
         ({"model": [1], "positive": "yes"}, "which stage.model does not know"),
         ({"model": [0, 1]}, "Validate them apart"),
     ],
@@ -186,12 +235,12 @@ def test_one_class_is_refused(cohort, models):
 
 
 def test_few_events_are_said_to_be_imprecise(cohort):
-    assert "imprecise" in checked(cohort(200))[1]
-    assert "imprecise" not in checked(cohort(400))[1]
+    assert "few-events" in codes(checked(cohort(200))[1])
+    assert "few-events" not in codes(checked(cohort(400))[1])
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_any_tiny_table_gives_figures_or_their_reasons(seed):
+def test_any_tiny_table_gives_estimates_or_their_reasons(seed):
     random = np.random.default_rng(seed)
     rows = random.integers(4, 25)
     frame = pd.DataFrame(random.choice([0, 1e-300, 0.1, 0.3, 0.5, 1 - 1e-16, 1], (rows, 2)), columns=["score", "other"])
@@ -202,16 +251,20 @@ def test_any_tiny_table_gives_figures_or_their_reasons(seed):
     for fields in found, *found["by_site"].values():
         for name in "auc", "calibration_intercept", "calibration_slope", "observed_expected", "ppv":
             assert (fields[name] is None) == (name in fields["undefined"])
-        assert all(reason in notes for reason in fields["undefined"].values())
+        assert all(reason in " ".join(notes) for reason in fields["undefined"].values())
 
 
-def test_repeated_rows_are_flagged_beside_the_figures_or_dropped_or_grouped(cohort):
+def test_repeated_rows_are_flagged_beside_the_estimates_or_dropped_or_grouped(cohort):
     frame = cohort()
     twice = pd.concat([frame, frame])
     found = validate(twice, "died", risk="score")
-    assert DEPENDENT_ROWS in found.text.split("\n\n")[0] and "treated as independent" in found.methods
+    warning = found.summary["notes"][0]
+    assert warning.severity == Severity.GRAVE
+    answer = found.text.split("\n\n")[0]
+    assert warning.with_evidence() in " ".join(answer.split())
+    assert "independent" in found.methods
     assert checked(twice, duplicates="drop")[0] == checked(frame)[0]
-    assert "Left out as duplicates: 400." in validate(twice, "died", risk="score", duplicates="drop").methods
+    assert validate(twice, "died", risk="score", duplicates="drop").summary["n_duplicates_dropped"] == 400
     assert checked(twice, duplicates="group", site="hospital")[0]["n_groups"] == 400
 
 
@@ -235,5 +288,7 @@ def test_a_models_own_training_rows_are_recognised(cohort, tmp_path):
 
     frame, network = measured(0), biomedpy.NetworkClassifier("ffbp", random_state=0)
     network.fit(frame[["age", "urea", "pulse", "marker"]], frame.died).save(path := tmp_path / "own.model")
-    assert "Warning: own.model seems to have been trained" in validate(frame, "died", model=path).text
+    own = validate(frame, "died", model=path)
+    assert own.summary["models"]["own.model"]["seems_trained_here"]
+    assert "Warning: own.model" in own.text
     assert not any(checked(measured(seed), model=path)[0]["seems_trained_here"] for seed in range(1, 10))

@@ -1,5 +1,6 @@
 import json
 import sys
+from collections import Counter
 from pathlib import Path
 
 import matplotlib
@@ -11,6 +12,7 @@ from sklearn.metrics import recall_score, roc_auc_score
 
 import biomedpy
 from biomedpy import roc
+from biomedpy._utils.notes import Severity
 from biomedpy.cli import main
 from biomedpy.report.plots import style
 
@@ -47,6 +49,11 @@ def study():
     )
 
 
+def notes_on_table(label="y", score="s", **options):
+    """By their codes, for the table that `run` wrote last."""
+    return {note.code: note for note in biomedpy.analyse_roc("t.csv", label, score, **options).summary["notes"]}
+
+
 def test_json_has_the_reference_fields(run):
     expected = json.loads((REFERENCE / "expected.json").read_text())["sets"]["rating_scale"]
     status, out, _ = run((REFERENCE / expected["file"]).read_text(), "--label label --score 2 --score score_b --json")
@@ -79,7 +86,11 @@ def test_groups_and_subgroups(run, study):
     called = study.score[rows] >= overall["operating_points"]["youden"]["threshold"]
     assert south["at_overall_thresholds"]["score"]["youden"]["sensitivity"] == recall_score(ill[rows], called)
     assert result["subgroups"]["(missing)"]["scores"] == {"score": None}
-    assert 'site "(missing)": There is no positive case, so there is no ROC curve.' in result["notes"]
+    note = notes_on_table("dx", "score", positive="malignant", by="site")["one-class"]
+    assert note.column == "site"
+    assert "(missing)" in note.evidence
+    assert "(missing)" not in note
+    assert note in result["notes"]
 
 
 def test_incomplete_rows_are_left_out_for_every_score(run):
@@ -87,8 +98,8 @@ def test_incomplete_rows_are_left_out_for_every_score(run):
     clean = json.loads(run(SMALL, options)[1])
     status, out, err = run(SMALL + "1,NA,0,a\n,9,9,a\n", options)
     assert (status, json.loads(out)["scores"], json.loads(out)["n_dropped"]) == (0, clean["scores"], 2)
-    assert 'without a score in "s" (line 7)' in err
-    assert "without a label (line 8)" in err
+    assert '"s" (line 7)' in err
+    assert "label (line 8)" in err
 
 
 def test_semicolons_without_a_header(run):
@@ -97,13 +108,13 @@ def test_semicolons_without_a_header(run):
 
 
 @pytest.mark.parametrize(
-    ("scores", "note"), [("5555", "same for every case"), ("1234", "perfectly"), ("4231", "an AUC of 0.750")]
+    ("scores", "code"), [("5555", "constant-score"), ("1234", "perfect-separation"), ("4231", "auc-below-half")]
 )
-def test_odd_scores_get_a_result_and_a_note(run, scores, note):
+def test_odd_scores_get_a_result_and_a_note(run, scores, code):
     table = "y,s,t\n" + "".join(f"{y},{s},{s}\n" for y, s in zip("0011", scores, strict=True))
-    status, out, err = run(table, "--label y --score s --score t")
+    status, out, _ = run(table, "--label y --score s --score t")
     assert status == 0
-    assert note in err
+    assert notes_on_table()[code].column == "s"
     assert "no test" in out
     assert "nan" not in out
 
@@ -112,14 +123,14 @@ def test_odd_scores_get_a_result_and_a_note(run, scores, note):
     ("table", "options", "message"),
     [
         ("y,s\n1,1\n1,2\n", "", "single class"),
-        ("y,s\n0,1\n0,2\n1,\n", "", 'no row of class "1" has a value in s'),
+        ("y,s\n0,1\n0,2\n1,\n", "", 'class "1"'),
         ("y,s\na,1\nb,2\nc,3\n", "", "--positive: a, b, c"),
         ("y,s\na,1\nb,2\n", "", "--positive"),
         (SMALL + "1,high,1,a\n", "", 'line 7, column "s"'),
         (SMALL + "1,inf,1,a\n", "", "infinite"),
         (SMALL + "1,1,1,\n", "--group site", "group is missing"),
         (SMALL, "--score u", 'no score column "u"'),
-        (SMALL, "--score 2", "named twice"),
+        (SMALL, "--score 2", "twice as --score"),
         (SMALL, "--sensitivity 90", "such as 0.9"),
         (SMALL, "--lower t", '--lower column "t" is no --score'),
         (SMALL, "--force", "is for --plot"),
@@ -165,23 +176,29 @@ def test_legend_keeps_labels_that_start_with_an_underscore():
 
 def test_a_code_for_unknown_is_noticed_and_can_be_left_out(run):
     table = SMALL + "1,-999,1,b\n"
-    assert "-999 lies far" in run(table, "--label y --score s")[2]
+    run(table, "--label y --score s")
+    assert [note.column for note in notes_on_table().values() if "-999" in note.evidence] == ["s"]
     assert json.loads(run(table, "--label y --score s --missing -999 --json")[1])["n_positive"] == 2
 
 
 def test_predictions_of_several_repeats_need_a_group(run):
     table = "repeat,row,y,s\n" + "".join(f"{repeat},{row},{row % 2},{row}\n" for repeat in (1, 2) for row in range(8))
-    assert "too narrow" in run(table, "--label y --score s")[2]
-    assert "too narrow" not in run(table, "--label y --score s --group row")[2]
+    _, out, _ = run(table, "--label y --score s --plot roc.svg")
+    assert notes_on_table()["repeated-predictions"].severity == Severity.GRAVE
+    assert "--group row" in out
+    assert "not independent" in Path("roc.svg").read_text()
+    assert "repeated-predictions" not in notes_on_table(group="row")
 
 
 def test_a_score_whose_low_values_mean_positive(run, study):
     options = "--label dx --positive malignant --score score --score falls --lower falls --by site --json"
     result = json.loads(run(study.assign(falls=-study.score).to_csv(index=False), options)[1])
     rises, falls = (result["scores"][name] for name in ("score", "falls"))
-    assert falls["auc"] == rises["auc"] > 0.7 and result["paired_delong"]["auc_difference"] == 0
+    assert falls["auc"] == rises["auc"] > 0.7
+    assert result["paired_delong"]["auc_difference"] == 0
     up, down = (each["operating_points"]["youden"] for each in (rises, falls))
-    assert down["threshold"] == -up["threshold"] and down["rule"].startswith("<= ")
+    assert down["threshold"] == -up["threshold"]
+    assert down["rule"].startswith("<= ")
     assert (-study.score <= float(down["rule"][3:])).equals(study.score >= up["threshold"])
     north = result["subgroups"]["north"]["at_overall_thresholds"]
     assert north["falls"] == north["score"]
@@ -190,7 +207,8 @@ def test_a_score_whose_low_values_mean_positive(run, study):
 def test_a_limit_ranks_beyond_its_number(run):
     table = "y,s\n0,<1\n0,<1\n1,1\n0,9\n1,>9\n1,>9\n"
     score = json.loads(run(table, "--label y --score s --json")[1])["scores"]["s"]
-    assert score["auc"] == pytest.approx(8 / 9) and score["distinct_scores"] == 4
+    assert score["auc"] == pytest.approx(8 / 9)
+    assert score["distinct_scores"] == 4
     assert [point["rule"] for point in score["operating_points"].values()] == [">= 1", ">= 1", ">9 or more"]
 
 
@@ -201,7 +219,8 @@ def test_a_threshold_is_the_shortest_number_that_calls_the_same_cases():
         found = biomedpy.analyse_roc(pd.DataFrame({"s": scores, "y": np.arange(60) % 2}), "y", "s")
         for point in found.summary["scores"]["s"]["operating_points"].values():
             shown, called = float(point["rule"][3:]), scores >= point["threshold"]
-            assert point["rule"] in found.text and ((scores >= shown) == called).all()
+            assert point["rule"] in found.text
+            assert ((scores >= shown) == called).all()
             digits = next(digits for digits in range(17) if float(f"{shown:.{digits}e}") == shown)
             unit = 10.0 ** (np.floor(np.log10(abs(shown) or 1)) - digits + 1)  # of a number with one digit fewer
             assert not digits or np.floor(point["threshold"] / unit) * unit <= scores[~called].max()
@@ -211,35 +230,50 @@ def test_every_by_column_is_analysed(run, study):
     table = study.assign(sex=np.resize(["f", "m"], 120)).to_csv(index=False)
     options = "--label dx --positive malignant --score score --by site --by sex"
     result, shown = json.loads(run(table, f"{options} --json")[1]), run(table, options)[1]
-    assert result["subgroups_by"]["site"] == result["subgroups"] and list(result["subgroups_by"]["sex"]) == ["f", "m"]
-    assert "score by site" in shown and "score by sex" in shown
+    assert result["subgroups_by"]["site"] == result["subgroups"]
+    assert list(result["subgroups_by"]["sex"]) == ["f", "m"]
+    assert "score by site" in shown
+    assert "score by sex" in shown
 
 
 @pytest.mark.parametrize("kind", ["png", "svg", "pdf"])
 def test_a_plot_replaces_only_an_earlier_plot(run, kind):
     (mine := Path(f"mine.{kind}")).write_text("keep")
     options = f"--label y --score s --plot {mine}"
-    assert run(SMALL, options)[0] == 2 and mine.read_text() == "keep"
+    assert run(SMALL, options)[0] == 2
+    assert mine.read_text() == "keep"
     assert run(SMALL, f"{options} --force")[0] == run(SMALL, options)[0] == 0
 
 
 def test_noise_is_not_said_to_point_either_way():
-    notes = []
+    codes = Counter()
     for seed in range(10):
         table = pd.DataFrame({"s": np.random.default_rng(seed).normal(size=60), "y": np.arange(60) % 2})
-        notes += biomedpy.analyse_roc(table, "y", "s").summary["notes"]
-    assert sum("chance" in note for note in notes) >= 9 and sum("tends to be" in note for note in notes) <= 1
+        codes.update(note.code for note in biomedpy.analyse_roc(table, "y", "s").summary["notes"])
+    assert codes["auc-below-half"] + codes["no-better-than-chance"] >= 9
+    assert codes["reversed-score"] <= 1
 
 
 def test_four_cases_get_no_p(run):
-    _, out, err = run("y,s,t\n0,1,4\n0,2,2\n1,3,3\n1,4,1\n", "--label y --score s --score t")
-    assert "p = " not in out and "1.000 to 1.000" not in out and "a test would mislead" in err
+    _, out, _ = run("y,s,t\n0,1,4\n0,2,2\n1,3,3\n1,4,1\n", "--label y --score s --score t")
+    assert "p = " not in out
+    assert "1.000 to 1.000" not in out
+    assert "very-few-cases" in notes_on_table()
 
 
 def test_too_few_groups_give_no_interval_and_say_why(run, study):
     table = study.assign(centre=study.index // 3 % 4, other=study.index % 7).to_csv(index=False)
     options = "--label dx --positive malignant --score score --score other --group centre --by site"
-    _, out, err = run(table, options)
-    assert " to " not in out and "p = " not in out and "95%" not in out
-    assert "Only 2 groups have a negative case, which is too few" in err
+    _, out, _ = run(table, options)
+    for sign_of_uncertainty in " to ", "p = ", "95%":
+        assert sign_of_uncertainty not in out
+    assert "few-groups" in notes_on_table("dx", "score", positive="malignant", group="centre")
     assert json.loads(run(table, f"{options} --json")[1])["scores"]["score"]["delong_ci95"] is None
+
+
+@pytest.mark.parametrize(("groups_per_class", "has_interval"), [(4, False), (5, True)])
+def test_an_interval_needs_five_groups_of_each_class(study, groups_per_class, has_interval):
+    table = study.assign(centre=study.index // 3 % (2 * groups_per_class))
+    summary = biomedpy.analyse_roc(table, "dx", "score", positive="malignant", group="centre").summary
+    assert summary["n_positive_groups"] == groups_per_class
+    assert (summary["scores"]["score"]["delong_ci95"] is not None) == has_interval

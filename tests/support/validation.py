@@ -8,8 +8,10 @@ import biomedpy
 
 def _cohort(rows=400, seed=0):
     random = np.random.default_rng(seed)
-    age, marker = random.integers(40, 80, rows), random.normal(size=rows).round(3)
-    sex, hospital = random.choice(["female", "male"], rows), random.choice(["east", "north", "south", "west"], rows)
+    age = random.integers(40, 80, rows)
+    marker = random.normal(size=rows).round(3)
+    sex = random.choice(["female", "male"], rows)
+    hospital = random.choice(["east", "north", "south", "west"], rows)
     logits = 1.2 * marker + (age - 65) / 15
     return pd.DataFrame(
         {
@@ -34,7 +36,8 @@ def cohort():
 @pytest.fixture(scope="session")
 def models(tmp_path_factory):
     """The files of a model of `died`, and of one of `stage`."""
-    folder, frame = tmp_path_factory.mktemp("models"), _cohort(300, seed=99)
+    folder = tmp_path_factory.mktemp("models")
+    frame = _cohort(300, seed=99)
     for label in "died", "stage":
         network = biomedpy.NetworkClassifier("ffbp", scale="minmax", random_state=0)
         network.fit(frame[["age", "marker", "sex"]], frame[label]).save(folder / f"{label}.model")

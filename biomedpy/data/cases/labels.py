@@ -4,29 +4,37 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from biomedpy._utils.notes import Note, Severity
+from biomedpy._utils.text import counted
 from biomedpy.data.cells.cells import Cells
 from biomedpy.data.columns.roles import label_notes
 from biomedpy.data.quoting import excerpt
 from biomedpy.data.values.categories import in_order, level_codes
 from biomedpy.errors import InputError
+from biomedpy.outcomes.classes import Classes
 
-Classes = tuple[str, ...]
+ClassNames = tuple[str, ...]
 
 _THE_REST = "any other"  # what `assign_classes` calls a negative class of many labels
+_MOST_LISTED = 10
 
 
 def read_outcomes(
-    cells: Cells, column: int, positive: Sequence[str], missing: Sequence[str], models: Mapping[str, Classes],
-    notes: list[str],
-) -> tuple[NDArray[np.int32], Classes]:  # fmt: skip
-    """Each row's class, or -1 without a label, and the classes. `positive` has the last word, and then the models."""
+    cells: Cells,
+    column: int,
+    positive: Sequence[str],
+    missing: Sequence[str],
+    models: Mapping[str, ClassNames],
+    notes: list[Note],
+) -> Classes:
+    """A row without a label gets -1. The classes are those that `positive` makes, or else the models' own."""
     where = f'{cells.source}: label column "{cells.names[column]}"'
     values = cells.categories(column, missing)
     counts = Counter(value for value in values if value is not None)
     if not counts:
         raise InputError(f"{where} is empty. Is it the right column?")
+
     if positive or not models:
         labels, classes = cells.classes(column, positive, missing)
         if len(classes) > 2:
@@ -34,37 +42,58 @@ def read_outcomes(
                 f"{where} holds {len(classes)} classes, and a risk is that of one outcome. "
                 f"Name it with `positive`: {_listed(classes)}."
             )
-        ours = {value: code for value, code in zip(values, labels.tolist(), strict=True) if value is not None}
-        for name, known in models.items():
-            notes += _beside_positive(where, name, known, ours)
+        codes = {value: code for value, code in zip(values, labels.tolist(), strict=True) if value is not None}
+        for model, model_classes in models.items():
+            if len(model_classes) == 2:
+                notes += _check_against_two_classes(where, model, model_classes, codes)
+            else:
+                notes += _check_against_several_classes(where, model, model_classes, codes)
     else:
-        (first, classes), *others = models.items()
-        ours = _all_known(where, first, classes, counts)
-        for name, known in others:
-            if len(known) != len(classes) or _all_known(where, name, known, counts) != ours:
-                raise InputError(
-                    f"{first} predicts {_predicted(classes)}, and {name} predicts {_predicted(known)}. "
-                    "Validate them apart, or name the outcome to compare them on with `positive`."
-                )
-        labels = np.array([-1 if value is None else ours[value] for value in values], np.int32)
-    if len(set(ours.values())) > 1:
+        classes, codes = _classes_of_models(where, models, counts)
+        labels = np.array([-1 if value is None else codes[value] for value in values], np.int32)
+
+    if len(set(codes.values())) > 1:
         notes += label_notes(cells, column, labels, classes)
-    return labels, classes
+    return Classes(labels, classes)
 
 
-def class_codes(labels: Sequence[str], classes: Classes) -> dict[str, int]:
+def class_codes(labels: Sequence[str], classes: ClassNames) -> dict[str, int]:
     """Each label's place among a model's classes, or -1. A class of two may join several labels with "or"."""
-    words = {name: code for code, name in enumerate(classes)}
+    code_of_word = {}
+    unknown_code = -1
     if len(classes) == 2:
-        words = {word: code for name, code in words.items() for word in name.split(" or ")} | words
-    places, otherwise = list(words.values()), 0 if len(classes) == 2 and classes[0] == _THE_REST else -1
-    found = level_codes(labels, list(words))
-    return {label: otherwise if at < 0 else places[at] for label, at in zip(labels, found, strict=True)}
+        code_of_word = {word: code for code, name in enumerate(classes) for word in name.split(" or ")}
+        if classes[0] == _THE_REST:
+            unknown_code = 0
+    code_of_word |= {name: code for code, name in enumerate(classes)}
+
+    words = list(code_of_word)
+    codes = {}
+    for label, word_index in zip(labels, level_codes(labels, words), strict=True):
+        codes[label] = unknown_code if word_index < 0 else code_of_word[words[word_index]]
+    return codes
 
 
-def _all_known(where: str, model: str, classes: Classes, counts: Counter[str]) -> dict[str, int]:
+def _classes_of_models(
+    where: str, models: Mapping[str, ClassNames], counts: Counter[str]
+) -> tuple[ClassNames, dict[str, int]]:
+    """The classes on which all models must agree, and each label's code among them."""
+    (first_model, classes), *others = models.items()
+    codes = _codes_of_known_labels(where, first_model, classes, counts)
+    for model, other_classes in others:
+        if len(other_classes) != len(classes) or _codes_of_known_labels(where, model, other_classes, counts) != codes:
+            raise InputError(
+                f"{first_model} predicts {_predicted(classes)}, and {model} predicts {_predicted(other_classes)}. "
+                "Validate them apart, or name the outcome to compare them on with `positive`."
+            )
+    return classes, codes
+
+
+def _codes_of_known_labels(where: str, model: str, classes: ClassNames, counts: Counter[str]) -> dict[str, int]:
+    """Refuses a label that the model does not know."""
     codes = class_codes(in_order(counts), classes)
-    if unknown := [label for label, code in codes.items() if code < 0]:
+    unknown = [label for label, code in codes.items() if code < 0]
+    if unknown:
         remedy = "Correct the labels, or list those that mean unknown under `missing`."
         if len(classes) == 2:
             remedy += f" If this table has its own words, say with `positive` which stand for {excerpt(classes[1])}."
@@ -75,34 +104,54 @@ def _all_known(where: str, model: str, classes: Classes, counts: Counter[str]) -
     return codes
 
 
-def _beside_positive(where: str, model: str, classes: Classes, ours: dict[str, int]) -> list[str]:
-    """Refuses a `positive` whose risk the model does not give, and says where it departs from the model's labels."""
-    theirs, events = class_codes(list(ours), classes), in_order(label for label, code in ours.items() if code)
-    if len(classes) > 2:
-        if unknown := [label for label in events if theirs[label] < 0]:
-            raise InputError(
-                f"{where}: `positive` names {_listed(unknown)}, which {model} does not know. "
-                f"Its classes are {_listed(classes)}."
-            )
-        unknown = in_order(label for label, code in theirs.items() if code < 0)
-        return [f"{model} does not know {_listed(unknown)}, counted here as no event."] if unknown else []
-    if theirs == ours:
+def _check_against_two_classes(where: str, model: str, classes: ClassNames, codes: dict[str, int]) -> list[Note]:
+    """Refuses a `positive` that is the model's negative class. `codes` has 1 for each label that is an event."""
+    model_codes = class_codes(list(codes), classes)
+    if model_codes == codes:
         return []
-    if all(theirs[label] == 1 - code for label, code in ours.items()):
+    events = _event_labels(codes)
+    if all(model_codes[label] == 1 - code for label, code in codes.items()):
         raise InputError(
             f"{where}: `positive` names {_listed(events)}, but {model} gives the risk of {excerpt(classes[1])}. "
             "Leave out `positive`. If this table codes the outcome the other way round, swap its labels."
         )
-    return [
+    text = (
         f"{model} was trained to tell {excerpt(classes[1])} from {excerpt(classes[0])}. "
-        f"Here its risk is taken as that of {_listed(events)}."
-    ]
+        "Here its risk is taken as that of the outcome that `positive` names."
+    )
+    return [Note("other-outcome", text, Severity.REMARK, evidence=f"That is {_listed(events)}.")]
 
 
-def _predicted(classes: Classes) -> str:
+def _check_against_several_classes(where: str, model: str, classes: ClassNames, codes: dict[str, int]) -> list[Note]:
+    """Refuses a `positive` whose risk the model does not give. `codes` has 1 for each label that is an event."""
+    model_codes = class_codes(list(codes), classes)
+    unknown_events = [label for label in _event_labels(codes) if model_codes[label] < 0]
+    if unknown_events:
+        raise InputError(
+            f"{where}: `positive` names {_listed(unknown_events)}, which {model} does not know. "
+            f"Its classes are {_listed(classes)}."
+        )
+    unknown = in_order(label for label, code in model_codes.items() if code < 0)
+    if not unknown:
+        return []
+    text = f"{model} does not know {counted(len(unknown), 'label')}, counted here as no event."
+    return [Note("unknown-labels", text, evidence=f"It does not know {_listed(unknown)}.")]
+
+
+def _event_labels(codes: dict[str, int]) -> list[str]:
+    return in_order(label for label, code in codes.items() if code == 1)
+
+
+def _predicted(classes: ClassNames) -> str:
     return excerpt(classes[1]) if len(classes) == 2 else _listed(classes)
 
 
 def _listed(labels: Sequence[str], counts: Counter[str] | None = None) -> str:
-    shown = [excerpt(label) + (f" ({counts[label]:,})" if counts else "") for label in labels[:10]]
-    return ", ".join(shown) + (f" and {len(labels) - 10:,} more" if len(labels) > 10 else "")
+    shown = labels[:_MOST_LISTED]
+    if counts is None:
+        listed = ", ".join(excerpt(label) for label in shown)
+    else:
+        listed = ", ".join(f"{excerpt(label)} ({counts[label]:,})" for label in shown)
+    if len(labels) > len(shown):
+        listed += f" and {len(labels) - len(shown):,} more"
+    return listed

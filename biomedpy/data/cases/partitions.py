@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biomedpy._utils.arrays import Indices
+from biomedpy._utils.notes import Note, Severity
 from biomedpy._utils.text import counted
 from biomedpy.data.cells.cells import Cells
 from biomedpy.data.columns.roles import site_names
+from biomedpy.data.findings import column_remark
 from biomedpy.data.quoting import excerpt
 from biomedpy.data.values.categories import fold, in_order, tidy
 from biomedpy.errors import InputError
@@ -19,6 +21,8 @@ MAX_SITES = 2000
 MAX_SUBGROUPS = 30
 NO_VALUE = "(missing)"
 
+_PADDED_DIGITS = 12
+
 
 @dataclass(frozen=True, eq=False)
 class Partition:
@@ -26,65 +30,82 @@ class Partition:
     rows: dict[str, Indices]  # of each value, in its commonest spelling
 
 
-def read_sites(cells: Cells, column: int, missing: Sequence[str], notes: list[str]) -> Partition:
+def read_sites(cells: Cells, column: int, missing: Sequence[str], notes: list[Note]) -> Partition:
     """A row without a site is in none."""
-    sites, gaps = _partition(cells, column, missing, notes)
-    where = f'{cells.source}: site column "{sites.column}"'
-    if not sites.rows:
-        raise InputError(f"{where} is empty. Is it the right column?")
-    if len(sites.rows) > min(MAX_SITES, max((len(cells) - len(gaps)) / 2, 1)):
+    name = cells.names[column]
+    sites, without_site = _rows_by_value(cells, column, missing, notes)
+    if not sites:
+        raise InputError(f'{cells.source}: site column "{name}" is empty. Is it the right column?')
+    rows_per_site = (len(cells) - len(without_site)) / len(sites)
+    if len(sites) > MAX_SITES or (len(sites) > 1 and rows_per_site < 2):
         raise InputError(
-            f"{where} has {len(sites.rows):,} different values in {len(cells):,} rows. The limit is {MAX_SITES:,} "
-            "sites, with two rows each on average. `site` is the hospital. For a patient's id, use `group`."
+            f'{cells.source}: site column "{name}" has {len(sites):,} different values in {len(cells):,} rows. '
+            f"The limit is {MAX_SITES:,} sites, with two rows each on average. `site` is the hospital. For a "
+            "patient's id, use `group`."
         )
-    if len(gaps):
-        notes.append(
-            f'Column "{sites.column}" gives no site for {counted(len(gaps), "row")} ({cells.name_rows(gaps)}). '
-            "Those count in the overall figures, but in no site's, and so not in the pooled ones."
+    if len(without_site):
+        text = (
+            f'Column "{name}" gives no site for {counted(len(without_site), "row")} ({cells.name_rows(without_site)}). '
+            "Those count in the overall metrics, but in no site's, and so not in the pooled ones."
         )
-    return sites
+        notes.append(Note("rows-without-site", text, Severity.ACTION, name))
+    return Partition(name, sites)
 
 
-def check_patients(cells: Cells, column: int, missing: Sequence[str], groups: NDArray[np.int32]) -> None:
-    """Refuses one who is at two sites."""
-    known = np.flatnonzero([value is not None for value in cells.categories(column, missing)])
-    site_names(cells.select(known), column, groups[known])
+def check_one_site_each(cells: Cells, column: int, missing: Sequence[str], groups: NDArray[np.int32]) -> None:
+    """Refuses a patient who is at two sites."""
+    with_site = np.flatnonzero([value is not None for value in cells.categories(column, missing)])
+    site_names(cells.select(with_site), column, groups[with_site])
 
 
-def read_subgroups(cells: Cells, column: int, missing: Sequence[str], notes: list[str]) -> Partition:
+def read_subgroups(cells: Cells, column: int, missing: Sequence[str], notes: list[Note]) -> Partition:
     """The rows without a value are a subgroup too."""
-    parts, gaps = _partition(cells, column, missing, notes)
-    if len(parts.rows) > MAX_SUBGROUPS:
+    name = cells.names[column]
+    subgroups, without_value = _rows_by_value(cells, column, missing, notes)
+    if len(subgroups) > MAX_SUBGROUPS:
         raise InputError(
-            f'{cells.source}: `by` column "{parts.column}" has {len(parts.rows):,} different values, and the limit is '
+            f'{cells.source}: `by` column "{name}" has {len(subgroups):,} different values, and the limit is '
             f"{MAX_SUBGROUPS}. Band a measurement such as age first. For hospitals, use `site`."
         )
-    if len(gaps):
-        parts.rows[NO_VALUE] = np.union1d(gaps, parts.rows.get(NO_VALUE, gaps))
-    return parts
+    if NO_VALUE in subgroups:  # the table has that very word
+        without_value = np.union1d(without_value, subgroups[NO_VALUE])
+    if len(without_value):
+        subgroups[NO_VALUE] = without_value
+    return Partition(name, subgroups)
 
 
-def _partition(cells: Cells, column: int, missing: Sequence[str], notes: list[str]) -> tuple[Partition, Indices]:
+def _rows_by_value(
+    cells: Cells, column: int, missing: Sequence[str], notes: list[Note]
+) -> tuple[dict[str, Indices], Indices]:
+    """The rows of each value, and the rows that have none."""
     values = cells.categories(column, missing)
-    codes = {value: code for code, value in enumerate(_as_counted({value for value in values if value is not None}))}
-    coded = np.array([-1 if value is None else codes[value] for value in values])
-    order = np.argsort(coded, kind="stable")
-    gaps, *rows = np.split(order, coded[order].searchsorted(np.arange(len(codes))))
-    respelled = {
-        cell: value for cell, value in zip(cells.text(column), values, strict=True) if value and tidy(cell) != value
-    }
-    if respelled:
-        cell, value = next(iter(respelled.items()))
-        more = f", and {counted(len(respelled) - 1, 'other spelling')} likewise" * (len(respelled) > 1)
-        notes.append(f'In column "{cells.names[column]}", {excerpt(cell)} is read as {excerpt(value)}{more}.')
-    return Partition(cells.names[column], dict(zip(codes, rows, strict=True))), gaps
+    notes += _spelling_notes(cells, column, values)
+    levels = sorted(in_order({value for value in values if value is not None}), key=_natural_order)
+    rows_of: dict[str, list[int]] = {level: [] for level in levels}
+    without_value = []
+    for row, value in enumerate(values):
+        if value is None:
+            without_value.append(row)
+        else:
+            rows_of[value].append(row)
+    return {level: np.array(rows, np.intp) for level, rows in rows_of.items()}, np.array(without_value, np.intp)
 
 
-def _as_counted(values: set[str]) -> list[str]:
-    """Numbers by size and words by the alphabet, with Site 2 before Site 10."""
+def _spelling_notes(cells: Cells, column: int, values: Sequence[str | None]) -> list[Note]:
+    read_as = {}
+    for cell, value in zip(cells.text(column), values, strict=True):
+        if value and tidy(cell) != value:
+            read_as[cell] = value
+    if not read_as:
+        return []
+    cell, value = next(iter(read_as.items()))
+    finding = f"a value is read in its commonest spelling, in place of {counted(len(read_as), 'other')}."
+    evidence = f"For example, {excerpt(cell)} is read as {excerpt(value)}."
+    return [column_remark("merged-spellings", cells.names[column], finding, evidence)]
 
-    def padded(value: str) -> str:
-        is_number = re.fullmatch(r"[+-]?[\d.,]+", value)
-        return "" if is_number else re.sub(r"\d+", lambda digits: digits[0].zfill(12), fold(value))
 
-    return sorted(in_order(values), key=padded)
+def _natural_order(value: str) -> str:
+    """A key that puts Site 2 before Site 10. Plain numbers come first, and keep the order that they had."""
+    if re.fullmatch(r"[+-]?[\d.,]+", value):
+        return ""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(_PADDED_DIGITS), fold(value))

@@ -1,141 +1,202 @@
 """The labels, scores, patients and subgroups that an ROC analysis takes from a table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
+from numpy.typing import NDArray
 
-from biomedpy._utils.text import counted
+from biomedpy._utils.arrays import Floats, Indices
+from biomedpy._utils.notes import Note, Severity
 from biomedpy.data.cases.partitions import Partition, read_subgroups
+from biomedpy.data.cases.rows import complete_rows, patient_codes
 from biomedpy.data.cells.cells import Cells, Source
 from biomedpy.data.cells.corrections import missing_notes
 from biomedpy.data.cells.reading import Reading
 from biomedpy.data.checks.dependence import independent_rows
 from biomedpy.data.columns.kinds import number_remarks
-from biomedpy.data.columns.roles import label_notes, missing_labels, patient_names
+from biomedpy.data.columns.roles import Roles, find_roles, label_notes, missing_labels
+from biomedpy.data.findings import column_remark, dependent_rows
 from biomedpy.data.options import TableOptions
-from biomedpy.data.table import DEPENDENT_ROWS
 from biomedpy.data.values.numbers import matches
 from biomedpy.errors import InputError
+from biomedpy.outcomes.classes import Classes
+from biomedpy.outcomes.predictions import Predictions
 
 _MAX_SCORES = 6
+_OPTIONS_FOR_INPUTS = ("ignore", "only", "categorical", "site")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
+class Marker:
+    """A column's scores for the rows that are judged."""
+
+    predictions: Predictions  # higher means positive, so the column is negated if `lower_is_positive`
+    lower_is_positive: bool
+    limits: dict[float, str]  # the cell, such as <0.01, of each score that stands for one
+
+    @property
+    def positive(self) -> NDArray[np.bool_]:
+        return self.predictions.truth[:, 0]
+
+    @property
+    def scores(self) -> Floats:
+        return self.predictions.scores[:, 0]
+
+    def in_own_units(self, score: float) -> float:
+        value = -score if self.lower_is_positive else score
+        return value + 0.0  # which turns -0 into 0
+
+    def take(self, rows: Indices) -> "Marker":
+        return replace(self, predictions=self.predictions.take(rows))
+
+
+@dataclass(frozen=True, eq=False)
 class Score:
-    values: np.ndarray  # higher means positive, so they are negated if `lower`
-    lower: bool
-    limits: dict[float, str]  # the cell, such as <0.01, of each value that stands for one
+    """A whole column as it was read, with NaN for a missing value. The fields are as in Marker."""
 
-    def of(self, rows: np.ndarray) -> "Score":
-        return replace(self, values=self.values[rows])
+    values: Floats
+    lower_is_positive: bool
+    limits: dict[float, str]
+
+    def as_marker(self, rows: Indices, outcome: Classes, groups: NDArray[np.int32] | None) -> Marker:
+        """`outcome` and `groups` are those of `rows`."""
+        predictions = Predictions(rows, outcome, groups, scores=self.values[rows, None])
+        return Marker(predictions, self.lower_is_positive, self.limits)
 
 
-@dataclass(frozen=True)
-class Cases:
-    classes: tuple[str, ...]  # The negative's name, then the positive's.
-    positive: np.ndarray
-    scores: dict[str, Score]
-    groups: np.ndarray | None
+@dataclass(frozen=True, eq=False)
+class ScoredRows:
+    classes: tuple[str, ...]  # the negative's name, then the positive's
+    markers: dict[str, Marker]
     subgroups: list[Partition]
-    dropped: int
-    notes: list[str]
+    incomplete_rows: int  # left out for lack of a label or a score
+    notes: list[Note]
 
 
-def read_cases(
+def read_scored_rows(
     table: Source, options: TableOptions, scores: Sequence[str], by: Sequence[str] = (), lower: Sequence[str] = ()
-) -> Cases:
-    """A row without a label or any one score is left out for all scores, which keeps their comparison paired."""
+) -> ScoredRows:
+    """`lower` are those of the `scores` in which lower means positive."""
     if not 0 < len(scores) <= _MAX_SCORES:
         raise InputError(f"`score` names {len(scores)} columns, and takes from 1 to the limit of {_MAX_SCORES}.")
-    if options.group_pattern is not None and options.group is None:
-        raise InputError("`group_pattern` needs `group`, the column to search.")
-    for name in options.given().keys() & {"ignore", "only", "categorical", "site"}:
-        raise InputError(f"`{name}` does not apply to an ROC analysis, which reads only the columns that it is given.")
-    cells = Reading().read(table, [options.label, *scores], options.given())
-    with cells.explaining():
-        return _cases(cells, options, scores, by, lower)
-
-
-def _cases(cells: Cells, options: TableOptions, names: Sequence[str], by: Sequence[str], lower: Sequence[str]) -> Cases:
-    label, columns = cells.find(options.label, "label"), [cells.find(name, "score") for name in names]
-    group = None if options.group is None else cells.find(options.group, "group")
-    parts = list(dict.fromkeys(cells.find(name, "`by`") for name in by))
-    for column in columns:
-        if [label, *columns].count(column) > 1:
+    given = options.given()
+    for name in _OPTIONS_FOR_INPUTS:
+        if name in given:
             raise InputError(
-                f'{cells.source}: column "{cells.names[column]}" is named twice. Give each `score` its own.'
+                f"`{name}` does not apply to an ROC analysis, which reads only the columns that it is given."
             )
-    listed = {"lower": lower, "numeric": options.numeric}
-    marked = {option: {cells.find(name, f"`{option}`") for name in given} for option, given in listed.items()}
-    for option in marked:
-        for column in marked[option].difference(columns):
+    cells = Reading().read(table, [options.label, *scores], given)
+    with cells.explaining():
+        roles = find_roles(cells, options, scores, by)
+        lower_columns = _find_among_scores(cells, roles, "lower", lower)
+        _find_among_scores(cells, roles, "numeric", options.numeric)
+        return _scored_rows(cells, options, roles, lower_columns)
+
+
+def _find_among_scores(cells: Cells, roles: Roles, option: str, names: Sequence[str]) -> list[int]:
+    columns = [cells.find(name, f"`{option}`") for name in names]
+    for column in columns:
+        if column not in roles.scores:
             raise InputError(
                 f'{cells.source}: `{option}` column "{cells.names[column]}" is no `score`. Give it as one.'
             )
+    return columns
 
-    labels, classes = cells.classes(label, options.positive, missing_labels(options))
+
+def _scored_rows(cells: Cells, options: TableOptions, roles: Roles, lower_columns: Sequence[int]) -> ScoredRows:
+    missing_words = missing_labels(options)
+    outcome = _read_two_classes(cells, roles.label, options.positive, missing_words)
+    notes = list(cells.notes)
+    notes += missing_notes(cells, [roles.label, *roles.scores, *roles.by])
+    notes += label_notes(cells, roles.label, outcome.labels, outcome.classes)
+    scores = {
+        cells.names[column]: _read_score(cells, column, column in lower_columns, notes) for column in roles.scores
+    }
+
+    complete = _rows_with_scores(cells, outcome, scores, notes)
+    complete_cells = cells.select(complete)
+    groups = None if roles.group is None else _read_groups(complete_cells, roles.group, options, notes)
+    kept, groups, dependence = independent_rows(
+        complete_cells, roles.label, outcome.labels[complete], groups, options.duplicates
+    )
+    if roles.group is None and _holds_repeated_predictions(complete_cells):
+        finding = "column \"row\" repeats, so the intervals are too narrow. Add `group='row'`, or the patient's column."
+        dependence = [dependent_rows("repeated-predictions", finding, "row")]
+
+    rows = complete[kept]
+    outcome = outcome.take(rows)
+    markers = {name: score.as_marker(rows, outcome, groups) for name, score in scores.items()}
+    subgroups = [read_subgroups(complete_cells.select(kept), column, missing_words, notes) for column in roles.by]
+    return ScoredRows(outcome.classes, markers, subgroups, len(cells) - len(complete), [*dependence, *notes])
+
+
+def _read_two_classes(cells: Cells, label: int, positive: Sequence[str], missing: Sequence[str]) -> Classes:
+    labels, classes = cells.classes(label, positive, missing)
     if len(classes) > 2:
         raise InputError(
             f'{cells.source}: label column "{cells.names[label]}" holds {len(classes)} classes, and an ROC curve '
             f"needs two. Name the one to detect with `positive`: {', '.join(classes)}."
         )
-    notes = [
-        *cells.notes,
-        *missing_notes(cells, [label, *columns, *parts]),
-        *label_notes(cells, label, labels, classes),
-    ]
-    scores = {cells.names[column]: _score(cells, column, column in marked["lower"], notes) for column in columns}
-    lacking = {"a label": labels < 0} | {f'a score in "{name}"': np.isnan(each.values) for name, each in scores.items()}
-    for what, absent in lacking.items():
-        if len(rows := np.flatnonzero(absent)):
-            notes.append(f"Left out {counted(len(rows), 'row')} without {what} ({cells.name_rows(rows)}).")
-    complete = np.flatnonzero(~np.any(list(lacking.values()), axis=0))
-    for code, name in enumerate(classes):
-        if code not in labels[complete]:
+    return Classes(labels, classes)
+
+
+def _read_score(cells: Cells, column: int, lower_is_positive: bool, notes: list[Note]) -> Score:
+    name = cells.names[column]
+    values = cells.numbers(column, cells.missing)
+    parsed = cells.parse(column, cells.missing)
+    without_limits = replace(parsed, bounded=np.zeros(len(cells), bool))  # they get a note of their own
+    notes += number_remarks(cells, column, without_limits)
+
+    limits: dict[float, str] = {}
+    if parsed.bounded.any():
+        # Only the order counts, so <0.01 is the number next below 0.01.
+        written = cells.columns[column].text()
+        for sign, direction in [("<", -np.inf), (">", np.inf)]:
+            is_strict_limit = parsed.bounded & matches(written, f"^{sign}[^=]")
+            values[is_strict_limit] = np.nextafter(values[is_strict_limit], direction)
+            limits |= zip(values[is_strict_limit].tolist(), written.filter(is_strict_limit).to_pylist(), strict=True)
+        lines = cells.name_rows(np.flatnonzero(parsed.bounded))
+        finding = f"a limit such as <5 ranks just below 5, >5 just above it, and <=5 or 5+ with it ({lines})."
+        notes.append(column_remark("ranked-limits", name, finding))
+
+    if lower_is_positive:
+        values = -values
+        limits = {-value: cell for value, cell in limits.items()}
+    return Score(values, lower_is_positive, limits)
+
+
+def _rows_with_scores(cells: Cells, outcome: Classes, scores: Mapping[str, Score], notes: list[Note]) -> Indices:
+    """Those with a label and every one of the `scores`. They must be of both classes."""
+    is_missing = {"a label": outcome.labels < 0}
+    for name, score in scores.items():
+        is_missing[f'a score in "{name}"'] = np.isnan(score.values)
+    complete = complete_rows(cells, is_missing, notes)
+
+    for code, name in enumerate(outcome.classes):
+        if code not in outcome.labels[complete]:
             raise InputError(
                 f'{cells.source}: no row of class "{name}" has a value in {" and ".join(scores)}, which leaves a '
                 "single class at most. Fill in the missing scores, or choose another column."
             )
-
-    dropped, cells = len(cells) - len(complete), cells.select(complete)
-    groups = None if group is None else _groups(cells, group, options, notes)
-    kept, groups, dependent = independent_rows(cells, label, labels[complete], groups, options.duplicates)
-    is_predictions = {"repeat", "row"} <= set(cells.names)
-    if group is None and is_predictions and len(cells.spellings(cells.find("row"))[1]) < len(cells):
-        remedy = "so the intervals are too narrow. Add `group='row'`, or the patient's column."
-        dependent = [f'{DEPENDENT_ROWS}: column "row" repeats, {remedy}']
-    subgroups = [read_subgroups(cells.select(kept), column, missing_labels(options), notes) for column in parts]
-    rows = complete[kept]
-    scores = {name: each.of(rows) for name, each in scores.items()}
-    return Cases(classes, labels[rows] == 1, scores, groups, subgroups, dropped, [*dependent, *notes])
+    return complete
 
 
-def _score(cells: Cells, column: int, lower: bool, notes: list[str]) -> Score:
-    """Only the order counts, so <0.01 is the number next below 0.01."""
-    values, parsed = cells.numbers(column, cells.missing), cells.parse(column, cells.missing)
-    remarks = number_remarks(cells, column, replace(parsed, bounded=np.zeros(len(cells), bool)))
-    limits: dict[float, str] = {}
-    if parsed.bounded.any():
-        text = cells.columns[column].text()
-        for sign, side in ("<", -np.inf), (">", np.inf):
-            beyond = parsed.bounded & matches(text, f"^{sign}[^=]")
-            values[beyond] = np.nextafter(values[beyond], side)
-            limits |= dict(zip(values[beyond].tolist(), text.filter(beyond).to_pylist(), strict=True))
-        lines = cells.name_rows(np.flatnonzero(parsed.bounded))
-        remarks.append(f"a limit such as <5 ranks just below 5, >5 just above it, and <=5 or 5+ with it ({lines}).")
-    notes += [f'In column "{cells.names[column]}", {remark}' for remark in remarks]
-    if lower:
-        return Score(-values, True, {-value: cell for value, cell in limits.items()})
-    return Score(values, False, limits)
-
-
-def _groups(cells: Cells, column: int, options: TableOptions, notes: list[str]) -> np.ndarray:
-    groups = pd.factorize(np.array(patient_names(cells, column, options), object))[0]
+def _read_groups(cells: Cells, column: int, options: TableOptions, notes: list[Note]) -> NDArray[np.int32]:
+    name = cells.names[column]
+    groups = patient_codes(cells, column, options)
     if groups.max() + 1 == len(groups):
-        notes.append(
-            f'Every row of "{cells.names[column]}" is a group of its own. If part of the cell names the patient, '
+        text = (
+            f'Every row of "{name}" is a group of its own. If part of the cell names the patient, '
             "pick it out with `group_pattern`."
         )
+        notes.append(Note("groups-of-one", text, Severity.REMARK, name))
     return groups
+
+
+def _holds_repeated_predictions(cells: Cells) -> bool:
+    """As a run's table of predictions does, where each repeat scored every row."""
+    if not {"repeat", "row"} <= set(cells.names):
+        return False
+    _, distinct_rows = cells.spellings(cells.find("row"))
+    return len(distinct_rows) < len(cells)

@@ -1,172 +1,243 @@
-"""The rows of a validation: their outcomes, each model's risks, their patients, sites and subgroups."""
+"""The rows of a validation: their outcomes, each model's risks, and their patients, sites and subgroups."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from biomedpy._utils.arrays import Floats
-from biomedpy.data.cases.characteristics import characteristics
+from biomedpy._utils.notes import Note
+from biomedpy.data.cases.characteristics import Characteristics, describe_patients
 from biomedpy.data.cases.encoding import encode_cases
 from biomedpy.data.cases.labels import class_codes, read_outcomes
-from biomedpy.data.cases.partitions import Partition, check_patients, read_sites, read_subgroups
-from biomedpy.data.cases.risks import Roles, complete_rows, read_groups, read_risks
+from biomedpy.data.cases.partitions import Partition, check_one_site_each, read_sites, read_subgroups
+from biomedpy.data.cases.risks import read_groups, read_risks, rows_with_risks
 from biomedpy.data.cells.cells import Cells, Source
 from biomedpy.data.cells.corrections import missing_notes
 from biomedpy.data.cells.reading import Reading
 from biomedpy.data.checks.dependence import independent_rows
-from biomedpy.data.columns.roles import missing_labels
+from biomedpy.data.columns.roles import Roles, find_roles, missing_labels
 from biomedpy.data.options import TableOptions
 from biomedpy.errors import InputError
+from biomedpy.evaluation.validation.training import OutsideTraining, outside_training, seems_trained_on
 from biomedpy.model.classifier import Classifier
-
-_SLACK = 1e-6  # a range may have been stored in single precision
-_TELLING_EXTREMES = 4
+from biomedpy.outcomes.classes import Classes
+from biomedpy.outcomes.predictions import Predictions
 
 
 @dataclass(frozen=True, eq=False)
-class Predicted:
+class JudgedModel:
+    """A saved model, or a column that holds some other model's risks."""
+
     name: str
-    risks: Floats  # (row, column): the positive class's of two, else each class's
-    threshold: float | None
-    frozen: float | None = None  # the threshold that a model was saved with
-    outside: list[dict[str, Any]] | None = None  # a model's inputs that its training did not cover. None for a column
-    saw_rows: bool = False  # whether these seem to include its training rows
+    predictions: Predictions  # the scores are risks
+    is_column: bool
+    saved_threshold: float | None = None
+    outside_training: Sequence[OutsideTraining] = ()
+    seems_trained_here: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
-    source: str
-    label: str
-    classes: tuple[str, ...]  # of two, the second is the event
-    labels: NDArray[np.int32]
-    models: list[Predicted]  # the first is the subject
-    groups: NDArray[np.int32] | None
+    cells: Cells  # the rows that are judged
+    roles: Roles
+    categorical: set[int]  # the columns whose numbers are codes
+    outcome: Classes  # of two classes, the second is the event
+    groups: NDArray[np.int32] | None  # None unless some patient has several rows
     sites: Partition | None
     subgroups: list[Partition]
-    dropped: int  # rows without an outcome or a risk
-    copies: int  # rows left out as `duplicates`
-    notes: list[str]
-    characteristics: Callable[[], pd.DataFrame]
+    models: list[JudgedModel]  # the first is the subject, which the others are compared with
+    incomplete_rows: int  # left out for lack of an outcome or a risk
+    duplicate_rows: int  # left out by `duplicates`
+    notes: list[Note]
+
+    def __len__(self) -> int:
+        return len(self.outcome)
+
+    @property
+    def label(self) -> str:
+        return self.cells.names[self.roles.label]
+
+    @property
+    def is_binary(self) -> bool:
+        return len(self.outcome.classes) == 2
+
+    @property
+    def class_counts(self) -> dict[str, int]:
+        counts = np.bincount(self.outcome.labels, minlength=len(self.outcome.classes))
+        return dict(zip(self.outcome.classes, counts.tolist(), strict=True))
+
+    @property
+    def events(self) -> int | None:
+        """None with several classes."""
+        return int(self.outcome.labels.sum()) if self.is_binary else None
+
+    @property
+    def patients(self) -> int | None:
+        return count_patients(self.groups)
+
+    def characteristics(self) -> Characteristics:
+        by_outcome = {}
+        for code, name in enumerate(self.outcome.classes):
+            by_outcome[f"{self.label} = {name}"] = self.outcome.labels == code
+        return describe_patients(self.cells, self.roles.others, self.categorical, by_outcome)
+
+
+def count_patients(groups: NDArray[np.int32] | None) -> int | None:
+    return None if groups is None else len(np.unique(groups))
 
 
 def read_cohort(
-    table: Source, label: str, given: Mapping[str, Any], models: Mapping[str, Classifier], risks: Sequence[str],
-    by: Sequence[str], threshold: float | None,
-) -> Cohort:  # fmt: skip
+    table: Source,
+    label: str,
+    given: Mapping[str, Any],
+    models: Mapping[str, Classifier],
+    risks: Sequence[str],
+    by: Sequence[str],
+    threshold: float | None,
+) -> Cohort:
     """`given` are the caller's options of the table, which go on top of those that the first model remembers."""
     options = TableOptions.of(label, **given)
-    cells, of_model = _read(table, given, models, [options.label, *risks])
-    duplicates = options.duplicates or next((model.reading.duplicates for model in models.values()), None)
+    cells, cells_by_model = _read_cells(table, given, models, [options.label, *risks])
     with cells.explaining():
-        roles, notes = Roles.of(cells, options, risks, by), list(cells.notes)
-        notes += missing_notes(replace(cells, missing=options.missing), [roles.label, *roles.risks, *roles.described])
-        unknown = missing_labels(replace(options, missing=cells.missing))
-        known = {name: model.classes for name, model in models.items()}
-        labels, classes = read_outcomes(cells, roles.label, options.positive, unknown, known, notes)
-        columns = {cells.names[column]: read_risks(cells, column, options.missing, notes) for column in roles.risks}
-        _check_candidates(models, columns, classes, threshold)
+        roles = _find_roles(cells, options, risks, by)
+        categorical = {*roles.by, *_categorical_columns(cells, options, models)}
+        missing_words = missing_labels(replace(options, missing=cells.missing))
+        notes = list(cells.notes)
+        notes += missing_notes(replace(cells, missing=options.missing), [roles.label, *roles.scores, *roles.others])
 
-        complete = complete_rows(cells, roles.label, labels, classes, columns, notes)
-        used = cells.select(complete)
-        groups = None if roles.group is None else read_groups(used, roles.group, options, notes)
-        if roles.site is not None and groups is not None:
-            check_patients(used, roles.site, unknown, groups)
-        kept, groups, dependent = independent_rows(used, roles.label, labels[complete], groups, duplicates)
-        rows, used, notes = complete[kept], used.select(kept), [*notes, *dependent]
+        model_classes = {name: model.classes for name, model in models.items()}
+        outcome = read_outcomes(cells, roles.label, options.positive, missing_words, model_classes, notes)
+        columns = {cells.names[column]: read_risks(cells, column, options.missing, notes) for column in roles.scores}
+        _check_comparable(models, columns, outcome, threshold)
 
-        predicted = []
-        for name, model in models.items():
-            values, remarks = encode_cases(of_model[name].select(rows), model.features, model.seen, roles.label)
-            notes += [f"{name}: {remark}" for remark in remarks if remark not in cells.notes]
-            predicted.append(_predicted(name, model, values, options.positive, threshold))
-        return Cohort(
-            source=cells.source,
-            label=cells.names[roles.label],
-            classes=classes,
-            labels=labels[rows],
-            models=[*predicted, *(Predicted(name, each[rows, None], threshold) for name, each in columns.items())],
-            groups=None if groups is None or len(np.unique(groups)) == len(rows) else groups,
-            sites=None if roles.site is None else read_sites(used, roles.site, unknown, notes),
-            subgroups=[read_subgroups(used, column, unknown, notes) for column in roles.by],
-            dropped=len(cells) - len(complete),
-            copies=len(complete) - len(rows),
-            notes=notes,
-            characteristics=partial(_described, used, roles, models, labels[rows], classes),
+        complete = rows_with_risks(cells, roles.label, outcome, columns, notes)
+        complete_cells = cells.select(complete)
+        groups = _read_patients(complete_cells, roles, options, missing_words, notes)
+        duplicates = options.duplicates or _first_reading(models).duplicates
+        kept, groups, dependence = independent_rows(
+            complete_cells, roles.label, outcome.labels[complete], groups, duplicates
         )
+        notes += dependence
+        rows = complete[kept]
+        kept_cells = complete_cells.select(kept)
+        outcome = outcome.take(rows)
+        if count_patients(groups) == len(rows):
+            groups = None
+
+        judged = []
+        for name, model in models.items():
+            values, remarks = encode_cases(cells_by_model[name].select(rows), model.features, model.seen, roles.label)
+            notes += [remark.reworded(f"{name}: {remark}") for remark in remarks if remark not in cells.notes]
+            predictions = Predictions(
+                rows,
+                outcome,
+                groups,
+                scores=_risks_of(model, values, options.positive),
+                threshold=model.threshold if threshold is None else threshold,
+            )
+            judged.append(_judged_model(name, model, values, predictions))
+        for name, column in columns.items():
+            predictions = Predictions(rows, outcome, groups, scores=column[rows, None], threshold=threshold)
+            judged.append(JudgedModel(name, predictions, is_column=True))
+
+        sites = None if roles.site is None else read_sites(kept_cells, roles.site, missing_words, notes)
+        subgroups = [read_subgroups(kept_cells, column, missing_words, notes) for column in roles.by]
+    return Cohort(
+        cells=kept_cells,
+        roles=roles,
+        categorical=categorical,
+        outcome=outcome,
+        groups=groups,
+        sites=sites,
+        subgroups=subgroups,
+        models=judged,
+        incomplete_rows=len(cells) - len(complete),
+        duplicate_rows=len(complete) - len(rows),
+        notes=notes,
+    )
 
 
-def _read(
-    table: Source, given: Mapping[str, Any], models: Mapping[str, Classifier], named: Sequence[str]
+def _first_reading(models: Mapping[str, Classifier]) -> Reading:
+    return next((model.reading for model in models.values()), Reading())
+
+
+def _read_cells(
+    table: Source, given: Mapping[str, Any], models: Mapping[str, Classifier], named_columns: Sequence[str]
 ) -> tuple[Cells, dict[str, Cells]]:
     """The table as the first model reads it, and as each does. The first decides the layout, so the rows agree."""
-    first = next((model.reading for model in models.values()), Reading())
-    layout: dict[str, Any] = {name: getattr(first, name) for name in ("header", "transpose", "encoding")}
-    expect = [*named, *(feature.name for model in models.values() for feature in model.features)]
-    cells, of_model = first.read(table, expect, given), {}
+    expected_columns = [*named_columns, *(feature.name for model in models.values() for feature in model.features)]
+    first = _first_reading(models)
+    cells = first.read(table, expected_columns, given)
+    cells_by_model = {}
     for name, model in models.items():
-        own = replace(model.reading, **layout)
-        of_model[name] = cells if own == first else own.read(table, expect, given)
-    return cells, of_model
+        reading = replace(model.reading, header=first.header, transpose=first.transpose, encoding=first.encoding)
+        cells_by_model[name] = cells if reading == first else reading.read(table, expected_columns, given)
+    return cells, cells_by_model
 
 
-def _check_candidates(
-    models: Collection[str], columns: Collection[str], classes: Sequence[str], threshold: float | None
+def _find_roles(cells: Cells, options: TableOptions, risks: Sequence[str], by: Sequence[str]) -> Roles:
+    roles = find_roles(cells, options, risks, by, score_option="risk")
+    if roles.site is not None and roles.site == roles.group:  # a site of one patient has no variance to pool by
+        name = cells.names[roles.site]
+        raise InputError(f'{cells.source}: column "{name}" is given as both `group` and `site`. Give it once.')
+    return roles
+
+
+def _categorical_columns(cells: Cells, options: TableOptions, models: Mapping[str, Classifier]) -> set[int]:
+    """Those that the caller, or any model, takes for categories."""
+    columns = {cells.find(name, "categorical") for name in options.categorical}
+    for model in models.values():
+        for feature in model.features:
+            column = cells.named(feature.name)
+            if feature.levels and column is not None:
+                columns.add(column)
+    return columns
+
+
+def _check_comparable(
+    models: Collection[str], columns: Collection[str], outcome: Classes, threshold: float | None
 ) -> None:
-    if len(classes) > 2 and (columns or threshold is not None):
+    class_count = len(outcome.classes)
+    if class_count > 2 and (columns or threshold is not None):
+        binary_option = "a `risk` column" if columns else "`threshold`"
         raise InputError(
-            f"{next(iter(models))} has {len(classes)} classes, and {'a `risk` column' if columns else '`threshold`'} "
-            "is for one outcome against the rest. Name that outcome with `positive`."
+            f"{next(iter(models))} has {class_count} classes, and {binary_option} is for one outcome against the "
+            "rest. Name that outcome with `positive`."
         )
-    if both := [name for name in columns if name in models]:
-        raise InputError(f'A model and a `risk` column are both called "{both[0]}". Rename one of them.')
+    for name in columns:
+        if name in models:
+            raise InputError(f'A model and a `risk` column are both called "{name}". Rename one of them.')
 
 
-def _described(
-    cells: Cells, roles: Roles, models: Mapping[str, Classifier], labels: NDArray[np.int32], classes: Sequence[str]
-) -> pd.DataFrame:
-    outcomes = {f"{cells.names[roles.label]} = {name}": labels == code for code, name in enumerate(classes)}
-    coded = [cells.named(each.name) for model in models.values() for each in model.features if each.levels]
-    return characteristics(cells, roles.described, {*roles.categorical, *roles.by, *coded}, cells.missing, outcomes)
+def _read_patients(
+    cells: Cells, roles: Roles, options: TableOptions, missing_words: Sequence[str], notes: list[Note]
+) -> NDArray[np.int32] | None:
+    if roles.group is None:
+        return None
+    groups = read_groups(cells, roles.group, options, notes)
+    if groups is not None and roles.site is not None:
+        check_one_site_each(cells, roles.site, missing_words, groups)
+    return groups
 
 
-def _predicted(
-    name: str, model: Classifier, values: Floats, positive: Sequence[str], threshold: float | None
-) -> Predicted:
+def _risks_of(model: Classifier, values: Floats, positive: Sequence[str]) -> Floats:
+    """(row, column). With `positive`, a model of several classes gives the risk of any of those."""
     risks = model.probabilities(values)
-    if positive and len(model.classes) > 2:
-        chosen = sorted(set(class_codes(positive, model.classes).values()))
-        risks = np.minimum(risks[:, chosen].sum(axis=1, keepdims=True), 1)
-    used = model.threshold if threshold is None else threshold
-    return Predicted(name, risks, used, model.threshold, _outside(model, values), _saw_rows(model, values))
+    if not positive or len(model.classes) == 2:
+        return risks
+    event_columns = sorted(set(class_codes(positive, model.classes).values()))
+    return np.minimum(risks[:, event_columns].sum(axis=1, keepdims=True), 1)
 
 
-def _saw_rows(model: Classifier, values: Floats) -> bool:
-    """A model keeps no row, but other patients would not repeat every extreme of its training, lone ones included."""
-    holders = [
-        int(np.isclose(values[:, at], end, rtol=_SLACK, atol=0).sum())
-        for at, ends in model.seen.ranges.items()
-        for end in ends
-    ]
-    return all(holders) and holders.count(1) >= _TELLING_EXTREMES
-
-
-def _outside(model: Classifier, values: Floats) -> list[dict[str, Any]]:
-    found = []
-    for at, (feature, column) in enumerate(zip(model.features, values.T, strict=True)):
-        about: dict[str, Any] = dict.fromkeys(("training_min", "training_max", "below", "above", "new_category"))
-        if at in model.seen.ranges:
-            low, high = map(float, model.seen.ranges[at])
-            slack = _SLACK * max(abs(low), abs(high))
-            about |= {"training_min": low, "training_max": high}
-            about |= {"below": int((column < low - slack).sum()), "above": int((column > high + slack).sum())}
-        elif at in model.seen.levels:
-            about["new_category"] = int((~np.isin(column, model.seen.levels[at]) & ~np.isnan(column)).sum())
-        rows = sum(about[kind] or 0 for kind in ("below", "above", "new_category"))
-        if rows:
-            found.append({"feature": feature.name, "rows": rows} | about)
-    return sorted(found, key=lambda each: -each["rows"])
+def _judged_model(name: str, model: Classifier, values: Floats, predictions: Predictions) -> JudgedModel:
+    return JudgedModel(
+        name,
+        predictions,
+        is_column=False,
+        saved_threshold=model.threshold,
+        outside_training=outside_training(model, values),
+        seems_trained_here=seems_trained_on(model, values),
+    )

@@ -1,112 +1,147 @@
-"""A validation's figures as tables: unrounded, with an interval as NAME_low and NAME_high."""
+"""A validation's results as tables: unrounded, with an interval as NAME_low and NAME_high."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from typing import Any
 
 import pandas as pd
 
-from biomedpy.evaluation.validation.summary import COUNTS, POOLED, RATES, Summary, entries
+from biomedpy import roc
+from biomedpy.evaluation.validation.performance import Estimates, Performance
+from biomedpy.evaluation.validation.results import Results, RiskResults
+from biomedpy.stats.undefined import Undefined
 
-Rows = Iterator[Summary]
+Row = dict[str, Any]
 
 
-def _flat(fields: Summary, *names: str) -> Summary:
-    row = {}
-    for name in names:
-        row[name] = fields[name]
-        if f"{name}_ci95" in fields:
-            row[f"{name}_low"], row[f"{name}_high"] = fields[f"{name}_ci95"] or (None, None)
+def tables_of(results: Results) -> dict[str, pd.DataFrame]:
+    """Those that have a row."""
+    tables = {
+        "performance": _for_each_risk(results, _overall),
+        "comparisons": list(_comparisons(results)),
+        "sites": _for_each_risk(results, _sites),
+        "pooled": _for_each_risk(results, _pooled),
+        "subgroups": _for_each_risk(results, _subgroups),
+        "calibration": _for_each_risk(results, _calibration_curve),
+        "net_benefit": _for_each_risk(results, _decision_curve),
+        "outside_training": list(_outside_training(results)),
+    }
+    return {name: _frame(rows) for name, rows in tables.items() if rows}
+
+
+def _frame(rows: list[Row]) -> pd.DataFrame:
+    """A column of None alone is one of numbers too."""
+    frame = pd.DataFrame(rows)
+    return frame.astype({name: float for name in frame if frame[name].isna().all()})
+
+
+def _for_each_risk(results: Results, rows_of: Callable[[RiskResults], Iterator[Row]]) -> list[Row]:
+    rows = []
+    for risk in results.each_risk:
+        names = {"model": risk.model.name}
+        if risk.class_name is not None:
+            names["class"] = risk.class_name
+        rows += [names | row for row in rows_of(risk)]
+    return rows
+
+
+def _overall(risk: RiskResults) -> Iterator[Row]:
+    yield _performance(risk.overall, risk.threshold)
+
+
+def _sites(risk: RiskResults) -> Iterator[Row]:
+    if risk.sites is None:
+        return
+    for name, site in risk.sites.by_site.items():
+        yield {"site": name, **_performance(site, risk.threshold)}
+
+
+def _subgroups(risk: RiskResults) -> Iterator[Row]:
+    for column, subgroups in risk.subgroups.items():
+        for name, subgroup in subgroups.items():
+            yield {"column": column, "subgroup": name, **_performance(subgroup, risk.threshold)}
+
+
+def _performance(performance: Performance, threshold: float | None) -> Row:
+    row = {
+        "n": performance.rows,
+        "events": performance.events,
+        "expected": performance.expected_events,
+        **_with_limits(performance.main_metrics),
+        "brier": performance.brier,
+    }
+    if performance.accuracy is not None:
+        row |= {"threshold": threshold, **_with_limits(performance.rates), **performance.confusion_counts}
     return row
 
 
-def _figures(fields: Summary, threshold: float | None, has_calls: bool) -> Summary:
-    row = _flat(fields, "n", "events", "expected", *POOLED, "brier")
-    return row | ({"threshold": threshold} | _flat(fields, *RATES, *COUNTS) if has_calls else {})
+def _with_limits(estimates: Estimates) -> Row:
+    row = {}
+    for name, estimate in estimates.items():
+        row[name], row[f"{name}_low"], row[f"{name}_high"] = _value_and_limits(estimate)
+    return row
 
 
-def _each(summary: Summary, rows: Callable[[Summary], Rows]) -> Rows:
-    for model, of_class, fields in entries(summary):
-        yield from ({"model": model} | ({} if of_class is None else {"class": of_class}) | row for row in rows(fields))
+def _value_and_limits(estimate: roc.Estimate | Undefined) -> tuple[float | None, float | None, float | None]:
+    if isinstance(estimate, Undefined):
+        return None, None, None
+    return estimate.value, estimate.low, estimate.high
 
 
-def _has_calls(fields: Summary) -> bool:
-    return fields["true_positives"] is not None
-
-
-def _performance(fields: Summary) -> Rows:
-    yield _figures(fields, fields["threshold"], _has_calls(fields))
-
-
-def _sites(fields: Summary) -> Rows:
-    for site, each in fields.get("by_site", {}).items():
-        yield {"site": site} | _figures(each, fields["threshold"], _has_calls(fields))
-
-
-def _subgroups(fields: Summary) -> Rows:
-    for column, parts in fields.get("by_subgroup", {}).items():
-        for value, each in parts.items():
-            yield {"column": column, "subgroup": value} | _figures(each, fields["threshold"], _has_calls(fields))
-
-
-def _pooled(fields: Summary) -> Rows:
-    for name in POOLED if (pooled := fields.get("pooled", {})) else ():
-        limits = *(pooled[f"{name}_ci95"] or (None, None)), *(pooled[f"{name}_prediction95"] or (None, None))
+def _pooled(risk: RiskResults) -> Iterator[Row]:
+    if risk.sites is None:
+        return
+    for name, pooled in risk.sites.pooled.items():
+        mean, low, high = _value_and_limits(pooled.mean)
+        prediction = (None, None) if isinstance(pooled.prediction, Undefined) else pooled.prediction
         yield {
             "figure": name,
-            "sites": pooled[f"{name}_sites"],
-            "pooled": pooled[name],
-            **dict(zip(("low", "high", "prediction_low", "prediction_high"), limits, strict=True)),
-            "tau2": pooled[f"{name}_tau2"],
+            "sites": pooled.sites,
+            "pooled": mean,
+            "low": low,
+            "high": high,
+            "prediction_low": prediction[0],
+            "prediction_high": prediction[1],
+            "tau2": pooled.tau2,
         }
 
 
-def _net_benefit(fields: Summary) -> Rows:
-    for point in fields["decision_curve"]:
-        yield {"threshold": point["threshold"], "net_benefit": point["model"], "treat_all": point["treat_all"]}
+def _calibration_curve(risk: RiskResults) -> Iterator[Row]:
+    curve = risk.calibration_curve
+    if isinstance(curve, Undefined):
+        return
+    for point in range(len(curve.risks)):
+        yield {
+            "risk": curve.risks[point],
+            "observed": curve.observed[point],
+            "observed_low": None if curve.band is None else curve.band[0][point],
+            "observed_high": None if curve.band is None else curve.band[1][point],
+        }
 
 
-def _calibration(fields: Summary) -> Rows:
-    if curve := fields["calibration_curve"]:
-        band = curve["observed_ci95"] or [(None, None)] * len(curve["risk"])
-        for risk, observed, (low, high) in zip(curve["risk"], curve["observed"], band, strict=True):
-            yield {"risk": risk, "observed": observed, "observed_low": low, "observed_high": high}
+def _decision_curve(risk: RiskResults) -> Iterator[Row]:
+    for point in risk.decision_curve:
+        yield {"threshold": point.threshold, "net_benefit": point.model, "treat_all": point.treat_all}
 
 
-def _comparisons(summary: Summary) -> Rows:
-    for pair in summary["comparisons"]:
-        tests = [("auc", "auc", pair), ("brier", "brier", pair)]
-        tests += [("auc_across_sites", "auc", pair["across_sites"])] if "across_sites" in pair else []
-        for figure, key, test in tests:
-            low, high = test[f"{key}_difference_ci95"] or (None, None)
-            yield {name: pair[name] for name in ("first", "second", "class") if pair[name] is not None} | {
-                "figure": figure,
-                "difference": test[f"{key}_difference"],
-                "low": low,
-                "high": high,
-                "p_value": test[f"{key}_p_value"],
-            }
+def _comparisons(results: Results) -> Iterator[Row]:
+    for comparison in results.comparisons:
+        names = {"first": comparison.first, "second": comparison.second}
+        if comparison.class_name is not None:
+            names["class"] = comparison.class_name
+        yield {**names, "figure": "auc", **_test(comparison.auc)}
+        yield {**names, "figure": "brier", **_test(comparison.brier)}
+        if comparison.across_sites is not None:
+            yield {**names, "figure": "auc_across_sites", **_test(comparison.across_sites.auc)}
 
 
-def _outside(summary: Summary) -> Rows:
-    for model, fields in summary["models"].items():
-        yield from ({"model": model} | each for each in fields["outside_training"] or ())
+def _test(test: roc.Comparison | None) -> Row:
+    if test is None:
+        return {"difference": None, "low": None, "high": None, "p_value": None}
+    return {"difference": test.difference, "low": test.low, "high": test.high, "p_value": test.p}
 
 
-def tables_of(summary: Summary) -> dict[str, pd.DataFrame]:
-    """Those that have a row."""
-    rows = {
-        "performance": _each(summary, _performance),
-        "comparisons": _comparisons(summary),
-        "sites": _each(summary, _sites),
-        "pooled": _each(summary, _pooled),
-        "subgroups": _each(summary, _subgroups),
-        "calibration": _each(summary, _calibration),
-        "net_benefit": _each(summary, _net_benefit),
-        "outside_training": _outside(summary),
-    }
-    frames = {name: pd.DataFrame(list(each)) for name, each in rows.items()}
-    return {name: _numeric(frame) for name, frame in frames.items() if len(frame)}
-
-
-def _numeric(frame: pd.DataFrame) -> pd.DataFrame:
-    """A column of None alone is one of numbers too."""
-    return frame.astype({name: float for name in frame if frame[name].isna().all()})
+def _outside_training(results: Results) -> Iterator[Row]:
+    for model in results.cohort.models:
+        for outside in model.outside_training:
+            yield {"model": model.name, **asdict(outside)}

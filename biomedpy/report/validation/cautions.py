@@ -1,166 +1,269 @@
-"""What a validation left out and why, and what a reader could mistake."""
+"""What a reader of a validation could mistake, and what it left out and why.
 
-from collections.abc import Iterable, Iterator
+The name of a site or a subgroup is a cell of the table, so it goes into a note's evidence.
+"""
 
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from biomedpy import roc
+from biomedpy._utils.notes import Note, Severity
 from biomedpy._utils.text import counted
 from biomedpy.data.quoting import excerpt
 from biomedpy.evaluation.validation.cohort import Cohort
-from biomedpy.evaluation.validation.summary import POOLED, RATES, Summary, entries
-from biomedpy.report.validation.text import series_name
+from biomedpy.evaluation.validation.performance import Performance
+from biomedpy.evaluation.validation.results import Results, RiskResults, SiteResults
+from biomedpy.report.validation.wording import NOUNS, joined, limits_of, risk_name
 from biomedpy.stats.calibration import FEW_EVENTS
+from biomedpy.stats.undefined import Undefined
 
-_NOUNS = {
-    "auc": "AUC",
-    "calibration_intercept": "calibration intercept",
-    "calibration_slope": "calibration slope",
-    "observed_expected": "observed / expected",
-    "calibration_curve": "calibration curve",
-    "sensitivity": "sensitivity",
-    "specificity": "specificity",
-    "ppv": "PPV",
-    "npv": "NPV",
-}
-_FEW_FOR_AREAS = 20  # with fewer rows of a class, DeLong's interval covers noticeably less than 95%
-_FAR_TOO_MANY = 30
+_FEW_FOR_AUC = 20  # with fewer rows of a class, DeLong's interval covers noticeably less than 95%
+_FAR_TOO_MANY = 30  # expected events for each one that was seen
 _FEW_SITES = 10
 _FEW_AT_A_SITE = 10
+_MANY_SMALL_SITES = 0.25  # as a share of all sites
+
+Statistics = Mapping[str, object]  # by the names in NOUNS
 
 
-def joined(words: Iterable[str], last: str = "and", most: int = 10) -> str:
-    *start, end = words = list(words)
-    if len(words) > most:
-        start, end = words[:most], f"{len(words) - most:,} more"
-    return f"{', '.join(start)} {last} {end}" if start else end
+def cautions(results: Results) -> list[Note]:
+    return [
+        *_few_events(results.cohort),
+        *_about_risks(results),
+        *_about_models(results.cohort),
+        *_about_comparisons(results),
+    ]
 
 
-def cautions(cohort: Cohort, summary: Summary) -> list[str]:
-    """One that holds for every model and class is given once."""
-    each = {series_name(summary, model, name): list(_series(fields)) for model, name, fields in entries(summary)}
-    first = next(iter(each.values()))
-    shared = [note for note in first if all(note in notes for notes in each.values())]
-    own = [f"{name}: {note}" for name, notes in each.items() for note in notes if note not in shared]
-    return [*_few(summary), *shared, *own, *_models(cohort), *_comparisons(summary)]
-
-
-def _few(summary: Summary) -> Iterator[str]:
-    counts = summary["classes"]
-    if summary["events"] is None:
-        if few := [f"{excerpt(name)} ({count})" for name, count in counts.items() if 0 < count < FEW_EVENTS]:
-            yield f"Calibration is imprecise for a class with under {FEW_EVENTS} rows: {joined(few)}."
-    elif (fewest := min(counts.values())) < FEW_EVENTS:
-        what = (
-            counted(fewest, "event") if fewest == summary["events"] else f"{counted(fewest, 'row')} without the event"
-        )
-        yield (
-            f"With {what}, calibration is imprecise: it takes about {FEW_EVENTS}."
-            + f" Under {_FEW_FOR_AREAS}, every interval is rough." * (fewest < _FEW_FOR_AREAS)
-        )
-
-
-def _series(fields: Summary) -> Iterator[str]:
-    yield from _lacks({"": fields}, "", _NOUNS, {})
-    if fields["distinct_risks"] == 1:
-        yield "Every row has the same risk, which tells no patient from another: the AUC is 0.5 by definition."
-    elif fields["auc"] == 1:
-        yield "The risks separate the outcomes perfectly. An interval of 1 to 1 does not mean that they always will."
-    elif fields["auc_ci95"] and fields["auc_ci95"][1] < 0.5:
-        yield "The AUC is below chance. Are these the risks of another outcome, or is the label coded differently?"
-    if fields["events"] and fields["expected"] > _FAR_TOO_MANY * fields["events"]:
-        yield f"Over {_FAR_TOO_MANY} times as many events were expected as seen. Are the risks percentages below 1?"
-    if fields["n_certain"] == fields["n"]:
-        yield "Every risk is exactly 0 or 1. If these are predicted classes, give the probabilities behind them."
-    elif certain := fields["n_certain"]:
-        yield (
-            f"A risk of exactly 0 or 1 has no logit, so the calibration intercept, slope and curve leave out "
-            f"{counted(certain, 'row')}. The outcome proved {fields['n_certain_and_wrong']:,} of them wrong. Every "
-            "other figure includes them. If the risks were rounded, give more decimals."
-        )
-    if "by_site" in fields:
-        yield from _sites(fields["by_site"], fields["pooled"], fields["undefined"])
-    for column, parts in fields.get("by_subgroup", {}).items():
-        yield from _lacks(parts, column, _NOUNS, fields["undefined"])
-
-
-def _lacks(parts: dict[str, Summary], kind: str, names: Iterable[str], said: dict[str, str]) -> Iterator[str]:
-    """Which figures and intervals are missing and why, unless that was `said` of all rows. Like parts go together."""
-    alike: dict[tuple[str, str], list[str]] = {}
-    for part, fields in parts.items():
-        lacking: dict[str, list[str]] = {}
-        for name in names:
-            if (name in RATES and fields["true_positives"] is None) or _was_said(name, fields, said):
-                continue
-            if name in fields["undefined"]:
-                lacking.setdefault(fields["undefined"][name], []).append(name)
-            elif fields.get(f"{name}_ci95", True) is None:
-                lacking.setdefault("", []).append(name)
-        for reason, figures in lacking.items():
-            alike.setdefault((reason, joined(map(_NOUNS.__getitem__, figures), "or")), []).append(part)
-    for (reason, nouns), named in alike.items():
-        opening = f"For {kind} {joined(map(excerpt, named))} there" if kind else "There"
-        if reason:
-            yield f"{opening} is no {nouns}, because {reason}."
-        else:
-            yield f"{opening} is no interval for the {nouns}, because too few patients had one of the outcomes."
-
-
-def _was_said(name: str, fields: Summary, said: dict[str, str]) -> bool:
-    return name in said and fields["undefined"].get(name) == said[name]
-
-
-def _sites(sites: dict[str, Summary], pooled: Summary, said: dict[str, str]) -> Iterator[str]:
-    yield from _lacks(sites, "site", RATES if len(sites) > 1 else [*POOLED, *RATES], said)
-    if len(sites) == 1:
-        yield "There is only one site, so nothing is pooled, and there is no prediction interval."
+def _few_events(cohort: Cohort) -> Iterator[Note]:
+    counts = cohort.class_counts
+    if not cohort.is_binary:
+        rare = [f"{excerpt(name)} ({count})" for name, count in counts.items() if 0 < count < FEW_EVENTS]
+        if rare:
+            text = f"Calibration is imprecise for a class with under {FEW_EVENTS} rows: {joined(rare)}."
+            yield Note("few-events", text)
         return
-    causes: dict[tuple[str, str], list[str]] = {}
-    for name, left_out in pooled["left_out"].items():
-        for site, reason in left_out.items():
-            if not _was_said(name, sites[site], said):
-                causes.setdefault((site, reason), []).append(_NOUNS[name])
-    alike: dict[tuple[str, str], list[str]] = {}
-    for (site, reason), nouns in causes.items():
-        alike.setdefault((reason, joined(nouns)), []).append(excerpt(site))
-    for (reason, figures), named in alike.items():
-        subject = f"Site {named[0]} is" if len(named) == 1 else f"Sites {joined(named)} are"
-        yield f"{subject} left out of the pooled {figures}, because {reason}."
-    if len(sites) == 2 and any(pooled[name] is not None for name in POOLED):
-        yield "There is no prediction interval, which needs three sites. With two, the pooled intervals are unreliable."
-    for count, lack in (0, "no pooled"), (1, "no pooled"), (2, "no prediction interval for the"):
-        if count < len(sites) and (nouns := [_NOUNS[name] for name in POOLED if pooled[f"{name}_sites"] == count]):
-            usable = ("no site is", "only one site is", "only two sites are")[count]
-            yield f"There is {lack} {joined(nouns, 'or')}, because {usable} left for it."
-    if len(sites) < _FEW_SITES and any(pooled[f"{name}_prediction95"] for name in POOLED):
-        yield f"With under {_FEW_SITES} sites, their spread is uncertain, and so is the prediction interval."
-    small = sum(min(site["events"], site["n"] - site["events"]) < _FEW_AT_A_SITE for site in sites.values())
-    if 4 * small > len(sites) and any(pooled[name] is not None for name in POOLED):
-        yield (
-            f"{small:,} of the {len(sites):,} sites {'has' if small == 1 else 'have'} under {_FEW_AT_A_SITE} rows of "
-            "one outcome, which biases the pooled figures: leaving out a site without events raises observed / "
-            "expected. Join small sites into regions, or go by the figures for all rows."
-        )
-    if even := [_NOUNS[name] for name in POOLED if pooled[f"{name}_prediction95"] and not pooled[f"{name}_tau2"]]:
-        yield (
-            f"The sites differ no more than chance explains in their {joined(even)}. The pooled interval and the "
-            "prediction interval then allow for no difference at all, and may be too narrow."
-        )
+
+    fewest = min(counts.values())
+    if fewest >= FEW_EVENTS:
+        return
+    rarer = counted(fewest, "event") if fewest == cohort.events else f"{counted(fewest, 'row')} without the event"
+    text = f"With {rarer}, calibration is imprecise: it takes about {FEW_EVENTS}."
+    if fewest < _FEW_FOR_AUC:
+        text += f" Under {_FEW_FOR_AUC}, every interval is rough."
+    yield Note("few-events", text)
 
 
-def _models(cohort: Cohort) -> Iterator[str]:
+def _about_risks(results: Results) -> Iterator[Note]:
+    """A note that holds for every model and class is given once. The others say whose they are."""
+    notes_by_name = {}
+    for risk in results.each_risk:
+        notes_by_name[risk_name(results.cohort, risk.model.name, risk.class_name)] = list(_about_risk(risk))
+    in_full = [{note.with_evidence() for note in notes} for notes in notes_by_name.values()]
+    shared = set.intersection(*in_full)
+
+    first_notes = next(iter(notes_by_name.values()))
+    yield from (note for note in first_notes if note.with_evidence() in shared)
+    for name, notes in notes_by_name.items():
+        yield from (note.reworded(f"{name}: {note}") for note in notes if note.with_evidence() not in shared)
+
+
+def _about_risk(risk: RiskResults) -> Iterator[Note]:
+    overall = {**risk.overall.main_metrics, "calibration_curve": risk.calibration_curve, **_rates(risk.overall)}
+    for lack in _lacks(overall):
+        yield Note(lack.code, f"There is {lack.clause}.", Severity.REMARK)
+    yield from _about_discrimination(risk)
+    yield from _about_scale(risk.overall)
+    if risk.sites is not None:
+        yield from _about_sites(risk.sites, risk.undefined)
+    for column, subgroups in risk.subgroups.items():
+        statistics = {name: subgroup.main_metrics | _rates(subgroup) for name, subgroup in subgroups.items()}
+        for lack, names in _parts_by_lack(statistics, risk.undefined).items():
+            text = f'For {counted(len(names), "subgroup")} of "{column}" there is {lack.clause}.'
+            yield Note(lack.code, text, Severity.REMARK, column, _naming(names))
+
+
+def _about_discrimination(risk: RiskResults) -> Iterator[Note]:
+    auc = risk.overall.auc
+    limits = limits_of(auc)
+    if risk.distinct_risks == 1:
+        text = "Every row has the same risk, which tells no patient from another: the AUC is 0.5 by definition."
+        yield Note("constant-score", text)
+    elif isinstance(auc, roc.Estimate) and auc.value == 1:
+        text = "The risks separate the outcomes perfectly. An interval of 1 to 1 does not mean that they always will."
+        yield Note("perfect-separation", text)
+    elif limits is not None and limits[1] < 0.5:
+        text = "The AUC is below chance. Are these the risks of another outcome, or is the label coded differently?"
+        yield Note("reversed-score", text)
+
+
+def _about_scale(overall: Performance) -> Iterator[Note]:
+    """Signs that the numbers are not risks, or not exact ones."""
+    if overall.events and overall.expected_events > _FAR_TOO_MANY * overall.events:
+        text = f"Over {_FAR_TOO_MANY} times as many events were expected as seen. Are the risks percentages below 1?"
+        yield Note("risks-far-too-high", text)
+    if overall.certain == overall.rows:
+        text = "Every risk is exactly 0 or 1. If these are predicted classes, give the probabilities behind them."
+        yield Note("risks-are-classes", text)
+    elif overall.certain:
+        text = (
+            "A risk of exactly 0 or 1 has no logit, so the calibration intercept, slope and curve leave out "
+            f"{counted(overall.certain, 'row')}. The outcome proved {overall.certain_and_wrong:,} of them wrong. Every "
+            "other metric includes them. If the risks were rounded, give more decimals."
+        )
+        yield Note("certain-risks", text, Severity.ACTION)
+
+
+class _Lack(NamedTuple):
+    """Estimates or intervals that are absent for one reason."""
+
+    code: str
+    clause: str  # to follow "there is"
+
+
+def _rates(performance: Performance) -> dict[str, roc.Estimate | Undefined]:
+    """Empty without a threshold, which has a note of its own."""
+    return {} if performance.accuracy is None else performance.rates
+
+
+def _lacks(statistics: Statistics) -> list[_Lack]:
+    nouns_by_reason: dict[str | None, list[str]] = defaultdict(list)  # None where just the interval is absent
+    for name, statistic in statistics.items():
+        if isinstance(statistic, Undefined):
+            nouns_by_reason[statistic.reason].append(NOUNS[name])
+        elif isinstance(statistic, roc.Estimate) and statistic.low is None:
+            nouns_by_reason[None].append(NOUNS[name])
+
+    lacks = []
+    for reason, nouns in nouns_by_reason.items():
+        if reason is None:
+            clause = f"no interval for the {joined(nouns, 'or')}, because too few patients had one of the outcomes"
+            lacks.append(_Lack("no-interval", clause))
+        else:
+            lacks.append(_Lack("no-estimate", f"no {joined(nouns, 'or')}, because {reason}"))
+    return lacks
+
+
+def _parts_by_lack(parts: Mapping[str, Statistics], of_all_rows: Mapping[str, Undefined]) -> dict[_Lack, list[str]]:
+    """The sites or subgroups that have each lack. What all rows lack for the same reason has been said."""
+    names_by_lack = defaultdict(list)
+    for part, statistics in parts.items():
+        unsaid = {name: statistic for name, statistic in statistics.items() if statistic != of_all_rows.get(name)}
+        for lack in _lacks(unsaid):
+            names_by_lack[lack].append(part)
+    return names_by_lack
+
+
+def _naming(parts: Sequence[str]) -> str:
+    """The evidence of a note that counts sites or subgroups."""
+    subject = "It is" if len(parts) == 1 else "They are"
+    return f"{subject} {joined(map(excerpt, parts))}."
+
+
+def _about_sites(sites: SiteResults, of_all_rows: Mapping[str, Undefined]) -> Iterator[Note]:
+    is_pooled = len(sites.by_site) > 1
+    if is_pooled:  # the notes on pooling name the sites that lack a main metric
+        statistics = {name: _rates(site) for name, site in sites.by_site.items()}
+    else:
+        statistics = {name: site.main_metrics | _rates(site) for name, site in sites.by_site.items()}
+    for lack, names in _parts_by_lack(statistics, of_all_rows).items():
+        text = f"For {counted(len(names), 'site')} there is {lack.clause}."
+        yield Note(lack.code, text, Severity.REMARK, sites.column, _naming(names))
+
+    if is_pooled:
+        yield from _left_out_of_pooling(sites, of_all_rows)
+        yield from _too_few_to_pool(sites)
+        yield from _doubts_about_pooling(sites)
+    else:
+        text = "There is only one site, so nothing is pooled, and there is no prediction interval."
+        yield Note("one-site", text, Severity.REMARK, sites.column)
+
+
+def _left_out_of_pooling(sites: SiteResults, of_all_rows: Mapping[str, Undefined]) -> Iterator[Note]:
+    """One note for all sites that are left out of the same metrics for the same reason."""
+    nouns_by_site_and_reason = defaultdict(list)
+    for metric, pooled in sites.pooled.items():
+        for site, reason in pooled.left_out.items():
+            if sites.by_site[site].main_metrics[metric] != of_all_rows.get(metric):
+                nouns_by_site_and_reason[site, reason].append(NOUNS[metric])
+    sites_by_metrics_and_reason = defaultdict(list)
+    for (site, reason), nouns in nouns_by_site_and_reason.items():
+        sites_by_metrics_and_reason[joined(nouns), reason].append(site)
+
+    for (metrics, reason), names in sites_by_metrics_and_reason.items():
+        subject = "1 site is" if len(names) == 1 else f"{len(names):,} sites are"
+        text = f"{subject} left out of the pooled {metrics}, because {reason}."
+        yield Note("site-not-pooled", text, Severity.ACTION, sites.column, _naming(names))
+
+
+def _too_few_to_pool(sites: SiteResults) -> Iterator[Note]:
+    if len(sites.by_site) == 2 and sites.has_pooled_means:
+        text = (
+            "There is no prediction interval, which needs three sites. With two, the pooled intervals are unreliable."
+        )
+        yield Note("two-sites", text, column=sites.column)
+
+    texts_by_usable_sites = {
+        0: "There is no pooled {}, because no site is left for it.",
+        1: "There is no pooled {}, because only one site is left for it.",
+        2: "There is no prediction interval for the {}, because only two sites are left for it.",
+    }
+    for usable, template in texts_by_usable_sites.items():
+        nouns = [NOUNS[metric] for metric, pooled in sites.pooled.items() if pooled.sites == usable]
+        if nouns and usable < len(sites.by_site):
+            yield Note("too-few-sites-left", template.format(joined(nouns, "or")), Severity.REMARK, sites.column)
+
+
+def _doubts_about_pooling(sites: SiteResults) -> Iterator[Note]:
+    count = len(sites.by_site)
+    if count < _FEW_SITES and sites.prediction_intervals:
+        text = f"With under {_FEW_SITES} sites, their spread is uncertain, and so is the prediction interval."
+        yield Note("few-sites", text, column=sites.column)
+
+    small = sum(site.rarer_outcome_rows < _FEW_AT_A_SITE for site in sites.by_site.values())
+    if small > _MANY_SMALL_SITES * count and sites.has_pooled_means:
+        text = (
+            f"{small:,} of the {count:,} sites {'has' if small == 1 else 'have'} under {_FEW_AT_A_SITE} rows of one "
+            "outcome, which biases the pooled estimates: leaving out a site without events raises observed / "
+            "expected. Join small sites into regions, or go by the estimates for all rows."
+        )
+        yield Note("small-sites", text, column=sites.column)
+
+    homogeneous = [NOUNS[metric] for metric in sites.prediction_intervals if sites.pooled[metric].tau2 == 0]
+    if homogeneous:
+        text = (
+            f"The sites differ no more than chance explains in their {joined(homogeneous)}. The pooled interval and "
+            "the prediction interval then allow for no difference at all, and may be too narrow."
+        )
+        yield Note("no-heterogeneity", text, column=sites.column)
+
+
+def _about_models(cohort: Cohort) -> Iterator[Note]:
     for model in cohort.models:
-        if model.frozen is not None and model.threshold != model.frozen:
-            yield f"{model.name} is judged at the given `threshold`, in place of its own of {model.frozen:.3g}."
-        if model.outside:
-            inputs = joined(f"{excerpt(each['feature'])} ({counted(each['rows'], 'row')})" for each in model.outside)
-            yield f"{model.name}: these inputs lie outside what it was trained on: {inputs}."
-    if len(cohort.classes) == 2 and (bare := [model.name for model in cohort.models if model.threshold is None]):
-        yield (
-            f"There is no sensitivity, specificity or predictive value for {joined(bare, 'or')}. For those, give the "
-            "`threshold` that was fixed before these outcomes were seen."
+        saved = model.saved_threshold
+        if saved is not None and model.predictions.threshold != saved:
+            text = f"{model.name} is judged at the given `threshold`, in place of its own of {saved:.3g}."
+            yield Note("other-threshold", text, Severity.REMARK)
+        if model.outside_training:
+            inputs = [f"{excerpt(each.feature)} ({counted(each.rows, 'row')})" for each in model.outside_training]
+            text = f"{model.name}: these inputs lie outside what it was trained on: {joined(inputs)}."
+            yield Note("outside-training", text)
+
+    without_threshold = [model.name for model in cohort.models if model.predictions.threshold is None]
+    if cohort.is_binary and without_threshold:
+        text = (
+            f"There is no sensitivity, specificity or predictive value for {joined(without_threshold, 'or')}. For "
+            "those, give the `threshold` that was fixed before these outcomes were seen."
         )
+        yield Note("no-threshold", text, Severity.REMARK)
 
 
-def _comparisons(summary: Summary) -> Iterator[str]:
-    for pair in summary["comparisons"]:
-        if pair["auc_difference_ci95"] and pair["auc_p_value"] is None:
-            of_class = f" for {excerpt(pair['class'])}" if pair["class"] else ""
-            yield f"The AUCs of {pair['first']} and {pair['second']}{of_class} have no test: the standard error is 0."
+def _about_comparisons(results: Results) -> Iterator[Note]:
+    for comparison in results.comparisons:
+        test = comparison.auc
+        if test is not None and test.low is not None and test.p is None:
+            aucs = f"The AUCs of {comparison.first} and {comparison.second}"
+            if comparison.class_name is not None:
+                aucs += f" for {excerpt(comparison.class_name)}"
+            yield Note("no-test", f"{aucs} have no test: the standard error is 0.", Severity.REMARK)

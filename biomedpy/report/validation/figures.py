@@ -1,9 +1,9 @@
 """A validation's figures: ROC, calibration and decision curves, and forest plots of sites and subgroups."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, TypedDict, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,172 +11,256 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from biomedpy import roc
-from biomedpy.evaluation.validation.cohort import Cohort
-from biomedpy.evaluation.validation.summary import Series, Summary, entries, series_of
+from biomedpy.evaluation.validation.results import Results, RiskResults, SiteResults
+from biomedpy.report.blocks import Picture
 from biomedpy.report.plots.calibration import draw_calibration, draw_spread, frame_calibration
+from biomedpy.report.plots.layout import panels
 from biomedpy.report.plots.roc import draw_curve, prepare_axes
 from biomedpy.report.plots.style import GREY, PALETTE, legend
 from biomedpy.report.plots.widths import fitted, inches
-from biomedpy.report.run.figures import panels
-from biomedpy.report.validation.forest_plot import MAX_NAMED, Line, forest
-from biomedpy.report.validation.text import figure as stated
-from biomedpy.report.validation.text import series_name
+from biomedpy.report.validation.forest_plot import MOST_NAMED, Line, Total, forest_plot
+from biomedpy.report.validation.wording import metric_text, risk_name
+from biomedpy.stats.undefined import Undefined
 
-Entry = tuple[Series, Summary]
+_MOST_ACROSS = 3
+_MOST_PANELS = 9
+_DASHES = ("-", "--", "-.")  # for each further round of the palette
+_RARE_OUTCOME = 0.05
 
-_SIDE, _ACROSS, _LEFT, _GAP = 3.0, 3, 0.68, 0.85
-_NAME = 2.5  # the most inches of a name in a legend
-_LINE = 0.168  # inches of a legend's line
-_DASHES = ("-", "--", "-.")
+# In inches.
+_PANEL_SIDE = 3.0
+_PANEL_GAP = 0.85
+_LEFT_MARGIN = 0.68
+_RIGHT_MARGIN = 0.15
+_LABEL_OFFSET = 0.48  # of the y axis's label and of the legend, from the axes
+_LEGEND_LINE = 0.168
+_LEGEND_KEY = 0.42  # the sample of a line, before its text
+_LEGEND_NAME = 2.5  # the most for a model's name
+
+_HOW_TO_READ_A_FOREST = (
+    "The dotted line is chance for the AUC, and the ideal for the others. An arrow marks what lies beyond the axis."
+)
 
 
-class CaptionedFigure(NamedTuple):
-    figure: Figure
-    caption: str
+class Look(TypedDict):
+    color: str
+    linestyle: str
 
 
-def drawings(cohort: Cohort, summary: Summary) -> dict[str, Callable[[], CaptionedFigure]]:
+Looks = Mapping[str, Look]  # by the model's name
+Draw = Callable[[], tuple[Figure, str]]  # it gives the caption too
+Panel = TypeVar("Panel")
+
+
+def drawings(results: Results) -> dict[str, Callable[[], Picture]]:
     """By their files' names. Call them inside `style.styled()`."""
-    series = [each for model in cohort.models for each in series_of(cohort, model)]
-    found = [(each, fields) for each, (*_, fields) in zip(series, entries(summary), strict=True) if each.has_both]
-    looks = {
-        name: {"color": PALETTE[at % len(PALETTE)], "linestyle": _DASHES[at // len(PALETTE)]}
-        for at, name in enumerate(summary["models"])
+    looks = {model.name: _look(number) for number, model in enumerate(results.cohort.models)}
+    risks = [risk for risk in results.each_risk if risk.has_both_outcomes]
+    by_class = [of_class for of_class in results.risks_by_class if of_class[0].has_both_outcomes]
+    titled = [(risk_name(results.cohort, risk.model.name, risk.class_name), risk) for risk in risks]
+    kinds: dict[str, list[Draw]] = {
+        "roc": [partial(_roc_curves, page, looks) for page in _pages(by_class)],
+        "calibration": [partial(_calibration_curves, dict(page), looks) for page in _pages(titled)],
+        "decision": [partial(_decision_curves, page, looks) for page in _pages(by_class)],
+        "forest": [partial(_sites, title, risk.sites) for title, risk in titled if risk.sites is not None],
+        "subgroups": [partial(_subgroups, title, risk) for title, risk in titled if risk.subgroups],
     }
-    classes = dict.fromkeys(each.of_class for each, _ in found)
-    by_class = [[entry for entry in found if entry[0].of_class == name] for name in classes]
-    kinds: dict[str, list[Callable[[], CaptionedFigure]]] = {
-        "roc": [partial(_roc, part, looks) for part in _pages(by_class)],
-        "calibration": [partial(_calibration, summary, part, looks) for part in _pages(found)],
-        "decision": [partial(_decision, part, looks) for part in _pages(by_class)],
-    }
-    for kind, wanted, draw in ("forest", cohort.sites, _sites), ("subgroups", cohort.subgroups, _subgroups):
-        titled = ((series_name(summary, each.model, each.of_class), fields) for each, fields in found)
-        kinds[kind] = [partial(draw, *each) for each in titled if wanted]
-    return {kind + f"-{at}" * (at > 1): draw for kind, draws in kinds.items() for at, draw in enumerate(draws, 1)}
+    named: dict[str, Callable[[], Picture]] = {}
+    for kind, draws in kinds.items():
+        for number, draw in enumerate(draws, 1):
+            name = kind if number == 1 else f"{kind}-{number}"
+            named[name] = partial(_picture, name, draw)
+    return named
 
 
-def _pages(items: list[Any]) -> list[list[Any]]:
-    return [items[first : first + _ACROSS**2] for first in range(0, len(items), _ACROSS**2)]
+def _picture(name: str, draw: Draw) -> Picture:
+    figure, caption = draw()
+    return Picture(name, figure, caption)
+
+
+def _look(number: int) -> Look:
+    palette_round, color = divmod(number, len(PALETTE))
+    return Look(color=PALETTE[color], linestyle=_DASHES[palette_round])
+
+
+def _pages(all_panels: list[Panel]) -> list[list[Panel]]:
+    return [all_panels[first : first + _MOST_PANELS] for first in range(0, len(all_panels), _MOST_PANELS)]
 
 
 def _grid(titles: Sequence[str], legends: Sequence[Sequence[str]]) -> tuple[Figure, list[Axes]]:
     """A square panel for each title, with room below for its legend's lines."""
-    across = min(len(titles), 2 if len(titles) == 4 else _ACROSS)
-    below = 0.6 + _LINE * max(map(len, legends))
-    beyond = max(0, *(inches(line) + 0.42 - _SIDE for lines in legends for line in lines))
+    across = 2 if len(titles) == 4 else min(len(titles), _MOST_ACROSS)
+    down = math.ceil(len(titles) / across)
     top = 0.32 if any(titles) else 0.12
+    bottom = 0.6 + _LEGEND_LINE * max(map(len, legends))
+    widest_legend = max(inches(line) for lines in legends for line in lines) + _LEGEND_KEY
+    overhang = max(0, widest_legend - _PANEL_SIDE)
     figure, grid = panels(
-        math.ceil(len(titles) / across), across, (_SIDE, _SIDE), (_LEFT, below, 0.15 + beyond, top),
-        gaps=(_GAP + max(beyond - 0.5, 0), below + top),
-    )  # fmt: skip
-    for axes, title in zip(grid, titles, strict=False):
-        axes.set_title(fitted(title, _SIDE + 0.15, size=10), y=1)
-        axes.yaxis.set_label_coords(-0.48 / _SIDE, 0.5)
+        down,
+        across,
+        size=(_PANEL_SIDE, _PANEL_SIDE),
+        margins=(_LEFT_MARGIN, bottom, _RIGHT_MARGIN + overhang, top),
+        gaps=(_PANEL_GAP + max(overhang - 0.5, 0), bottom + top),
+    )
+    used = grid[: len(titles)]
+    for axes, title in zip(used, titles, strict=True):
+        axes.set_title(fitted(title, _PANEL_SIDE + _RIGHT_MARGIN, size=10), y=1)
+        axes.yaxis.set_label_coords(-_LABEL_OFFSET / _PANEL_SIDE, 0.5)
     for axes in grid[len(titles) :]:
         axes.remove()
-    return figure, grid[: len(titles)]
+    return figure, used
 
 
-def _legend(axes: Axes, handles: Sequence[Line2D], **options: Any) -> None:
-    legend(axes, handles, loc="upper left", bbox_to_anchor=(0, -0.48 / _SIDE), borderaxespad=0, borderpad=0, **options)
+def _class_titles(by_class: Sequence[Sequence[RiskResults]]) -> list[str]:
+    return [risks[0].class_name or "" for risks in by_class]
 
 
-def _roc(by_class: list[list[Entry]], looks: dict[str, Any]) -> CaptionedFigure:
-    labels = [
-        [f"{fitted(each.model, _NAME)}: AUC {stated(fields, 'auc')}" for each, fields in part] for part in by_class
-    ]
-    figure, grid = _grid([part[0][0].of_class or "" for part in by_class], labels)
-    caption = "ROC curve. The dotted line is chance."
-    for axes, part, texts in zip(grid, by_class, labels, strict=True):
+def _legend_below(axes: Axes, handles: Sequence[Line2D], **options: Any) -> None:
+    corner = (0, -_LABEL_OFFSET / _PANEL_SIDE)
+    legend(axes, handles, loc="upper left", bbox_to_anchor=corner, borderaxespad=0, borderpad=0, **options)
+
+
+def _model_label(risk: RiskResults) -> str:
+    return fitted(risk.model.name, _LEGEND_NAME)
+
+
+def _roc_label(risk: RiskResults) -> str:
+    return f"{_model_label(risk)}: AUC {metric_text('auc', risk.overall.auc)}"
+
+
+def _roc_curves(by_class: Sequence[Sequence[RiskResults]], looks: Looks) -> tuple[Figure, str]:
+    legends = [[_roc_label(risk) for risk in risks] for risks in by_class]
+    figure, grid = _grid(_class_titles(by_class), legends)
+    for axes, risks in zip(grid, by_class, strict=True):
         prepare_axes(axes)
-        handles = []
-        for (each, fields), text in zip(part, texts, strict=True):
-            handles.append(draw_curve(axes, roc.curve(each.truth, each.risks), label=text))
-            handles[-1].set(**looks[each.model])
-            if each.called is not None:
-                point = 1 - fields["specificity"], fields["sensitivity"]
-                axes.plot(*point, "o", color=looks[each.model]["color"], markeredgecolor="white", zorder=3)
-        _legend(axes, handles)
-    if any(each.called is not None for each, _ in by_class[0]):
-        rule = "at the threshold" if by_class[0][0][0].of_class is None else "of predicting the likeliest class"
+        _legend_below(axes, [_draw_roc_curve(axes, risk, looks[risk.model.name]) for risk in risks])
+
+    caption = "ROC curve. The dotted line is chance."
+    first_panel = by_class[0]
+    if any(risk.has_rates for risk in first_panel):
+        rule = "at the threshold" if first_panel[0].class_name is None else "of predicting the likeliest class"
         caption += f" A dot marks the sensitivity and specificity {rule}."
-    return CaptionedFigure(figure, caption)
+    return figure, caption
 
 
-def _calibration(summary: Summary, found: list[Entry], looks: dict[str, Any]) -> CaptionedFigure:
-    short = {"calibration_intercept": "Intercept", "calibration_slope": "Slope", "observed_expected": "O/E"}
-    labels = [
-        [f"{title} {'undefined' if fields[name] is None else stated(fields, name)}" for name, title in short.items()]
-        for _, fields in found
-    ]
-    figure, grid = _grid([series_name(summary, each.model, each.of_class) for each, _ in found], labels)
-    reaches: dict[str | None, float] = {}  # the models of one outcome share a scale
-    for axes, (each, _) in zip(grid, found, strict=True):
-        reach = draw_calibration(axes, each.truth, each.risks, each.groups, color=looks[each.model]["color"])[1]
-        reaches[each.of_class] = max(reach, reaches.get(each.of_class, 0))
-    for axes, (each, _), texts in zip(grid, found, labels, strict=True):
-        frame_calibration(axes, reaches[each.of_class])
-        draw_spread(axes, each.truth, each.risks, reaches[each.of_class], looks[each.model]["color"])
-        _legend(axes, [Line2D([], [], linestyle="", label=text) for text in texts], handlelength=0, handletextpad=0)
+def _draw_roc_curve(axes: Axes, risk: RiskResults, look: Look) -> Line2D:
+    line = draw_curve(axes, roc.curve(risk.truth, risk.risks), label=_roc_label(risk))
+    line.set(**look)
+    sensitivity = risk.overall.rates["sensitivity"]
+    specificity = risk.overall.rates["specificity"]
+    if isinstance(sensitivity, roc.Estimate) and isinstance(specificity, roc.Estimate):
+        axes.plot(1 - specificity.value, sensitivity.value, "o", color=look["color"], markeredgecolor="white", zorder=3)
+    return line
+
+
+def _calibration_labels(risk: RiskResults) -> list[str]:
+    titles = {"calibration_intercept": "Intercept", "calibration_slope": "Slope", "observed_expected": "O/E"}
+    labels = []
+    for metric, title in titles.items():
+        estimate = risk.overall.main_metrics[metric]
+        stated = "undefined" if isinstance(estimate, Undefined) else metric_text(metric, estimate)
+        labels.append(f"{title} {stated}")
+    return labels
+
+
+def _calibration_curves(by_title: Mapping[str, RiskResults], looks: Looks) -> tuple[Figure, str]:
+    risks = list(by_title.values())
+    legends = [_calibration_labels(risk) for risk in risks]
+    figure, grid = _grid(list(by_title), legends)
+
+    highest_risks: dict[str | None, float] = {}  # by class: the models of one outcome share a scale
+    for axes, risk in zip(grid, risks, strict=True):
+        color = looks[risk.model.name]["color"]
+        _, highest = draw_calibration(axes, risk.truth, risk.risks, risk.model.predictions.groups, color=color)
+        highest_risks[risk.class_name] = max(highest, highest_risks.get(risk.class_name, 0))
+    for axes, risk, labels in zip(grid, risks, legends, strict=True):
+        highest = highest_risks[risk.class_name]
+        frame_calibration(axes, highest)
+        draw_spread(axes, risk.truth, risk.risks, highest, looks[risk.model.name]["color"])
+        texts_alone = [Line2D([], [], linestyle="", label=label) for label in labels]
+        _legend_below(axes, texts_alone, handlelength=0, handletextpad=0)
+
     caption = (
         "Calibration. Right risks lie on the dotted line, and risks that are too high lie below it. The curve is a "
         "smooth fit over the middle 99% of the risks, and a dot is a bin of rows; both have 95% intervals. The "
         "histogram shows the risks of rows with the event (up) and without it (down), each to its own scale."
     )
-    return CaptionedFigure(figure, caption)
+    return figure, caption
 
 
-def _decision(by_class: list[list[Entry]], looks: dict[str, Any]) -> CaptionedFigure:
-    labels = [[*(fitted(each.model, _NAME) for each, _ in part), "Treat all", "Treat none"] for part in by_class]
-    figure, grid = _grid([part[0][0].of_class or "" for part in by_class], labels)
-    for axes, part, texts in zip(grid, by_class, labels, strict=True):
-        prevalence, handles = part[0][0].truth.mean(), []
-        highest = [min(np.quantile(each.risks, 0.99), 15 * prevalence) for each, _ in part]
-        highest += [fields["threshold"] or 0 for _, fields in part]
-        reach = float(np.clip(1.1 * max(*highest, 1.5 * prevalence), 0.01, 1))
-        for (each, fields), text in zip(part, texts, strict=False):
-            points = [point for point in fields["decision_curve"] if point["threshold"] <= reach + 0.01]
-            at, ours, everyone = ([point[key] for point in points] for key in ("threshold", "model", "treat_all"))
-            handles += axes.plot(at, ours, label=text, zorder=3, **looks[each.model])
-            if point := fields["net_benefit_at_threshold"]:
-                color = looks[each.model]["color"]
-                axes.plot(point["threshold"], point["model"], "o", color=color, markeredgecolor="white", zorder=4)
-        handles += axes.plot(at, everyone, color=GREY, linewidth=1.1, label=texts[-2])
-        handles.append(axes.axhline(0, color="black", linewidth=0.9, linestyle=":", label=texts[-1]))
-        harm = min(np.min(line.get_ydata()) for line in handles[: len(part)])
-        limits = {"xlim": (0, reach), "ylim": (np.clip(1.1 * harm, -prevalence, -0.2 * prevalence), 1.05 * prevalence)}
-        axes.set(**limits, xlabel="Risk threshold", ylabel="Net benefit")
-        axes.locator_params(nbins=6, steps=[1, 2, 5, 10])
-        if prevalence < 0.05:  # its ticks have more digits
-            axes.yaxis.set_label_coords(-0.53 / _SIDE, 0.5)
-        _legend(axes, handles)
+def _decision_curves(by_class: Sequence[Sequence[RiskResults]], looks: Looks) -> tuple[Figure, str]:
+    legends = [[*map(_model_label, risks), "Treat all", "Treat none"] for risks in by_class]
+    figure, grid = _grid(_class_titles(by_class), legends)
+    for axes, risks in zip(grid, by_class, strict=True):
+        _draw_decision_curves(axes, risks, looks)
+
     caption = (
         "Decision curve. Net benefit is the true positives per patient, less the false positives weighted by the "
         "threshold's odds. A model helps at the thresholds where it lies above both treating all and treating none."
     )
-    has_dots = any(fields["net_benefit_at_threshold"] for _, fields in by_class[0])
-    return CaptionedFigure(figure, caption + " A dot marks its threshold." * has_dots)
+    if any(risk.net_benefit_at_threshold is not None for risk in by_class[0]):
+        caption += " A dot marks its threshold."
+    return figure, caption
 
 
-_READING = (
-    "The dotted line is chance for the AUC, and the ideal for the others. An arrow marks what lies beyond the axis."
-)
+def _draw_decision_curves(axes: Axes, risks: Sequence[RiskResults], looks: Looks) -> None:
+    """Each model's, for one outcome."""
+    prevalence = float(risks[0].truth.mean())
+    highest_threshold = _highest_threshold(risks, prevalence)
+    shown = [point for point in risks[0].decision_curve if point.threshold <= highest_threshold + 0.01]
+    thresholds = [point.threshold for point in shown]
+
+    handles = []
+    lowest_benefit = math.inf
+    for risk in risks:
+        look = looks[risk.model.name]
+        benefits = [point.model for point in risk.decision_curve[: len(shown)]]
+        lowest_benefit = min(lowest_benefit, *benefits)
+        handles += axes.plot(thresholds, benefits, label=_model_label(risk), zorder=3, **look)
+        chosen = risk.net_benefit_at_threshold
+        if chosen is not None:
+            axes.plot(chosen.threshold, chosen.model, "o", color=look["color"], markeredgecolor="white", zorder=4)
+    handles += axes.plot(thresholds, [point.treat_all for point in shown], color=GREY, linewidth=1.1, label="Treat all")
+    handles.append(axes.axhline(0, color="black", linewidth=0.9, linestyle=":", label="Treat none"))
+
+    # No net benefit exceeds the prevalence, but harm has no bound.
+    bottom = np.clip(1.1 * lowest_benefit, -prevalence, -0.2 * prevalence)
+    axes.set(xlim=(0, highest_threshold), ylim=(bottom, 1.05 * prevalence))
+    axes.set(xlabel="Risk threshold", ylabel="Net benefit")
+    axes.locator_params(nbins=6, steps=[1, 2, 5, 10])
+    if prevalence < _RARE_OUTCOME:  # its ticks have more digits
+        axes.yaxis.set_label_coords(-0.53 / _PANEL_SIDE, 0.5)
+    _legend_below(axes, handles)
 
 
-def _sites(title: str, fields: Summary) -> CaptionedFigure:
-    lines = [Line(*site) for site in fields["by_site"].items()]
+def _highest_threshold(risks: Sequence[RiskResults], prevalence: float) -> float:
+    """Where a decision curve's axis ends: beyond the prevalence, the models' thresholds and most of their risks."""
+    to_show = [1.5 * prevalence]
+    for risk in risks:
+        to_show.append(min(float(np.quantile(risk.risks, 0.99)), 15 * prevalence))
+        if risk.threshold is not None:
+            to_show.append(risk.threshold)
+    return float(np.clip(1.1 * max(to_show), 0.01, 1))
+
+
+def _sites(title: str, sites: SiteResults) -> tuple[Figure, str]:
+    lines = [Line(name, site) for name, site in sites.by_site.items()]
+    means = {metric: pooled.mean for metric, pooled in sites.pooled.items()}
+    total = Total("Pooled", means, prediction_intervals=sites.prediction_intervals)
     caption = (
         f"{title}, by site, with 95% intervals. The diamond is the random-effects mean with its interval, and any bar "
-        f"below it is the 95% prediction interval for a new site. {_READING}"
+        f"below it is the 95% prediction interval for a new site. {_HOW_TO_READ_A_FOREST}"
     )
-    caption += f" With over {MAX_NAMED} sites, their names are in the table alone." * (len(lines) > MAX_NAMED)
-    return CaptionedFigure(forest(title, lines, Line("Pooled", fields["pooled"])), caption)
+    if len(lines) > MOST_NAMED:
+        caption += f" With over {MOST_NAMED} sites, their names are in the table alone."
+    return forest_plot(title, lines, total), caption
 
 
-def _subgroups(title: str, fields: Summary) -> CaptionedFigure:
+def _subgroups(title: str, risk: RiskResults) -> tuple[Figure, str]:
     lines = []
-    for column, parts in fields["by_subgroup"].items():
-        lines += [Line(column, {}), *(Line(*part) for part in parts.items())]
-    caption = f"{title}, by subgroup, with 95% intervals. The diamond is for all rows. {_READING}"
-    return CaptionedFigure(forest(title, lines, Line("All rows", fields)), caption)
+    for column, subgroups in risk.subgroups.items():
+        lines.append(Line(column, None))
+        lines += [Line(name, subgroup) for name, subgroup in subgroups.items()]
+    total = Total("All rows", risk.overall.main_metrics, counted_from=risk.overall)
+    caption = f"{title}, by subgroup, with 95% intervals. The diamond is for all rows. {_HOW_TO_READ_A_FOREST}"
+    return forest_plot(title, lines, total), caption

@@ -8,120 +8,114 @@ import hashlib
 import json
 import logging
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from biomedpy._utils.csv_files import as_csv
+from biomedpy._utils.notes import Note
 from biomedpy._utils.outputs import check_output, marked, writing
 from biomedpy.errors import InputError
-from biomedpy.evaluation.validation.summary import RATES, Summary
-from biomedpy.report.templates import fill
-from biomedpy.report.validation import text
-from biomedpy.version import __version__
-
-if TYPE_CHECKING:
-    from biomedpy.report.validation.figures import CaptionedFigure
+from biomedpy.evaluation.validation.results import Results
+from biomedpy.evaluation.validation.summary import as_json
+from biomedpy.evaluation.validation.tables import tables_of
+from biomedpy.report.validation.methods import methods
+from biomedpy.report.validation.page import MARK, PageFigure, page_html
 
 logger = logging.getLogger("biomedpy")
 
 PAGE = "validation.html"
-_MARK = "biomedpy validation page"
-_LISTED = re.compile(r"((?:figures/|tables/)?[a-z0-9_-]+\.[a-z]+)=([0-9a-f]{16})")
+
+_LISTING = re.compile(rb'<meta name="files" content="([^"]*)">')
+_LISTED_FILE = re.compile(r"((?:figures/|tables/)?[a-z0-9_-]+\.[a-z]+)=([0-9a-f]{16})")
 _DPI = 300
-_WIDE_INCHES = 5.5
-_PAGE_ROWS = 500  # of the patients' characteristics
+_LARGEST_COUNT = 1e15
+
+Files = dict[str, bytes]  # by their paths inside the folder
 
 
 def check_folder(folder: Path, inputs: Sequence[Path], force: bool) -> None:
     if folder.is_file():
         raise InputError(f"{folder}: this is a file, and `out` is a folder for the page, the figures and the tables.")
-    check_output(folder / PAGE, inputs, marked(_MARK), force)
+    check_output(folder / PAGE, inputs, marked(MARK), force)
 
 
-def write_folder(
-    folder: Path, source: str, summary: Summary, methods: str, tables: Mapping[str, pd.DataFrame],
-    drawings: Mapping[str, Callable[[], "CaptionedFigure"]], inputs: Sequence[Path], force: bool,
-) -> Path:  # fmt: skip
+def write_folder(folder: Path, results: Results, notes: Sequence[Note], inputs: Sequence[Path], force: bool) -> Path:
     """Returns the page's path. Nothing is changed unless every file may be written."""
     check_folder(folder, inputs, force)
-    files, plots = _figures(drawings)
-    files |= {f"tables/{name}.csv": as_csv(_with_counts(frame)).encode() for name, frame in tables.items()}
-    files["methods.txt"] = f"{methods}\n".encode()
-    files["summary.json"] = json.dumps(summary, indent=2, allow_nan=False).encode() + b"\n"
-    listing = " ".join(f"{name}={_digest(content)}" for name, content in files.items())
-    page = _page(source, summary, methods, tables["characteristics"], plots, listing)
+    page, files = _contents(results, notes)
 
-    untouched = _untouched(folder)
+    untouched = _untouched_files(folder)
     for name, content in files.items():
         is_ours = name in untouched or _read(folder / name) == content
         check_output(folder / name, inputs, lambda _: False, force or is_ours)
     with ExitStack() as stack:  # all are written before any takes its place
-        for name, content in {PAGE: page.encode(), **files}.items():
+        for name, content in {PAGE: page, **files}.items():
             stack.enter_context(writing(folder / name)).write_bytes(content)
-    given = {path.resolve() for path in inputs}
-    for stale in (folder / name for name in untouched - set(files) if (folder / name).resolve() not in given):
-        try:
-            stale.unlink()
-        except OSError as error:
-            logger.warning("%s is of an earlier validation, but could not be removed: %s.", stale, error.strerror)
+    _remove_stale((folder / name for name in untouched if name not in files), inputs)
     return folder / PAGE
 
 
-def _with_counts(frame: pd.DataFrame) -> pd.DataFrame:
-    """A count is written as 300, though its column has fractions or gaps too."""
-    rows = [
-        [int(cell) if isinstance(cell, float) and cell % 1 == 0 and abs(cell) < 1e15 else cell for cell in row]
-        for row in frame.to_numpy(object)
-    ]
+def _contents(results: Results, notes: Sequence[Note]) -> tuple[bytes, Files]:
+    """The page, and the other files."""
+    files, figures = _draw_figures(results)
+    characteristics = results.cohort.characteristics()
+    tables = {**tables_of(results), "characteristics": characteristics.as_frame()}
+    for name, frame in tables.items():
+        files[f"tables/{name}.csv"] = as_csv(_with_whole_numbers(frame)).encode()
+    files["methods.txt"] = f"{methods(results)}\n".encode()
+    files["summary.json"] = json.dumps(as_json(results, notes), indent=2, allow_nan=False).encode() + b"\n"
+
+    listing = " ".join(f"{name}={_digest(content)}" for name, content in files.items())
+    return page_html(results, notes, characteristics, figures, listing).encode(), files
+
+
+def _draw_figures(results: Results) -> tuple[Files, list[PageFigure]]:
+    from biomedpy.report.plots.style import embedded, render, styled
+    from biomedpy.report.validation.figures import drawings
+
+    files = {}
+    figures = []
+    with styled(text_as_text=True):
+        for name, draw in drawings(results).items():
+            picture = draw()
+            for suffix in ("png", "pdf", "svg"):
+                files[f"figures/{name}.{suffix}"] = render(picture.figure, suffix, dpi=_DPI)
+            svg = embedded(files[f"figures/{name}.svg"])
+            figures.append(PageFigure(name, picture.caption, svg, picture.figure.get_figwidth()))
+    return files, figures
+
+
+def _with_whole_numbers(frame: pd.DataFrame) -> pd.DataFrame:
+    """A count is written as 300, though its column has fractions or missing values too."""
+
+    def is_count(cell: object) -> bool:
+        return isinstance(cell, float) and cell.is_integer() and abs(cell) < _LARGEST_COUNT
+
+    rows = [[int(cell) if is_count(cell) else cell for cell in row] for row in frame.to_numpy(object)]
     return pd.DataFrame(rows, columns=frame.columns, dtype=object)
 
 
-def _figures(drawings: Mapping[str, Callable[[], "CaptionedFigure"]]) -> tuple[dict[str, bytes], dict[str, Any]]:
-    from biomedpy.report.plots.style import embedded, render, styled
-
-    files, plots = {}, {}
-    with styled(text_as_text=True):
-        for name, draw in drawings.items():
-            picture = draw()
-            for kind in "png", "pdf", "svg":
-                files[f"figures/{name}.{kind}"] = render(picture.figure, kind, dpi=_DPI)
-            width = picture.figure.get_figwidth()
-            least = round(72 * width) if width > _WIDE_INCHES else 0  # pixels: a phone scrolls it, to keep it legible
-            plots[name] = {"caption": picture.caption, "image": embedded(files[f"figures/{name}.svg"]), "least": least}
-    return files, plots
-
-
-def _page(source: str, summary: Summary, methods: str, patients: pd.DataFrame, plots: Any, listing: str) -> str:
-    shown = text.characteristics(patients)
-    if len(shown.rows) > _PAGE_ROWS:
-        note = f"These are the first {_PAGE_ROWS} lines: tables/characteristics.csv has all. {shown.note}"
-        shown = shown._replace(rows=shown.rows[: _PAGE_ROWS + 1], note=note)
-    return fill(
-        "report/validation/page.html",
-        mark=_MARK,
-        files=listing,
-        subject=next(iter(summary["models"])),
-        source=source,
-        summary=summary,
-        text=text,
-        plots=plots,
-        rates=tuple(RATES),
-        has_models=any(fields["outside_training"] is not None for fields in summary["models"].values()),
-        characteristics=shown,
-        methods=methods,
-        version=__version__,
-    )
-
-
-def _untouched(folder: Path) -> set[str]:
-    """The files of an earlier validation that are still as it wrote them."""
-    listing = re.search(rb'<meta name="files" content="([^"]*)">', _read(folder / PAGE))
-    listed = _LISTED.findall(listing[1].decode(errors="replace")) if listing else []
+def _untouched_files(folder: Path) -> set[str]:
+    """Those of an earlier validation that are still as it wrote them."""
+    listing = _LISTING.search(_read(folder / PAGE))
+    if listing is None:
+        return set()
+    listed = _LISTED_FILE.findall(listing[1].decode(errors="replace"))
     return {name for name, digest in listed if _digest(_read(folder / name)) == digest}
+
+
+def _remove_stale(paths: Iterable[Path], inputs: Sequence[Path]) -> None:
+    protected = {path.resolve() for path in inputs}
+    for path in paths:
+        if path.resolve() in protected:
+            continue
+        try:
+            path.unlink()
+        except OSError as error:
+            logger.warning("%s is of an earlier validation, but could not be removed: %s.", path, error.strerror)
 
 
 def _read(path: Path) -> bytes:

@@ -1,110 +1,145 @@
 """The methods paragraph of a validation. It states what this one did, and nothing that it did not."""
 
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import scipy
 
+from biomedpy._utils.notes import Severity
 from biomedpy._utils.text import counted
-from biomedpy.data.table import DEPENDENT_ROWS
-from biomedpy.evaluation.validation.cohort import Cohort, Predicted
-from biomedpy.evaluation.validation.summary import POOLED, Summary, entries
-from biomedpy.report.formats import one_line
-from biomedpy.report.validation.cautions import joined
-from biomedpy.report.validation.text import cohort_sentence
+from biomedpy.evaluation.validation.cohort import Cohort
+from biomedpy.evaluation.validation.results import Results, RiskResults
+from biomedpy.report.blocks import one_line
+from biomedpy.report.validation.answer import cohort_sentence
+from biomedpy.report.validation.wording import joined
+from biomedpy.stats.calibration import SmoothCurve
 from biomedpy.version import __version__
 
 
-def methods(cohort: Cohort, summary: Summary) -> str:
-    each = [fields for *_, fields in entries(summary)]
-    parts = _design(cohort, summary), _measures(cohort, each), _decisions(cohort, summary), _parts(cohort, each)
+def methods(results: Results) -> str:
+    cohort = results.cohort
     versions = f"Python {platform.python_version()}, NumPy {np.__version__} and SciPy {scipy.__version__}"
-    closing = f"The analysis used biomedpy {__version__}, with {versions}."
-    return one_line(" ".join([*(sentence for part in parts for sentence in part), closing]))
+    sentences = [
+        *_design(cohort),
+        *_discrimination(cohort),
+        *_calibration(cohort, results.each_risk),
+        *_intervals(cohort),
+        *_decisions(cohort),
+        *_comparisons(results),
+        *_sites(results.each_risk),
+        *_subgroups(cohort),
+        f"The analysis used biomedpy {__version__}, with {versions}.",
+    ]
+    return one_line(" ".join(sentences))
 
 
-def _design(cohort: Cohort, summary: Summary) -> Iterator[str]:
-    def called(model: Predicted) -> str:
-        return f'the risks in column "{model.name}"' if model.outside is None else f'the model "{model.name}"'
-
-    yield f"We evaluated {joined(map(called, cohort.models), most=99)} on {cohort_sentence(summary)}"
-    if any(model.outside is not None for model in cohort.models):
-        yield "No model was refitted or recalibrated, and missing inputs were handled as in its training."
-    else:
+def _design(cohort: Cohort) -> Iterator[str]:
+    judged = [
+        f'the risks in column "{model.name}"' if model.is_column else f'the model "{model.name}"'
+        for model in cohort.models
+    ]
+    yield f"We evaluated {joined(judged, most=None)} on {cohort_sentence(cohort)}"
+    if all(model.is_column for model in cohort.models):
         yield "The risks were used as given."
+    else:
+        yield "No model was refitted or recalibrated, and missing inputs were handled as in its training."
 
 
-def _measures(cohort: Cohort, each: list[Summary]) -> Iterator[str]:
-    grouped = cohort.groups is not None
-    yield (
-        "Discrimination is the area under the ROC curve (AUC)"
-        + ("" if grouped else ", with DeLong's interval")
-        + ", and overall error the Brier score."
-    )
-    if len(cohort.classes) > 2:
+def _discrimination(cohort: Cohort) -> Iterator[str]:
+    interval = ", with DeLong's interval" if cohort.groups is None else ""
+    yield f"Discrimination is the area under the ROC curve (AUC){interval}, and overall error the Brier score."
+    if not cohort.is_binary:
         yield "The classes' mean AUC has an interval on the logit scale."
+
+
+def _calibration(cohort: Cohort, risks: Sequence[RiskResults]) -> Iterator[str]:
+    intervals = ", both with Wald intervals" if cohort.groups is None else ""
     yield (
         "Calibration is the ratio of observed to expected events, with an interval on the log scale; the intercept of "
-        "a logistic regression with the risk's logit as an offset; and the slope of one on that logit"
-        + ("." if grouped else ", both with Wald intervals.")
+        f"a logistic regression with the risk's logit as an offset; and the slope of one on that logit{intervals}."
     )
-    knots = sorted({fields["calibration_curve"]["knots"] for fields in each if fields["calibration_curve"]})
-    if knots:
-        splines = [str(count) for count in knots if count]
-        forms = [f"a restricted cubic spline of the logit, with {joined(splines, 'or')} knots"] if splines else []
-        forms += ["the logit alone" + ", where the data could not bear a spline" * bool(splines)] * (0 in knots)
-        yield f"The calibration curve is a logistic regression on {', or on '.join(forms)}."
-    if certain := max(fields["n_certain"] for fields in each):
-        rows = "up to " * (len(each) > 1) + counted(certain, "row")
+    knot_counts = {risk.calibration_curve.knots for risk in risks if isinstance(risk.calibration_curve, SmoothCurve)}
+    if knot_counts:
+        yield f"The calibration curve is a logistic regression on {_curve_terms(knot_counts)}."
+
+    certain = max(risk.overall.certain for risk in risks)
+    if certain:
+        rows = counted(certain, "row") if len(risks) == 1 else f"up to {counted(certain, 'row')}"
         yield f"The intercept, slope and curve leave out {rows} with a risk of exactly 0 or 1."
-    if grouped:
+
+
+def _curve_terms(knot_counts: set[int]) -> str:
+    """A curve without knots is a straight line in the logit."""
+    spline_counts = [str(count) for count in sorted(knot_counts - {0})]
+    if not spline_counts:
+        return "the logit alone"
+    spline = f"a restricted cubic spline of the logit, with {joined(spline_counts, 'or')} knots"
+    if 0 in knot_counts:
+        return f"{spline}, or on the logit alone, where the data could not bear a spline"
+    return spline
+
+
+def _intervals(cohort: Cohort) -> Iterator[str]:
+    if cohort.groups is not None:
         yield (
             "As patients have several rows, variances come from a jackknife that leaves out one patient at a time, "
             "intervals use Student's t, and that of the AUC is on the logit scale."
         )
-    elif any(note.startswith(DEPENDENT_ROWS) for note in cohort.notes):
+    elif any(note.severity == Severity.GRAVE for note in cohort.notes):
         yield "The rows were treated as independent, though the table suggests that they are not."
     yield "All intervals are 95%."
 
 
-def _decisions(cohort: Cohort, summary: Summary) -> Iterator[str]:
+def _decisions(cohort: Cohort) -> Iterator[str]:
     yield "Net benefit is that of treating every row whose risk is at least the threshold."
-    rules = [
-        f'{model.threshold:.4g} for "{model.name}" '
-        + ("(saved with the model)" if model.threshold == model.frozen else "(given for this analysis)")
-        for model in cohort.models
-        if model.threshold is not None
-    ]
+    thresholds = []
+    for model in cohort.models:
+        threshold = model.predictions.threshold
+        if threshold is not None:
+            origin = "saved with the model" if threshold == model.saved_threshold else "given for this analysis"
+            thresholds.append(f'{threshold:.4g} for "{model.name}" ({origin})')
     rates = "Sensitivity, specificity and predictive values, with Wilson's intervals,"
-    if rules:
-        yield f"{rates} are at a threshold of {joined(rules, most=99)}."
-    elif len(cohort.classes) > 2:
+    if thresholds:
+        yield f"{rates} are at a threshold of {joined(thresholds, most=None)}."
+    elif not cohort.is_binary:
         yield f"{rates} are those of predicting the likeliest class."
-    if len(cohort.models) > 1:
+
+
+def _comparisons(results: Results) -> Iterator[str]:
+    if not results.comparisons:
+        return
+    if results.cohort.groups is None:
         tests = "by DeLong's test, and Brier scores by the paired t-test"
-        tests = tests if cohort.groups is None else "and Brier scores by paired jackknife tests"
-        sites = " The sites' own AUCs were also compared by the paired t-test."
-        yield (
-            f'AUCs were compared with that of "{cohort.models[0].name}" {tests}, without adjustment for their number.'
-            + sites
-            * any((pair.get("across_sites") or {}).get("auc_p_value") is not None for pair in summary["comparisons"])
-        )
+    else:
+        tests = "and Brier scores by paired jackknife tests"
+    subject = results.cohort.models[0].name
+    yield f'AUCs were compared with that of "{subject}" {tests}, without adjustment for their number.'
+
+    site_tests = [each.across_sites.auc for each in results.comparisons if each.across_sites is not None]
+    if any(test is not None and test.p is not None for test in site_tests):
+        yield "The sites' own AUCs were also compared by the paired t-test."
 
 
-def _parts(cohort: Cohort, each: list[Summary]) -> Iterator[str]:
-    if cohort.sites:
-        pooled = [fields["pooled"] for fields in each]
-        yield f'The figures were computed over all rows, and again for each value of "{cohort.sites.column}".'
-        if any(one[name] is not None for one in pooled for name in POOLED):
-            yield (
-                "The sites' AUCs (logit scale), intercepts, slopes and ratios (log scale) were pooled by "
-                "random-effects meta-analysis, with REML and Knapp-Hartung intervals."
-            )
-            if any(one[f"{name}_prediction95"] for one in pooled for name in POOLED):
-                yield "With k sites, the prediction interval for a new one uses t with k - 2 degrees of freedom."
-            if left_out := {site for one in pooled for sites in one["left_out"].values() for site in sites}:
-                yield f"A pooled figure leaves out any site that lacks it or its variance: {len(left_out):,} in all."
+def _sites(risks: Sequence[RiskResults]) -> Iterator[str]:
+    each_risk = [risk.sites for risk in risks if risk.sites is not None]
+    if not each_risk:
+        return
+    yield f'The metrics were computed over all rows, and again for each value of "{each_risk[0].column}".'
+    if not any(sites.has_pooled_means for sites in each_risk):
+        return
+    yield (
+        "The sites' AUCs (logit scale), intercepts, slopes and ratios (log scale) were pooled by "
+        "random-effects meta-analysis, with REML and Knapp-Hartung intervals."
+    )
+    if any(sites.prediction_intervals for sites in each_risk):
+        yield "With k sites, the prediction interval for a new one uses t with k - 2 degrees of freedom."
+    left_out = {name for sites in each_risk for pooled in sites.pooled.values() for name in pooled.left_out}
+    if left_out:
+        yield f"A pooled estimate leaves out any site that lacks it or its variance: {len(left_out):,} in all."
+
+
+def _subgroups(cohort: Cohort) -> Iterator[str]:
     if cohort.subgroups:
-        columns = joined((f'"{parts.column}"' for parts in cohort.subgroups), most=99)
+        columns = joined((f'"{parts.column}"' for parts in cohort.subgroups), most=None)
         yield f"Subgroups by {columns} were described, and not tested against each other."

@@ -56,10 +56,10 @@ def test_others_are_compared_with_the_subject(cohort):
         *([roc_auc_score(site.died, site[name]) for site in sites] for name in ("score", "old_score"))
     )
     assert pair["across_sites"]["auc_p_value"] == pytest.approx(areas.pvalue)
-    assert "Its AUC is higher than that of old_score" in found.text
+    assert "AUC is higher" in found.text
 
 
-def test_a_subgroup_has_the_figures_of_its_rows_alone(cohort):
+def test_a_subgroup_has_the_estimates_of_its_rows_alone(cohort):
     frame = cohort()
     frame.loc[:29, "sex"] = None
     found = validate(frame, "died", risk="score", by=["sex", "hospital"], threshold=0.4).summary["models"]["score"]
@@ -91,22 +91,24 @@ def test_groups_of_one_row_change_nothing(cohort):
     frame = cohort().assign(patient=range(400))
     grouped = validate(frame, "died", risk="score", group="patient").summary
     assert grouped["models"] == validate(frame, "died", risk="score").summary["models"]
-    assert "a group of its own" in grouped["notes"][0]
+    assert grouped["notes"][0].code == "groups-of-one"
 
 
 def test_several_classes_are_each_judged_against_the_rest(cohort, models):
     frame = cohort()
-    chances = biomedpy.load_model(models[1]).predict_proba(frame)
+    probabilities = biomedpy.load_model(models[1]).predict_proba(frame)
     summary = validate(frame, "stage", model=models[1], site="hospital").summary
     found = summary["models"]["stage.model"]
     assert (summary["events"], summary["classes"]) == (None, frame.stage.value_counts().to_dict())
-    assert found["auc"] == pytest.approx(roc_auc_score(frame.stage, chances, multi_class="ovr"))
-    assert found["brier"] == pytest.approx(brier_score_loss(frame.stage, chances))
+    assert found["auc"] == pytest.approx(roc_auc_score(frame.stage, probabilities, multi_class="ovr"))
+    assert found["brier"] == pytest.approx(brier_score_loss(frame.stage, probabilities))
     for at, (name, fields) in enumerate(found["by_class"].items()):
-        alone = validate(frame.assign(p=chances[:, at]), "stage", positive=name, risk="p", site="hospital").summary
+        alone = validate(
+            frame.assign(p=probabilities[:, at]), "stage", positive=name, risk="p", site="hospital"
+        ).summary
         for key in "auc", "calibration_slope_ci95", "pooled", "net_benefit":
             assert fields[key] == alone["models"]["p"][key]
-        assert fields["sensitivity"] == np.mean(chances.argmax(axis=1)[frame.stage == name] == at)
+        assert fields["sensitivity"] == np.mean(probabilities.argmax(axis=1)[frame.stage == name] == at)
 
 
 def test_positive_adds_up_some_of_a_models_classes(cohort, models):
@@ -120,7 +122,7 @@ def test_positive_adds_up_some_of_a_models_classes(cohort, models):
 def test_a_class_that_the_table_lacks_is_named(cohort, models):
     found = validate(cohort().query("stage != 'II'"), "stage", model=models[1]).summary
     assert found["models"]["stage.model"]["by_class"]["II"]["auc"] is None
-    assert any(note.startswith("II: There is no AUC") for note in found["notes"])
+    assert ("no-estimate", "II") in [(note.code, note.partition(":")[0]) for note in found["notes"]]
     json.dumps(found, allow_nan=False)
 
 
@@ -132,7 +134,8 @@ def test_inputs_outside_the_training_are_counted(cohort, models):
     table = found.table("outside_training").set_index("feature")
     assert table.loc["age", ["training_min", "training_max", "below", "above"]].tolist() == [40, 79, 2, 7]
     assert table.loc["sex", "new_category"] == 3
-    assert 'outside what it was trained on: "age" (9 rows) and "sex" (3 rows).' in " ".join(found.summary["notes"])
+    assert table["rows"].to_dict() == {"age": 9, "sex": 3}
+    assert "outside-training" in [note.code for note in found.summary["notes"]]
 
 
 def test_the_order_of_the_rows_changes_nothing(cohort):

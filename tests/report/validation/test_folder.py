@@ -75,10 +75,11 @@ def test_in_a_browser_it_fits_asks_for_nothing_and_shows_text_as_text(paper, wid
         assert tab.evaluate("[...document.links].every(link => document.querySelector(link.hash))")
         assert {FORMULA, MARKUP, LONG, "Pooled", "A new site"} <= set(tab.locator("#sites td").all_inner_texts())
         assert tab.locator("#methods p").first.inner_text() == paper[1].methods
-    assert [url for url in requests if not url.startswith("data:")] == [page] and not complaints
+    assert [url for url in requests if not url.startswith("data:")] == [page]
+    assert complaints == []
 
 
-def test_characteristics_are_by_outcome_with_gaps_counted(paper):
+def test_characteristics_are_by_outcome_with_missing_values_counted(paper):
     _, found, frame = paper
     table = found.table("characteristics").set_index(["characteristic", "level", "statistic"])
     died = frame["+" + MARKUP] == "yes"
@@ -96,12 +97,24 @@ def test_a_handful_of_events_is_not_described(cohort):
     assert list(validate(frame, "died", risk="score").table("characteristics"))[3:] == ["all"]
 
 
+def test_no_outcome_is_described_where_one_has_under_five_values(cohort):
+    frame = cohort()
+    frame.loc[frame.index[frame.died == "yes"][3:], "marker"] = np.nan
+    table = validate(frame, "died", risk="score").table("characteristics")
+    overall, *by_outcome = table.query("characteristic == 'marker' and statistic == 'mean'").iloc[0, 3:]
+    assert overall == pytest.approx(frame.marker.mean())
+    assert np.isnan(by_outcome).tolist() == [True, True]
+
+
 def test_the_methods_state_only_what_was_done(paper, cohort):
     plain = validate(cohort(), "died", risk="score").methods
     grouped = validate(cohort().assign(id=np.arange(400) // 2), "died", risk="score", group="id").methods
     for word in "REML", "prediction interval", "Wilson", "compared", "Subgroups", "refitted":
-        assert word in paper[1].methods and word not in plain
-    assert "jackknife" in grouped and "DeLong" not in grouped and "Wald" not in grouped
+        assert word in paper[1].methods
+        assert word not in plain
+    assert "jackknife" in grouped
+    assert "DeLong" not in grouped
+    assert "Wald" not in grouped
     assert f"NumPy {np.__version__}" in plain
 
 
@@ -119,7 +132,8 @@ def test_only_an_earlier_validations_untouched_files_are_replaced_or_removed(pap
     assert {path: path.read_bytes() for path in folder.rglob("*.*")} | {table: before[table]} == before
     (folder / "methods.txt").unlink()
     validate(tmp_path / "other.csv", "died", risk="score", out=folder)
-    assert not (folder / "tables/sites.csv").exists() and not (folder / "figures/forest.png").exists()
+    assert not (folder / "tables/sites.csv").exists()
+    assert not (folder / "figures/forest.png").exists()
     assert (folder / "tables/pooled.csv").read_text() == (folder / "figures/mine.png").read_text() == "My own words."
     assert list(json.loads((folder / "summary.json").read_text())["models"]) == ["score"]
     with pytest.raises(InputError, match="this is a file"):
@@ -133,7 +147,9 @@ def test_a_notebook_gets_figures_and_a_summary_and_keeps_its_style(paper):
     assert curve.get_xydata().tolist() == points[["threshold", "net_benefit"]].to_numpy().tolist()
     assert found.figure("roc")._repr_png_().startswith(b"\x89PNG")
     assert dict(dict.items(matplotlib.rcParams)) == before
-    assert repr(found).startswith("died.model: AUC 0.") and "<img" not in found._repr_html_()
+    assert repr(found).startswith("died.model: AUC 0.")
+    assert "<img" not in found._repr_html_()
+    assert ">died.model</th>" in found._repr_html_()
     with pytest.raises(InputError, match="Did you mean forest"):
         found.figure("forrest")
 

@@ -1,0 +1,329 @@
+"""Every statistic of an ROC analysis. The text, the figure and the JSON are all made from these."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from decimal import ROUND_FLOOR, Context, Decimal
+from itertools import combinations
+from typing import NamedTuple, TypedDict
+
+import numpy as np
+
+from biomedpy import roc
+from biomedpy._utils.arrays import Indices
+from biomedpy.data.cases.scores import Marker, ScoredRows
+from biomedpy.outcomes.predictions import Predictions
+from biomedpy.stats.auc import FEWEST_GROUPS
+
+
+class Range(TypedDict, total=False):
+    """A partial area lies above one of these."""
+
+    sensitivity: float
+    specificity: float
+
+
+HIGH_SENSITIVITY = Range(sensitivity=0.9)
+HIGH_SPECIFICITY = Range(specificity=0.9)
+
+_SHORT_DIGITS = 3
+_FLOAT_DIGITS = 17  # so many tell any two floats apart
+
+
+@dataclass(frozen=True)
+class Settings:
+    sensitivity: float = 0.9  # that one threshold must reach
+    specificity: float = 0.9  # and another
+    resamples: int = 2000  # of the partial areas' bootstrap
+    seed: int = 0
+
+
+class GroupCounts(NamedTuple):
+    total: int
+    positive: int  # those with a positive row
+    negative: int
+
+
+@dataclass(frozen=True)
+class Counts:
+    positive: int
+    negative: int
+    groups: GroupCounts | None
+
+    @property
+    def has_both_classes(self) -> bool:
+        return self.positive > 0 and self.negative > 0
+
+    @property
+    def has_few_groups(self) -> bool:
+        """The spread between so few is mostly luck, so they get no interval or test."""
+        return self.groups is not None and min(self.groups.positive, self.groups.negative) < FEWEST_GROUPS
+
+
+@dataclass(frozen=True)
+class PartialAuc:
+    area: roc.PartialArea
+    index: roc.Estimate  # the area's index, with its bootstrap interval
+
+
+@dataclass(frozen=True)
+class Cutoff:
+    lowest_positive: float  # among the predictions' scores. Infinite if no case is called positive
+    threshold: float | None  # the same in the column's own units, or None
+    rule: str  # the same for reading, such as ">= 3.5"
+    accuracy: roc.Accuracy
+
+
+class RocPoint(NamedTuple):
+    sensitivity: float
+    specificity: float
+
+
+@dataclass(frozen=True, eq=False)
+class MarkerResults:
+    lower_is_positive: bool
+    curve: roc.Curve
+    auc: roc.Estimate
+    at_high_sensitivity: PartialAuc
+    at_high_specificity: PartialAuc
+    binormal: roc.Binormal | None  # None where the fit is degenerate
+    cutoffs: dict[str, Cutoff]  # by the criterion that chose each: "youden", "sensitivity" and "specificity"
+
+    @property
+    def distinct_scores(self) -> int:
+        return len(self.curve.thresholds) - 1  # the first threshold calls no case positive
+
+    @property
+    def youden_points(self) -> list[RocPoint]:
+        """All that reach the highest Youden index, the most sensitive first."""
+        return [
+            RocPoint(float(self.curve.sensitivity[point]), float(self.curve.specificity[point]))
+            for point in self.curve.youden_indices
+        ]
+
+    @property
+    def youden_index(self) -> float:
+        best = self.youden_points[0]
+        return best.sensitivity + best.specificity - 1
+
+
+@dataclass(frozen=True)
+class MarkerComparison:
+    """The first marker's areas less the second's."""
+
+    first: str
+    second: str
+    auc: roc.Comparison
+    at_high_sensitivity: roc.Comparison
+    at_high_specificity: roc.Comparison
+
+
+@dataclass(frozen=True, eq=False)
+class SampleResults:
+    """Of one set of rows. With one class only, there are no markers and no comparisons."""
+
+    counts: Counts
+    markers: dict[str, MarkerResults]
+    comparisons: list[MarkerComparison]
+
+
+@dataclass(frozen=True, eq=False)
+class SubgroupResults:
+    own: SampleResults
+    at_overall_cutoffs: dict[str, dict[str, roc.Accuracy]]  # by marker, and then by criterion
+
+
+@dataclass(frozen=True, eq=False)
+class RocResults:
+    negative_class: str
+    positive_class: str
+    incomplete_rows: int  # left out for lack of a label or a score
+    settings: Settings
+    overall: SampleResults
+    subgroups: dict[str, dict[str, SubgroupResults]]  # by column, and then by its value
+
+
+def analyse(scored: ScoredRows, settings: Settings) -> RocResults:
+    overall = analyse_sample(scored.markers, settings)
+    subgroups = {}
+    for parts in scored.subgroups:
+        subgroups[parts.column] = {
+            name: _analyse_subgroup(scored.markers, rows, overall, settings) for name, rows in parts.rows.items()
+        }
+    negative_class, positive_class = scored.classes
+    return RocResults(negative_class, positive_class, scored.incomplete_rows, settings, overall, subgroups)
+
+
+def analyse_sample(markers: Mapping[str, Marker], settings: Settings) -> SampleResults:
+    """All `markers` are of the same rows."""
+    counts = _count(next(iter(markers.values())).predictions)
+    if not counts.has_both_classes:
+        return SampleResults(counts, {}, [])
+    results = {name: _analyse_marker(marker, settings) for name, marker in markers.items()}
+    comparisons = [_compare(markers, first, second, settings) for first, second in combinations(markers, 2)]
+    if counts.has_few_groups:
+        results = {name: _marker_without_intervals(each) for name, each in results.items()}
+        comparisons = [_comparison_without_tests(each) for each in comparisons]
+    return SampleResults(counts, results, comparisons)
+
+
+def _count(predictions: Predictions) -> Counts:
+    positive = predictions.truth[:, 0]
+    groups = predictions.groups
+    group_counts = None
+    if groups is not None:
+        group_counts = GroupCounts(
+            total=len(np.unique(groups)),
+            positive=len(np.unique(groups[positive])),
+            negative=len(np.unique(groups[~positive])),
+        )
+    return Counts(int(positive.sum()), int((~positive).sum()), group_counts)
+
+
+def _analyse_marker(marker: Marker, settings: Settings) -> MarkerResults:
+    positive, scores, groups = marker.positive, marker.scores, marker.predictions.groups
+    points = {
+        "youden": roc.operating_point(positive, scores, groups=groups),
+        "sensitivity": roc.operating_point(positive, scores, sensitivity=settings.sensitivity, groups=groups),
+        "specificity": roc.operating_point(positive, scores, specificity=settings.specificity, groups=groups),
+    }
+    return MarkerResults(
+        lower_is_positive=marker.lower_is_positive,
+        curve=roc.curve(positive, scores),
+        auc=roc.auc_interval(positive, scores, groups=groups),
+        at_high_sensitivity=_partial_auc(marker, HIGH_SENSITIVITY, settings),
+        at_high_specificity=_partial_auc(marker, HIGH_SPECIFICITY, settings),
+        binormal=roc.binormal(positive, scores),
+        cutoffs={criterion: _cutoff(marker, point) for criterion, point in points.items()},
+    )
+
+
+def _partial_auc(marker: Marker, above: Range, settings: Settings) -> PartialAuc:
+    index = roc.partial_auc_interval(
+        marker.positive,
+        marker.scores,
+        **above,
+        groups=marker.predictions.groups,
+        resamples=settings.resamples,
+        seed=settings.seed,
+    )
+    return PartialAuc(roc.partial_auc(marker.positive, marker.scores, **above), index)
+
+
+def _compare(markers: Mapping[str, Marker], first: str, second: str, settings: Settings) -> MarkerComparison:
+    positive = markers[first].positive
+    groups = markers[first].predictions.groups
+    first_scores = markers[first].scores
+    second_scores = markers[second].scores
+
+    def compare_partial(above: Range) -> roc.Comparison:
+        return roc.compare_partial_auc(
+            positive,
+            first_scores,
+            second_scores,
+            **above,
+            groups=groups,
+            resamples=settings.resamples,
+            seed=settings.seed,
+        )
+
+    return MarkerComparison(
+        first,
+        second,
+        auc=roc.compare_auc(positive, first_scores, second_scores, groups=groups),
+        at_high_sensitivity=compare_partial(HIGH_SENSITIVITY),
+        at_high_specificity=compare_partial(HIGH_SPECIFICITY),
+    )
+
+
+def _analyse_subgroup(
+    all_rows: Mapping[str, Marker], rows: Indices, overall: SampleResults, settings: Settings
+) -> SubgroupResults:
+    markers = {name: marker.take(rows) for name, marker in all_rows.items()}
+    own = analyse_sample(markers, settings)
+    at_overall_cutoffs = {}
+    for name, marker in markers.items():
+        cutoffs = overall.markers[name].cutoffs
+        at_overall_cutoffs[name] = {
+            criterion: _accuracy_at(cutoff, marker, own.counts) for criterion, cutoff in cutoffs.items()
+        }
+    return SubgroupResults(own, at_overall_cutoffs)
+
+
+def _accuracy_at(cutoff: Cutoff, marker: Marker, counts: Counts) -> roc.Accuracy:
+    called_positive = marker.scores >= cutoff.lowest_positive
+    accuracy = roc.accuracy(marker.positive, called_positive, groups=marker.predictions.groups)
+    if counts.groups is None:
+        return accuracy
+    # A subgroup of one class still has a sensitivity or a specificity, so an absent class does not count.
+    fewest = min(count for count in (counts.groups.positive, counts.groups.negative) if count)
+    return accuracy if fewest >= FEWEST_GROUPS else _accuracy_without_intervals(accuracy)
+
+
+def _cutoff(marker: Marker, point: roc.OperatingPoint) -> Cutoff:
+    lowest = point.threshold
+    if math.isinf(lowest):
+        return Cutoff(lowest, None, "never", point)
+    return Cutoff(lowest, marker.in_own_units(lowest), _rule(marker, lowest), point)
+
+
+def _rule(marker: Marker, lowest_positive: float) -> str:
+    if lowest_positive in marker.limits:
+        side = "less" if marker.lower_is_positive else "more"
+        return f"{marker.limits[lowest_positive]} or {side}"
+    highest_negative = marker.scores[marker.scores < lowest_positive].max(initial=-math.inf)
+    threshold = marker.in_own_units(_shortest_threshold(lowest_positive, highest_negative))
+    relation = "<=" if marker.lower_is_positive else ">="
+    return f"{relation} {threshold!r}".removesuffix(".0")
+
+
+def _shortest_threshold(lowest_positive: float, highest_negative: float) -> float:
+    """The number of fewest digits that calls the same cases. A value that is short already stays."""
+    if float(f"{lowest_positive:.{_SHORT_DIGITS}g}") == lowest_positive:
+        return lowest_positive
+    if -math.inf < highest_negative < 0 < lowest_positive:
+        return 0.0
+    exact = Decimal(repr(lowest_positive))
+    for digits in range(1, _FLOAT_DIGITS):
+        rounded_down = float(Context(digits, ROUND_FLOOR).create_decimal(exact))
+        if rounded_down > highest_negative:
+            return rounded_down
+    return lowest_positive
+
+
+def _marker_without_intervals(marker: MarkerResults) -> MarkerResults:
+    def without_interval(partial: PartialAuc) -> PartialAuc:
+        return replace(partial, index=roc.Estimate(partial.index.value))
+
+    return replace(
+        marker,
+        auc=roc.Estimate(marker.auc.value),
+        at_high_sensitivity=without_interval(marker.at_high_sensitivity),
+        at_high_specificity=without_interval(marker.at_high_specificity),
+        cutoffs={
+            criterion: replace(cutoff, accuracy=_accuracy_without_intervals(cutoff.accuracy))
+            for criterion, cutoff in marker.cutoffs.items()
+        },
+    )
+
+
+def _accuracy_without_intervals(accuracy: roc.Accuracy) -> roc.Accuracy:
+    def without_interval(rate: roc.Estimate | None) -> roc.Estimate | None:
+        return None if rate is None else roc.Estimate(rate.value)
+
+    return replace(
+        accuracy,
+        sensitivity=without_interval(accuracy.sensitivity),
+        specificity=without_interval(accuracy.specificity),
+        ppv=without_interval(accuracy.ppv),
+        npv=without_interval(accuracy.npv),
+    )
+
+
+def _comparison_without_tests(comparison: MarkerComparison) -> MarkerComparison:
+    return replace(
+        comparison,
+        auc=roc.Comparison(comparison.auc.difference),
+        at_high_sensitivity=roc.Comparison(comparison.at_high_sensitivity.difference),
+        at_high_specificity=roc.Comparison(comparison.at_high_specificity.difference),
+    )

@@ -1,0 +1,126 @@
+"""Discrimination, calibration and accuracy in one set of rows: the whole cohort, a site or a subgroup.
+
+Each function judges one `column` of the predictions: the risk of the event, or of one class against the rest.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from biomedpy import roc
+from biomedpy.evaluation.validation.cohort import count_patients
+from biomedpy.outcomes.metrics import METRICS
+from biomedpy.outcomes.predictions import Predictions
+from biomedpy.stats.calibration import calibration
+from biomedpy.stats.undefined import Undefined
+
+Estimates = dict[str, roc.Estimate | Undefined]
+
+MAIN_METRICS = ("auc", "calibration_intercept", "calibration_slope", "observed_expected")
+RATES = ("sensitivity", "specificity", "ppv", "npv")
+
+_NO_EVENT = Undefined("no row had the event")
+_ONLY_EVENTS = Undefined("every row had the event")
+
+
+@dataclass(frozen=True)
+class Performance:
+    rows: int
+    events: int
+    patients: int | None  # None where the rows are independent
+    expected_events: float  # the sum of the risks
+    auc: roc.Estimate | Undefined
+    calibration_intercept: roc.Estimate | Undefined
+    calibration_slope: roc.Estimate | Undefined
+    observed_expected: roc.Estimate | Undefined
+    brier: float
+    accuracy: roc.Accuracy | None  # None without a threshold
+    certain: int  # rows with a risk of exactly 0 or 1, which the intercept and the slope leave out
+    certain_and_wrong: int
+
+    @property
+    def rarer_outcome_rows(self) -> int:
+        return min(self.events, self.rows - self.events)
+
+    @property
+    def main_metrics(self) -> Estimates:
+        """By the names in MAIN_METRICS."""
+        return {
+            "auc": self.auc,
+            "calibration_intercept": self.calibration_intercept,
+            "calibration_slope": self.calibration_slope,
+            "observed_expected": self.observed_expected,
+        }
+
+    @property
+    def rates(self) -> Estimates:
+        """By the names in RATES."""
+        if self.accuracy is None:
+            return dict.fromkeys(RATES, Undefined("there is no threshold"))
+        return {
+            "sensitivity": self.accuracy.sensitivity or _NO_EVENT,
+            "specificity": self.accuracy.specificity or _ONLY_EVENTS,
+            "ppv": self.accuracy.ppv or Undefined("no row was called positive"),
+            "npv": self.accuracy.npv or Undefined("every row was called positive"),
+        }
+
+    @property
+    def estimates(self) -> Estimates:
+        """All that have an interval."""
+        return self.main_metrics | self.rates
+
+    @property
+    def confusion_counts(self) -> dict[str, int | None]:
+        names = ("true_positives", "false_positives", "true_negatives", "false_negatives")
+        if self.accuracy is None:
+            return dict.fromkeys(names)
+        return {name: getattr(self.accuracy, name) for name in names}
+
+
+def performance(predictions: Predictions, column: int) -> Performance:
+    truth = predictions.truth[:, column]
+    risks = predictions.probabilities[:, column]
+    groups = predictions.groups
+    fit = calibration(truth, risks, groups)
+    one_outcome = lacks_an_outcome(truth)
+    called_positive = _called_positive(predictions, column)
+    return Performance(
+        rows=len(truth),
+        events=int(truth.sum()),
+        patients=count_patients(groups),
+        expected_events=float(risks.sum()),
+        auc=one_outcome or roc.auc_interval(truth, risks, groups=groups),
+        calibration_intercept=one_outcome or fit.intercept,
+        calibration_slope=one_outcome or fit.slope,
+        observed_expected=fit.observed_expected,
+        brier=_brier(predictions, column),
+        accuracy=None if called_positive is None else roc.accuracy(truth, called_positive, groups=groups),
+        certain=fit.certain,
+        certain_and_wrong=fit.certain_and_wrong,
+    )
+
+
+def lacks_an_outcome(truth: NDArray[np.bool_]) -> Undefined | None:
+    """What stands in place of a metric that needs rows with the event and rows without it, if either is absent."""
+    if not truth.any():
+        return _NO_EVENT
+    if truth.all():
+        return _ONLY_EVENTS
+    return None
+
+
+def _called_positive(predictions: Predictions, column: int) -> NDArray[np.bool_] | None:
+    """Of several classes the likeliest is called. Of two, the event is called from the threshold up."""
+    risks = predictions.probabilities
+    if risks.shape[1] > 1:
+        return risks.argmax(axis=1) == column
+    if predictions.threshold is None:
+        return None
+    return risks[:, column] >= predictions.threshold
+
+
+def _brier(predictions: Predictions, column: int) -> float:
+    each_row_once = np.ones((len(predictions.rows), 1))
+    scores, _ = METRICS["test_brier"].definition(predictions, column, each_row_once)
+    return float(scores[0])

@@ -1,0 +1,151 @@
+"""A validation's answer in sentences. The terminal, the page and a notebook show the same."""
+
+from biomedpy import roc
+from biomedpy._utils.notes import Note
+from biomedpy._utils.text import counted
+from biomedpy.evaluation.validation.cohort import Cohort
+from biomedpy.evaluation.validation.comparisons import ModelComparison
+from biomedpy.evaluation.validation.performance import Performance
+from biomedpy.evaluation.validation.results import Results
+from biomedpy.report.validation.wording import difference_text, limits_of, metric_text, number_text, prediction_text
+from biomedpy.stats.calibration import FEW_EVENTS
+from biomedpy.stats.pooling import Pooled
+from biomedpy.stats.undefined import Undefined
+
+
+def answer(results: Results) -> list[str]:
+    """About the subject, and about any model whose estimates may be void."""
+    warnings = [_trained_here(model.name) for model in results.cohort.models if model.seems_trained_here]
+    return [*_findings(results), *warnings]
+
+
+def cohort_sentence(cohort: Cohort) -> str:
+    who = counted(len(cohort), "row")
+    if cohort.patients is not None:
+        who += f" of {counted(cohort.patients, 'patient')}"
+    if cohort.sites is not None:
+        who += f" from {counted(len(cohort.sites.rows), 'site')}"
+
+    classes = cohort.outcome.classes
+    if cohort.events is None:
+        outcomes = f"in {len(classes)} classes of {cohort.label}, each judged against the rest"
+    else:
+        percent = 100 * cohort.events / len(cohort)
+        outcomes = f"with {counted(cohort.events, 'event')} ({cohort.label} = {classes[1]}: {percent:.3g}%)"
+
+    sentences = [f"{who}, {outcomes}."]
+    if cohort.incomplete_rows:
+        sentences.append(f"Left out for lack of an outcome or a risk: {cohort.incomplete_rows:,}.")
+    if cohort.duplicate_rows:
+        sentences.append(f"Left out as duplicates: {cohort.duplicate_rows:,}.")
+    return " ".join(sentences)
+
+
+def how_to_read(results: Results) -> str:
+    cohort = results.cohort
+    sentences = [
+        "Intervals are 95%." if cohort.groups is None else "Intervals are 95%, with the patient as the unit.",
+        "Ideally the intercept is 0, and the slope and observed / expected are 1.",
+    ]
+    if cohort.sites is not None:
+        sentences.append(
+            "The first estimates ignore the site. The pooled ones weigh each site's own, by random effects."
+        )
+    if any(risk.has_rates for risk in results.each_risk):
+        sentences.append("Predictive values hold at these rows' prevalence only.")
+    return " ".join(sentences)
+
+
+def _trained_here(model: str) -> Note:
+    return Note(
+        "trained-on-these-rows",
+        f"Warning: {model} seems to have been trained on these rows, which hold the lowest and highest training value "
+        "of each of its numeric inputs. If so, its estimates are too good, and this is no validation.",
+    )
+
+
+def _findings(results: Results) -> list[str]:
+    subject = results.models[0]
+    name = subject.model.name
+    if subject.over_classes is not None:
+        mean_auc = metric_text("auc", subject.over_classes.auc)
+        return [f"{name}: the mean AUC of the classes is {mean_auc}.", cohort_sentence(results.cohort)]
+
+    (risk,) = subject.by_class
+    sentences = [
+        f"{name}: AUC {metric_text('auc', risk.overall.auc)}. {_calibration_verdict(risk.overall)}",
+        cohort_sentence(results.cohort),
+    ]
+    if risk.sites is not None and isinstance(risk.sites.pooled["auc"].mean, roc.Estimate):
+        sentences.append(_pooled_auc(risk.sites.pooled["auc"]))
+    return sentences + [_comparison_verdict(comparison) for comparison in results.comparisons]
+
+
+def _pooled_auc(pooled: Pooled) -> str:
+    sentence = f"Pooled over {pooled.sites:,} sites, the AUC is {metric_text('auc', pooled.mean)}."
+    if isinstance(pooled.prediction, Undefined):
+        return sentence
+    return f"{sentence} At a new site, expect {prediction_text('auc', pooled.prediction)}."
+
+
+def _calibration_verdict(performance: Performance) -> str:
+    counts = f"{counted(performance.events, 'event')} where {performance.expected_events:,.1f} were expected"
+    in_the_large = _calibration_in_the_large(performance)
+    faults = []
+    if in_the_large is not None:
+        low, high = in_the_large
+        if high < 0:
+            faults.append(f"too high on average ({counts})")
+        elif low > 0:
+            faults.append(f"too low on average ({counts})")
+    slope_fault = _slope_fault(performance.calibration_slope)
+    if slope_fault is not None:
+        faults.append(slope_fault)
+
+    if faults:
+        return f"Its risks are {', and '.join(faults)}."
+    if performance.certain_and_wrong:
+        return (
+            f"A risk of exactly 0 or 1 proved wrong in {counted(performance.certain_and_wrong, 'row')}, with {counts}."
+        )
+    if in_the_large is None or limits_of(performance.calibration_slope) is None:
+        return f"Its calibration cannot be judged in full, with {counts}."
+    if performance.rarer_outcome_rows < FEW_EVENTS:
+        return f"Its calibration intercept and slope show no fault, but could miss one, with {counts}."
+    return f"Its calibration intercept and slope show no fault, with {counts}."
+
+
+def _calibration_in_the_large(performance: Performance) -> tuple[float, float] | None:
+    """An interval that lies below 0 if the risks are too high on average, and above 0 if they are too low."""
+    ratio = limits_of(performance.observed_expected)
+    if performance.certain and ratio is not None:  # the intercept leaves those rows out, and the ratio does not
+        return ratio[0] - 1, ratio[1] - 1
+    return limits_of(performance.calibration_intercept)
+
+
+def _slope_fault(slope: roc.Estimate | Undefined) -> str | None:
+    if isinstance(slope, Undefined) or slope.low is None or slope.high is None or slope.low <= 1 <= slope.high:
+        return None
+    if slope.low > 1:
+        fault = "too moderate"
+    elif slope.low > 0:
+        fault = "too extreme"
+    elif slope.high < 0:
+        fault = "the wrong way round"
+    else:
+        fault = "not clearly related to the outcome"
+    return f"{fault} (slope {number_text('calibration_slope', slope.value)})"
+
+
+def _comparison_verdict(comparison: ModelComparison) -> str:
+    test = comparison.auc
+    limits = limits_of(test)
+    found = f"that of {comparison.second}: the difference is {difference_text(test)}"
+    if test is None or test.p is None or limits is None:
+        return f"Its AUC cannot be tested against {found}."
+    low, high = limits
+    if low > 0:
+        return f"Its AUC is higher than {found}."
+    if high < 0:
+        return f"Its AUC is lower than {found}."
+    return f"These data do not show that its AUC differs from {found}."

@@ -1,0 +1,190 @@
+"""A validation's tables, rounded for reading. The terminal, the page and a notebook show the same."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+from biomedpy import roc
+from biomedpy._utils.text import counted
+from biomedpy.data.cases.characteristics import Characteristic, Characteristics, Distribution
+from biomedpy.evaluation.validation.performance import MAIN_METRICS, RATES, Performance
+from biomedpy.evaluation.validation.results import Results, RiskResults
+from biomedpy.report.blocks import DisplayTable
+from biomedpy.report.numbers import estimate_text, interval_text, p_text
+from biomedpy.report.validation.wording import DASH, TITLES, difference_text, metric_text, prediction_text, risk_name
+from biomedpy.stats.pooling import Pooled
+
+_SIDE_BY_SIDE = 3  # models or classes in one table
+_BRIER_DECIMALS = 4
+
+
+def performance(results: Results) -> Iterator[DisplayTable]:
+    """A column for each model and class."""
+    each_risk = results.each_risk
+    for first in range(0, len(each_risk), _SIDE_BY_SIDE):
+        risks = each_risk[first : first + _SIDE_BY_SIDE]
+        overall = [risk.overall for risk in risks]
+        rows = [["Events, and expected", *(f"{each.events:,} and {each.expected_events:,.1f}" for each in overall)]]
+        rows += [_metric_row(metric, overall) for metric in MAIN_METRICS]
+        rows.append(["Brier score", *(f"{each.brier:#.3g}" for each in overall)])
+        if any(risk.has_rates for risk in risks):
+            rows.append(["Threshold", *(_threshold_text(risk) for risk in risks)])
+            rows += [_metric_row(rate, overall) for rate in RATES]
+        yield DisplayTable(["", *(_name(results, risk) for risk in risks)], rows)
+
+
+def _name(results: Results, risk: RiskResults) -> str:
+    return risk_name(results.cohort, risk.model.name, risk.class_name)
+
+
+def _metric_row(metric: str, performances: Sequence[Performance]) -> list[str]:
+    return [TITLES[metric], *(metric_text(metric, each.estimates[metric]) for each in performances)]
+
+
+def _threshold_text(risk: RiskResults) -> str:
+    if risk.threshold is not None:
+        return f"{risk.threshold:.3g}"
+    return DASH if risk.class_name is None else "likeliest class"
+
+
+def net_benefit(results: Results) -> Iterator[DisplayTable]:
+    """A table for each class, with a row for each model."""
+    for risks in results.risks_by_class:
+        points = risks[0].net_benefit
+        rows = [[risk.model.name, *(f"{point.model:z.3f}" for point in risk.net_benefit)] for risk in risks]
+        rows.append(["Treat all", *(f"{point.treat_all:z.3f}" for point in points)])
+        class_name = risks[0].class_name
+        title = "Net benefit" if class_name is None else f"Net benefit for {class_name}"
+        yield DisplayTable(["Threshold", *(f"{point.threshold:g}" for point in points)], rows, title)
+
+
+def comparisons(results: Results) -> Iterator[DisplayTable]:
+    if not results.comparisons:
+        return
+    rows = []
+    for comparison in results.comparisons:
+        other = risk_name(results.cohort, comparison.second, comparison.class_name)
+        rows.append([other, "AUC", difference_text(comparison.auc), _p_value(comparison.auc)])
+        across = comparison.across_sites
+        if across is not None:
+            metric = f"Mean AUC of {counted(across.sites, 'site')}"
+            rows.append(["", metric, difference_text(across.auc), _p_value(across.auc)])
+        rows.append(["", "Brier score", difference_text(comparison.brier, _BRIER_DECIMALS), _p_value(comparison.brier)])
+    note = (
+        "A difference is its metric less the other's, and a lower Brier score is better. The tests are paired, "
+        "and not adjusted for their number."
+    )
+    title = f"{results.cohort.models[0].name} against the others"
+    yield DisplayTable(["Against", "Metric", "Difference", "p-value"], rows, title, [note])
+
+
+def _p_value(test: roc.Comparison | None) -> str:
+    return DASH if test is None or test.p is None else p_text(test.p)
+
+
+def sites(results: Results) -> Iterator[DisplayTable]:
+    for risk in results.each_risk:
+        if risk.sites is not None:
+            title = _name(results, risk)
+            totals = _pooled_rows(risk.sites.pooled)
+            yield _parts_table(title, risk.sites.column, risk.sites.by_site, MAIN_METRICS, totals)
+
+
+def site_rates(results: Results) -> Iterator[DisplayTable]:
+    for risk in results.each_risk:
+        if risk.sites is not None and risk.has_rates:
+            yield _parts_table(_rates_title(results, risk), risk.sites.column, risk.sites.by_site, RATES)
+
+
+def subgroups(results: Results) -> Iterator[DisplayTable]:
+    for risk in results.each_risk:
+        for column, parts in risk.subgroups.items():
+            yield _parts_table(_name(results, risk), column, parts, MAIN_METRICS)
+
+
+def subgroup_rates(results: Results) -> Iterator[DisplayTable]:
+    for risk in results.each_risk:
+        if risk.has_rates:
+            for column, parts in risk.subgroups.items():
+                yield _parts_table(_rates_title(results, risk), column, parts, RATES)
+
+
+def _rates_title(results: Results, risk: RiskResults) -> str:
+    rule = "at its threshold" if risk.class_name is None else "as the likeliest class"
+    return f"{_name(results, risk)} {rule}"
+
+
+def _pooled_rows(pooled: Mapping[str, Pooled]) -> list[list[str]]:
+    """Those that have any number."""
+    cells_by_title = {
+        "Pooled": [metric_text(metric, pooled[metric].mean) for metric in MAIN_METRICS],
+        "A new site": [prediction_text(metric, pooled[metric].prediction) for metric in MAIN_METRICS],
+    }
+    return [[title, "", "", *cells] for title, cells in cells_by_title.items() if set(cells) != {DASH}]
+
+
+def _parts_table(
+    title: str, column: str, parts: Mapping[str, Performance], metrics: Sequence[str], totals: Sequence[list[str]] = ()
+) -> DisplayTable:
+    """A row for each site or subgroup, and then the `totals`."""
+    rows = []
+    for name, part in parts.items():
+        estimates = [metric_text(metric, part.estimates[metric]) for metric in metrics]
+        rows.append([name, f"{part.rows:,}", f"{part.events:,}", *estimates])
+    return DisplayTable(
+        headings=[column, "Rows", "Events", *(TITLES[metric] for metric in metrics)],
+        rows=[*rows, *totals],
+        title=f"{title}, by {column}",
+        totals=frozenset(range(len(rows), len(rows) + len(totals))),
+    )
+
+
+def outside_training(results: Results) -> Iterator[DisplayTable]:
+    headings = ["Input", "In training", "Rows below", "Rows above", "Rows of a new category"]
+    for model in results.cohort.models:
+        rows = []
+        for outside in model.outside_training:
+            training_range = interval_text((outside.training_min, outside.training_max), ".4g")
+            counts = [outside.below, outside.above, outside.new_category]
+            rows.append([outside.feature, training_range, *("" if count is None else f"{count:,}" for count in counts)])
+        if rows:
+            yield DisplayTable(headings, rows, model.name)
+
+
+def patients(characteristics: Characteristics) -> DisplayTable:
+    """As a paper prints them."""
+    rows = [["Rows", "", *(f"{count:,}" for count in characteristics.rows)]]
+    for characteristic in characteristics.described:
+        for number, line in enumerate(_characteristic_lines(characteristic)):
+            rows.append([characteristic.column if number == 0 else "", *line])
+    notes = ["Percentages are of the rows that have a value.", *characteristics.notes]
+    return DisplayTable(["", "", "All", *characteristics.outcomes], rows, notes=notes)
+
+
+def _characteristic_lines(characteristic: Characteristic) -> Iterator[list[str]]:
+    if characteristic.distributions:
+        decimals = _decimals_for(characteristic.distributions[0])
+        yield ["median (quartiles)", *(_quartiles_text(each, decimals) for each in characteristic.distributions)]
+    for level in characteristic.levels:
+        yield [level.name, *map(_count_text, level.counts, level.percents)]
+    if any(characteristic.missing):
+        yield ["(missing)", *(f"{count:,}" for count in characteristic.missing)]
+
+
+def _decimals_for(distribution: Distribution) -> int:
+    """Enough to show two digits of the spread."""
+    spread = distribution.q3 - distribution.q1
+    if spread == 0:
+        spread = abs(distribution.median)
+    if spread == 0 or math.isnan(spread):
+        return 0
+    return max(0, 1 - math.floor(math.log10(spread)))
+
+
+def _quartiles_text(distribution: Distribution, decimals: int) -> str:
+    if math.isnan(distribution.median):
+        return DASH
+    return estimate_text(distribution.median, (distribution.q1, distribution.q3), f"z,.{decimals}f")
+
+
+def _count_text(count: int, percent: float) -> str:
+    return DASH if math.isnan(percent) else f"{count:,} ({percent:.1f}%)"
