@@ -1,11 +1,9 @@
-"""The Python interface to explorations."""
+"""The Python interface to explorations. Each call imports what it needs, so that opening a run stays quick."""
 
 import os
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, closing
-from functools import cached_property, partial
-from importlib import import_module
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +23,8 @@ if TYPE_CHECKING:
 
 PathLike = str | os.PathLike[str]
 
+_FOLDER_NAME_CHARACTERS = 60
+
 
 class Run:
     """An exploration's trials, as they stood when `explore` or `open_run` returned.
@@ -42,7 +42,8 @@ class Run:
     """
 
     def __init__(self, stored: StoredRun, trained: int = 0) -> None:
-        self._stored, self.trained = stored, trained
+        self._stored = stored
+        self.trained = trained
 
     @property
     def path(self) -> Path:
@@ -90,7 +91,9 @@ class Run:
         """
         from biomedpy.api.run_tables import table
 
-        name = name or ("improvement" if compare or len(self._stored.axes.engines) > 1 else "best")
+        if not name:
+            has_pairs = compare or len(self._stored.axes.engines) > 1
+            name = "improvement" if has_pairs else "best"
         return table(self._stored, name, compare, by, metric)
 
     def figure(self, name: str) -> "Figure":
@@ -147,18 +150,20 @@ class Run:
                 self._stored.write_results()
             self._report.write(helper.draw_all if helper else None)
         except (OSError, WriteError) as error:
-            raise write_error(
-                error,
-                f"{error} The trials are stored: mend that, or copy the run to a writable folder, and then run "
-                "`biomedpy report`.",
-            ) from None
+            remedy = "mend that, or copy the run to a writable folder, and then run `biomedpy report`"
+            raise write_error(error, f"{error} The trials are stored: {remedy}.") from None
         return self.path / "report.html"
 
     def ensemble(
-        self, *, dataset: str | None = None, sensitivity: float | None = None,
-        table: PathLike | pd.DataFrame | None = None, out: PathLike | None = None, force: bool = False,
+        self,
+        *,
+        dataset: str | None = None,
+        sensitivity: float | None = None,
+        table: PathLike | pd.DataFrame | None = None,
+        out: PathLike | None = None,
+        force: bool = False,
         engine: str | None = None,
-    ) -> "FittedModel":  # fmt: skip
+    ) -> "FittedModel":
         """Builds a classifier from the best of the run's trials.
 
         Args:
@@ -189,6 +194,7 @@ class Run:
         return RunReport(self._stored, PAPERS, BASELINES)
 
     def __getstate__(self) -> dict[str, Any]:
+        """Without the report, which holds functions that cannot be pickled."""
         return {name: value for name, value in vars(self).items() if name != "_report"}
 
     def _repr_html_(self) -> str:
@@ -216,10 +222,16 @@ def open_run(path: PathLike) -> Run:
 
 
 def explore(
-    exploration: PathLike | Mapping[str, Any], out: PathLike | None = None, client: Any = None, *,
-    workers: int | None = None, progress: bool = True,
-    scheduler: str | None = None, scheduler_file: PathLike | None = None, cluster: PathLike | None = None,
-) -> Run:  # fmt: skip
+    exploration: PathLike | Mapping[str, Any],
+    out: PathLike | None = None,
+    client: Any = None,
+    *,
+    workers: int | None = None,
+    progress: bool = True,
+    scheduler: str | None = None,
+    scheduler_file: PathLike | None = None,
+    cluster: PathLike | None = None,
+) -> Run:
     """Trains the trials that the run at `out` lacks, and writes its results.csv and report.html.
 
     Args:
@@ -241,36 +253,37 @@ def explore(
         >>> biomedpy.explore(study, "another-run", progress=False).trained
         6
     """
-    from biomedpy.execution.local import processes
     from biomedpy.execution.placement import Placement
     from biomedpy.exploration.reader import read_plan
-    from biomedpy.report.run.helper import ReportHelper
 
     plan = read_plan(exploration)
-    # The name is the user's text, so it must not lead out of `runs`.
-    folder = Path("runs", re.sub(r"[^\w.-]+", "_", plan.name).strip(".")[:60] or "run") if out is None else Path(out)
+    folder = _default_folder(plan.name) if out is None else Path(out)
     placement = Placement(
         client=client, workers=workers, scheduler=scheduler, scheduler_file=scheduler_file, cluster=cluster
     )
-    with ExitStack() as stack:
-        stack.enter_context(placement.head_start(plan))
-        helper = None
-        if processes.report_gains_from_help(plan, placement.local_threads):
-            helper = stack.enter_context(closing(ReportHelper()))
-        return run_plan(plan, folder, placement.make_cluster(), progress, helper)
+    with placement.head_start(plan):
+        return run_plan(plan, folder, placement.make_cluster(), progress)
 
 
-def run_plan(
-    plan: "Plan", folder: Path, cluster: "Cluster", progress: bool, helper: "ReportHelper | None" = None
-) -> Run:
+def run_plan(plan: "Plan", folder: Path, cluster: "Cluster", progress: bool) -> Run:
+    """Trains what the run lacks, and writes its report while the run is still locked."""
     from biomedpy.execution.runner import trained
 
-    # Not the whole report: a worker's thread may be importing scipy, whose circular imports do not bear two threads.
-    with trained(plan, folder, cluster, progress, partial(import_module, "matplotlib.figure")) as count:
-        if helper:
-            helper.begin(_chapters, folder)
-        (run := Run(StoredRun(folder), count))._write(helper)
+    with trained(plan, folder, cluster, progress, meanwhile=_import_matplotlib) as count:
+        run = Run(StoredRun(folder), count)
+        run.write_report()
     return run
+
+
+def _default_folder(exploration_name: str) -> Path:
+    """The name is the user's text, so it must not lead out of `runs`."""
+    safe_name = re.sub(r"[^\w.-]+", "_", exploration_name).strip(".")
+    return Path("runs", safe_name[:_FOLDER_NAME_CHARACTERS] or "run")
+
+
+def _import_matplotlib() -> None:
+    """Not the whole report: a worker's thread may be importing scipy, whose circular imports cannot bear two."""
+    import matplotlib.figure  # noqa: F401
 
 
 def _chapters(folder: Path) -> list[Any]:

@@ -1,6 +1,6 @@
 """Where to train: the five arguments that `explore` and `fit` share, as one value.
 
-Dask takes a second to import, so it is imported only when it is needed. Child processes can then start first.
+Dask is slow to import, so that waits until it is needed. The head start's process can then begin first.
 """
 
 import os
@@ -49,7 +49,7 @@ class Placement:
         return CPU_COUNT
 
     def head_start(self, plan: Plan) -> AbstractContextManager[None]:
-        """To be entered before the cluster: starts the child processes that a local run of the plan will want."""
+        """To be entered before the cluster: while no kernel is compiled yet, a spare core starts on that."""
         return processes.head_start(plan, self.local_threads)
 
     def make_cluster(self) -> "Cluster":

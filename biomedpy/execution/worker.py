@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from biomedpy._utils.children import ChildDiedError
 from biomedpy.data.dataset import Dataset
-from biomedpy.execution.local.children import DiedError
 from biomedpy.execution.prepared import PreparedSplit
 from biomedpy.execution.trials import train_recipes
 from biomedpy.execution.worker_state import WorkerState, local_tables, state_of
@@ -44,7 +44,7 @@ def _train_apart(state: WorkerState, table: str, dataset: Dataset, splits: list[
         with state.children.lend() as child:
             run = partial(child.call, run_batch, "", table)
             return run(None, splits, False) or run(pickle.dumps(dataset, pickle.HIGHEST_PROTOCOL), splits, False)
-    except DiedError as death:
+    except ChildDiedError as death:
         singles = [trials._replace(recipes=[recipe]) for trials in splits for recipe in trials.recipes]
         if state.halt[0]:
             return batch_result

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from typing import Any
 from weakref import WeakValueDictionary
 
-from biomedpy.execution.local.children import Children
+from biomedpy.execution.local.children import ChildPool
 
 IDLE_SECONDS = 300  # a client that was killed never says that it has finished
 
@@ -45,7 +45,7 @@ class WorkerState:
         self.halt = array.array("i", [0])  # kernels stop once it is 1
         self.tables, self.preparations = RecentCache(), RecentCache()
         self.turn = threading.Lock()  # for tiny trials, which threads would slow by passing the GIL to and fro
-        self.children = Children()
+        self.children = ChildPool()
         self.running, self.last_used = 0, time.monotonic()
         self.finished = threading.Event()
 

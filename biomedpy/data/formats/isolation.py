@@ -5,16 +5,16 @@ way of repeating a cell. The child imports only what its function needs, so it s
 """
 
 import os
-import pickle
 import re
-import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, NamedTuple, TypeVar
 
+from biomedpy._utils.children import Child, ChildDiedError
 from biomedpy.data.formats import limits
 from biomedpy.errors import InputError
 
@@ -22,60 +22,99 @@ Result = TypeVar("Result")
 
 _SPARE_BYTES = 400_000_000  # beyond what the file's size explains
 _POLL_SECONDS = 0.01
-_TOO_LARGE = re.compile("memory allocation|MemoryError|limit exceeded|capacity overflow")  # in its last words
+_LAST_WORDS_BYTES = 10_000
+_REASON_CHARACTERS = 200
+# The libraries have no type for this failure: some abort, and only their words say why.
+_OUT_OF_MEMORY = re.compile("memory allocation|MemoryError|limit exceeded|capacity overflow")
+
+
+class _Failure(NamedTuple):
+    """Of the library, in its own words."""
+
+    reason: str
 
 
 def isolated(function: Callable[..., Result], path: Path, *arguments: Any, needs: int, damaged: str) -> Result:
-    """`function(path, *arguments)`. It `needs` so many bytes at most, and `damaged` words any error, put at its {}."""
+    """`function(path, *arguments)`, which `needs` so many bytes at most.
+
+    `damaged` is the message for any failure of the library, whose reason is put at its {}.
+    """
+    with tempfile.TemporaryFile() as stderr:
+        with _capped_child(_SPARE_BYTES + needs, stderr) as (child, is_over_cap):
+            try:
+                reply = child.call(_attempt, function, path, arguments)
+            except ChildDiedError:
+                if is_over_cap.is_set():
+                    raise _too_large(path) from None
+                reply = _Failure("its reader crashed")
+        stderr.seek(0)
+        last_words = stderr.read(_LAST_WORDS_BYTES).decode(errors="replace")
+
+    if _OUT_OF_MEMORY.search(last_words):
+        raise _too_large(path)
+    if isinstance(reply, _Failure):
+        if _OUT_OF_MEMORY.search(reply.reason):
+            raise _too_large(path)
+        raise InputError(f"{path}: {damaged.format(reply.reason)}")
+    if isinstance(reply, InputError):
+        raise reply
+    return reply
+
+
+def _too_large(path: Path) -> InputError:
+    return InputError(
+        f"{path}: unpacked, the table is far larger than its file, and near or past the limit of "
+        f"{limits.MAX_CELLS:,} cells or {limits.MAX_BYTES / 1e6:,.0f} MB. Delete any cell far from the table and "
+        "any long, repeated text, or save it as CSV."
+    )
+
+
+@contextmanager
+def _capped_child(max_bytes: int, stderr: IO[bytes]) -> Iterator[tuple[Child, threading.Event]]:
+    """A child, and an event that is set if it is stopped for using more memory than that."""
     import psutil
 
-    command = [sys.executable, "-P", "-c", f"import {__name__} as child; child.serve()"]
-    home = str(Path(__file__).parents[3])
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join([*filter(None, sys.path), home])}
-    pipe, request = subprocess.PIPE, pickle.dumps((function, path, arguments))
-    with (
-        tempfile.TemporaryFile() as messages,
-        subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=messages, env=environment) as child,
-    ):
-        try:
-            answer, used, sending = None, 0, [request]
-            while answer is None and used <= _SPARE_BYTES + needs:
-                with suppress(subprocess.TimeoutExpired):
-                    answer = child.communicate(sending.pop() if sending else None, _POLL_SECONDS)[0]
-                with suppress(psutil.Error):  # on Windows, an environment's python.exe starts the real one
-                    root = psutil.Process(child.pid)
-                    used = sum(each.memory_info().rss for each in [root, *(root.children() if os.name == "nt" else ())])
-        finally:
-            child.kill()
-        messages.seek(0)
-        last_words = messages.read(10_000)
-    result, error = pickle.loads(answer) if answer and not child.returncode else (None, "its reader crashed")
-    if answer is None or _TOO_LARGE.search(f"{last_words!r} {error if isinstance(error, str) else ''}"):
-        raise InputError(
-            f"{path}: unpacked, the table is far larger than its file, and near or past the limit of "
-            f"{limits.MAX_CELLS:,} cells or {limits.MAX_BYTES / 1e6:,.0f} MB. Delete any cell far from the table and "
-            "any long, repeated text, or save it as CSV."
-        )
-    if error is not None:
-        raise error if isinstance(error, InputError) else InputError(f"{path}: {damaged.format(error)}")
-    return result  # type: ignore[return-value]
+    # Without "", the working folder: a file beside the user's table must not pass for a library.
+    search_path = [folder for folder in sys.path if folder]
+    package_parent = str(Path(__file__).parents[3])
+    child = Child(__name__, search_path=[*search_path, package_parent], stderr=stderr)
+    is_over_cap = threading.Event()
+    is_done = threading.Event()
+
+    def resident_bytes() -> int:
+        processes = [psutil.Process(child.pid)]
+        if os.name == "nt":  # an environment's python.exe starts the real one
+            processes += processes[0].children()
+        return sum(process.memory_info().rss for process in processes)
+
+    def watch() -> None:
+        while not is_done.wait(_POLL_SECONDS):
+            with suppress(psutil.Error):  # it has just ended
+                if resident_bytes() > max_bytes:
+                    is_over_cap.set()
+                    child.stop()
+                    return
+
+    try:
+        threading.Thread(target=watch, daemon=True).start()
+        yield child, is_over_cap
+    finally:
+        is_done.set()
+        child.stop()
 
 
-def serve() -> None:
-    with suppress(ImportError):
+def _attempt(function: Callable[..., Result], path: Path, arguments: tuple[Any, ...]) -> Result | InputError | _Failure:
+    """In the child."""
+    with suppress(ImportError):  # Windows has no such module
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # an abort must leave no copy of the patients
-    function, path, arguments = pickle.load(sys.stdin.buffer)
-    answer: tuple[Any, Any]
     try:
-        answer = function(path, *arguments), None
+        return function(path, *arguments)
     except InputError as error:
-        answer = None, error
+        return error
     except MemoryError:
-        raise
+        raise  # which ends the child, with that word on its standard error
     except BaseException as error:  # Rust's panics are no Exception
-        answer = None, " ".join(str(error).split())[:200]
-    pickler = pickle.Pickler(sys.stdout.buffer)
-    pickler.fast = True  # remembering every cell would double the memory
-    pickler.dump(answer)
+        one_line = " ".join(str(error).split())
+        return _Failure(one_line[:_REASON_CHARACTERS])

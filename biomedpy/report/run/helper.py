@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from biomedpy.execution.local.children import Child, DiedError
+from biomedpy._utils.children import Child, ChildDiedError
 
 if TYPE_CHECKING:
     from biomedpy.report.blocks import Chapter
@@ -40,7 +40,7 @@ class ReportHelper:
         self._thread.start()
 
     def _help(self, listing: Listing, folder: Path) -> None:
-        with suppress(DiedError, IndexError):
+        with suppress(ChildDiedError, IndexError):
             self._child.call(_drawn, listing, folder, -1)  # it analyses the run while the caller does
             self._listed.wait()
             while True:

@@ -18,9 +18,11 @@ import pytest
 from typer.testing import CliRunner
 
 import biomedpy
+from biomedpy._utils.children import Child
 from biomedpy.cli import app
 from biomedpy.errors import InputError
 from biomedpy.execution import worker_state
+from biomedpy.execution.local import processes
 from biomedpy.store.reader import StoredRun
 
 TINY = {"datasets": ["haber"], "engines": ["ffsa"], "training": {"epochs": 2}}
@@ -40,11 +42,12 @@ def busy_for(client, seconds):
 
 
 def test_a_client_killed_at_random_moments_loses_nothing(lab):
-    chance, kept = random.Random(6), set()
+    rng = random.Random(6)
+    kept = set()
     for kill in range(3):  # the first comes as the folder is being made
         client = lab.explore("--workers", 1)
         client.until(partial(lab.has_more_than, len(kept)) if kill else lab.run.exists)
-        time.sleep(chance.uniform(0, 0.05))
+        time.sleep(rng.uniform(0, 0.05))
         client.kill()
         if lab.done:
             assert kept <= lab.stored()
@@ -57,7 +60,7 @@ def test_a_live_run_has_a_status_is_locked_listens_on_loopback_and_stops_on_ctrl
     with lab.midway(client) as done:
         status = json.loads(command("status", lab.run, "--json").stdout)
         assert status == {"trials": 96, "done": done, "failed": 0}
-        with pytest.raises(InputError, match="another `explore` is at work"):
+        with pytest.raises(InputError, match="another `explore`"):
             lab.train(TINY, lab.run)
         lab.assert_on_loopback(client.popen.pid)
         client.interrupt()  # even while this reader keeps it from writing
@@ -123,7 +126,9 @@ def test_a_python_callers_dask_is_left_as_it_was(lab):
 
     for_a_site = {"distributed.comm.require-encryption": True, "scheduler-address": "tls://127.0.0.1:1"}
     with dask.config.set(for_a_site):
-        before, threads, sockets = state(), set(threading.enumerate()), set(psutil.Process().net_connections())
+        before = state()
+        threads = set(threading.enumerate())
+        sockets = set(psutil.Process().net_connections())
         assert biomedpy.explore(TINY, lab.run, progress=False).status["done"] == 1
         assert state() == before
     with pytest.raises(ValueError, match="No clients found"):
@@ -142,22 +147,30 @@ def test_a_worker_drops_the_table_of_a_client_that_vanished(lab, monkeypatch):
         state.tables.get("table", lambda: "patients")
         time.sleep(0.2)
         assert table_kept()  # however long a batch takes
-    lab.wait_for(lambda: time.sleep(0.1) or not table_kept(), 30)
+
+    def is_dropped():
+        time.sleep(0.1)  # looking counts as a use
+        return not table_kept()
+
+    lab.wait_for(is_dropped, 30)
 
 
 def test_child_processes_give_the_results_of_threads(tmp_path, monkeypatch):
-    from biomedpy.execution.local import children, processes
-
     study = {"datasets": "haber", "split": {"repeats": 40}, "engines": {"ffsa": {"epochs": 1, "cycles": 2}}}
     on_threads = biomedpy.explore(study, tmp_path / "threads", workers=2, progress=False).results
-    calls, call = [], children.Child.call
-    monkeypatch.setattr(
-        children.Child, "call", lambda child, *arguments: calls.append(child) or call(child, *arguments)
-    )
+    called = []
+    call = Child.call
+
+    def recorded(child, *arguments):
+        called.append(child)
+        return call(child, *arguments)
+
+    monkeypatch.setattr(Child, "call", recorded)
     monkeypatch.setattr(processes, "_WORTHWHILE_SECONDS", 0.03)
     apart = biomedpy.explore(study, tmp_path / "children", workers=2, progress=False).results
     assert apart.drop(columns="seconds").equals(on_threads.drop(columns="seconds"))
-    assert calls and all(child._process.poll() is not None for child in calls)
+    assert called
+    assert not any(psutil.pid_exists(child.pid) for child in called)
 
 
 def test_a_killed_nested_study_leaves_no_process_and_resumes_to_the_same_choices(lab):
@@ -170,5 +183,6 @@ def test_a_killed_nested_study_leaves_no_process_and_resumes_to_the_same_choices
     assert children
     lab.wait_for(lambda: not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in children))
     resumed, whole = (biomedpy.explore(grid, out, workers=1, progress=False) for out in (lab.run, lab.folder / "whole"))
-    assert 0 < resumed.trained < whole.trained and resumed.table("choices").equals(whole.table("choices"))
+    assert 0 < resumed.trained < whole.trained
+    assert resumed.table("choices").equals(whole.table("choices"))
     assert resumed.results.drop(columns="seconds").equals(whole.results.drop(columns="seconds"))
