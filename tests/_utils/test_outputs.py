@@ -19,11 +19,12 @@ def test_a_workbook_keeps_text_as_text_and_numbers_as_numbers(tmp_path):
     numbers = np.linspace(0, 1, len(TEXTS))
     frame = pd.DataFrame({"=id": TEXTS, "p": numbers, "n": range(len(TEXTS)), "flag": numbers > 0.5})
     frame.loc[1:2, "p"] = np.nan, np.inf
-    write_table(frame, path := tmp_path / "new" / "p.XLSX")
-    texts, chances, counts, flags = openpyxl.load_workbook(io.BytesIO(path.read_bytes())).active.columns
+    path = tmp_path / "new" / "p.XLSX"
+    write_table(frame, path)
+    texts, probabilities, counts, flags = openpyxl.load_workbook(io.BytesIO(path.read_bytes())).active.columns
     assert [(cell.value, cell.data_type) for cell in texts] == [(text, "s") for text in ["=id", *TEXTS]]
-    assert [cell.value for cell in chances[:4]] == ["p", 0, None, "inf"]
-    assert [cell.value for cell in chances[4:]] == pytest.approx(numbers[3:], rel=1e-15)
+    assert [cell.value for cell in probabilities[:4]] == ["p", 0, None, "inf"]
+    assert [cell.value for cell in probabilities[4:]] == pytest.approx(numbers[3:], rel=1e-15)
     assert [cell.value for cell in counts[1:]] == list(range(len(TEXTS)))
     assert {cell.data_type for cell in flags[1:]} == {"b"}
 
@@ -46,7 +47,8 @@ def test_a_workbook_is_ours_until_somebody_saves_it(tmp_path):
     def is_ours(sample):
         return sample == "é,prediction\n".encode()
 
-    write_table(pd.DataFrame({"é": ["a"], "prediction": ["b"]}), path := tmp_path / "p.xlsx")
+    path = tmp_path / "p.xlsx"
+    write_table(pd.DataFrame({"é": ["a"], "prediction": ["b"]}), path)
     check_table_output(path, [], is_ours, force=False)
     book = openpyxl.load_workbook(path)
     book.create_sheet("my notes")
@@ -62,8 +64,10 @@ def test_a_workbook_is_ours_until_somebody_saves_it(tmp_path):
 
 @pytest.mark.parametrize("kind", ["png", "svg", "pdf"])
 def test_a_figure_is_known_by_its_mark(tmp_path, kind):
-    (figure := Figure()).add_subplot().imshow(np.random.default_rng(0).random((300, 300)))
-    (path := tmp_path / f"plot.{kind}").write_bytes(render(figure, kind, "biomedpy roc plot"))
+    figure = Figure()
+    figure.add_subplot().imshow(np.random.default_rng(0).random((300, 300)))
+    path = tmp_path / f"plot.{kind}"
+    path.write_bytes(render(figure, kind, "biomedpy roc plot"))
     assert path.stat().st_size > 140_000  # so that only its two ends are read
     check_output(path, [], marked("biomedpy roc plot"), force=False)
     figure.savefig(path)
