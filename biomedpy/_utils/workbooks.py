@@ -4,7 +4,7 @@ import io
 import math
 import re
 import zipfile
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,7 +23,9 @@ _MAX_CHARACTERS = 32_767
 _NARROWEST = 12  # a column, in characters
 _WIDEST = 40
 
-# A program that saves a workbook again changes the second date.
+# xlsxwriter gives this as the date of both creation and last change. A program that saves the workbook puts the
+# present in place of the second, so the two differ from then on, however soon that is.
+_FIXED_DATE = datetime(2000, 1, 1, tzinfo=UTC)
 _UNTOUCHED = re.compile(
     rb"<cp:lastModifiedBy>biomedpy<.*<dcterms:created[^>]*>(?P<date>[^<]+)<.*<dcterms:modified[^>]*>(?P=date)<"
 )
@@ -42,7 +44,7 @@ def as_workbook(frame: "pd.DataFrame", path: Path) -> bytes:
         raise _too_large(path, f"{_MAX_ROWS - 1:,} rows and {_MAX_COLUMNS:,} columns")
     content = io.BytesIO()
     book = xlsxwriter.Workbook(content, {"in_memory": True})  # no patient in a temporary file
-    book.set_properties({"author": "biomedpy", "created": datetime.now(UTC) - timedelta(seconds=2)})
+    book.set_properties({"author": "biomedpy", "created": _FIXED_DATE})
     sheet = book.add_worksheet()
     sheet.freeze_panes(1, 0)
     # With the prefix, a cell stays text even when it is edited.
