@@ -3,7 +3,6 @@
 import json
 import time
 from dataclasses import replace
-from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -37,15 +36,15 @@ def run(tmp_path_factory):
 
 def test_stored_weights_give_the_stored_test_auc(run):
     for row, trial in zip(run.results.itertuples(), StoredRun(run.path).trials(run.results.trial), strict=True):
-        table, test = load_bundled(row.dataset), trial.test.rows - 1
+        table = load_bundled(row.dataset)
+        test = trial.test.rows - 1
         train = np.delete(table.values, test, axis=0)
-        train, values = (
-            np.where(np.isnan(part), np.nanmedian(train, axis=0), part) for part in (train, table.values[test])
-        )
-        sizes = (values.shape[1], *map(int, row.hidden.split("x")), 2)
-        scores = oracles.outputs(
-            sizes, "tanh", trial.predictor.weights, (values - train.mean(axis=0)) / train.std(axis=0)
-        )[:, 1]
+        medians = np.nanmedian(train, axis=0)
+        train = np.where(np.isnan(train), medians, train)
+        values = np.where(np.isnan(table.values[test]), medians, table.values[test])
+        inputs = (values - train.mean(axis=0)) / train.std(axis=0)
+        sizes = (inputs.shape[1], *map(int, row.hidden.split("x")), 2)
+        scores = oracles.outputs(sizes, "tanh", trial.predictor.weights, inputs)[:, 1]
         np.testing.assert_allclose(trial.test.scores[:, 0], scores, atol=1e-4)
         assert row.test_auc == pytest.approx(roc_auc_score(table.labels[test], trial.test.scores[:, 0]), abs=1e-12)
         assert row.test_auc == pytest.approx(roc_auc_score(table.labels[test], scores), abs=2e-3)
@@ -60,20 +59,24 @@ def test_more_workers_and_more_values_change_no_trial(run, tmp_path):
 
 
 def test_tiny_trials_that_take_turns_give_the_same_results(tmp_path, monkeypatch):
-    spans, train = [], worker._train
+    running = []
+    running_at_each_start = []
+    train = worker._train
 
-    def timed(*arguments):
-        start = time.monotonic()
+    def watched(*arguments):
+        running.append(None)
         time.sleep(0.02)  # lets any thread that does not wait for its turn begin
+        running_at_each_start.append(len(running))
         results = train(*arguments)
-        spans.append((start, time.monotonic()))
+        running.pop()
         return results
 
-    monkeypatch.setattr(worker, "_train", timed)
+    monkeypatch.setattr(worker, "_train", watched)
     tiny = {"datasets": ["haber"], "split": {"repeats": 400}, "engines": {"ffsa": {"epochs": 1, "cycles": 2}}}
     one, four = (biomedpy.explore(tiny, tmp_path / str(n), workers=n, progress=False).results for n in (1, 4))
-    assert (one.status == "ok").all() and len(spans) > 3
-    assert all(first[1] <= second[0] for first, second in pairwise(sorted(spans)))
+    assert (one.status == "ok").all()
+    assert len(running_at_each_start) > 3
+    assert set(running_at_each_start) == {1}
     pd.testing.assert_frame_equal(one.drop(columns="seconds"), four.drop(columns="seconds"), check_exact=True)
 
 
@@ -82,12 +85,14 @@ def test_results_csv_is_the_results_in_grid_order(run):
     assert list(saved.columns[:6]) == ["trial", "dataset", "repeat", "fold", "engine", "hidden"]
     assert saved.test_auc.tolist() == pytest.approx(run.results.test_auc.tolist(), abs=1e-15)
     assert saved.dataset.tolist() == ["haber"] * 8 + ["mmass"] * 8
-    assert saved.trial.is_unique and (saved.evaluations == 1000).all()
+    assert saved.trial.is_unique
+    assert (saved.evaluations == 1000).all()
 
 
 def test_annealing_on_the_auc_raises_the_training_auc(run):
     total = biomedpy.open_run(run.path).table("improvement").iloc[-1]
-    assert total.pairs == 8 and total.train_increase_mean > 0
+    assert total.pairs == 8
+    assert total.train_increase_mean > 0
 
 
 def test_the_command_trains_only_what_is_missing(tmp_path, monkeypatch):
@@ -99,7 +104,8 @@ def test_the_command_trains_only_what_is_missing(tmp_path, monkeypatch):
             CliRunner().invoke(app, ["explore", "s.yaml", "--json", *options], catch_exceptions=False).stdout
         )
 
-    assert explore([1, 2], "--dry-run")["trials"] == 2 and not (tmp_path / "runs").exists()
+    assert explore([1, 2], "--dry-run")["trials"] == 2
+    assert not (tmp_path / "runs").exists()
     assert [explore(epochs)["trained"] for epochs in ([1, 2], [2, 3], [1, 2, 3])] == [2, 1, 0]
     [folder] = (tmp_path / "runs").iterdir()
     status = CliRunner().invoke(app, ["status", str(folder), "--json"])
@@ -114,7 +120,8 @@ def test_a_test_file_may_be_a_dataframe(tmp_path):
         for name, test in (("frame", frame[40:]), ("file", tmp_path / "test.csv"))
     ]
     results = biomedpy.explore({"datasets": datasets, "engines": "logreg"}, tmp_path / "run", progress=False).results
-    assert results.test_rows.tolist() == [20, 20] and results.test_auc.nunique() == 1
+    assert results.test_rows.tolist() == [20, 20]
+    assert results.test_auc.nunique() == 1
 
 
 def test_a_setting_may_mix_words_and_numbers(tmp_path, monkeypatch):
@@ -128,4 +135,5 @@ def test_a_setting_may_mix_words_and_numbers(tmp_path, monkeypatch):
 
 def test_the_engines_command_lists_settings_and_defaults():
     lines = [line.split()[:2] for line in CliRunner().invoke(app, ["engines"]).stdout.splitlines()]
-    assert ["max_velocity", "0.2"] in lines and ["som:", "Self-organising"] in lines
+    assert ["max_velocity", "0.2"] in lines
+    assert ["som:", "Self-organising"] in lines

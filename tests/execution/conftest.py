@@ -18,7 +18,7 @@ import pytest
 import yaml
 
 from biomedpy.errors import InputError
-from biomedpy.execution.cluster import connections as clusters
+from biomedpy.execution.cluster import connections
 from biomedpy.execution.runner import trained
 from biomedpy.exploration.reader import read_plan
 from biomedpy.store.database import FILE, count_trials, reading
@@ -45,7 +45,7 @@ def wait_for(condition, seconds=240):
 
 def train(exploration, folder, cluster=None):
     """In this process, and without the report. Gives how many trials it trained."""
-    with trained(read_plan(exploration), folder, cluster or clusters.local(2), False) as number:
+    with trained(read_plan(exploration), folder, cluster or connections.local(2), False) as number:
         return number
 
 
@@ -73,9 +73,14 @@ class Process:
         self._log = log
         with log.open("w") as errors, log.with_suffix(".out").open("w") as output:
             self.popen = subprocess.Popen(
-                list(map(str, arguments)), stdin=subprocess.DEVNULL, stdout=output, stderr=errors,
-                start_new_session=True, creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0), **options,
-            )  # fmt: skip
+                list(map(str, arguments)),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=errors,
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+                **options,
+            )
 
     @property
     def errors(self):
@@ -118,22 +123,32 @@ class Process:
             os.killpg(self.popen.pid, 0)
 
     def kill(self):
-        if self.popen.poll() is None:
-            self.popen.kill() if sys.platform == "win32" else os.killpg(self.popen.pid, signal.SIGKILL)
+        if self.popen.poll() is not None:
+            return
+        if sys.platform == "win32":
+            self.popen.kill()
+        else:
+            os.killpg(self.popen.pid, signal.SIGKILL)
         self.popen.wait()
 
 
 class Lab:
     """A test's folder, with the processes that it started."""
 
-    wait_for, train = staticmethod(wait_for), staticmethod(train)
+    wait_for = staticmethod(wait_for)
+    train = staticmethod(train)
 
     def __init__(self, folder, stack, undisturbed):
-        self.folder, self.run, self.grid = folder, folder / "run", GRID
-        self._stack, self._undisturbed, self._numbers = stack, undisturbed, count()
+        self.folder = folder
+        self.run = folder / "run"
+        self.grid = GRID
+        self._stack = stack
+        self._undisturbed = undisturbed
+        self._numbers = count()
 
     def write(self, name, content):
-        (path := self.folder / name).parent.mkdir(exist_ok=True)
+        path = self.folder / name
+        path.parent.mkdir(exist_ok=True)
         path.write_text(content if isinstance(content, str) else yaml.safe_dump(content))
         return path
 
@@ -149,12 +164,11 @@ class Lab:
         return self.python("-m", "biomedpy", "explore", file, "--out", self.run, "--json", *options, **more)
 
     def endless(self, *options, engine="ffsa", **more):
-        settings = (
-            {"trees": 10**4, "max_depth": 1000, "leaves": 500, "min_leaf": 1}
-            if engine == "boosting"
-            else {"epochs": 10**7}
-        )
-        return self.explore(*options, grid={"datasets": ["pimadiab"], "engines": {engine: settings}}, **more)
+        settings = {
+            "ffsa": {"epochs": 10**7},
+            "boosting": {"trees": 10**4, "max_depth": 1000, "leaves": 500, "min_leaf": 1},
+        }
+        return self.explore(*options, grid={"datasets": ["pimadiab"], "engines": {engine: settings[engine]}}, **more)
 
     @property
     def done(self):
@@ -168,7 +182,8 @@ class Lab:
     @contextlib.contextmanager
     def midway(self, client=None):
         """Once some trials are stored. A reader's lock keeps the run from ending meanwhile."""
-        (client.until if client else wait_for)(lambda: self.done)
+        wait = client.until if client else wait_for
+        wait(lambda: self.done)
         with reading(self.run) as connection:
             counts = count_trials(connection)
             assert counts["done"] < counts["trials"], "the run ended before it could be disturbed"
@@ -209,7 +224,7 @@ class Lab:
 def undisturbed(tmp_path_factory):
     """On one thread, unlike the runs that are compared with it. It also compiles the kernels for them."""
     folder = tmp_path_factory.mktemp("undisturbed")
-    train(GRID, folder, clusters.local(1))
+    train(GRID, folder, connections.local(1))
     results, arrays = contents(folder)
     assert (results["status"] == "ok").sum() == len(arrays[0]) == read_plan(GRID).trials
     return results, arrays

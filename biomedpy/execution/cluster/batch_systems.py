@@ -1,108 +1,195 @@
-"""What each batch system's commands print. A site may put banners around it, in any encoding."""
+"""Each batch system's commands, and what they print. A site may put banners around that, in any encoding."""
 
 import re
 import shlex
 import subprocess
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-_SUBMIT_SECONDS, _ASK_SECONDS = 300, 20
+_SUBMIT_SECONDS = 300
+_ASK_SECONDS = 20
+_QUOTED_CHARACTERS = 1000  # of what a command printed
+_MINUTE = 60
+_HOUR = 60 * _MINUTE
+_DAY = 24 * _HOUR
 
 
-class System(NamedTuple):
+@dataclass(frozen=True)
+class System:
     cluster_class: str  # dask-jobqueue's
-    walltime_units: tuple[tuple[int, ...], ...]  # the seconds in each field of a walltime with 1, 2 or 3 fields
-    accepted: str  # the line that gives a new job's id
-    list_jobs: tuple[str, ...]  # a line for each of the user's jobs, which starts with its id
-    state: slice  # that line's words which give the state
-    held: str  # states in which a job waits for a person
-    finished: str
-    explain: str  # the commands for that person
-    release: str
+    walltime_forms: tuple[tuple[int, ...], ...]  # the seconds in each field, for each form that a walltime may take
+    accepted_pattern: str  # of the line that gives a new job's id
+    list_command: tuple[str, ...]  # prints a line for each of the user's jobs, which starts with its id
+    state_words: slice  # the words of that line that give the state
+    held_pattern: str  # of the states in which a job waits for a person
+    finished_pattern: str
+    explain_command: str  # for that person
+    release_command: str
+
+    def is_held(self, state: str) -> bool:
+        return re.fullmatch(self.held_pattern, state) is not None
+
+    def is_finished(self, state: str) -> bool:
+        return re.fullmatch(self.finished_pattern, state) is not None
 
 
 SYSTEMS = {
     "slurm": System(
-        "SLURMCluster", ((60,), (60, 1), (3600, 60, 1)),
-        r"Submitted batch job (?P<id>\d+)(?: on cluster (?P<cluster>\S+))?",
-        ("squeue", "--me", "--all", "--noheader", "--states=all", "-o", "%i %T %r"), slice(1, None),
-        r"PENDING .*(?i:held).*|(SPECIAL_EXIT|\w+_HOLD)\b.*",
-        r"(BOOT_FAIL|CANCELLED|COMPLETED|DEADLINE|FAILED|NODE_FAIL|OUT_OF_MEMORY|PREEMPTED|TIMEOUT)\b.*",
-        "scontrol show job", "scontrol release",
+        cluster_class="SLURMCluster",
+        walltime_forms=((_MINUTE,), (_MINUTE, 1), (_HOUR, _MINUTE, 1)),
+        accepted_pattern=r"Submitted batch job (?P<id>\d+)(?: on cluster (?P<cluster>\S+))?",
+        list_command=("squeue", "--me", "--all", "--noheader", "--states=all", "-o", "%i %T %r"),
+        state_words=slice(1, None),
+        held_pattern=r"PENDING .*(?i:held).*|(SPECIAL_EXIT|\w+_HOLD)\b.*",
+        finished_pattern=(
+            r"(BOOT_FAIL|CANCELLED|COMPLETED|DEADLINE|FAILED|NODE_FAIL|OUT_OF_MEMORY|PREEMPTED|TIMEOUT)\b.*"
+        ),
+        explain_command="scontrol show job",
+        release_command="scontrol release",
     ),
     "pbs": System(
-        "PBSCluster", ((1,), (60, 1), (3600, 60, 1)), r"(?P<id>\d+\.[\w.-]*[A-Za-z][\w.-]*)$",
-        ("qstat",), slice(4, 5), "H", "C|F", "qstat -f", "qrls",
+        cluster_class="PBSCluster",
+        walltime_forms=((1,), (_MINUTE, 1), (_HOUR, _MINUTE, 1)),
+        accepted_pattern=r"(?P<id>\d+\.[\w.-]*[A-Za-z][\w.-]*)$",
+        list_command=("qstat",),
+        state_words=slice(4, 5),
+        held_pattern="H",
+        finished_pattern="C|F",
+        explain_command="qstat -f",
+        release_command="qrls",
     ),
     "sge": System(
-        "SGECluster", ((1,), (), (3600, 60, 1)), r"Your job (?P<id>\d+) \(.*\) has been submitted",
-        ("qstat",), slice(4, 5), r"\w*[hE]\w*", "z", "qstat -j", "qrls",
+        cluster_class="SGECluster",
+        walltime_forms=((1,), (_HOUR, _MINUTE, 1)),
+        accepted_pattern=r"Your job (?P<id>\d+) \(.*\) has been submitted",
+        list_command=("qstat",),
+        state_words=slice(4, 5),
+        held_pattern=r"\w*[hE]\w*",
+        finished_pattern="z",
+        explain_command="qstat -j",
+        release_command="qrls",
     ),
     "lsf": System(
-        "LSFCluster", ((60,), (3600, 60)), r"Job <(?P<id>\d+)> is submitted",
-        ("bjobs", "-w"), slice(2, 3), "PSUSP|USUSP", "DONE|EXIT", "bjobs -l", "bresume",
+        cluster_class="LSFCluster",
+        walltime_forms=((_MINUTE,), (_HOUR, _MINUTE)),
+        accepted_pattern=r"Job <(?P<id>\d+)> is submitted",
+        list_command=("bjobs", "-w"),
+        state_words=slice(2, 3),
+        held_pattern="PSUSP|USUSP",
+        finished_pattern="DONE|EXIT",
+        explain_command="bjobs -l",
+        release_command="bresume",
     ),
     "htcondor": System(
-        "HTCondorCluster", (), r"\d+ job\(s\) submitted to cluster (?P<id>\d+)",
-        ("condor_q", "-nobatch"), slice(5, 6), "H", "C|X", "condor_q -hold", "condor_release",
+        cluster_class="HTCondorCluster",
+        walltime_forms=(),
+        accepted_pattern=r"\d+ job\(s\) submitted to cluster (?P<id>\d+)",
+        list_command=("condor_q", "-nobatch"),
+        state_words=slice(5, 6),
+        held_pattern="H",
+        finished_pattern="C|X",
+        explain_command="condor_q -hold",
+        release_command="condor_release",
     ),
-}  # fmt: skip
+}
 
 _ID_ALONE = r"(?P<id>\d+)(?:;(?P<cluster>\S+))?"  # the terse form that a site may have made the default
+_JOB_LINE = r"\s*\d+(\.|\s|$)"  # in a listing, as opposed to a heading or a banner
 
 
-class Refused(Exception):
-    pass
+class JobRefusedError(Exception):
+    """Its text gives the system's reason."""
 
 
-class Accepted(NamedTuple):
+class AcceptedJob(NamedTuple):
     id: str
     options: tuple[str, ...]  # without which the id would mean another cluster's job
 
     @property
     def number(self) -> str:
-        return self.id.split(".")[0]
+        return _number_of(self.id)
 
 
-def submit(system: System, job: Any) -> Accepted:
+def _number_of(job_id: str) -> str:
+    """PBS adds its server's name after a dot, and HTCondor a process's number."""
+    return job_id.split(".")[0]
+
+
+def submit(system: System, job: Any) -> AcceptedJob:
     """Of dask-jobqueue's job. Its own submission takes any digits for the id, and drops LSF's reason for a refusal."""
     command = shlex.split(job.submit_command)
     try:
         with job.job_file() as script:
-            by_stdin = getattr(job, "use_stdin", False)
-            done = _run(command + [script] * (not by_stdin), _SUBMIT_SECONDS, job.job_script() if by_stdin else "")
+            if getattr(job, "use_stdin", False):  # only LSF's jobs have the attribute
+                done = _run(command, _SUBMIT_SECONDS, job.job_script())
+            else:
+                done = _run([*command, script], _SUBMIT_SECONDS)
+    except FileNotFoundError:
+        raise JobRefusedError(f"`{command[0]}` took no job: this machine has no such command.") from None
     except (OSError, subprocess.SubprocessError) as error:
-        reason = "this machine has no such command" if isinstance(error, FileNotFoundError) else error
-        raise Refused(f"`{command[0]}` took no job: {reason}.") from None
-    lines = [line.strip() for line in done.stdout.splitlines()]
-    found = [match for line in lines if (match := re.match(system.accepted, line))]
-    if match := found[-1] if found else None if done.returncode else re.fullmatch(_ID_ALONE, done.stdout.strip()):
+        raise JobRefusedError(f"`{command[0]}` took no job: {error}.") from None
+
+    match = _find_id(system, done)
+    if match:
         cluster = match.groupdict().get("cluster")
-        return Accepted(match["id"], (f"--clusters={cluster}",) if cluster else ())
-    said = " ".join(f"{done.stdout} {done.stderr}".split())[-1000:].rstrip(".")
+        return AcceptedJob(match["id"], (f"--clusters={cluster}",) if cluster else ())
+    one_line = " ".join(f"{done.stdout} {done.stderr}".split())
+    printed = one_line[-_QUOTED_CHARACTERS:].rstrip(".")
     if done.returncode:
-        raise Refused(f"`{command[0]}` took no job: {said or f'it ended with status {done.returncode}'}.")
-    raise Refused(f'`{command[0]}` gave no job id, but "{said}". If `{system.list_jobs[0]}` shows a job, cancel it.')
+        reason = printed or f"it ended with status {done.returncode}"
+        raise JobRefusedError(f"`{command[0]}` took no job: {reason}.")
+    raise JobRefusedError(
+        f'`{command[0]}` gave no job id, but "{printed}". If `{system.list_command[0]}` shows a job, cancel it.'
+    )
+
+
+def _find_id(system: System, done: subprocess.CompletedProcess[str]) -> re.Match[str] | None:
+    for line in reversed(done.stdout.splitlines()):
+        match = re.match(system.accepted_pattern, line.strip())
+        if match:
+            return match
+    if done.returncode:  # a bare number may then be anything
+        return None
+    return re.fullmatch(_ID_ALONE, done.stdout.strip())
 
 
 def states(system: System, options: Sequence[str]) -> dict[str, str] | None:
-    """By job number, or None if the system does not answer."""
+    """Of the user's jobs, by their numbers. None if the system does not answer."""
     try:
-        done = _run([*system.list_jobs, *options], _ASK_SECONDS)
+        done = _run([*system.list_command, *options], _ASK_SECONDS)
     except (OSError, subprocess.SubprocessError):
         return None
-    if done.returncode and "No unfinished job found" not in done.stderr:  # which is an error to LSF
+    if done.returncode and "No unfinished job found" not in done.stderr:  # an empty queue is an error to LSF
         return None
-    lines = (line.split() for line in done.stdout.splitlines() if re.match(r"\s*\d+(\.|\s|$)", line))
-    return {words[0].split(".")[0]: " ".join(words[system.state]) for words in lines}
+    jobs = [line.split() for line in done.stdout.splitlines() if re.match(_JOB_LINE, line)]
+    return {_number_of(words[0]): " ".join(words[system.state_words]) for words in jobs}
 
 
-def cancel(job: Any, accepted: Accepted) -> None:
+def cancel(job: Any, accepted: AcceptedJob) -> None:
     _run([*shlex.split(job.cancel_command), *accepted.options, accepted.id], _ASK_SECONDS)
 
 
-def _run(command: list[str], seconds: float, text: str = "") -> subprocess.CompletedProcess[str]:
+def _run(command: list[str], seconds: float, stdin: str = "") -> subprocess.CompletedProcess[str]:
     """In a session of its own: Ctrl-C must not end it between submitting a job and naming it."""
     return subprocess.run(
-        command, input=text, capture_output=True, errors="replace", timeout=seconds, start_new_session=True
+        command, input=stdin, capture_output=True, errors="replace", timeout=seconds, start_new_session=True
     )
+
+
+def walltime_seconds(text: str, kind: str) -> int | None:
+    """As that system reads it: 10:20 is minutes and seconds to Slurm, but hours and minutes to LSF."""
+    match = re.fullmatch(r"(?:(?P<days>\d+)-)?(?P<clock>\d+(?::\d+){0,2})", text)
+    if not match:
+        return None
+    fields = [int(field) for field in match["clock"].split(":")]
+    forms = SYSTEMS[kind].walltime_forms
+    if match["days"]:
+        if kind != "slurm":
+            return None
+        fields.insert(0, int(match["days"]))
+        forms = ((_DAY, _HOUR), (_DAY, _HOUR, _MINUTE), (_DAY, _HOUR, _MINUTE, 1))
+    for units in forms:
+        if len(units) == len(fields):
+            return sum(field * unit for field, unit in zip(fields, units, strict=True))
+    return None

@@ -7,13 +7,17 @@ from dataclasses import dataclass, field, replace
 from biomedpy.data.dataset import Dataset
 from biomedpy.engines import ENGINES
 from biomedpy.execution.local.processes import TINY_SECONDS, is_small, threads_would_queue
-from biomedpy.execution.worker import SplitTrials
-from biomedpy.exploration.plan import Plan
+from biomedpy.execution.worker import SplitTrials, single_trials
+from biomedpy.exploration.plan import Plan, Study
+from biomedpy.recipe import Recipe
 from biomedpy.store.rows import BatchResult
 from biomedpy.store.writer import RunWriter
 
 MAX_TRIALS = 1000
-_MAX_BYTES = 16_000_000  # of results
+_MAX_RESULT_BYTES = 16_000_000
+_SHORTEST_SECONDS = 0.05
+_BATCHES_LEFT_PER_THREAD = 8
+_LATEST_TIMING_WEIGHT = 1 / 8  # in the moving average of an estimator's times
 
 
 @dataclass
@@ -25,8 +29,8 @@ class Batch:
     trials: int = 0
     seconds: float = 0.0  # estimated
     losses: int = 0  # workers that died or left under it
-    alone: bool = False  # its workers kept dying, so nothing else may run beside it
-    has_code: bool = False  # a user's, which must run in a child process
+    runs_alone: bool = False  # its workers kept dying, so nothing else may run beside it
+    has_users_code: bool = False  # which must run in a child process
     holds_gil: bool = False  # so it is quicker in one
 
     @property
@@ -35,70 +39,95 @@ class Batch:
         return self.seconds < TINY_SECONDS * self.trials
 
     def singles(self) -> list["Batch"]:
+        """A batch for each of its trials."""
+        seconds = self.seconds / self.trials
         return [
-            replace(
-                self, splits=[trials._replace(recipes=[recipe])], trials=1, seconds=self.seconds / self.trials, losses=0
-            )
-            for trials in self.splits
-            for recipe in trials.recipes
+            replace(self, splits=[single], trials=1, seconds=seconds, losses=0) for single in single_trials(self.splits)
         ]
 
 
 class Pace:
-    """How long users' estimators really take. Until one has been timed, each of its trials is a batch."""
+    """How long users' estimators really take, which the plan can only guess."""
 
     def __init__(self) -> None:
-        self._seconds: dict[tuple[Dataset, str], float] = {}
-        self._measured = self._estimated = 1.0
+        self._trial_seconds: dict[tuple[Dataset, str], float] = {}  # by dataset and engine's label
+        # Both start at a second, so that the ratio starts at 1 and the first timings move it little.
+        self._measured_seconds = 1.0
+        self._estimated_seconds = 1.0
 
     @property
     def ratio(self) -> float:
         """Of measured to estimated time."""
-        return self._measured / self._estimated
+        return self._measured_seconds / self._estimated_seconds
 
-    def seconds(self, dataset: Dataset, label: str) -> float:
-        return self._seconds.get((dataset, label), math.inf)
+    def trial_seconds(self, dataset: Dataset, label: str) -> float:
+        """Infinite until a trial has been timed, so that until then each is a batch."""
+        return self._trial_seconds.get((dataset, label), math.inf)
 
     def observe(self, batch: Batch, batch_result: BatchResult) -> None:
-        if batch.has_code:
-            labels = {key: recipe.label for trials in batch.splits for key, recipe in trials.recipes}
-            for key, seconds in batch_result.timings():
-                earlier = self._seconds.get(timed := (batch.dataset, labels[key]), seconds)
-                self._seconds[timed] = earlier + (seconds - earlier) / 8
-                self._measured += seconds
-            self._estimated += batch.seconds
+        if not batch.has_users_code:
+            return
+        labels = {recipe_key: recipe.label for trials in batch.splits for recipe_key, recipe in trials.recipes}
+        for recipe_key, seconds in batch_result.timings():
+            key = (batch.dataset, labels[recipe_key])
+            average = self._trial_seconds.get(key, seconds)
+            self._trial_seconds[key] = average + _LATEST_TIMING_WEIGHT * (seconds - average)
+            self._measured_seconds += seconds
+        self._estimated_seconds += batch.seconds
 
 
 def batch_seconds(threads: int, seconds_left: float) -> float:
-    """Longer on a large cluster, to spare the scheduler, and shorter near the end, so that workers finish together."""
+    """How long a batch should take."""
+    # Longer on a large cluster, so that the scheduler sees about ten batches a second.
     longest = min(max(threads / 10, 2), 30)
-    return min(max(seconds_left / (8 * max(threads, 1)), 0.05), longest)
+    # Shorter near the end, so that workers finish together.
+    share = seconds_left / (_BATCHES_LEFT_PER_THREAD * max(threads, 1))
+    return min(max(share, _SHORTEST_SECONDS), longest)
 
 
 def missing_batches(plan: Plan, writer: RunWriter, target_seconds: Callable[[], float], pace: Pace) -> Iterator[Batch]:
-    batch, size, room = Batch(plan.datasets[0]), 0, target_seconds()
-    has_twins, wants_processes = len(plan.prepare.values["balance"]) > 1, threads_would_queue(plan)
+    """In the grid's order. `target_seconds` and `pace` are asked as each batch is cut, so they may change meanwhile."""
+    compares_balancing = len(plan.prepare.values["balance"]) > 1
+    wants_children = threads_would_queue(plan)
+    batch = Batch(plan.datasets[0])
+    result_bytes = 0
+    seconds_free = target_seconds()
+
     for position, (study, split) in enumerate(plan.splits()):
-        key, previous, sized = writer.split_key(position), None, study.cut(split.inner[1]) if split.inner else study
-        for recipe_key, recipe in writer.missing(key):
-            is_twin = has_twins and previous is not None and recipe.differs_only_in_balance(previous)
-            previous = recipe
-            recipe, seconds = plan.with_code(recipe), sized.seconds(recipe)
-            expected = pace.seconds(study.dataset, recipe.label) if recipe.code else seconds
-            full = expected > room or batch.trials >= MAX_TRIALS or size > _MAX_BYTES
-            if batch.dataset is not study.dataset or (full and not is_twin):
+        split_key = writer.split_key(position)
+        sized_study = study.cut(split.inner[1]) if split.inner else study  # an inner fold trains on fewer rows
+        previous = None
+        for recipe_key, stored_recipe in writer.missing(split_key):
+            # Twins stay in one batch: where their balancing gives the same rows, the worker trains only one.
+            is_twin = compares_balancing and previous is not None and stored_recipe.differs_only_in_balance(previous)
+            previous = stored_recipe
+            recipe = plan.with_code(stored_recipe)
+            estimated_seconds = sized_study.seconds(stored_recipe)
+            expected_seconds = pace.trial_seconds(study.dataset, recipe.label) if recipe.code else estimated_seconds
+
+            is_full = expected_seconds > seconds_free or batch.trials >= MAX_TRIALS or result_bytes > _MAX_RESULT_BYTES
+            if batch.dataset is not study.dataset or (is_full and not is_twin):
                 if batch.trials:
                     yield batch
-                batch, size, room = Batch(study.dataset), 0, target_seconds()
-            if not batch.splits or batch.splits[-1].split_key != key:
-                batch.splits.append(SplitTrials(key, split, [], plan.keep_large))
+                batch = Batch(study.dataset)
+                result_bytes = 0
+                seconds_free = target_seconds()
+
+            if not batch.splits or batch.splits[-1].split_key != split_key:
+                batch.splits.append(SplitTrials(split_key, split, [], plan.keep_large))
             batch.splits[-1].recipes.append((recipe_key, recipe))
             batch.trials += 1
-            batch.seconds += seconds
-            batch.has_code |= recipe.code is not None
-            batch.holds_gil |= wants_processes and (
-                seconds < TINY_SECONDS or (ENGINES[recipe.algorithm].holds_gil and is_small(study))
-            )
-            size, room = size + sized.stored_bytes(recipe), room - expected
+            batch.seconds += estimated_seconds
+            if recipe.code is not None:
+                batch.has_users_code = True
+            if wants_children and not batch.holds_gil:
+                batch.holds_gil = _holds_gil(study, recipe, estimated_seconds)
+            result_bytes += sized_study.stored_bytes(recipe)
+            seconds_free -= expected_seconds
     if batch.trials:
         yield batch
+
+
+def _holds_gil(study: Study, recipe: Recipe, seconds: float) -> bool:
+    """Whether the trial does so for most of its time."""
+    return seconds < TINY_SECONDS or (ENGINES[recipe.algorithm].holds_gil and is_small(study))

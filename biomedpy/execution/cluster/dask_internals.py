@@ -12,7 +12,8 @@ from distributed.comm import inproc
 
 def stay_off_the_network() -> None:
     """Dask would look up the route to a public address, only to name its queues, and warn when it is offline."""
-    inproc.global_manager._ip = inproc.global_manager._ip or "127.0.0.1"
+    if not inproc.global_manager._ip:
+        inproc.global_manager._ip = "127.0.0.1"
 
 
 def ready_threads(client: Any, timeout: float) -> dict[str, int]:
@@ -24,20 +25,23 @@ def scheduler_version(address: str, timeout: float) -> str | None:
     """Of distributed, asked without a Client, whose handshake another version may refuse. None if nothing answers."""
 
     async def ask() -> str:
-        async with rpc(address, connection_args=Security().get_connection_args("client"), timeout=timeout) as scheduler:
-            return (await asyncio.wait_for(scheduler.versions(), timeout))["packages"]["distributed"]
+        security = Security().get_connection_args("client")
+        async with rpc(address, connection_args=security, timeout=timeout) as scheduler:
+            versions = await asyncio.wait_for(scheduler.versions(), timeout)
+        return versions["packages"]["distributed"]
 
     with suppress(Exception), ThreadPoolExecutor(1) as thread:  # a notebook's own thread has a loop already
         return thread.submit(asyncio.run, ask()).result()
     return None
 
 
-def on_loop_of(owner: Any, coroutine: Coroutine[Any, Any, Any]) -> Future[Any]:
-    """Of a client or a cluster."""
-    return asyncio.run_coroutine_threadsafe(coroutine, owner.loop.asyncio_loop)
+def on_loop_of(client: Any, coroutine: Coroutine[Any, Any, Any]) -> Future[Any]:
+    """Runs the coroutine on the client's event loop, from any thread."""
+    return asyncio.run_coroutine_threadsafe(coroutine, client.loop.asyncio_loop)
 
 
 def new_job(cluster: Any, name: str) -> Any:
     """dask-jobqueue's handle of a job that the cluster does not track."""
-    spec, scheduler = cluster.new_spec, cluster.scheduler
-    return spec["cls"](scheduler.contact_address or scheduler.address, name=name, **spec["options"])
+    address = cluster.scheduler.contact_address or cluster.scheduler.address
+    job_class = cluster.new_spec["cls"]
+    return job_class(address, name=name, **cluster.new_spec["options"])

@@ -5,7 +5,6 @@ whenever they pause. So a batch names the least busy worker, and depends on the 
 Dask may still move a batch, to an idle worker or from a dead one. A worker without the table then sends it back.
 """
 
-import logging
 import pickle
 import uuid
 import warnings
@@ -13,140 +12,161 @@ from collections import Counter
 from collections.abc import Iterator
 from concurrent import futures
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
-from distributed import Client, Future, KilledWorker
+import distributed
+from distributed import KilledWorker
 
 from biomedpy.data.dataset import Dataset
-from biomedpy.errors import InputError, RunError
+from biomedpy.errors import RunError
 from biomedpy.execution import worker_state
 from biomedpy.execution.cluster import remote_tasks
 from biomedpy.execution.cluster.batching import Batch
 from biomedpy.execution.cluster.dask_internals import on_loop_of, ready_threads
+from biomedpy.execution.cluster.versions import worker_mismatch
+from biomedpy.execution.worker import Work
 from biomedpy.store.rows import BatchResult
-
-logger = logging.getLogger("biomedpy")
 
 _BATCHES_PER_THREAD = 3
 _SILENCE_SECONDS = 60  # after which a scheduler counts as lost
+_FINISH_SECONDS = 1  # for workers to confirm that they have stopped
+
+_PendingReply = futures.Future[remote_tasks.Reply]
 
 
-def _mismatch(address: str, found: str, expected: str) -> str:
-    return f"the worker at {address} has {found}, but this is {expected}. Install the same on every worker."
-
-
-def check_workers(client: Client) -> None:
-    """Those that answer now. Every batch checks again, for workers that join later."""
-
-    def python(versions: Any) -> str:
-        return "Python " + ".".join(versions["packages"]["python"].split(".")[:2])
-
-    with suppress(OSError):
-        versions = client.sync(client.get_versions, callback_timeout=10)
-        ours, found = (versions[side]["packages"]["distributed"] for side in ("client", "scheduler"))
-        if found != ours:  # a neighbouring version often works
-            logger.warning(
-                "The scheduler runs distributed %s, but this is %s. If the run fails, match them.", found, ours
-            )
-        for address, theirs in versions["workers"].items():  # first, as code cannot travel between Pythons
-            if python(theirs) != python(versions["client"]):
-                raise InputError(_mismatch(address, python(theirs), python(versions["client"])))
-        for address, found in client.sync(
-            client.run, remote_tasks.installed, on_error="ignore", callback_timeout=10
-        ).items():
-            if found != remote_tasks.installed():
-                raise InputError(_mismatch(address, found, remote_tasks.installed()))
-
-
-async def _result(future: Future) -> remote_tasks.Reply:
-    """Dask's own executor hangs or fails when a worker dies between finishing a task and handing it over."""
-    try:
-        return await future
-    finally:
-        future.release()
+class _Sent(NamedTuple):
+    batch: Batch
+    worker: str | None  # the address that it was meant for, or None if no worker was ready
 
 
 class Dispatcher:
     def __init__(self, client: Any) -> None:
-        self.flying: dict[futures.Future[remote_tasks.Reply], tuple[Batch, str | None]] = {}
-        self.threads = 0
-        self._client, self._call = client, uuid.uuid4().hex
-        self._workers: dict[str, int] = {}  # the threads of each
-        self._loads: Counter[str | None] = Counter()  # batches, by the worker that they were sent to
-        self._tables: dict[Dataset, str] = {}
-        self._held: dict[Dataset, Future] = {}
-        self._supplied: set[tuple[str | None, Dataset]] = set()
+        self._client = client
+        self._call_id = uuid.uuid4().hex  # workers keep their state for this call of `explore` under it
+        self._threads_by_worker: dict[str, int] = {}
+        self._pending: dict[_PendingReply, _Sent] = {}
+        self._batches_by_worker: Counter[str | None] = Counter()  # of the pending ones
+        self._table_ids: dict[Dataset, str] = {}
+        self._table_tasks: dict[Dataset, distributed.Future] = {}
+        self._supplied: set[tuple[str | None, Dataset]] = set()  # which worker is known to have which table
+        self.threads = 0  # of all the workers that were ready at the last refresh
 
-    def refresh_workers(self) -> list[Batch]:
-        """Takes back the batches of workers that have gone, as Dask would keep them waiting for those very workers."""
-        self._workers = ready_threads(self._client, _SILENCE_SECONDS)
-        self.threads = sum(self._workers.values())
-        stranded = [future for future, (_, worker) in self.flying.items() if worker and worker not in self._workers]
-        return [self._land(future) for future in stranded if future.cancel()]
-
-    def _land(self, future: futures.Future[remote_tasks.Reply]) -> Batch:
-        batch, worker = self.flying.pop(future)
-        self._loads[worker] -= 1
-        return batch
+    @property
+    def is_idle(self) -> bool:
+        return not self._pending
 
     @property
     def has_room(self) -> bool:
         """Even with no worker, as an adaptive cluster grows only when tasks are waiting."""
-        return len(self.flying) < _BATCHES_PER_THREAD * max(self.threads, 1)
+        return len(self._pending) < _BATCHES_PER_THREAD * max(self.threads, 1)
+
+    def refresh_workers(self) -> list[Batch]:
+        """Takes back the batches of workers that have gone, as Dask would keep them waiting for those very workers."""
+        self._threads_by_worker = ready_threads(self._client, _SILENCE_SECONDS)
+        self.threads = sum(self._threads_by_worker.values())
+        stranded = []
+        for reply, (_, worker) in list(self._pending.items()):
+            has_gone = worker is not None and worker not in self._threads_by_worker
+            if has_gone and reply.cancel():  # which fails if it has already arrived
+                stranded.append(self._take_back(reply))
+        return stranded
 
     def send(self, batch: Batch) -> None:
-        worker = min(self._workers, key=lambda each: self._loads[each] / self._workers[each], default=None)
-        place = {"workers": [worker], "allow_other_workers": True} if worker else {}
-        if (dataset := batch.dataset) not in self._tables:
-            self._tables[dataset] = uuid.uuid4().hex
-            worker_state.local_tables[self._tables[dataset]] = dataset
-        is_local = (worker or "").startswith("inproc://")
-        held = None if is_local or (worker, dataset) in self._supplied else self._hold(dataset)
+        worker = self._least_busy_worker()
+        is_local = worker is not None and worker.startswith("inproc://")
         # A cluster's workers are processes already, as many as the user gave memory for.
-        apart = batch.has_code or (batch.holds_gil and is_local and self.threads > 1)
-        work = pickle.dumps((batch.splits, batch.is_tiny, apart))
-        arguments = self._call, self._tables[dataset], held, work, remote_tasks.installed()
-        future = self._client.submit(remote_tasks.train, *arguments, pure=False, **place)
-        self.flying[on_loop_of(self._client, _result(future))] = batch, worker
-        self._loads[worker] += 1
-
-    def _hold(self, dataset: Dataset) -> Future:
-        if dataset not in self._held:
-            in_use = {batch.dataset for batch, _ in self.flying.values()}
-            self._held = {other: held for other, held in self._held.items() if other in in_use}
-            pickled = pickle.dumps(dataset, pickle.HIGHEST_PROTOCOL)
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Sending large graph")  # once per table, and on purpose
-                self._held[dataset] = self._client.submit(remote_tasks.hold, pickled, pure=False, priority=1)
-        return self._held[dataset]
+        in_child = batch.has_users_code or (batch.holds_gil and is_local and self.threads > 1)
+        has_table = is_local or (worker, batch.dataset) in self._supplied
+        preference = {"workers": [worker], "allow_other_workers": True} if worker else {}
+        task = self._client.submit(
+            remote_tasks.train,
+            self._call_id,
+            self._table_id(batch.dataset),
+            None if has_table else self._table_task(batch.dataset),
+            pickle.dumps(Work(batch.splits, batch.is_tiny, in_child)),
+            remote_tasks.installed(),
+            pure=False,
+            **preference,
+        )
+        self._pending[on_loop_of(self._client, _reply_of(task))] = _Sent(batch, worker)
+        self._batches_by_worker[worker] += 1
 
     def arrivals(self, timeout: float) -> Iterator[tuple[Batch, BatchResult | KilledWorker | None]]:
-        """None comes with a batch that has to be sent again."""
-        for future in futures.wait(self.flying, timeout, futures.FIRST_COMPLETED).done:
-            batch = self._land(future)
-            if isinstance(error := future.exception(), KilledWorker):
-                self._held.pop(batch.dataset, None)  # it may have been blamed too
+        """Each batch that has come back, with its results, its worker's death, or None if it must be sent again."""
+        for reply in futures.wait(self._pending, timeout, futures.FIRST_COMPLETED).done:
+            batch = self._take_back(reply)
+            error = reply.exception()
+            if error is None:
+                yield batch, self._read_reply(batch, reply.result())
+            elif isinstance(error, KilledWorker):
+                self._table_tasks.pop(batch.dataset, None)  # Dask may have blamed the table's task too
                 yield batch, error
-                continue
-            if isinstance(error, futures.CancelledError):
+            elif isinstance(error, futures.CancelledError):
                 raise error
-            if error:
+            else:
                 raise RunError(f"a worker could not run its batch: {type(error).__name__}: {error}.")
-            address, found, pickled = future.result()
-            if found != remote_tasks.installed():
-                raise RunError(_mismatch(address, found, remote_tasks.installed()))
-            (self._supplied.add if pickled else self._supplied.discard)((address, batch.dataset))
-            yield batch, pickle.loads(pickled) if pickled else None
 
     def cancel_all(self) -> None:
         """Stops what is still running, and takes the tables off the workers."""
-        worker_state.finish(self._call)
+        worker_state.finish(self._call_id)
         with suppress(Exception):  # the cluster may be gone, and then there is nothing to stop
-            for future in self.flying:
-                future.cancel()
-            for held in self._held.values():
-                held.release()
+            for reply in self._pending:
+                reply.cancel()
+            for task in self._table_tasks.values():
+                task.release()
             if self._client.status == "running":
                 self._client.sync(
-                    self._client.run, remote_tasks.finish, self._call, on_error="ignore", callback_timeout=1
+                    self._client.run,
+                    remote_tasks.finish,
+                    self._call_id,
+                    on_error="ignore",
+                    callback_timeout=_FINISH_SECONDS,
                 )
+
+    def _least_busy_worker(self) -> str | None:
+        def batches_per_thread(worker: str) -> float:
+            return self._batches_by_worker[worker] / self._threads_by_worker[worker]
+
+        return min(self._threads_by_worker, key=batches_per_thread, default=None)
+
+    def _table_id(self, dataset: Dataset) -> str:
+        if dataset not in self._table_ids:
+            table_id = uuid.uuid4().hex
+            self._table_ids[dataset] = table_id
+            worker_state.local_tables[table_id] = dataset
+        return self._table_ids[dataset]
+
+    def _table_task(self, dataset: Dataset) -> distributed.Future:
+        """A task whose result is the pickled table."""
+        if dataset not in self._table_tasks:
+            # Dask frees a table once nothing refers to its task.
+            in_use = {sent.batch.dataset for sent in self._pending.values()}
+            self._table_tasks = {other: task for other, task in self._table_tasks.items() if other in in_use}
+            pickled = pickle.dumps(dataset, pickle.HIGHEST_PROTOCOL)
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")  # once per table, and on purpose
+                self._table_tasks[dataset] = self._client.submit(remote_tasks.hold, pickled, pure=False, priority=1)
+        return self._table_tasks[dataset]
+
+    def _take_back(self, reply: _PendingReply) -> Batch:
+        batch, worker = self._pending.pop(reply)
+        self._batches_by_worker[worker] -= 1
+        return batch
+
+    def _read_reply(self, batch: Batch, reply: remote_tasks.Reply) -> BatchResult | None:
+        worker, installed, pickled_result = reply
+        if installed != remote_tasks.installed():
+            raise RunError(worker_mismatch(worker, installed, remote_tasks.installed()))
+        if pickled_result is None:
+            self._supplied.discard((worker, batch.dataset))
+            return None
+        self._supplied.add((worker, batch.dataset))
+        return pickle.loads(pickled_result)
+
+
+async def _reply_of(task: distributed.Future) -> remote_tasks.Reply:
+    """Dask's own executor hangs or fails when a worker dies between finishing a task and handing it over."""
+    try:
+        return await task
+    finally:
+        task.release()

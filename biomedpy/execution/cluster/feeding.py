@@ -13,14 +13,18 @@ from biomedpy.execution.cluster.batching import Batch, Pace, batch_seconds, miss
 from biomedpy.execution.cluster.connections import Connection
 from biomedpy.execution.cluster.dispatcher import Dispatcher
 from biomedpy.execution.progress import Progress
+from biomedpy.execution.worker import failed_trial
 from biomedpy.exploration.plan import Plan
-from biomedpy.store.records import TrialResult
 from biomedpy.store.rows import BatchResult
 from biomedpy.store.writer import RunWriter
 
 logger = logging.getLogger("biomedpy")
 
 _LOSSES_ALLOWED = 3  # as by Dask's default
+_WAIT_SECONDS = 0.5  # for results, before the progress is shown again
+_CHECK_EVERY_SECONDS = 1
+_FIRST_WARNING_SECONDS = 10  # without a worker
+_NEXT_WARNING_SECONDS = 300
 _RESUME = "Stored trials are safe. Run the same command to resume."
 
 Meanwhile = Callable[[], object] | None
@@ -28,101 +32,119 @@ Meanwhile = Callable[[], object] | None
 
 class Feeder:
     def __init__(self, connection: Connection, plan: Plan, writer: RunWriter, progress: Progress) -> None:
-        self._client, self._tend, self._writer, self._progress = connection.client, connection.tend, writer, progress
+        self._client = connection.client
+        self._tend = connection.tend
+        self._writer = writer
+        self._progress = progress
         self._dispatcher = Dispatcher(connection.client)
         self._pace = Pace()
-        self._fresh = missing_batches(plan, writer, self._target_seconds, self._pace)
-        self._again: deque[Batch] = deque()
-        self._suspects: deque[Batch] = deque()
-        self._next_look, self._next_complaint = 0.0, time.monotonic() + 10
+        self._unsent = missing_batches(plan, writer, self._target_seconds, self._pace)
+        self._to_resend: deque[Batch] = deque()
+        self._suspects: deque[Batch] = deque()  # single trials, each to be run with nothing beside it
+        self._next_check = 0.0
+        self._next_warning = time.monotonic() + _FIRST_WARNING_SECONDS
 
     def train(self, meanwhile: Meanwhile = None) -> None:
         """`meanwhile` is called once the workers are under way, unless they finish first."""
         try:
             self._feed(meanwhile)
         except RunError as error:
-            first, _, log = str(error).partition("\n")
-            raise RunError(f"{first} {_RESUME}\n{log}".rstrip()) from None
+            # The advice belongs to the first line, as a job's log may follow.
+            first_line, _, log = str(error).partition("\n")
+            raise RunError(f"{first_line} {_RESUME}\n{log}".rstrip()) from None
         except Exception as error:
             # A closing client fails in many ways, so its state says more than the error's type.
-            if self._client.status == "running" and not isinstance(error, OSError | CancelledError):
-                raise
-            raise RunError(f"lost the connection to the scheduler. {_RESUME}") from error
+            if self._client.status != "running" or isinstance(error, OSError | CancelledError):
+                raise RunError(f"lost the connection to the scheduler. {_RESUME}") from error
+            raise
         finally:
             self._dispatcher.cancel_all()
 
     def _feed(self, meanwhile: Meanwhile) -> None:
-        dispatcher = self._dispatcher
         while True:
-            self._look_at_cluster()
-            while dispatcher.has_room and (batch := self._next_batch()):
-                dispatcher.send(batch)
+            self._check_cluster()
+            self._send_while_room()
             self._progress.show()
-            if not dispatcher.flying:
+            if self._dispatcher.is_idle:
                 return
             if meanwhile and self._progress.done:
                 meanwhile()
                 meanwhile = None
             self._collect()
 
-    def _next_batch(self) -> Batch | None:
-        if batch := self._again.popleft() if self._again else next(self._fresh, None):
-            return batch
-        return self._suspects.popleft() if self._suspects and not self._dispatcher.flying else None
-
-    def _target_seconds(self) -> float:
-        return batch_seconds(self._dispatcher.threads, self._progress.cost_left * self._pace.ratio)
-
-    def _look_at_cluster(self) -> None:
+    def _check_cluster(self) -> None:
         if self._client.status != "running":
             raise CancelledError
-        if (now := time.monotonic()) < self._next_look:
+        now = time.monotonic()
+        if now < self._next_check:
             return
         if self._tend:
             self._tend(self._progress.done)
         for batch in self._dispatcher.refresh_workers():
             batch.losses += 1
             if batch.losses > _LOSSES_ALLOWED:
-                self._blame(batch)
+                self._narrow_blame(batch)
             else:
-                self._again.append(batch)
-        self._next_look = time.monotonic() + 1
+                self._to_resend.append(batch)
+        self._next_check = time.monotonic() + _CHECK_EVERY_SECONDS
+        self._warn_if_no_worker(now)
+
+    def _warn_if_no_worker(self, now: float) -> None:
         if self._dispatcher.threads:
-            self._next_complaint = now + 10
-        elif now > self._next_complaint and not self._tend:
-            self._next_complaint = now + 300
+            self._next_warning = now + _FIRST_WARNING_SECONDS
+        elif now > self._next_warning and not self._tend:  # whoever tends the workers has more to say
+            self._next_warning = now + _NEXT_WARNING_SECONDS
             logger.warning("No worker is ready at %s. Waiting; Ctrl-C stops.", self._client.scheduler.address)
 
+    def _send_while_room(self) -> None:
+        while self._dispatcher.has_room:
+            batch = self._next_batch()
+            if batch is None:
+                return
+            self._dispatcher.send(batch)
+
+    def _next_batch(self) -> Batch | None:
+        if self._to_resend:
+            return self._to_resend.popleft()
+        batch = next(self._unsent, None)
+        if batch is None and self._suspects and self._dispatcher.is_idle:
+            return self._suspects.popleft()
+        return batch
+
+    def _target_seconds(self) -> float:
+        seconds_left = self._progress.cost_left * self._pace.ratio
+        return batch_seconds(self._dispatcher.threads, seconds_left)
+
     def _collect(self) -> None:
-        arrived: list[tuple[BatchResult, float]] = []
+        finished: list[tuple[Batch, BatchResult]] = []
         try:
-            for batch, reply in self._dispatcher.arrivals(timeout=0.5):
+            for batch, reply in self._dispatcher.arrivals(_WAIT_SECONDS):
                 if reply is None:
-                    self._again.append(batch)
+                    self._to_resend.append(batch)
                 elif isinstance(reply, KilledWorker):
-                    self._next_look = 0  # or the next batch would go to the dead worker, and share the blame
-                    self._blame(batch)
+                    self._next_check = 0  # or the next batch would go to the dead worker, and share the blame
+                    self._narrow_blame(batch)
                 else:
                     self._pace.observe(batch, reply)
-                    arrived.append((reply, batch.seconds))
-        finally:
-            self._store(arrived)
+                    finished.append((batch, reply))
+        finally:  # what arrived before an error is kept
+            self._store(finished)
 
-    def _store(self, arrived: list[tuple[BatchResult, float]]) -> None:
-        if arrived:
-            self._writer.commit(batch_result for batch_result, _ in arrived)
-        for batch_result, seconds in arrived:
-            self._progress.advance(len(batch_result.trials), batch_result.failed, seconds)
+    def _store(self, finished: list[tuple[Batch, BatchResult]]) -> None:
+        if not finished:
+            return
+        self._writer.commit(batch_result for _, batch_result in finished)
+        for batch, batch_result in finished:
+            self._progress.advance(len(batch_result.trials), batch_result.failed, batch.seconds)
 
-    def _blame(self, batch: Batch) -> None:
+    def _narrow_blame(self, batch: Batch) -> None:
         """Its workers keep dying, but other batches sat on them too. Only a trial that ran alone is at fault."""
         if batch.trials > 1:
-            self._again.extend(batch.singles())
-        elif not batch.alone:
-            batch.alone, batch.losses = True, 0
+            self._to_resend.extend(batch.singles())
+        elif not batch.runs_alone:
+            batch.runs_alone = True
+            batch.losses = 0
             self._suspects.append(batch)
         else:
-            batch_result, [(split_key, _, [(recipe_key, _)], _)] = BatchResult(), batch.splits
-            failure = TrialResult.failure("its workers kept dying. Give them more memory or walltime.")
-            batch_result.add_trial(split_key, recipe_key, failure)
-            self._store([(batch_result, batch.seconds)])
+            failure = failed_trial(batch.splits[0], "its workers kept dying. Give them more memory or walltime.")
+            self._store([(batch, failure)])

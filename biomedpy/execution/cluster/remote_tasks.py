@@ -12,13 +12,15 @@ from typing import Any
 
 from biomedpy.version import __version__
 
-Reply = tuple[str, str, bytes | None]  # the worker, its biomedpy, and the results unless it lacked the table
+# The worker's address, its biomedpy, and the pickled results unless it lacked the table. A class could not travel.
+Reply = tuple[str, str, bytes | None]
 
 
 @cache
 def release() -> str:
     """The version, with a digest of the code, since two checkouts may share a version number."""
-    package, code = Path(__file__).parents[2], hashlib.sha256()
+    package = Path(__file__).parents[2]
+    code = hashlib.sha256()
     for source in sorted(package.rglob("*.py"), key=Path.as_posix):
         code.update(source.read_text("utf-8").encode())
     return f"{__version__}+{code.hexdigest()[:8]}"
@@ -32,29 +34,33 @@ def _make_remote_tasks() -> tuple[Callable[..., Any], ...]:
             return f"no usable biomedpy ({error})"
         return f"biomedpy {release()}"
 
-    def hold(dataset: bytes) -> bytes:
+    def hold(pickled_table: bytes) -> bytes:
         """A task, not scattered data, so the scheduler can supply the table again after its workers died."""
-        return dataset
+        return pickled_table
 
-    def train(call: str, table: str, held: bytes | None, work: bytes, expected: str) -> Reply:
+    def train(call_id: str, table_id: str, pickled_table: bytes | None, pickled_work: bytes, expected: str) -> Reply:
         import pickle
 
         from distributed import get_worker
 
-        if (found := installed()) != expected:
-            return get_worker().address, found, None
+        address = get_worker().address
+        found = installed()
+        if found != expected:
+            return address, found, None
         from biomedpy.execution.worker import run_batch
 
-        batch_result = run_batch(call, table, held, *pickle.loads(work))
-        return get_worker().address, found, pickle.dumps(batch_result) if batch_result else None
+        batch_result = run_batch(call_id, table_id, pickled_table, pickle.loads(pickled_work))
+        if batch_result is None:
+            return address, found, None
+        return address, found, pickle.dumps(batch_result)
 
-    def finish(call: str) -> None:
+    def finish(call_id: str) -> None:
         import sys
 
-        if "biomedpy" in sys.modules:
+        if "biomedpy" in sys.modules:  # or else this worker has trained nothing
             from biomedpy.execution import worker_state
 
-            worker_state.finish(call)
+            worker_state.finish(call_id)
 
     return installed, hold, train, finish
 

@@ -3,30 +3,51 @@
 import os
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
 from biomedpy.errors import InputError, RunError
-from biomedpy.execution.cluster import jobs
+from biomedpy.execution.cluster import job_queue, jobs
 from biomedpy.execution.cluster.cluster_file import read_cluster_file
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="the batch systems' commands are shell scripts here")
 
 BANNER = r"printf 'Maintenance on 12 May\n12\n12.05.2031\nd\351but\n'"
-# Each system's commands, what it prints for a new job 77, and its line in the queue with the states to fill in.
+
+
+class Dialect(NamedTuple):
+    commands: str  # to submit, list and cancel
+    accepted: str  # what it prints for a new job 77
+    line: str  # that job's line in the queue, with a place for its state
+    waiting: str
+    held: str
+
+
 SITES = {
-    "slurm": ("sbatch squeue scancel", "Submitted batch job 77", "77 {}", "PENDING Priority", "PENDING JobHeldAdmin"),
-    "pbs": ("qsub qstat qdel", "77.head", "77.head  dask-worker  ann  0 {} workq", "Q", "H"),
-    "sge": ("qsub qstat qdel", 'Your job 77 ("a") has been submitted', "  77 0.5 a ann {} 05/12/2031 1", "qw", "Eqw"),
-    "lsf": ("bsub bjobs bkill", "Job <77> is submitted to queue <a>.", "77 ann {} normal head - a", "PEND", "PSUSP"),
-    "htcondor": (
-        "condor_submit condor_q condor_rm", "1 job(s) submitted to cluster 77.",
-        " 77.0 ann 5/12 10:00 0+00:00:00 {} 0 0.0 sh", "I", "H",
+    "slurm": Dialect(
+        "sbatch squeue scancel", "Submitted batch job 77", "77 {}", "PENDING Priority", "PENDING JobHeldAdmin"
     ),
-}  # fmt: skip
+    "pbs": Dialect("qsub qstat qdel", "77.head", "77.head  dask-worker  ann  0 {} workq", "Q", "H"),
+    "sge": Dialect(
+        "qsub qstat qdel", 'Your job 77 ("a") has been submitted', "  77 0.5 a ann {} 05/12/2031 1", "qw", "Eqw"
+    ),
+    "lsf": Dialect(
+        "bsub bjobs bkill", "Job <77> is submitted to queue <a>.", "77 ann {} normal head - a", "PEND", "PSUSP"
+    ),
+    "htcondor": Dialect(
+        "condor_submit condor_q condor_rm",
+        "1 job(s) submitted to cluster 77.",
+        " 77.0 ann 5/12 10:00 0+00:00:00 {} 0 0.0 sh",
+        "I",
+        "H",
+    ),
+}
 
 
 class Site:
+    """It is also the queue's clock."""
+
     def __init__(self, kind, monkeypatch):
         commands, accepted, self.line, self.waiting, self.held = SITES[kind]
         self.submit, self.list, cancel = commands.split()
@@ -40,7 +61,7 @@ class Site:
         disk = "disk: 1GB" if kind == "htcondor" else ""
         Path("c.yaml").write_text(f"{{kind: {kind}, {settings}, scheduler_options: {{host: 127.0.0.1}}, {disk}}}")
         self.now = time.monotonic()
-        monkeypatch.setattr(jobs, "time", self)
+        monkeypatch.setattr(job_queue, "time", self)
 
     def monotonic(self):
         return self.now
@@ -77,12 +98,14 @@ def test_a_job_behind_a_banner_that_is_listed_late_and_then_held(site, caplog):
         site.passes(connection, 2, 5, 20)
         site.lists(site.waiting)
         site.passes(connection, 100, 100)
-        assert f"(job 77: {site.waiting}). Still waiting" in caplog.text and "held" not in caplog.text
+        assert f"(job 77: {site.waiting}). Still waiting" in caplog.text
+        assert "held" not in caplog.text
         site.lists(None)
         site.passes(connection, 100)  # one listing misses it
         site.lists(site.held)
         site.passes(connection, 100, 100)
-        assert caplog.text.count("jobs are held") == 1 and site.cancelled == []
+        assert caplog.text.count("jobs are held") == 1
+        assert site.cancelled == []
         site.passes(connection, 900)
     assert site.cancelled in (["77"], ["77.head"])
 
@@ -111,3 +134,13 @@ def test_a_refusal_keeps_its_reason_and_cancels_nothing(site, script, message):
     with pytest.raises(InputError, match=message), site.open():
         pass
     assert site.cancelled == []
+
+
+def test_refusals_of_a_replacement_are_retried_and_then_end_the_run(site, caplog):
+    with pytest.raises(RunError, match=r"c\.yaml: .*Queue closed"), site.open() as connection:
+        site.script(site.submit, "echo 'Queue closed' >&2; exit 1")
+        site.lists("FAILED None")
+        site.passes(connection, 2, 200, 200)
+        assert caplog.text.count("trying again") == 1
+        site.passes(connection, 200)
+    assert site.cancelled == ["77"]

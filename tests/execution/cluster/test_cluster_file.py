@@ -10,7 +10,8 @@ from typer.testing import CliRunner
 
 from biomedpy.cli import app
 from biomedpy.errors import InputError
-from biomedpy.execution.cluster.cluster_file import read_cluster_file, walltime_seconds
+from biomedpy.execution.cluster.batch_systems import walltime_seconds
+from biomedpy.execution.cluster.cluster_file import read_cluster_file
 from biomedpy.execution.cluster.jobs import batch_jobs, job_script
 
 EXAMPLES = Path(__file__).parents[3] / "examples/clusters"
@@ -23,7 +24,8 @@ def in_a_folder_of_its_own(tmp_path, monkeypatch):
 
 
 def written(text):
-    (path := Path("cluster.yaml")).write_text(text)
+    path = Path("cluster.yaml")
+    path.write_text(text)
     return path
 
 

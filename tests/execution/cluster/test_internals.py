@@ -2,22 +2,24 @@
 
 from dask_jobqueue import SLURMCluster
 
-from biomedpy.execution.cluster import connections as clusters
-from biomedpy.execution.cluster import dask_internals as internals
+from biomedpy.execution.cluster import connections, dask_internals
 
 
 def test_a_local_cluster_is_as_we_assume():
     async def answer():
         return 42
 
-    with clusters.local(3) as connection:
-        [(address, threads)] = internals.ready_threads(connection.client, 10).items()
-        assert address.startswith("inproc://") and threads == 3
-        assert internals.on_loop_of(connection.client, answer()).result(10) == 42
+    with connections.local(3) as connection:
+        [(address, threads)] = dask_internals.ready_threads(connection.client, 10).items()
+        assert address.startswith("inproc://")
+        assert threads == 3
+        assert dask_internals.on_loop_of(connection.client, answer()).result(10) == 42
 
 
 def test_a_job_can_be_made_without_its_cluster_tracking_it():
     on_loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with SLURMCluster(cores=1, memory="1GB", scheduler_options=on_loopback) as cluster:
-        script = internals.new_job(cluster, "ours").job_script()
-        assert cluster.scheduler.address in script and "--name ours" in script and not cluster.worker_spec
+        script = dask_internals.new_job(cluster, "ours").job_script()
+        assert cluster.scheduler.address in script
+        assert "--name ours" in script
+        assert not cluster.worker_spec

@@ -18,8 +18,7 @@ from distributed import Client, Security
 import biomedpy
 from biomedpy._utils.files import bundled_folder
 from biomedpy.errors import InputError, RunError
-from biomedpy.execution.cluster import connections as clusters
-from biomedpy.execution.cluster import feeding
+from biomedpy.execution.cluster import connections, feeding
 from biomedpy.recipe import Prepare
 from biomedpy.store.reader import StoredRun
 
@@ -28,7 +27,9 @@ LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 
 class Site:
     def __init__(self, lab, env=None, protocol="tcp"):
-        self._lab, self._env, self._protocol = lab, env or {}, ("--protocol", protocol)
+        self._lab = lab
+        self._env = env or {}
+        self._protocol = ("--protocol", protocol)
         self.file = lab.folder / "scheduler.json"
         stub = lab.write("bare/biomedpy.py", "raise ModuleNotFoundError('No module named biomedpy')")
         self.without_biomedpy = {"PYTHONPATH": str(stub.parent)}
@@ -59,7 +60,8 @@ def install(folder):
 
 def tls_settings(lab):
     keys = Security.temporary()
-    certificate, key = lab.write("tls.crt", keys.tls_ca_file), lab.write("tls.key", keys.tls_client_key)
+    certificate = lab.write("tls.crt", keys.tls_ca_file)
+    key = lab.write("tls.key", keys.tls_client_key)
     env = {
         "DASK_DISTRIBUTED__COMM__REQUIRE_ENCRYPTION": "True",
         "DASK_DISTRIBUTED__COMM__TLS__CA_FILE": str(certificate),
@@ -72,7 +74,8 @@ def tls_settings(lab):
 
 @pytest.mark.skipif(os.name != "posix", reason="needs file modes")
 def test_cold_workers_of_a_read_only_install_give_the_same_results_over_tls(lab, monkeypatch):
-    tls, installed = tls_settings(lab), install(lab.folder / "site-packages")
+    tls = tls_settings(lab)
+    installed = install(lab.folder / "site-packages")
     subprocess.run(["chmod", "-R", "a-w", installed], check=True)
     # File modes bind root only without this capability.
     bound = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"] if os.geteuid() == 0 else []
@@ -88,11 +91,11 @@ def test_cold_workers_of_a_read_only_install_give_the_same_results_over_tls(lab,
     lab.assert_undisturbed()
     assert any((lab.folder / "cache").rglob("*anneal*.nbc"))
 
-    monkeypatch.setattr(clusters, "_PATIENCE_SECONDS", 0.5)
+    monkeypatch.setattr(connections, "_PATIENCE_SECONDS", 0.5)
     trusting = {"distributed.comm.tls.ca-file": str(lab.folder / "tls.crt")}
     for address, settings in ((site.address, {}), (site.address, trusting), (site.address.replace("tls", "tcp"), {})):
         with dask.config.set(settings), pytest.raises(InputError, match=r"cannot connect.*certificates"):
-            lab.train(lab.grid, lab.folder / "refused", clusters.at_address(address))
+            lab.train(lab.grid, lab.folder / "refused", connections.at_address(address))
     assert not (lab.folder / "refused").exists()
 
 
@@ -104,7 +107,7 @@ def test_workers_and_then_the_scheduler_are_killed(lab):
 
         def start(name):
             lab.run = lab.folder / name
-            return background.submit(lab.train, lab.grid, lab.run, clusters.borrowed(client))
+            return background.submit(lab.train, lab.grid, lab.run, connections.borrowed(client))
 
         try:
             training = start("one worker killed")
@@ -127,7 +130,7 @@ def test_workers_and_then_the_scheduler_are_killed(lab):
     command = lab.explore("--scheduler", site.address)
     with lab.midway(command):
         site.scheduler.kill()
-    assert "lost the connection to the scheduler" in command.ends(1).errors
+    assert "lost the connection" in command.ends(1).errors
     lab.resume()
 
 
@@ -136,15 +139,17 @@ def check_spread_and_traffic(lab, client):
 
     def count_from_now():
         from biomedpy.execution import trials, worker
+        from biomedpy.execution.prepared import PreparedSplit
         from biomedpy.exploration.reader import read_plan
 
         # A worker that was still loading its kernels would rightly be left fewer batches.
         plan = read_plan({"datasets": "haber", "engines": {"ffsa": {"epochs": 1}}})
         [(study, split)] = plan.splits()
-        prepared = trials.PreparedSplit(study.dataset, split, Prepare("none"))
+        prepared = PreparedSplit(study.dataset, split, Prepare("none"))
         list(trials.train_recipes(prepared, plan.recipes(), np.zeros(1, np.int32)))
 
-        run_batch, worker.batches = worker.run_batch, 0
+        run_batch = worker.run_batch
+        worker.batches = 0
 
         def counting(*arguments):
             worker.batches += 1
@@ -165,7 +170,7 @@ def check_spread_and_traffic(lab, client):
         "engines": {"ffsa": {"epochs": 8, "step": np.linspace(0.1, 1, 100).tolist()}},
     }
     client.run(count_from_now)
-    assert lab.train(grid, lab.folder / "wide", clusters.borrowed(client)) == 100
+    assert lab.train(grid, lab.folder / "wide", connections.borrowed(client)) == 100
     lab.wait_for(lambda: not any(states for _, _, states in client.run(seen).values()))
     batches, fetched, _ = zip(*client.run(seen).values(), strict=True)
     assert sum(batches) > 12
@@ -175,14 +180,17 @@ def check_spread_and_traffic(lab, client):
 
 
 def test_a_worker_with_no_or_another_biomedpy_is_reported(lab):
-    site, other = Site(lab), install(lab.folder / "other")
+    site = Site(lab)
+    other = install(lab.folder / "other")
     version = other / "biomedpy/version.py"
     version.write_text(version.read_text().replace(biomedpy.__version__, "0.0.1"))
 
     with Client(site.address, set_as_default=False) as client:
         late = site.worker(env={"PYTHONPATH": str(other)})
         with pytest.raises(RunError, match=r"worker at tcp://127.0.0.1:\d+ has biomedpy 0\.0\.1"):
-            lab.train(lab.grid, lab.folder / "late", nullcontext(clusters.Connection(client)))  # past the first check
+            lab.train(
+                lab.grid, lab.folder / "late", nullcontext(connections.Connection(client))
+            )  # past the first check
         late.kill()
         site.workers(1, env=site.without_biomedpy)
         with pytest.raises(InputError, match="has no usable biomedpy"):
@@ -198,14 +206,16 @@ def test_only_the_trial_that_kills_its_workers_fails(lab, monkeypatch):
         "crash.py",
         "import os\n"
         "from biomedpy.execution import trials\n"
-        "def crashing(job, *rest, trial=trials._trial):\n"
-        "    return os._exit(9) if job.recipe['epochs'] == 2 else trial(job, *rest)\n"
+        "def crashing(given, *rest, trial=trials._trial):\n"
+        "    if given.recipe['epochs'] == 2:\n"
+        "        os._exit(9)\n"
+        "    return trial(given, *rest)\n"
         "trials._trial = crashing\n",
     )
     # Dask's nanny gives up when a worker dies as soon as it has started.
     site.worker("--preload", crash, prefix=["sh", "-c", 'until "$@"; do :; done', "sh"])
     grid = {"datasets": ["haber"], "engines": {"ffsa": {"epochs": [2, 3, 4]}}}
-    lab.train(grid, lab.run, clusters.at_address(site.address))
+    lab.train(grid, lab.run, connections.at_address(site.address))
     results = StoredRun(lab.run).results
     assert results["status"].tolist() == ["failed", "ok", "ok"]
     assert "workers kept dying" in results["message"][0]
@@ -215,18 +225,21 @@ def test_only_the_trial_that_kills_its_workers_fails(lab, monkeypatch):
 
 
 def test_a_scheduler_that_is_not_there_is_reported(lab, monkeypatch):
-    monkeypatch.setattr(clusters, "_PATIENCE_SECONDS", 0.3)
+    monkeypatch.setattr(connections, "_PATIENCE_SECONDS", 0.3)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         for cluster, message in (
-            (clusters.at_address(address), "cannot connect to a scheduler"),
-            (clusters.at_address("htp://127.0.0.1:1"), "cannot connect to a scheduler"),
-            (clusters.at_address(""), "address is empty"),
-            (clusters.from_scheduler_file(lab.folder / "absent.json"), "no such scheduler file"),
-            (clusters.from_scheduler_file(lab.write("other.json", "[]")), "not a Dask scheduler file"),
-            (clusters.from_scheduler_file(lab.write("old.json", json.dumps({"address": address}))), "cannot connect"),
-            (clusters.borrowed(address), "distributed.Client"),
+            (connections.at_address(address), "cannot connect to a scheduler"),
+            (connections.at_address("htp://127.0.0.1:1"), "cannot connect to a scheduler"),
+            (connections.at_address(""), "address is empty"),
+            (connections.from_scheduler_file(lab.folder / "absent.json"), "no such scheduler file"),
+            (connections.from_scheduler_file(lab.write("other.json", "[]")), "not a Dask scheduler file"),
+            (
+                connections.from_scheduler_file(lab.write("old.json", json.dumps({"address": address}))),
+                "cannot connect",
+            ),
+            (connections.borrowed(address), "distributed.Client"),
         ):
             with pytest.raises(InputError, match=message):
                 lab.train(lab.grid, lab.run, cluster)
@@ -249,4 +262,4 @@ asyncio.run(serve())
 def test_a_scheduler_of_another_version_is_named(lab):
     lab.python("-c", OLDER_SCHEDULER).until((lab.folder / "s.json").exists)
     with pytest.raises(InputError, match=r"the scheduler runs distributed 2024\.12\.1, but this is 20"):
-        lab.train(lab.grid, lab.run, clusters.from_scheduler_file(lab.folder / "s.json"))
+        lab.train(lab.grid, lab.run, connections.from_scheduler_file(lab.folder / "s.json"))

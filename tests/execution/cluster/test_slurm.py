@@ -25,7 +25,8 @@ class Queue:
     """One test's jobs."""
 
     def __init__(self, lab):
-        self._lab, self.name = lab, uuid.uuid4().hex
+        self._lab = lab
+        self.name = uuid.uuid4().hex
         self.private = lab.folder / "private"
         self.private.mkdir()
 
@@ -45,7 +46,8 @@ class Queue:
 
 @pytest.fixture
 def queue(lab):
-    yield (own := Queue(lab))
+    own = Queue(lab)
+    yield own
     subprocess.run(["scancel", f"--name={own.name}"], check=True)
 
 
@@ -81,7 +83,8 @@ def test_a_worker_retires_before_its_walltime_and_is_replaced(lab, queue):
 def test_jobs_that_never_start_are_reported_and_ctrl_c_cancels_them(lab, queue):
     client = lab.explore("--cluster", queue.file(jobs=3, job_extra_directives=["--begin=now+1hour"]))
     client.says("3 of 3 slurm jobs have not started a worker")
-    assert "PENDING BeginTime" in client.errors and "held" not in client.errors
+    assert "PENDING BeginTime" in client.errors
+    assert "held" not in client.errors
     assert len(queue.jobs()) == 3
     client.interrupt()
     queue.assert_nothing_is_left()

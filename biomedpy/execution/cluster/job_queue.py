@@ -1,0 +1,284 @@
+"""Keeps a cluster file's number of jobs in the queue: submits them, replaces those that end, and cancels the rest.
+
+dask-jobqueue's own scaling never learns that a job left the queue, nor that its submission failed.
+"""
+
+import logging
+import math
+import re
+import time
+from concurrent import futures
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from biomedpy._utils.text import duration
+from biomedpy.errors import RunError
+from biomedpy.execution.cluster import batch_systems
+from biomedpy.execution.cluster.batch_systems import AcceptedJob, JobRefusedError
+from biomedpy.execution.cluster.cluster_file import ClusterFile
+from biomedpy.execution.cluster.dask_internals import new_job
+
+logger = logging.getLogger("biomedpy")
+
+_ATTEMPTS = 3  # per job asked for, before jobs that achieve nothing end the run
+_PARALLEL_COMMANDS = 16
+_NAMED_JOBS = 5  # in a warning
+_LOG_LINES = 10
+
+_SUBMITTING_SECONDS = 1  # in one go, as results wait meanwhile
+_RETRY_STEP_SECONDS = 10  # each refusal in a row adds this to the wait
+_LONGEST_RETRY_SECONDS = 120
+_LONGEST_POLL_SECONDS = 60
+_FIRST_WARNING_SECONDS = 10
+_LONGEST_WARNING_SECONDS = 1800
+_UNLISTED_SECONDS = 60  # a busy system answers from a copy of its queue, which a new job is not yet in
+_HELD_SECONDS = 900
+_LAST_SUBMISSION_SECONDS = 10
+_CANCEL_SECONDS = 20  # and one more for each job
+
+
+@dataclass(eq=False)
+class _Job:
+    handle: Any  # dask-jobqueue's
+    submission: futures.Future[AcceptedJob]
+    submitted_at: float
+    working_since: float | None = None  # when its worker came
+    stored_before: int = 0  # the run's trials at that time
+    state: str | None = None  # as it was last listed
+    times_unlisted: int = 0  # in a row
+    held_since: float | None = None
+
+    @property
+    def is_accepted(self) -> bool:
+        return self.submission.done() and self.submission.exception() is None
+
+    @property
+    def accepted(self) -> AcceptedJob:
+        return self.submission.result()
+
+    @property
+    def number(self) -> str:
+        return self.accepted.number
+
+    def __str__(self) -> str:
+        if not self.state:
+            return self.number
+        return f"{self.number}: {self.state.removesuffix(' None')}"  # Slurm's word for no reason
+
+
+class JobQueue:
+    def __init__(self, file: ClusterFile, cluster: Any, logs: Path) -> None:
+        self._file = file
+        self._cluster = cluster
+        self._logs = logs
+        self._system = batch_systems.SYSTEMS[file.kind]
+        self._commands = futures.ThreadPoolExecutor(_PARALLEL_COMMANDS)
+        self._names = (f"biomedpy-{number}" for number in count(1))
+        self._jobs: list[_Job] = []
+        self._stored_trials = 0
+
+        # Setbacks in a row.
+        self._refusals = 0
+        self._failed_starts = 0  # jobs that ended without starting a worker
+        self._fruitless_jobs = 0  # jobs whose worker came and went before any trial was stored
+
+        now = time.monotonic()
+        self._last_all_working = now
+        self._next_submission = now
+        self._next_warning = now
+        self._next_poll = now + 1
+
+    def tend(self, stored_trials: int) -> None:
+        """To be called each second. While every job has its worker, the batch system is not asked anything."""
+        now = time.monotonic()
+        if stored_trials > self._stored_trials:
+            self._stored_trials = stored_trials
+            self._fruitless_jobs = 0
+        idle = self._jobs_without_worker()
+        if not idle and len(self._jobs) == self._file.jobs:
+            self._last_all_working = now
+            self._next_poll = now
+            self._next_warning = now
+            return
+        if idle and now >= self._next_poll:
+            waited = now - self._last_all_working
+            self._next_poll = now + min(1 + waited / 10, _LONGEST_POLL_SECONDS)  # a long queue is asked rarely
+            self._drop(self._poll_for_ended(idle))
+            self._watch_held_jobs(now)
+        self._top_up()
+        self._warn_of_waiting_jobs(now)
+
+    def submit(self) -> None:
+        """One job. Raises JobRefusedError if the system will not take it."""
+        handle = new_job(self._cluster, next(self._names))
+        # On another thread, and listed at once, so that after Ctrl-C `cancel_all` still learns its id.
+        submission = self._commands.submit(batch_systems.submit, self._system, handle)
+        job = _Job(handle, submission, time.monotonic())
+        self._jobs.append(job)
+        try:
+            submission.result()
+        except JobRefusedError:
+            self._jobs.remove(job)
+            raise
+        job.submitted_at = time.monotonic()
+
+    def cancel_all(self) -> None:
+        # A job that is being submitted has no id yet.
+        futures.wait([job.submission for job in self._jobs], timeout=_LAST_SUBMISSION_SECONDS)
+        self._cancel(self._jobs)
+        self._commands.shutdown(wait=False)
+
+    def _jobs_without_worker(self) -> list[_Job]:
+        """It also notes which jobs' workers have just come."""
+        workers = list(self._cluster.scheduler_info["workers"].values())
+        working = {_job_name(str(worker["name"])) for worker in workers}
+        idle = []
+        for job in self._jobs:
+            if job.handle.name not in working:
+                idle.append(job)
+                continue
+            job.state = None
+            job.held_since = None
+            if job.working_since is None:
+                job.working_since = time.monotonic()
+                job.stored_before = self._stored_trials
+                self._failed_starts = 0
+        return idle
+
+    def _poll_for_ended(self, idle: list[_Job]) -> list[_Job]:
+        # A site of several clusters lists each apart.
+        clusters = {job.accepted.options for job in idle}
+        listings = {options: batch_systems.states(self._system, options) for options in clusters}
+        return [job for job in idle if self._has_ended(job, listings[job.accepted.options])]
+
+    def _has_ended(self, job: _Job, states: dict[str, str] | None) -> bool:
+        """Of a job without a worker. It also notes what the listing says of it."""
+        had_worker = job.working_since is not None
+        if states is None:  # without a listing, a lost worker is all that we know
+            return had_worker
+        if job.number in states:
+            job.state = states[job.number]
+            job.times_unlisted = 0
+            return self._system.is_finished(job.state)
+        job.times_unlisted += 1
+        was_seen = had_worker or job.state is not None
+        is_overdue = time.monotonic() > job.submitted_at + _UNLISTED_SECONDS
+        return job.times_unlisted > 1 and (was_seen or is_overdue)
+
+    def _drop(self, ended: list[_Job]) -> None:
+        """Ends the run if job after job achieves nothing."""
+        self._cancel(ended)
+        most = _ATTEMPTS * self._file.jobs
+        for job in ended:
+            self._jobs.remove(job)
+            if job.working_since is None:
+                self._failed_starts += 1
+            elif self._was_fruitless(job, time.monotonic() - job.working_since):
+                self._fruitless_jobs += 1
+            if self._failed_starts >= most:
+                raise RunError(
+                    f"{self._file.path}: {most} jobs in a row ended without starting a worker. Check that the nodes "
+                    f"have this Python, and can reach this machine (`interface`).{self._end_of_log(job)}"
+                )
+            if self._fruitless_jobs >= most:
+                raise RunError(f"{self._file.path}: {most} jobs in a row ended before any trial did. Raise walltime.")
+
+    def _was_fruitless(self, job: _Job, worked_seconds: float) -> bool:
+        """Dask blames no task for a worker that retires, so a trial longer than the walltime would go on for ever."""
+        walltime = self._file.walltime_seconds or math.inf
+        return job.stored_before == self._stored_trials and worked_seconds > walltime / 3
+
+    def _end_of_log(self, job: _Job) -> str:
+        lines = []
+        with suppress(OSError):
+            for path in sorted(self._logs.glob(f"*{job.number}*")):
+                if job.number in re.findall(r"\d+", path.name):  # job 7 is not job 77
+                    lines += path.read_text(errors="replace").splitlines()[-_LOG_LINES:]
+        if not lines:
+            return ""
+        return "\n".join([f"\nThe log of job {job.number} ends:", *lines])
+
+    def _watch_held_jobs(self, now: float) -> None:
+        """A held job stays, as a new one would be held too. But nobody should wait a night for it."""
+        held = []
+        newly_held = []
+        all_held_for_long = True
+        for job in self._jobs:
+            if job.state and self._system.is_held(job.state):
+                held.append(job)
+                if job.held_since is None:
+                    job.held_since = now
+                    newly_held.append(job)
+            else:
+                job.held_since = None
+            if job.held_since is None or now - job.held_since <= _HELD_SECONDS:
+                all_held_for_long = False
+
+        if newly_held:
+            number = newly_held[0].number
+            logger.warning(
+                "%s are held, and will not start by themselves (job %s). `%s` says why, and `%s` releases one.",
+                self._share_of_jobs(held),
+                _some_of(newly_held),
+                f"{self._system.explain_command} {number}",
+                f"{self._system.release_command} {number}",
+            )
+        if held and all_held_for_long:
+            raise RunError(f"{self._file.path}: every job has been held for {duration(_HELD_SECONDS)} (job {held[0]}).")
+
+    def _top_up(self) -> None:
+        deadline = time.monotonic() + _SUBMITTING_SECONDS
+        while len(self._jobs) < self._file.jobs and self._next_submission <= time.monotonic() < deadline:
+            try:
+                self.submit()
+            except JobRefusedError as refusal:
+                self._back_off(f"{self._file.path}: {refusal}")
+            else:
+                self._refusals = 0
+
+    def _back_off(self, refusal: str) -> None:
+        """A site may refuse jobs above its limit, or for a while."""
+        self._refusals += 1
+        if not self._jobs and self._refusals > _ATTEMPTS:
+            raise RunError(refusal)
+        if self._refusals == 1:
+            logger.warning("%s Going on with %d, and trying again later.", refusal, len(self._jobs))
+        self._next_submission = time.monotonic() + min(_RETRY_STEP_SECONDS * self._refusals, _LONGEST_RETRY_SECONDS)
+
+    def _warn_of_waiting_jobs(self, now: float) -> None:
+        waiting = [job for job in self._jobs if job.working_since is None and job.held_since is None]
+        if not waiting or now < self._next_warning:
+            return
+        waited = now - waiting[0].submitted_at
+        if waited < _FIRST_WARNING_SECONDS:
+            return
+        self._next_warning = now + min(5 * waited, _LONGEST_WARNING_SECONDS)  # ever more rarely
+        logger.warning(
+            "%s have not started a worker after %s (job %s). Still waiting: `%s` may say why.",
+            self._share_of_jobs(waiting),
+            duration(waited),
+            _some_of(waiting),
+            f"{self._system.explain_command} {waiting[0].number}",
+        )
+
+    def _share_of_jobs(self, jobs: list[_Job]) -> str:
+        return f"{len(jobs)} of {self._file.jobs} {self._file.kind} jobs"
+
+    def _cancel(self, jobs: list[_Job]) -> None:
+        """Only by an id that the system gave for our own submission."""
+        commands = [
+            self._commands.submit(batch_systems.cancel, job.handle, job.accepted) for job in jobs if job.is_accepted
+        ]
+        futures.wait(commands, timeout=_CANCEL_SECONDS + len(jobs))
+
+
+def _job_name(worker_name: str) -> str:
+    """The worker of job biomedpy-7 has that name. If it has several, they are biomedpy-7-0, biomedpy-7-1 and so on."""
+    return "-".join(worker_name.split("-")[:2])
+
+
+def _some_of(jobs: list[_Job]) -> str:
+    return ", ".join(str(job) for job in jobs[:_NAMED_JOBS])
