@@ -15,6 +15,7 @@ import time
 from collections import Counter
 from contextlib import chdir
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -40,43 +41,66 @@ COMMANDS = {
 ENTRY = "import os, sys; os.write(int(sys.argv.pop(1)), b'.'); from biomedpy.cli import main; main()"
 
 
+class Ending(NamedTuple):
+    status: int
+    lines: list[str]  # of standard error
+    partial_files: list[str]
+    seconds: float
+
+
 def run(command, interrupt_after=None, file_limit=None, stdout=subprocess.DEVNULL):
-    """In a copy of the folder. Gives the status, the lines of standard error, what was left, and the time taken."""
+    """In a copy of the folder."""
+
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (file_limit, file_limit))
+
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(".", folder, dirs_exist_ok=True)
         started, signal_start = os.pipe()
-        limit = file_limit and (lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (file_limit, file_limit)))
         process = subprocess.Popen(
-            [sys.executable, "-c", ENTRY, str(signal_start), *command.split()], cwd=folder, stdout=stdout,
-            stderr=subprocess.PIPE, text=True, pass_fds=[signal_start], preexec_fn=limit, start_new_session=True,
-        )  # fmt: skip
+            [sys.executable, "-c", ENTRY, str(signal_start), *command.split()],
+            cwd=folder,
+            stdout=stdout,
+            stderr=subprocess.PIPE,
+            text=True,
+            pass_fds=[signal_start],
+            preexec_fn=limit_files if file_limit else None,
+            start_new_session=True,
+        )
         os.read(started, 1)
         start = time.monotonic()
         if interrupt_after is not None:
             time.sleep(interrupt_after)
             os.killpg(process.pid, signal.SIGINT)
-        errors = process.communicate()[1]
-        os.close(started), os.close(signal_start)
-        left = [path.name for path in Path(folder).rglob("*.partial")]
-        return process.returncode, errors.splitlines(), left, time.monotonic() - start
+        _, errors = process.communicate()
+        os.close(started)
+        os.close(signal_start)
+        partial_files = [path.name for path in Path(folder).rglob("*.partial")]
+        return Ending(process.returncode, errors.splitlines(), partial_files, time.monotonic() - start)
 
 
 def prepare():
-    noise, labels = np.random.default_rng(0).normal(size=(2, 200)), np.arange(200) % 2
+    noise = np.random.default_rng(0).normal(size=(2, 200))
+    labels = np.arange(200) % 2
     pd.DataFrame({"a": labels + noise[0], "b": noise[1], "y": labels}).to_csv("t.csv", index=False)
     Path("s.yaml").write_text("{datasets: [{file: t.csv, label: y}], split: {folds: 3}, engines: [ffbp, logreg]}")
     for command in ("explore s.yaml --out run", "ensemble run --out m"):
         subprocess.run([sys.executable, "-m", "biomedpy", *command.split()], check=True, capture_output=True)
 
 
-def endings(command, interrupts, chance):
+def is_progress(line):
+    return "trials" in line.split(",")[0][:20]
+
+
+def endings(command, interrupts, rng):
     """Each way, its ending, and the statuses that it may have. 0 is for a command that had nothing more to write."""
-    status, usual, _, seconds = run(command)
-    yield "undisturbed", (status, [], []), {0}
+    usual = run(command)
+    yield "undisturbed", usual._replace(lines=[], partial_files=[]), {0}
 
     def unusual(**how):
-        status, lines, left, _ = run(command, **how)
-        return status, [line for line in lines if line not in usual and "trials" not in line.split(",")[0][:20]], left
+        ending = run(command, **how)
+        new_lines = [line for line in ending.lines if line not in usual.lines and not is_progress(line)]
+        return ending._replace(lines=new_lines)
 
     for limit in (100, 30_000):
         yield f"files limited to {limit} bytes", unusual(file_limit=limit), {0, 1}
@@ -87,26 +111,41 @@ def endings(command, interrupts, chance):
     yield "a closed pipe", unusual(stdout=writing), {0, 141}
     os.close(writing)
     for _ in range(interrupts):
-        moment = 0.003 + seconds * chance.random() ** 1.5  # more of them during the imports
+        moment = 0.003 + usual.seconds * rng.random() ** 1.5  # more of them during the imports
         # In its last instant, Python has given the signal back to the system, whose status a shell shows as 130.
         yield f"Ctrl-C after {moment:.3f} s", unusual(interrupt_after=moment), {0, 130, -signal.SIGINT}
 
 
-def main(interrupts=10, *names):
+def is_as_documented(ending, allowed_statuses):
+    """An error says so in one line, an interrupt in one at most, and anything else in none."""
+    if ending.status not in allowed_statuses or ending.partial_files:
+        return False
+    if ending.status == 1:
+        return len(ending.lines) == 1
+    if ending.status == 130:
+        return len(ending.lines) <= 1
+    return not ending.lines
+
+
+def main(interrupts, names):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # as a background job, the commands would ignore it
     known = [each.callback.__name__ for each in app.registered_commands]
-    chance, counts, faults = random.Random(0), Counter(), 0
+    rng = random.Random(0)
+    counts = Counter()
+    faults = 0
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         prepare()
         for name in names or known:
-            for way, (status, lines, left), allowed in endings(COMMANDS[name], int(interrupts), chance):
-                counts[status] += 1
-                if status not in allowed or left or len(lines) > (status in (1, 130)) or (status == 1 and not lines):
+            for way, ending, allowed_statuses in endings(COMMANDS[name], interrupts, rng):
+                counts[ending.status] += 1
+                if not is_as_documented(ending, allowed_statuses):
                     faults += 1
-                    print(f"{name}, {way}: status {status}, left {left}", *lines, sep="\n    ", flush=True)
+                    heading = f"{name}, {way}: status {ending.status}, left {ending.partial_files}"
+                    print("\n    ".join([heading, *ending.lines]), flush=True)
     print(f"{faults} faults in {counts.total()} endings. By status: {dict(counts)}")
     return faults > 0
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    interrupts = int(sys.argv[1]) if len(sys.argv) > 1 else 10
+    sys.exit(main(interrupts, names=sys.argv[2:]))

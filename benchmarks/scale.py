@@ -35,22 +35,22 @@ def explore(exploration, *options):
 
 
 def dry_run():
-    """A million trials. The target is 3 s."""
+    """A million trials."""
     usage = explore(tiny_grid(10_000, 100), "--dry-run")
     return {"seconds": usage.wall, "cpu_seconds": usage.cpu}
 
 
 def tiny_trials(recipes, repeats):
-    """Report included. The targets for 100,000 are the yardstick's seconds, and 1 GB."""
+    """Report included."""
     explore(tiny_grid(1, 1))  # compiles
     usage = explore(tiny_grid(recipes, repeats))
-    figures = {"trials": recipes * repeats, "seconds": usage.wall, "cpu_seconds": usage.cpu}
-    return figures | {"yardsticks": usage.wall / yardstick_seconds(), "peak_gb": usage.peak_bytes / 1e9}
+    measured = {"trials": recipes * repeats, "seconds": usage.wall, "cpu_seconds": usage.cpu}
+    return measured | {"yardsticks": usage.wall / yardstick_seconds(), "peak_gb": usage.peak_bytes / 1e9}
 
 
 def two_workers():
-    """The UCI grid, the best of three. The target is 1.8. Training includes starting the cluster and storing."""
-    from biomedpy.execution.cluster import connections as clusters
+    """The UCI grid, the best of three. Training includes starting the cluster and storing."""
+    from biomedpy.execution.cluster import connections
     from biomedpy.execution.runner import trained
     from biomedpy.exploration.reader import read_plan
 
@@ -58,15 +58,18 @@ def two_workers():
         return explore("uci-annealing", "--workers", workers).wall
 
     def training(workers):
-        plan, start = read_plan("uci-annealing"), time.perf_counter()
-        with tempfile.TemporaryDirectory() as folder, trained(plan, Path(folder), clusters.local(workers), False):
+        plan = read_plan("uci-annealing")
+        start = time.perf_counter()
+        with tempfile.TemporaryDirectory() as folder, trained(plan, Path(folder), connections.local(workers), False):
             return time.perf_counter() - start
 
-    figures = {}
+    measured = {}
     for seconds in (command, training):
-        one, two = map(min, zip(*[(seconds(1), seconds(2)) for _ in range(3)], strict=True))
-        figures |= {f"{seconds.__name__}_on_two_seconds": two, f"{seconds.__name__}_speed_up": one / two}
-    return figures
+        rounds = [(seconds(1), seconds(2)) for _ in range(3)]
+        one = min(on_one for on_one, _ in rounds)
+        two = min(on_two for _, on_two in rounds)
+        measured |= {f"{seconds.__name__}_on_two_seconds": two, f"{seconds.__name__}_speed_up": one / two}
+    return measured
 
 
 @contextmanager
@@ -81,20 +84,22 @@ def worker_processes(workers, **options):
 
 
 def on_worker_processes(repeats):
-    """1,000 tiny trials a split. The figures are the client's alone. Resuming adds one split, and reports again."""
+    """1,000 tiny trials a split. Only the client is measured. Resuming adds one split, and reports again."""
     explore(tiny_grid(1, 1))  # compiles
     with worker_processes(2) as cluster, tempfile.TemporaryDirectory() as folder:
-        usages, run = {}, Path(folder, "run")
+        usages = {}
+        run = Path(folder, "run")
+        grid = Path(folder, "grid.yaml")
         for step, splits in (("explore", repeats), ("resume", repeats + 1)):
-            (grid := Path(folder, "grid.yaml")).write_text(yaml.safe_dump(tiny_grid(1000, splits)))
+            grid.write_text(yaml.safe_dump(tiny_grid(1000, splits)))
             usages[step] = run_command(
                 [*BIOMEDPY, "explore", grid, "--out", run, "--scheduler", cluster.scheduler_address]
             )
         usages |= {step: run_command([*BIOMEDPY, step, run]) for step in ("report", "status")}
-        figures = {f"{name}_gb": (run / name).stat().st_size / 1e9 for name in ("run.sqlite", "results.csv")}
+        measured = {f"{name}_gb": (run / name).stat().st_size / 1e9 for name in ("run.sqlite", "results.csv")}
     for step, (wall, cpu, peak) in usages.items():
-        figures |= {f"{step}_seconds": wall, f"{step}_cpu_seconds": cpu, f"{step}_peak_gb": peak / 1e9}
-    return figures
+        measured |= {f"{step}_seconds": wall, f"{step}_cpu_seconds": cpu, f"{step}_peak_gb": peak / 1e9}
+    return measured
 
 
 def feed_rates():
@@ -104,8 +109,7 @@ def feed_rates():
     """
     from distributed import Client
 
-    from biomedpy.execution.cluster import batching
-    from biomedpy.execution.cluster import connections as clusters
+    from biomedpy.execution.cluster import batching, connections
     from biomedpy.execution.runner import trained
     from biomedpy.exploration.reader import read_plan
 
@@ -113,22 +117,27 @@ def feed_rates():
         plan = read_plan(grid)
         with tempfile.TemporaryDirectory() as folder, patch.object(batching, "MAX_TRIALS", batch_size):
             start = time.process_time()
-            with trained(plan, Path(folder), clusters.borrowed(client), show_progress=False) as trials:
+            with trained(plan, Path(folder), connections.borrowed(client), show_progress=False) as trials:
                 return trials / (time.process_time() - start)
 
     with worker_processes(1, security=True, protocol="tls://") as cluster, Client(cluster) as client:
         rate(client, tiny_grid(1, 1), 1)
-        batches, trials = rate(client, tiny_grid(100, 5), 1), rate(client, tiny_grid(1000, 30), 1000)
+        batches_per_second = rate(client, tiny_grid(100, 5), 1)
+        trials_per_second = rate(client, tiny_grid(1000, 30), 1000)
 
     def load(threads, trial_seconds):
-        batch = min(batching.batch_seconds(threads, math.inf), batching.MAX_TRIALS * trial_seconds)
-        return threads * (1 / (batches * max(batch, trial_seconds)) + 1 / (trials * trial_seconds))
+        """The share of one core that the client needs to keep so many threads busy."""
+        batch_seconds = min(batching.batch_seconds(threads, math.inf), batching.MAX_TRIALS * trial_seconds)
+        batch_seconds = max(batch_seconds, trial_seconds)
+        scheduling = threads / batch_seconds / batches_per_second
+        storing = threads / trial_seconds / trials_per_second
+        return scheduling + storing
 
-    figures = {"batches_per_second": batches, "trials_per_second": trials}
+    measured = {"batches_per_second": batches_per_second, "trials_per_second": trials_per_second}
     for seconds in (0.01, 0.2, 2, 60):
         most = next(threads for threads in count(1) if load(threads + 1, seconds) > 0.5)
-        figures[f"threads_at_half_load_with_trials_of_{seconds}_s"] = most
-    return figures
+        measured[f"threads_at_half_load_with_trials_of_{seconds}_s"] = most
+    return measured
 
 
 MEASUREMENTS = {
@@ -146,4 +155,6 @@ if __name__ == "__main__":
     if set(sys.argv[1:]) - set(MEASUREMENTS):
         sys.exit(__doc__)
     for name in sys.argv[1:] or MEASUREMENTS:
-        print(name, *(f"  {key}: {value:,.2f}" for key, value in MEASUREMENTS[name]().items()), sep="\n", flush=True)
+        print(name, flush=True)
+        for key, value in MEASUREMENTS[name]().items():
+            print(f"  {key}: {value:,.2f}", flush=True)

@@ -26,8 +26,8 @@ from biomedpy.kernels.compiling import REGISTER_LANES
 TEN_TRIALS = "datasets: [haber, liver, mmass, pimadiab, spectf]\nengines: [ffsa, ffsaroc]\n"
 
 
-def line(what, figure, target=""):
-    print(f"{what:<66}{figure:<30}{target}", flush=True)
+def line(what, measured, target=""):
+    print(f"{what:<66}{measured:<30}{target}", flush=True)
 
 
 def in_yardsticks(what, seconds, target):
@@ -64,17 +64,21 @@ def cold(folder):
 
 
 def start(folder):
-    line("--help", f"{min(run_command([*BIOMEDPY, '--help']).wall for _ in range(3)):.2f} s", "at most 0.5")
-    line(
-        "Ten trials, with their report", f"{min(explore(folder, TEN_TRIALS).wall for _ in range(4)):.1f} s", "at most 4"
-    )
+    help_seconds = min(run_command([*BIOMEDPY, "--help"]).wall for _ in range(3))
+    line("--help", f"{help_seconds:.2f} s", "at most 0.5")
+    explore_seconds = min(explore(folder, TEN_TRIALS).wall for _ in range(4))
+    line("Ten trials, with their report", f"{explore_seconds:.1f} s", "at most 4")
+
+
+def with_range(ratios):
+    middle, lowest, highest = ratios
+    return f"{middle:.0f} x ({lowest:.0f} to {highest:.0f})"
 
 
 def against_peers(_):
     with threadpool_limits(1):
-        spread = "{:.0f} x ({:.0f} to {:.0f})".format
-        line("ffsa against scipy's dual_annealing", spread(*peers.annealer_ratio()), "at least 25")
-        line("ffpso against pyswarms", spread(*peers.swarm_ratio()), "at least 8")
+        line("ffsa against scipy's dual_annealing", with_range(peers.annealer_ratio()), "at least 25")
+        line("ffpso against pyswarms", with_range(peers.swarm_ratio()), "at least 8")
         line("ffbp against MLPClassifier, 5-3-1 on 1,000 rows", f"{peers.backpropagation_ratio():.0f} x", "at least 60")
 
 
@@ -96,24 +100,24 @@ def core(_):
         ratio = seconds["auc", rows] / seconds["rms", rows]
         line(f"AUC against RMS evaluation, 8-18-8-2 on {rows:,} rows", f"{ratio:.2f} x", f"at most {target}")
     for name in ("rms", "auc"):
-        line(
-            f"{name.upper()} evaluation, 100,000 rows against 1,000",
-            f"{seconds[name, 100_000] / seconds[name, 1000]:.0f} x",
-        )
+        ratio = seconds[name, 100_000] / seconds[name, 1000]
+        line(f"{name.upper()} evaluation, 100,000 rows against 1,000", f"{ratio:.0f} x")
+
+
+def explore_table(folder, rows):
+    """Of 50 columns. Gives the command's usage, and the seconds of its training."""
+    sample = kernels.sample(rows, 50)
+    inputs = sample.inputs - 0.35 * sample.labels[:, None]
+    frame = pd.DataFrame(np.round(inputs, 4)).add_prefix("x").assign(y=sample.labels)
+    frame.to_csv(folder / "table.csv", index=False)
+    usage = explore(folder, "datasets: [{file: table.csv, label: y}]\nengines: {ffbp: {}, ffsaroc: {epochs: 20}}\n")
+    return usage, training_seconds(folder)
 
 
 def table(folder):
-    study = "datasets: [{file: table.csv, label: y}]\nengines: {ffbp: {}, ffsaroc: {epochs: 20}}\n"
-    explore(folder, "datasets: haber\nengines: [ffbp, ffsaroc]\n")
-    found = []
-    for rows in (10_000, 100_000):
-        sample = kernels.sample(rows, 50)
-        inputs = sample.inputs - 0.35 * sample.labels[:, None]
-        pd.DataFrame(np.round(inputs, 4)).add_prefix("x").assign(y=sample.labels).to_csv(
-            folder / "table.csv", index=False
-        )
-        found.append((explore(folder, study), training_seconds(folder)))
-    (small, small_training), (large, large_training) = found
+    explore(folder, "datasets: haber\nengines: [ffbp, ffsaroc]\n")  # compiles
+    small, small_training = explore_table(folder, 10_000)
+    large, large_training = explore_table(folder, 100_000)
     line(
         "100,000 x 50 against 10,000 x 50: the command's wall time",
         f"{large.wall / small.wall:.1f} x ({large.wall:.0f} s)",
@@ -133,10 +137,8 @@ def imbalance(folder):
     usage = explore(folder, "imbalance-simulated")
     in_yardsticks("Simulated imbalance study: wall time, in yardsticks", usage.wall, "at most 8")
     line("Simulated imbalance study: peak memory", f"{usage.peak_bytes / 1e9:.2f} GB", "under 2")
-    seconds, size = (
-        run_command([*BIOMEDPY, "report", folder / "run"]).wall,
-        (folder / "run" / "report.html").stat().st_size,
-    )
+    seconds = run_command([*BIOMEDPY, "report", folder / "run"]).wall
+    size = (folder / "run" / "report.html").stat().st_size
     line("Its report", f"{seconds:.0f} s, {size / 1e6:.1f} MB", "under 60 s and 10 MB")
 
 
@@ -155,6 +157,6 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     hardware = f"{platform.machine()}, {os.cpu_count()} cores, {32 * REGISTER_LANES}-bit vectors"
     print(f"{hardware}, Python {platform.python_version()}")
-    for part in sys.argv[1:] or list(PARTS)[:-1]:
+    for part in sys.argv[1:] or [name for name in PARTS if name != "imbalance"]:
         with tempfile.TemporaryDirectory() as scratch:
             PARTS[part](Path(scratch))
