@@ -17,7 +17,10 @@ FOREIGN = {
     "sklearn.ensemble.GradientBoostingClassifier": {"max_depth": [1, 2, 3], "learning_rate": [0.03, 0.1, 0.3]},
     "sklearn.svm.SVC": {"C": [0.1, 1, 10, 100], "gamma": [0.001, 0.01, 0.1]},
 }
-WIDTHS, RATES, PENALTIES, EPOCHS = [4, 8, 16], [0.003, 0.01, 0.03], [0.1, 1, 10], 300
+WIDTHS = [4, 8, 16]
+RATES = [0.003, 0.01, 0.03]
+PENALTIES = [0.1, 1, 10]
+EPOCHS = 300
 PEER = """
 import pkgutil
 from sklearn.impute import SimpleImputer
@@ -26,7 +29,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from biomedpy.data.bundled import load_bundled
 
-table, outer = load_bundled("pimadiab"), RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=0)
+table = load_bundled("pimadiab")
+outer = RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=0)
 for path, grid in {searches!r}.items():
     model = Pipeline([("fill", SimpleImputer()), ("scale", StandardScaler()), ("last", pkgutil.resolve_name(path)())])
     grid = {{"last__" + name: values for name, values in grid.items()}}
@@ -38,18 +42,20 @@ for path, grid in {searches!r}.items():
 
 
 def seconds(sections, searches):
+    """Ours and scikit-learn's."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "warm.yaml").write_text("{datasets: haber, engines: [ffbp]}")
         Path(folder, "study.yaml").write_text(yaml.safe_dump({"datasets": "pimadiab", "split": SPLIT} | sections))
         run_command([*BIOMEDPY, "explore", "warm.yaml"], cwd=folder)
         ours = run_command([*BIOMEDPY, "explore", "study.yaml"], cwd=folder)
-        return ours.wall, run_command([sys.executable, "-c", PEER.format(searches=searches)], cwd=folder).wall
+        theirs = run_command([sys.executable, "-c", PEER.format(searches=searches)], cwd=folder)
+        return ours.wall, theirs.wall
 
 
 def foreign():
     engines = {path.rpartition(".")[2]: {"estimator": path, "params": grid} for path, grid in FOREIGN.items()}
     ours, theirs = seconds({"engines": engines}, FOREIGN)
-    return f"{ours:.1f} s against {theirs:.1f} s: {ours / theirs:.2f} times as long (at most 1.2)"
+    return f"{ours:.1f} s against {theirs:.1f} s: {ours / theirs:.2f} times as long"
 
 
 def networks():
@@ -61,13 +67,22 @@ def networks():
         "l2": PENALTIES,
         "epochs": EPOCHS,
     }
-    peer = {"hidden_layer_sizes": WIDTHS, "learning_rate_init": RATES, "alpha": PENALTIES, "max_iter": [EPOCHS]}
-    peer |= {"n_iter_no_change": [EPOCHS], "batch_size": [1000], "activation": ["tanh"], "shuffle": [False]}
+    peer = {
+        "hidden_layer_sizes": WIDTHS,
+        "learning_rate_init": RATES,
+        "alpha": PENALTIES,
+        "max_iter": [EPOCHS],
+        "n_iter_no_change": [EPOCHS],
+        "batch_size": [1000],
+        "activation": ["tanh"],
+        "shuffle": [False],
+    }
     sections = {"network": {"neurons": WIDTHS, "activation": "tanh"}, "engines": {"ffbp": ffbp}}
     ours, theirs = seconds(sections, {"sklearn.neural_network.MLPClassifier": peer})
-    return f"{ours:.1f} s against {theirs:.1f} s: {theirs / ours:.1f} times as fast (at least 10)"
+    return f"{ours:.1f} s against {theirs:.1f} s: {theirs / ours:.1f} times as fast"
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("foreign", "networks"):
-        print(name, {"foreign": foreign, "networks": networks}[name](), flush=True)
+    benchmarks = {"foreign": foreign, "networks": networks}
+    for name in sys.argv[1:] or benchmarks:
+        print(name, benchmarks[name](), flush=True)

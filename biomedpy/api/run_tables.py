@@ -18,10 +18,12 @@ def table(
 ) -> pd.DataFrame:
     if name not in KINDS:
         raise InputError(f'There is no table "{name}". {suggest(name, KINDS)}')
-    given, kind = {"compare": compare, "by": [by] if isinstance(by, str) else by, "metric": metric}, KINDS[name]
+    kind = KINDS[name]
+    given = {"compare": compare, "by": [by] if isinstance(by, str) else by, "metric": metric}
     for option, value in given.items():
         if value and option not in kind.takes:
             raise InputError(f'`{option}` does not apply to the table "{name}". Leave it out.')
+
     grid = Grid(run, BASELINES)
     given["metric"] = grid.metric(metric)
     return kind.make(grid, **{option: given[option] for option in kind.takes})

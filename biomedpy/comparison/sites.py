@@ -1,4 +1,7 @@
-"""Each held-out site's AUC under each tuned method, and their pooling. Sites' patients are never ranked together."""
+"""The table `sites`: each held-out site's AUC under each tuned method, and their pooling.
+
+Patients of different sites are never ranked against each other.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,15 +10,26 @@ import numpy as np
 import pandas as pd
 
 from biomedpy import roc
+from biomedpy._utils.notes import Note
 from biomedpy.comparison.bootstrap import Bootstrap
 from biomedpy.comparison.choosing import Choices, choose
-from biomedpy.comparison.grid import Grid, describe
+from biomedpy.comparison.grid import Grid, remark
+from biomedpy.comparison.setting_text import describe
 from biomedpy.errors import InputError
 from biomedpy.outcomes.metrics import METRIC
 from biomedpy.outcomes.predictions import Predictions
-from biomedpy.stats.pooling import pool_aucs
+from biomedpy.roc._variance import interval_of_auc
+from biomedpy.stats.pooling import Pooled, pool_aucs
+from biomedpy.stats.undefined import Undefined
 
 POOLED = "all"
+
+_MAX_POOLING_NOTES = 10
+_MEANING = remark(
+    "sites",
+    "Each site is scored by models trained on the others. The last row, all, pools the sites' own AUCs by random "
+    "effects, on the logit scale. 95 new sites in 100 should have a true AUC within the new-site interval.",
+)
 
 
 def sites(grid: Grid, by: Sequence[str] | None) -> pd.DataFrame:
@@ -27,50 +41,77 @@ def sites(grid: Grid, by: Sequence[str] | None) -> pd.DataFrame:
 
 
 def site_table(choices: Choices) -> pd.DataFrame:
-    grid, rows, notes = choices.grid, [], []
-    chosen = choices.chosen.assign(
-        site=choices.column("site"), trial=choices.column("trial"), engine=choices.chosen["method"]
-    )
-    for _, of_method in chosen.dropna(subset="site").groupby("group"):
-        keys, estimates, lines = of_method.iloc[0][[*choices.keys, "engine"]].to_dict(), {}, []
+    grid = choices.grid
+    chosen = choices.chosen.assign(site=choices.column("site"), engine=choices.chosen["method"])
+    rows = []
+    pooling_notes = []
+    for _, of_method in chosen.dropna(subset="site").groupby("search"):
+        keys = of_method.iloc[0][[*choices.keys, "engine"]].to_dict()
+        estimates = {}
+        of_sites = []
         for site, repeats in of_method.groupby("site", sort=False):
-            tested = grid.held_out(list(repeats["trial"])) or []
-            estimates[site] = estimate = _estimate(tested, repeats["judged"].mean())
-            events = np.count_nonzero(tested[0].labels) if tested[0].scores.shape[1] == 1 else np.nan
-            lines.append(keys | {"site": site, "rows": len(tested[0].rows), "events": events} | _figures(estimate))
+            sets = grid.held_out(grid.trials.iloc[repeats["position"]])
+            assert sets is not None, "a real table's predictions are stored"
+            estimates[site] = _site_auc(sets, repeats["value"].mean())
+            of_sites.append(keys | {"site": site} | _counts(sets[0]) | _auc_columns(estimates[site]))
         pooled = pool_aucs(estimates)
-        total = keys | {"site": POOLED} | {name: sum(line[name] for line in lines) for name in ("rows", "events")}
-        if isinstance(pooled.mean, roc.Estimate):
-            total |= _figures(pooled.mean)
-        else:
-            notes.append(f"{describe(keys, list(keys))} has no pooled AUC, because {pooled.mean.reason}.")
-        if isinstance(pooled.prediction, tuple):
-            total["new_site_low"], total["new_site_high"] = pooled.prediction
-        elif isinstance(pooled.mean, roc.Estimate):
-            notes.append(f"There is no interval for a new site, because {pooled.prediction.reason}.")
-        notes += [f"{site} is not pooled for {keys['engine']}, because {why}." for site, why in pooled.left_out.items()]
-        rows += [*lines, total]
-    meaning = (
-        "Each site is scored by models trained on the others. The last row, all, pools the sites' own AUCs by random "
-        "effects, on the logit scale. 95 new sites in 100 should have a true AUC within the new-site interval."
-    )
-    split_notes = [note for record in grid.run.provenance.datasets for note in record.notes if "never held out" in note]
-    table = pd.DataFrame(rows).astype({"test_auc": float, "ci_low": float, "ci_high": float})
-    return grid.noted(table, [meaning, *notes[:10], *split_notes, *choices.notes])
+        rows += [*of_sites, keys | _pooled_row(of_sites, pooled)]
+        pooling_notes += _pooling_notes(keys, pooled)
+
+    table = pd.DataFrame(rows).astype({METRIC: float, "ci_low": float, "ci_high": float})
+    datasets = grid.run.provenance.datasets
+    untested = [note for dataset in datasets for note in dataset.notes if note.code == "untested-sites"]
+    return grid.noted(table, [_MEANING, *pooling_notes[:_MAX_POOLING_NOTES], *untested, *choices.notes])
 
 
-def _figures(estimate: roc.Estimate) -> dict[str, Any]:
-    return {"test_auc": estimate.value, "ci_low": estimate.low, "ci_high": estimate.high}
-
-
-def _estimate(tested: list[Predictions], area: float) -> roc.Estimate:
+def _site_auc(repeats: list[Predictions], mean_auc: float) -> roc.Estimate:
     """Repeats score the same patients, so their mean has the variance of one."""
-    if tested[0].scores.shape[1] == 1:
-        each = [roc.auc_interval(held.truth[:, 0], held.scores[:, 0], groups=held.groups) for held in tested]
-        if len(each) == 1 or each[0].variance is None:
-            return roc.Estimate(area, each[0].low, each[0].high, each[0].variance)
+    first = repeats[0]
+    if len(repeats) == 1 and _is_binary(first):
+        estimate = roc.auc_interval(first.truth[:, 0], first.scores[:, 0], groups=first.groups)
+        return roc.Estimate(mean_auc, estimate.low, estimate.high, estimate.variance)
+    if _is_binary(first):
+        each = [roc.auc_interval(one.truth[:, 0], one.scores[:, 0], groups=one.groups) for one in repeats]
+        if each[0].variance is None:
+            return roc.Estimate(mean_auc)
         variance = float(np.mean([estimate.variance or 0 for estimate in each]))
     else:
-        variance = float(np.nanvar(Bootstrap(tested).inside(tested, METRIC), ddof=1))
-    margin = 1.959964 * variance**0.5
-    return roc.Estimate(area, max(area - margin, 0), min(area + margin, 1), variance)
+        variance = float(np.nanvar(Bootstrap(repeats).in_bag(repeats, METRIC), ddof=1))
+    return interval_of_auc(mean_auc, variance, "plain")
+
+
+def _is_binary(predictions: Predictions) -> bool:
+    return predictions.truth.shape[1] == 1
+
+
+def _counts(predictions: Predictions) -> dict[str, float]:
+    events = int(predictions.truth.sum()) if _is_binary(predictions) else np.nan
+    return {"rows": len(predictions.rows), "events": events}
+
+
+def _auc_columns(estimate: roc.Estimate) -> dict[str, float | None]:
+    return {METRIC: estimate.value, "ci_low": estimate.low, "ci_high": estimate.high}
+
+
+def _pooled_row(of_sites: list[dict[str, Any]], pooled: Pooled) -> dict[str, Any]:
+    row: dict[str, Any] = {"site": POOLED}
+    for count in ("rows", "events"):
+        row[count] = sum(site[count] for site in of_sites)
+    if not isinstance(pooled.mean, Undefined):
+        row |= _auc_columns(pooled.mean)
+    if not isinstance(pooled.prediction, Undefined):
+        row["new_site_low"], row["new_site_high"] = pooled.prediction
+    return row
+
+
+def _pooling_notes(keys: dict[str, Any], pooled: Pooled) -> list[Note]:
+    notes = []
+    if isinstance(pooled.mean, Undefined):
+        text = f"{describe(keys, list(keys))} has no pooled AUC, because {pooled.mean.reason}."
+        notes.append(Note("no-pooled-auc", text))
+    elif isinstance(pooled.prediction, Undefined):
+        text = f"There is no interval for a new site, because {pooled.prediction.reason}."
+        notes.append(Note("no-prediction-interval", text))
+    for site, reason in pooled.left_out.items():
+        notes.append(Note("site-not-pooled", f"{site} is not pooled for {keys['engine']}, because {reason}."))
+    return notes

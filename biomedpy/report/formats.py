@@ -1,7 +1,5 @@
-"""Writes a table as text, CSV, Markdown or LaTeX. Users' text stays text in each."""
+"""Writes a table of results as text, CSV, Markdown or LaTeX, or as a page's block. Users' text stays text in each."""
 
-import csv
-import io
 import re
 import textwrap
 from collections.abc import Callable
@@ -10,17 +8,21 @@ from typing import Any
 import pandas as pd
 from rich.cells import cell_len
 
-from biomedpy._utils.text import aligned, spreadsheet_cell
-from biomedpy.comparison.grid import spell
+from biomedpy._utils import csv_files
+from biomedpy._utils.notes import Note, Severity
+from biomedpy._utils.text import aligned
+from biomedpy.comparison.setting_text import spell
+from biomedpy.outcomes.metrics import METRICS
 from biomedpy.report.blocks import DisplayTable, one_line, wrapped
 from biomedpy.report.numbers import p_text
 
-MAX_ROWS = 1000
-_WIDE = 12  # columns
-_WIDTH = 100  # of prose; a table is as wide as it needs
+MAX_ROWS = 1000  # of a table on a page
+
+_PROSE_WIDTH = 100  # a table is as wide as it needs
+_MANY_COLUMNS = 12
+_NO_BREAK_SPACE = "\xa0"
 _WORDS = {"auc": "AUC", "pauc": "pAUC", "sd": "SD", "ci": "CI", "brier": "Brier", "friedman": "Friedman"}
-_FIGURE = re.compile(r".*(auc|specificity|brier)(_mean|_sd)?|difference|ci_.*|corrected.*|recall|precision|new_site_.*")
-_LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
+_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",
     "~": r"\textasciitilde{}",
@@ -33,139 +35,179 @@ _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
 }
 
 
-def heading(column: str) -> str:
+def _heading(column: str) -> str:
     """A column's name for readers: `test_auc_sd` is `test AUC SD`."""
-    if column.startswith(("score_", "probability_", "calibrated_", "param_")):  # The rest is the user's.
+    if column.startswith(("score_", "probability_", "calibrated_", "param_")):  # the rest is the user's
         return one_line(column.replace("_", " ", 1))
     words = " ".join(_WORDS.get(word, word) for word in column.split("_"))
     return words.replace("increase", "increase %").replace("p value", "p-value")
 
 
-def formatted(frame: pd.DataFrame) -> list[list[str]]:
+def _number_writer(column: str) -> Callable[[Any], str]:
+    """A column's name says how it is rounded. A setting is not."""
+    if column.startswith("param_"):
+        return spell
+    if column.startswith(("score", "probability", "calibrated")):
+        return "{:.4g}".format
+    if "_increase_" in column or column in ("mean_rank", "critical_difference", "selected"):
+        return "{:z.2f}".format
+    if column.endswith(("p_value", "p_unadjusted", "friedman_p")):
+        return p_text
+    if column in ("difference", "ci_low", "ci_high"):
+        return "{:z.4f}".format
+    if _holds_metric(column):
+        return "{:z.3f}".format
+    return spell
+
+
+def _holds_metric(column: str) -> bool:
+    """Such as `auc`, `inner_auc`, `candidate_test_auc` or `test_auc_sd`."""
+    if column in ("recall", "precision") or column.startswith(("corrected", "new_site_")):
+        return True
+    names = "|".join(metric.partition("_")[2] for metric in METRICS)
+    return bool(re.fullmatch(rf"auc|(.*_)?(test|validation|train|inner)_({names})(_mean|_sd)?", column))
+
+
+def _cell(value: Any, write_number: Callable[[Any], str]) -> str:
+    if isinstance(value, str):
+        return one_line(value)
+    return "" if pd.isna(value) else write_number(value)
+
+
+def _columns(frame: pd.DataFrame) -> list[list[str]]:
     """Each column's cells, rounded for reading. A missing value is empty."""
-    return [_column(str(name), values.tolist()) for name, values in frame.items()]
+    columns = []
+    for name, values in frame.items():
+        write_number = _number_writer(str(name))
+        columns.append([_cell(value, write_number) for value in values.tolist()])
+    return columns
 
 
-def _column(name: str, values: list[Any]) -> list[str]:
-    write: Callable[[Any], str] = spell
-    if name.startswith("param_"):
-        pass
-    elif name.startswith(("score", "probability", "calibrated")):
-        write = "{:.4g}".format
-    elif "_increase_" in name:
-        write = "{:z.2f}".format
-    elif name in ("mean_rank", "critical_difference", "selected"):
-        write = "{:.2f}".format
-    elif name.endswith(("p_value", "p_unadjusted", "friedman_p")):
-        write = p_text
-    elif _FIGURE.fullmatch(name):
-        write = ("{:z.4f}" if name.startswith(("difference", "ci_")) else "{:z.3f}").format
-    return [one_line(value) if isinstance(value, str) else "" if pd.isna(value) else write(value) for value in values]
+def _rows(frame: pd.DataFrame) -> list[tuple[str, ...]]:
+    return list(zip(*_columns(frame), strict=True))
 
 
-def is_numeric(frame: pd.DataFrame) -> list[bool]:
-    return [kind.kind in "iuf" for kind in frame.dtypes]
+def _is_numeric(frame: pd.DataFrame) -> list[bool]:
+    return [dtype.kind in "iuf" for dtype in frame.dtypes]
 
 
-def for_reading(table: pd.DataFrame, rows: int) -> pd.DataFrame:
+def _notes(frame: pd.DataFrame) -> list[str]:
+    return [one_line(note) for note in frame.attrs.get("notes", [])]
+
+
+def for_reading(frame: pd.DataFrame, rows: int) -> pd.DataFrame:
     """Without empty columns, and cut to a length that can be read."""
-    shown = table.head(rows).dropna(axis=1, how="all")
-    if len(table) > rows:
-        cut = f"These are the first {rows:,} of {len(table):,} rows: ask for the table by its name to get them all."
-        shown.attrs["notes"] = [cut, *table.attrs.get("notes", [])]
+    shown = frame.head(rows).dropna(axis=1, how="all")
+    if len(frame) > rows:
+        text = f"These are the first {rows:,} of {len(frame):,} rows: ask for the table by its name to get them all."
+        shown.attrs["notes"] = [Note("rows-left-out", text, Severity.REMARK), *frame.attrs.get("notes", [])]
     return shown
 
 
-def table_block(
-    title: str, frame: pd.DataFrame | None, sortable: bool = False, limit: int = MAX_ROWS
-) -> DisplayTable | None:
-    if frame is None:
-        return None
+def table_block(title: str, frame: pd.DataFrame, sortable: bool = False, limit: int = MAX_ROWS) -> DisplayTable:
     shown = for_reading(frame, limit)
-    if shown.shape[1] > _WIDE:
-        shown = shown.drop(
-            columns=[name for name in ("dataset", "test") if name in shown and shown[name].nunique() == 1]
-        )
-    rows = list(zip(*formatted(shown), strict=True))
-    key = next((list(shown).index(name) for name in ("range", "site", "dataset") if name in shown), 0)
-    can_total = not sortable and shown.columns[key] not in ("columns", "candidate", "engine")  # those are users' names
-    totals = frozenset(index for index, row in enumerate(rows) if row[key] == "all" and can_total)
-    notes = [one_line(note) for note in shown.attrs.get("notes", [])]
-    return DisplayTable([heading(name) for name in shown], rows, title, notes, is_numeric(shown), totals, sortable)
+    if len(shown.columns) > _MANY_COLUMNS:
+        constant = [name for name in ("dataset", "test") if name in shown and shown[name].nunique() == 1]
+        shown = shown.drop(columns=constant)
+    return DisplayTable(
+        [_heading(name) for name in shown],
+        _rows(shown),
+        title=title,
+        notes=_notes(shown),
+        numeric=_is_numeric(shown),
+        totals=frozenset() if sortable else _totals(shown),
+        sortable=sortable,
+    )
+
+
+def _totals(frame: pd.DataFrame) -> frozenset[int]:
+    """The positions of the rows whose key is the word "all"."""
+    key = next((name for name in ("range", "site", "dataset") if name in frame), frame.columns[0])
+    if key in ("columns", "candidate", "engine"):  # those are users' names
+        return frozenset()
+    return frozenset(position for position, value in enumerate(frame[key]) if value == "all")
 
 
 def prose(text: str) -> str:
-    return wrapped(text, _WIDTH)
+    return wrapped(text, _PROSE_WIDTH)
 
 
 def as_text(frame: pd.DataFrame) -> str:
-    """Headings are stacked a word to a line, which keeps the table narrow."""
-    columns = [[cell or "-" for cell in cells] for cells in formatted(frame)]
-    widths = [max(map(cell_len, cells), default=1) for cells in columns]
-    heads = [
-        textwrap.wrap(heading(name).replace(" %", "\xa0%"), width, break_long_words=False, break_on_hyphens=False)
-        for name, width in zip(frame.columns, widths, strict=True)
-    ]
-    depth, stacked = max(map(len, heads)), []
-    for head, cells, width in zip(heads, columns, widths, strict=True):
-        rule = "-" * max(width, *map(cell_len, head))
-        stacked.append([""] * (depth - len(head)) + [line.replace("\xa0", " ") for line in head] + [rule, *cells])
-    table = aligned(list(zip(*stacked, strict=True)), is_numeric(frame))
-    notes = " ".join(frame.attrs.get("notes", []))
+    """Each heading is wrapped to its column's width, which keeps the table narrow."""
+    columns = [[cell or "-" for cell in cells] for cells in _columns(frame)]
+    headings = [_wrapped_heading(name, _widest(cells)) for name, cells in zip(frame.columns, columns, strict=True)]
+    depth = max(len(lines) for lines in headings)
+
+    stacked = []
+    for lines, cells in zip(headings, columns, strict=True):
+        padding = [""] * (depth - len(lines))
+        rule = "-" * _widest([*lines, *cells])
+        stacked.append([*padding, *lines, rule, *cells])
+    table = aligned(list(zip(*stacked, strict=True)), _is_numeric(frame))
+    notes = " ".join(_notes(frame))
     return f"{table}\n\n{prose(notes)}" if notes else table
+
+
+def _widest(cells: list[str]) -> int:
+    return max((cell_len(cell) for cell in cells), default=1)
+
+
+def _wrapped_heading(column: str, width: int) -> list[str]:
+    """A percent sign stays with its word."""
+    heading = _heading(column).replace(" %", f"{_NO_BREAK_SPACE}%")
+    lines = textwrap.wrap(heading, width, break_long_words=False, break_on_hyphens=False)
+    return [line.replace(_NO_BREAK_SPACE, " ") for line in lines]
 
 
 def as_csv(frame: pd.DataFrame) -> str:
     """Unrounded, and without the notes."""
+    cells = {
+        name: pd.array([_whole_as_integer(value) for value in values], dtype=object) for name, values in frame.items()
+    }
+    return csv_files.as_csv(pd.DataFrame(cells, dtype=object)).removesuffix("\n")
 
-    def cell(value: Any) -> Any:
-        if isinstance(value, str):
-            return spreadsheet_cell(value)
-        return "" if pd.isna(value) else int(value) if isinstance(value, float) and value.is_integer() else value
 
-    buffer = io.StringIO()
-    writer = csv.writer(buffer, lineterminator="\n")
-    writer.writerow(map(cell, frame.columns))
-    writer.writerows(map(cell, row) for row in frame.itertuples(index=False, name=None))
-    return buffer.getvalue().removesuffix("\n")
+def _whole_as_integer(value: Any) -> Any:
+    """Missing values make floats of a column of whole numbers."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def as_markdown(frame: pd.DataFrame) -> str:
-    def escape(text: str) -> str:
-        text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-        # An underscore inside a word is no emphasis.
-        return re.sub(r"[\\`*\[\]|$~^]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+    headings = [_markdown_text(one_line(name)) for name in frame.columns]
+    alignments = ["---:" if is_numeric else "---" for is_numeric in _is_numeric(frame)]
+    body = [[_markdown_text(cell) for cell in row] for row in _rows(frame)]
+    table = "\n".join(f"| {' | '.join(row)} |" for row in [headings, alignments, *body])
+    return "\n\n".join([table, *(_markdown_text(note) for note in _notes(frame))])
 
-    rows = [
-        [escape(one_line(name)) for name in frame.columns],
-        ["---:" if right else "---" for right in is_numeric(frame)],
-    ]
-    rows += [[escape(cell) for cell in row] for row in zip(*formatted(frame), strict=True)]
-    table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    return "\n\n".join([table, *(escape(one_line(note)) for note in frame.attrs.get("notes", []))])
+
+def _markdown_text(text: str) -> str:
+    text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    # An underscore inside a word is no emphasis.
+    return re.sub(r"[\\`*\[\]|$~^]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
 
 
 def as_latex(frame: pd.DataFrame) -> str:
     """A booktabs tabular, with the notes as comments."""
-
-    def escape(text: str) -> str:
-        return "".join(_LATEX.get(char, char) for char in text)
-
-    head, *body = (
-        " & ".join(map(escape, row)) + r" \\"
-        for row in [map(heading, frame.columns), *zip(*formatted(frame), strict=True)]
-    )
-    alignment = "".join("r" if right else "l" for right in is_numeric(frame))
+    alignments = "".join("r" if is_numeric else "l" for is_numeric in _is_numeric(frame))
     lines = [
-        rf"\begin{{tabular}}{{{alignment}}}",
+        rf"\begin{{tabular}}{{{alignments}}}",
         r"\toprule",
-        head,
+        _latex_row([_heading(name) for name in frame.columns]),
         r"\midrule",
-        *body,
+        *(_latex_row(row) for row in _rows(frame)),
         r"\bottomrule",
         r"\end{tabular}",
+        *(f"% {_latex_text(note)}" for note in _notes(frame)),
     ]
-    return "\n".join([*lines, *(f"% {escape(one_line(note))}" for note in frame.attrs.get("notes", []))])
+    return "\n".join(lines)
+
+
+def _latex_row(cells: list[str] | tuple[str, ...]) -> str:
+    return " & ".join(_latex_text(cell) for cell in cells) + r" \\"
+
+
+def _latex_text(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in text)
 
 
 FORMATS = {"text": as_text, "csv": as_csv, "markdown": as_markdown, "latex": as_latex}

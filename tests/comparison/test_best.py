@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
+from support.runs import note_codes
 
 from biomedpy.api.run_tables import table
 
 
-def contest(made, tested, seed, configurations, size=100, signal=0.0, visits=1):
+def competition(made, tested, seed, configurations, size=100, signal=0.0, visits=1):
     """Two folds. A patient's visits are copies of one row."""
     random = np.random.default_rng(seed)
     patients = np.arange(size * visits) // visits
@@ -21,21 +22,21 @@ def contest(made, tested, seed, configurations, size=100, signal=0.0, visits=1):
 
 @pytest.mark.parametrize("visits", [1, 3], ids=["rows", "groups"])
 def test_the_corrected_best_of_200_is_at_chance_and_the_plain_maximum_is_not(made, tested, visits):
-    winners = [table(contest(made, tested, seed, 200, 60, visits=visits), "best").iloc[0] for seed in range(10)]
+    winners = [table(competition(made, tested, seed, 200, 60, visits=visits), "best").iloc[0] for seed in range(10)]
     assert np.mean([row["test_auc_mean"] for row in winners]) > 0.67
     assert np.mean([row["corrected"] for row in winners]) == pytest.approx(0.5, abs=0.04)
     assert sum(row["corrected_low"] < 0.5 < row["corrected_high"] for row in winners) >= 9
 
 
-def test_a_real_winner_keeps_its_figure(made, tested):
-    winner = table(contest(made, tested, 0, 20, 400, signal=1.5), "best").iloc[0]
+def test_a_real_winner_keeps_its_estimate(made, tested):
+    winner = table(competition(made, tested, 0, 20, 400, signal=1.5), "best").iloc[0]
     assert winner["cycles"] == 0
     assert winner["corrected"] == pytest.approx(winner["test_auc_mean"], abs=0.01)
 
 
 def test_copies_of_a_patients_row_do_not_narrow_the_interval(made, tested):
     def width(visits):
-        winner = table(contest(made, tested, 0, 1, signal=1, visits=visits), "best").iloc[0]
+        winner = table(competition(made, tested, 0, 1, signal=1, visits=visits), "best").iloc[0]
         return winner["corrected_high"] - winner["corrected_low"]
 
     assert width(9) == pytest.approx(width(1), rel=0.25)
@@ -54,12 +55,13 @@ def test_ranking_is_by_held_out_results_and_an_incomplete_configuration_comes_la
     rows = table(run, "best")
     assert rows["cycles"].tolist() == [8, 6, 9] * 2
     assert rows["rank"].tolist() == [1, 2, 3] * 2
-    assert "corrected" not in rows and "biased" in " ".join(rows.attrs["notes"])
+    assert "corrected" not in rows
+    assert note_codes(rows) == ["missing-trials", "ranking", "incomplete-configurations", "optimistic-winner"]
     assert table(run, "best", metric="brier")["cycles"].tolist() == [6, 8, 9] * 2
 
 
 def test_predictions_are_the_winners_with_row_numbers_and_labels(made, tested):
-    run = contest(made, tested, 0, 5, signal=2)
+    run = competition(made, tested, 0, 5, signal=2)
     rows = table(run, "predictions")
     assert sorted(rows["row"]) == list(range(1, 101))
     assert ((rows["label"] == "yes") == (rows["row"] % 2 == 0)).all()

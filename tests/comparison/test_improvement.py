@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from support.runs import note_codes
 
 from biomedpy.api.run_tables import table
 from biomedpy.errors import InputError
@@ -23,7 +24,7 @@ def test_an_increase_is_the_mean_over_pairs_with_the_papers_totals(made):
     assert rows.loc[0, ["candidate_test_auc", "baseline_test_auc"]].tolist() == pytest.approx([0.81, 0.7])
 
 
-def test_by_chooses_the_keys_and_metric_the_figure(made):
+def test_by_chooses_the_keys_and_metric_the_values(made):
     rows = table(made(level, {"dataset": ["a", "b"]}, ANNEALERS), "improvement", by=["hidden"], metric="pauc")
     assert rows["hidden"].tolist() == ["8", "18", "all"]
     assert rows["candidate_test_pauc"].tolist() == pytest.approx([0.45, 0.36, 0.405])
@@ -79,20 +80,19 @@ def test_a_failed_trial_takes_its_pair_out_and_a_zero_baseline_has_no_percentage
     run.results.loc[1, "test_auc"] = 0
     rows = table(run, "improvement")
     assert (rows["pairs"][0], rows["test_increase_mean"][0]) == (3, pytest.approx(-10))
-    notes = " ".join(rows.attrs["notes"])
-    assert "7 of 8 trials" in notes and "partner: 1" in notes and "baseline is 0: 1" in notes
+    assert {"missing-trials", "unpaired-trials", "zero-baseline"} <= set(note_codes(rows))
 
 
 @pytest.mark.parametrize(
     ("options", "remedy"),
     [
-        ({"name": "improvment"}, "Did you mean improvement"),
+        ({"name": "improvment"}, "mean improvement"),
         ({"compare": "engine"}, "AXIS=BASELINE"),
-        ({"compare": "engine=fsa"}, "Did you mean ffsa"),
+        ({"compare": "engine=fsa"}, "mean ffsa"),
         ({"compare": "dataset=a"}, "Use `by='dataset'`"),
-        ({"by": ["hiden"]}, "Did you mean hidden"),
-        ({"metric": "test_acu"}, "Did you mean test_auc"),
-        ({"metric": "validation_auc"}, "no trial of this run has"),
+        ({"by": ["hiden"]}, "mean hidden"),
+        ({"metric": "test_acu"}, "mean test_auc"),
+        ({"metric": "validation_auc"}, "no trial"),
         ({"name": "best", "metric": "train_auc"}, "cannot rank"),
         ({"name": "best", "compare": "engine=ffsa"}, "does not apply"),
         ({"name": "imbalance"}, "split.prevalence"),

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import stats
+from support.runs import note_codes
 
 from biomedpy.api.run_tables import table
 from biomedpy.stats.significance import holm
@@ -18,11 +19,11 @@ def differences(run):
 def test_it_averages_within_a_split_and_applies_nadeau_and_bengios_correction(made):
     random = np.random.default_rng(0)
     run = made(lambda _: random.uniform(0.6, 0.8), {}, {name: {"hidden": ["3", "8"]} for name in ENGINES}, repeats=6)
-    row, gaps = table(run, "paired").iloc[0], differences(run)
-    error = np.sqrt(gaps.var(ddof=1) * (1 / 6 + 30 / 70))
+    row, per_split = table(run, "paired").iloc[0], differences(run)
+    error = np.sqrt(per_split.var(ddof=1) * (1 / 6 + 30 / 70))
     assert (row["splits"], row["pairs"]) == (6, 12)
-    assert row["p_value"] == pytest.approx(2 * stats.t.sf(abs(gaps.mean()) / error, 5))
-    assert (row["ci_low"], row["ci_high"]) == pytest.approx(stats.t.interval(0.95, 5, gaps.mean(), error))
+    assert row["p_value"] == pytest.approx(2 * stats.t.sf(abs(per_split.mean()) / error, 5))
+    assert (row["ci_low"], row["ci_high"]) == pytest.approx(stats.t.interval(0.95, 5, per_split.mean(), error))
 
 
 def test_simulated_draws_get_the_plain_paired_test(made):
@@ -37,12 +38,12 @@ def test_one_split_gives_no_p_value_however_many_pairs_it_has(made):
         made(lambda _: random.uniform(0.6, 0.8), {}, {name: {"cycles": range(30)} for name in ENGINES}), "paired"
     )
     assert rows[["ci_low", "ci_high", "p_value"]].isna().all(axis=None)
-    assert "With one split" in " ".join(rows.attrs["notes"])
+    assert "one-split" in note_codes(rows)
 
 
-@pytest.mark.parametrize(("gap", "p_value"), [(0, 1), (0.1, np.nan)])
-def test_a_constant_difference_is_never_significant(made, gap, p_value):
-    run = made(lambda trial: 0.7 + gap * (trial["engine"] == "ffsaroc"), {}, ENGINES, repeats=3)
+@pytest.mark.parametrize(("gain", "p_value"), [(0, 1), (0.1, np.nan)])
+def test_a_constant_difference_is_never_significant(made, gain, p_value):
+    run = made(lambda trial: 0.7 + gain * (trial["engine"] == "ffsaroc"), {}, ENGINES, repeats=3)
     np.testing.assert_equal(table(run, "paired")["p_value"][0], p_value)
 
 
@@ -100,11 +101,11 @@ def test_a_shared_test_sets_own_luck_is_not_taken_for_a_difference(made, tested,
     assert 0 < (rows["p_unadjusted"] < 0.05).mean() < 0.1
 
 
-@pytest.mark.parametrize(("gap", "low", "high"), [(0, 0.02, 0.08), (0.02, 0.95, 1)])
-def test_in_the_simulated_design_it_holds_its_level_and_finds_a_gain_of_002(made, gap, low, high):
+@pytest.mark.parametrize(("gain", "low", "high"), [(0, 0.02, 0.08), (0.02, 0.95, 1)])
+def test_in_the_simulated_design_it_holds_its_level_and_finds_a_gain_of_002(made, gain, low, high):
     random = np.random.default_rng(3)
     run = made(
-        lambda trial: random.normal(0.85, 0.02) + gap * (trial["engine"] == "ffsaroc"),
+        lambda trial: random.normal(0.85, 0.02) + gain * (trial["engine"] == "ffsaroc"),
         {"dataset": ["gaussian"], "features": range(200)},
         ENGINES,
         repeats=50,

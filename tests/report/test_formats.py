@@ -30,7 +30,8 @@ def test_a_name_stays_text(name, in_csv, in_markdown, in_latex):
     assert list(csv.reader(io.StringIO(as_csv(table(name)))))[1][0] == in_csv
     assert as_markdown(table(name)).splitlines()[2].startswith(f"| {in_markdown} | ")
     lines = as_latex(table(name)).splitlines()
-    assert lines[4].startswith(f"{in_latex} & ") and lines[-1] == f"% About {in_latex}."
+    assert lines[4].startswith(f"{in_latex} & ")
+    assert lines[-1] == f"% About {in_latex}."
 
 
 def test_csv_is_unrounded_and_the_others_are_for_reading():

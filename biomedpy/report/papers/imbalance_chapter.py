@@ -4,79 +4,93 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from biomedpy.comparison.grid import Grid, cells, spell
+from biomedpy.comparison.frames import cell_numbers
+from biomedpy.comparison.grid import Grid
+from biomedpy.comparison.setting_text import spell
 from biomedpy.comparison.tables import TableKind
 from biomedpy.outcomes.metrics import METRIC
 from biomedpy.report.blocks import Block, Chapter
 from biomedpy.report.formats import table_block
 from biomedpy.report.papers.claims import CLAIMS, FAILS, HOLDS, MIXED, UNTESTABLE, claims
-from biomedpy.report.papers.imbalance import imbalance, on_own_objective, setting_columns
-from biomedpy.report.papers.imbalance_figures import imbalance_panels
+from biomedpy.report.papers.imbalance import columns_but, imbalance, on_own_objective
+from biomedpy.report.papers.imbalance_figures import imbalance_figures
 from biomedpy.report.run.findings import Findings, Paper
 
 _TITLE = "The claims of Mazurowski et al. (2008)"
+_VERBS = {HOLDS: "supports", MIXED: "partly supports", FAILS: "does not support", UNTESTABLE: "cannot test"}
 
 
 def chapters(found: Findings) -> list[Chapter]:
     grid = found.grid
     if "prevalence" not in grid.study or grid.trials["prevalence"].nunique() < 2:
         return []
-    rows, judged = imbalance(grid, METRIC), claims(grid)
-    is_testable = (judged["verdict"] != UNTESTABLE).any()
+    rows = imbalance(grid, METRIC)
+    findings = claims(grid)
+    is_testable = (findings["verdict"] != UNTESTABLE).any()
 
     def blocks() -> Iterator[Block]:
-        yield from _claim_blocks(judged) if is_testable else ()
-        yield from imbalance_panels(grid, rows)
+        if is_testable:
+            yield table_block(_TITLE, _claim_verdicts(findings))
+            yield table_block("The evidence", _evidence(findings))
+        yield from imbalance_figures(grid, rows)
         yield table_block("Every configuration", rows, sortable=True)
 
-    answer = " ".join([*_fall(grid, rows), *([_verdicts(judged)] if is_testable else [])])
+    sentences = _effect_of_prevalence(grid, rows)
+    if is_testable:
+        sentences.append(_support(findings))
+    paragraphs = [" ".join(sentences)] if sentences else []
+    return [Chapter("imbalance", "Class imbalance", blocks, paragraphs, {_TITLE: findings} if is_testable else {})]
+
+
+def _effect_of_prevalence(grid: Grid, rows: pd.DataFrame) -> list[str]:
+    """A sentence, if some configurations have both the highest prevalence and the lowest."""
+    rows = on_own_objective(grid, rows, METRIC)
+    qualifier = ""
+    if "balance" in rows and (rows["balance"] == "none").any():
+        rows = rows[rows["balance"] == "none"]
+        qualifier = " without compensation"
+
+    rows = rows.assign(cell=cell_numbers(rows, columns_but(grid, "prevalence")))
+    aucs = rows.pivot(index="cell", columns="prevalence", values=f"{METRIC}_mean")
+    highest, lowest = aucs.columns.max(), aucs.columns.min()
+    at_both_ends = aucs[[highest, lowest]].dropna()
+    if highest == lowest or at_both_ends.empty:
+        return []
+    means = at_both_ends.mean()
     return [
-        Chapter(
-            "imbalance", "Class imbalance", blocks, [answer] * bool(answer), {_TITLE: judged} if is_testable else {}
-        )
+        f"As the training rows' prevalence dropped from {spell(highest)} to {spell(lowest)}, the mean test AUC went "
+        f"from {means[highest]:.3f} to {means[lowest]:.3f}{qualifier}."
     ]
 
 
-def _fall(grid: Grid, rows: pd.DataFrame) -> Iterator[str]:
-    rows = on_own_objective(grid, rows, METRIC)
-    plain = "balance" in rows and (rows["balance"] == "none").any()
-    rows = rows[rows["balance"] == "none"] if plain else rows
-    codes = cells(rows, [name for name in setting_columns(grid) if name != "prevalence"])
-    levels = rows.assign(cell=codes).pivot(index="cell", columns="prevalence", values="test_auc_mean")
-    ends = levels.iloc[:, [-1, 0]].dropna().mean()
-    if levels.shape[1] > 1 and ends.notna().all():
-        yield (
-            f"As the training rows' prevalence dropped from {spell(ends.index[0])} to {spell(ends.index[1])}, the mean "
-            f"test AUC went from {ends.iloc[0]:.3f} to {ends.iloc[1]:.3f}{' without compensation' * bool(plain)}."
-        )
+def _support(findings: pd.DataFrame) -> str:
+    numbers = findings.drop_duplicates("claim").groupby("claim_verdict")["claim"].agg(list)
+    clauses = [f"{verb} {_listed(numbers[verdict])}" for verdict, verb in _VERBS.items() if verdict in numbers]
+    return f"Of the six claims of Mazurowski et al. (2008), this run {'; '.join(clauses)}."
 
 
-def _verdicts(judged: pd.DataFrame) -> str:
-    verdicts = judged.drop_duplicates("claim").groupby("claim_verdict")["claim"].agg(list)
-    words = {HOLDS: "supports", MIXED: "partly supports", FAILS: "does not support", UNTESTABLE: "cannot test"}
-    parts = [f"{word} {_claims(verdicts[name])}" for name, word in words.items() if name in verdicts]
-    return f"Of the six claims of Mazurowski et al. (2008), this run {'; '.join(parts)}."
-
-
-def _claims(numbers: list[int]) -> str:
-    *others, last = map(str, numbers)
+def _listed(numbers: list[int]) -> str:
+    *others, last = [str(number) for number in numbers]
     return f"claims {', '.join(others)} and {last}" if others else f"claim {last}"
 
 
-def _claim_blocks(judged: pd.DataFrame) -> Iterator[Block]:
-    first = judged.drop_duplicates("claim")
-    verdicts = {"claim": first["claim"], "statement": first["claim"].map(CLAIMS), "verdict": first["claim_verdict"]}
-    yield table_block(_TITLE, pd.DataFrame(verdicts))
-    counts = {
-        f"agreeing_{name}_cells": [
-            f"{agree} of {total}" if total else ""
-            for agree, total in zip(judged[f"{name}_agree"], judged[f"{name}_cells"], strict=True)
-        ]
-        for name in ("auc", "pauc")
-    }
-    yield table_block("The evidence", judged[["claim", "finding"]].assign(**counts, verdict=judged["verdict"]))
+def _claim_verdicts(findings: pd.DataFrame) -> pd.DataFrame:
+    rows = findings.drop_duplicates("claim")
+    return pd.DataFrame(
+        {"claim": rows["claim"], "statement": rows["claim"].map(CLAIMS), "verdict": rows["claim_verdict"]}
+    )
 
 
-PAPER = Paper(
-    {"imbalance": TableKind(imbalance, ("metric",)), "claims": TableKind(claims, ())}, chapters, r"imbalance-\d+"
-)
+def _evidence(findings: pd.DataFrame) -> pd.DataFrame:
+    table = findings[["claim", "finding"]]
+    for metric in ("auc", "pauc"):
+        tallies = zip(findings[f"{metric}_agree"], findings[f"{metric}_cells"], strict=True)
+        table[f"agreeing_{metric}_cells"] = [f"{agreeing} of {cells}" if cells else "" for agreeing, cells in tallies]
+    return table.assign(verdict=findings["verdict"])
+
+
+_TABLES = {
+    "imbalance": TableKind(imbalance, ("metric",)),
+    "claims": TableKind(claims, ()),
+}
+PAPER = Paper(_TABLES, chapters, figures=r"imbalance-\d+")

@@ -1,112 +1,152 @@
 """The panels of Mazurowski et al.: AUC and partial AUC against prevalence, a column for each number of features."""
 
+import math
 from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from biomedpy.comparison.grid import Grid, cells, describe, spell
+from biomedpy._utils.arrays import Floats
+from biomedpy.comparison.frames import cell_numbers, distinct
+from biomedpy.comparison.grid import Grid
+from biomedpy.comparison.setting_text import describe, spell
+from biomedpy.report.blocks import Picture
 from biomedpy.report.papers.imbalance import on_own_objective
-from biomedpy.report.plots.style import PALETTE, legend, plain
-from biomedpy.report.run.figures import MARKERS, Picture, panels
+from biomedpy.report.plots.layout import panels
+from biomedpy.report.plots.style import MARKERS, PALETTE, legend, plain
 
 _MAX_FIGURES = 8
 _MAX_COLUMNS = 4
-_LINES = ("-", "--", ":", "-.")
-_ROWS = {"test_auc": "Test AUC", "test_pauc": "Test partial AUC (sensitivity > 0.9)"}
+_PANEL_WIDTHS = {1: 5.2, 2: 3.4, 3: 2.7, 4: 2.7}  # in inches, by the number of columns
+_LINE_STYLES = ("-", "--", ":", "-.")
+_SPREAD = 0.45  # of the space between two prevalences: lines stand side by side, so that no bar hides another
+_METRICS = {"test_auc": "Test AUC", "test_pauc": "Test partial AUC (sensitivity > 0.9)"}  # a row of panels for each
 
 
-def imbalance_panels(grid: Grid, table: pd.DataFrame) -> Iterator[Picture]:
+class _Line(NamedTuple):
+    method: str
+    treatment: str
+    color: str
+    style: int  # picks its marker and its dashes
+    offset: float
+
+
+def imbalance_figures(grid: Grid, table: pd.DataFrame) -> Iterator[Picture]:
+    """From the table `imbalance`. One axis runs across a figure, and the study's others get a figure for each value."""
     across = next((axis for axis in ("features", "select") if axis in grid.study), "dataset")
-    keys = [
-        axis for axis in dict.fromkeys([*grid.study, "train_size"]) if axis not in (across, "prevalence", "balance")
-    ]
-    table = table.assign(column=cells(table, [across]))
-    table["column"] = table.groupby(cells(table, keys))["column"].rank(method="dense").astype(int) - 1
-    table["sheet"] = table["column"] // _MAX_COLUMNS
-    sheets = table.groupby(cells(table, [*keys, "sheet"]))
-    for number, (_, rows) in zip(range(1, _MAX_FIGURES + 1), sheets, strict=False):
+    keys = [axis for axis in distinct([*grid.study, "train_size"]) if axis not in (across, "prevalence", "balance")]
+    value_numbers = pd.Series(cell_numbers(table, [across]), table.index)
+    column = value_numbers.groupby(cell_numbers(table, keys)).rank(method="dense").astype(int) - 1
+    table = table.assign(column=column, sheet=column // _MAX_COLUMNS)
+
+    sheets = table.groupby(cell_numbers(table, [*keys, "sheet"]))
+    for number, (_, rows) in enumerate(islice(sheets, _MAX_FIGURES), 1):
+        title = describe(rows.iloc[0], keys)
         caption = (
-            f"{describe(rows.iloc[0], keys)}. Points are means over the repeats, and bars are one standard deviation. "
+            f"{title}. Points are means over the repeats, and bars are one standard deviation. "
             "An engine trained for both measures is shown, in each row, as trained for that one."
         )
-        if number == _MAX_FIGURES < sheets.ngroups:
+        if number == _MAX_FIGURES and sheets.ngroups > _MAX_FIGURES:
             caption += f' These are the first {number} of {sheets.ngroups} figures: the table "imbalance" has it all.'
-        yield _sheet(grid, rows, across, describe(rows.iloc[0], keys), f"imbalance-{number}", caption)
+        yield _figure(f"imbalance-{number}", grid, rows, across, title, caption)
 
 
-def _sheet(grid: Grid, rows: pd.DataFrame, across: str, title: str, name: str, caption: str) -> Picture:
-    columns = list(rows["column"].unique())
+def _figure(name: str, grid: Grid, rows: pd.DataFrame, across: str, title: str, caption: str) -> Picture:
+    columns = rows.drop_duplicates("column").to_dict("records")
     prevalences = np.sort(rows["prevalence"].unique())
-    shown = {metric: _series(grid, on_own_objective(grid, rows, metric)) for metric in _ROWS}
-    everything = pd.concat(shown.values())
-    methods, balances = (list(everything[key].unique()) for key in ("method", "treatment"))
-    if len(methods) > (most := len(_LINES) if len(balances) > 1 else len(PALETTE)):
-        caption += f" The first {most} of {len(methods):,} configurations are drawn."
-        methods = methods[:most]
-    series = [(method, balance) for method in methods for balance in balances]
+    points_of = {metric: _with_line_names(grid, on_own_objective(grid, rows, metric)) for metric in _METRICS}
+    all_points = pd.concat(points_of.values())
+    methods = list(all_points["method"].unique())
+    treatments = list(all_points["treatment"].unique())
+    most_methods = len(_LINE_STYLES) if len(treatments) > 1 else len(PALETTE)
+    if len(methods) > most_methods:
+        caption += f" The first {most_methods} of {len(methods):,} configurations are drawn."
+        methods = methods[:most_methods]
+    lines = _lines(methods, treatments)
+
     legend_columns = min(len(methods), 2 if len(columns) < 3 else 3)
-    legend_rows = -(-len(series) // legend_columns)
-    size = (2.7 if len(columns) > 2 else 3.4 if len(columns) == 2 else 5.2, 2.3)
-    figure, places = panels(2, len(columns), size, (0.7, 0.65 + 0.18 * legend_rows, 0.15, 0.6), gaps=(0.2, 0.2))
+    legend_rows = math.ceil(len(lines) / legend_columns)
+    size = (_PANEL_WIDTHS[len(columns)], 2.3)
+    margins = (0.7, 0.65 + 0.18 * legend_rows, 0.15, 0.6)
+    figure, all_axes = panels(2, len(columns), size, margins, gaps=(0.2, 0.2))
+    top_row, bottom_row = all_axes[: len(columns)], all_axes[len(columns) :]
     figure.suptitle(plain(title, 80), y=1 - 0.08 / figure.get_figheight(), fontsize=10, fontweight="bold")
-    handles: dict[tuple[str, str], Line2D] = {}
-    for position, axes in enumerate(places):
-        row, column = divmod(position, len(columns))
-        metric = list(_ROWS)[row]
-        points = shown[metric][shown[metric]["column"] == columns[column]].sort_values("prevalence")
-        for index, (method, balance) in enumerate(series):
-            line = points[(points["method"] == method) & (points["treatment"] == balance)]
-            if line.empty:
-                continue
-            kind = methods.index(method)
-            look: dict = {
-                "color": PALETTE[balances.index(balance) if len(balances) > 1 else kind],
-                "marker": MARKERS[kind],
-            }
-            look |= {"linestyle": _LINES[kind % len(_LINES)], "markerfacecolor": "white" if kind % 2 else look["color"]}
-            # Side by side, so that the bars do not hide each other.
-            x = np.searchsorted(prevalences, line["prevalence"]) + 0.45 * ((index + 0.5) / len(series) - 0.5)
-            mean, deviation = line[f"{metric}_mean"], line[f"{metric}_sd"]
-            axes.vlines(x, mean - deviation, mean + deviation, color=look["color"], linewidth=0.7, alpha=0.6)
-            label = plain(", ".join(filter(None, (method, balance))), 45)
-            (handles[method, balance],) = axes.plot(x, mean, markersize=3.5, linewidth=1.1, label=label, **look)
-        _frame(axes, shown[metric], metric, prevalences, left=column == 0, bottom=row == 1)
-        if row == 0:
-            example = rows[rows["column"] == columns[column]].iloc[0]
-            axes.set_title(plain(describe(example, [across]) or "all features", 35), y=1)
-    ordered = [handles[key] for key in series if key in handles]
-    legend(
-        places[len(columns)], ordered, loc="upper left", bbox_to_anchor=(0, -0.21), ncols=legend_columns, handlelength=3
-    )
+
+    handles: dict[_Line, Line2D] = {}
+    for row_of_axes, (metric, points) in zip([top_row, bottom_row], points_of.items(), strict=True):
+        for axes, column in zip(row_of_axes, columns, strict=True):
+            handles |= _draw_lines(axes, lines, points[points["column"] == column["column"]], metric, prevalences)
+            _set_scales(axes, points, metric, prevalences)
+            axes.tick_params(labelleft=axes is row_of_axes[0], labelbottom=row_of_axes is bottom_row)
+        row_of_axes[0].set_ylabel(_METRICS[metric])
+    for top, bottom, column in zip(top_row, bottom_row, columns, strict=True):
+        top.set_title(plain(describe(column, [across]) or "all features", 35), y=1)
+        bottom.set_xlabel("Prevalence in training")
+    drawn = [handles[line] for line in lines if line in handles]
+    legend(bottom_row[0], drawn, loc="upper left", bbox_to_anchor=(0, -0.21), ncols=legend_columns, handlelength=3)
     return Picture(name, figure, caption)
 
 
-def _series(grid: Grid, rows: pd.DataFrame) -> pd.DataFrame:
-    """Names each row's line. The objective is left out of the name where one is left to the engine."""
-    varying = {
-        engine: [axis for axis in grid.engines[engine] if axis != "objective" or part[axis].nunique() > 1]
-        for engine, part in rows.groupby("engine")
-    }
-    methods = [describe(row, ["engine", *varying[row["engine"]]]) for row in rows.to_dict("records")]
-    treatment = rows["balance"].replace("none", "no compensation") if "balance" in rows else ""
-    return rows.assign(method=methods, treatment=treatment)
+def _with_line_names(grid: Grid, rows: pd.DataFrame) -> pd.DataFrame:
+    """Adds each row's `method` and `treatment`. An engine's objective is named only if it has several here."""
+    naming = {}
+    for engine, its_rows in rows.groupby("engine"):
+        axes = [axis for axis in grid.engines[engine] if axis != "objective" or its_rows[axis].nunique() > 1]
+        naming[engine] = ["engine", *axes]
+    methods = [describe(row, naming[row["engine"]]) for row in rows.to_dict("records")]
+    treatments = rows["balance"].replace("none", "no compensation") if "balance" in rows else ""
+    return rows.assign(method=methods, treatment=treatments)
 
 
-def _frame(axes: Axes, rows: pd.DataFrame, metric: str, prevalences: np.ndarray, left: bool, bottom: bool) -> None:
-    """The panels of a row share one scale, and only the outer ones are labelled."""
-    mean, deviation = rows[f"{metric}_mean"], rows[f"{metric}_sd"].fillna(0)
-    axes.set(
-        xlim=(-0.5, len(prevalences) - 0.5),
-        ylim=(max((mean - deviation).min(), 0) - 0.02, min((mean + deviation).max(), 1) + 0.02),
-    )
+def _lines(methods: list[str], treatments: list[str]) -> list[_Line]:
+    """Colour tells the treatments apart, or the methods if there is only one treatment."""
+    count = len(methods) * len(treatments)
+    lines: list[_Line] = []
+    for method_number, method in enumerate(methods):
+        for treatment_number, treatment in enumerate(treatments):
+            color = PALETTE[treatment_number if len(treatments) > 1 else method_number]
+            offset = _SPREAD * ((len(lines) + 0.5) / count - 0.5)
+            lines.append(_Line(method, treatment, color, method_number, offset))
+    return lines
+
+
+def _draw_lines(
+    axes: Axes, lines: list[_Line], points: pd.DataFrame, metric: str, prevalences: Floats
+) -> dict[_Line, Line2D]:
+    """Gives a legend's handle for each line that has points."""
+    points = points.sort_values("prevalence")
+    handles = {}
+    for line in lines:
+        on_line = points[(points["method"] == line.method) & (points["treatment"] == line.treatment)]
+        if on_line.empty:
+            continue
+        x = np.searchsorted(prevalences, on_line["prevalence"]) + line.offset
+        mean, deviation = on_line[f"{metric}_mean"], on_line[f"{metric}_sd"]
+        axes.vlines(x, mean - deviation, mean + deviation, color=line.color, linewidth=0.7, alpha=0.6)
+        (handles[line],) = axes.plot(
+            x,
+            mean,
+            label=plain(f"{line.method}, {line.treatment}" if line.treatment else line.method, 45),
+            color=line.color,
+            linestyle=_LINE_STYLES[line.style % len(_LINE_STYLES)],
+            linewidth=1.1,
+            marker=MARKERS[line.style],
+            markerfacecolor="white" if line.style % 2 else line.color,
+            markersize=3.5,
+        )
+    return handles
+
+
+def _set_scales(axes: Axes, points: pd.DataFrame, metric: str, prevalences: Floats) -> None:
+    """`points` are those of the whole row of panels, which share one scale."""
+    mean, deviation = points[f"{metric}_mean"], points[f"{metric}_sd"].fillna(0)
+    lowest = max((mean - deviation).min(), 0)
+    highest = min((mean + deviation).max(), 1)
+    axes.set(xlim=(-0.5, len(prevalences) - 0.5), ylim=(lowest - 0.02, highest + 0.02))
     axes.set_xticks(range(len(prevalences)), [spell(value) for value in prevalences])
     axes.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
     axes.grid(axis="x", visible=False)
-    axes.tick_params(labelleft=left, labelbottom=bottom)
-    if left:
-        axes.set_ylabel(_ROWS[metric])
-    if bottom:
-        axes.set_xlabel("Prevalence in training")

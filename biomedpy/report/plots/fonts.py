@@ -5,7 +5,6 @@ import unicodedata
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import matplotlib
 from matplotlib import font_manager
@@ -21,20 +20,32 @@ def add_fonts(figure: Figure) -> tuple[list[str], str]:
     """Gives the files of the fonts that it added to the figure's texts, and the characters that no font has."""
     for axis in figure.findobj(Axis):
         axis.get_majorticklabels()  # until then, they have no text
-    texts, missing = figure.findobj(Text), ""
-    fonts: dict[str, str] = {}
-    for character in sorted({each for text in texts for each in text.get_text() if not each.isascii()}):
-        if character.isprintable() and not any(_has(path, character) for path in (_own_file(), *fonts.values())):
-            found = _font_for(character)
-            fonts |= {found.name: found.fname} if found else {}
-            missing += character * (not found)
-    for text in texts if fonts else ():
-        text.set_fontfamily([*(name for name in text.get_fontfamily() if name not in fonts), *fonts])
-    return list(fonts.values()), missing
+    texts = figure.findobj(Text)
+    characters = {character for text in texts for character in text.get_text()}
+
+    files: dict[str, str] = {}  # by their fonts' names
+    missing = ""
+    for character in sorted(characters):
+        if character.isascii() or not character.isprintable():
+            continue
+        if any(_has(path, character) for path in (_own_file(), *files.values())):
+            continue
+        font = _font_for(character)
+        if font is None:
+            missing += character
+        else:
+            files[font.name] = font.fname
+
+    if files:
+        for text in texts:
+            own = [name for name in text.get_fontfamily() if name not in files]
+            text.set_fontfamily([*own, *files])
+    return list(files.values()), missing
 
 
 def warn_of(missing: str) -> None:
-    for script in dict.fromkeys(unicodedata.name(character, "?").split()[0] for character in missing):
+    for character in missing:
+        script = unicodedata.name(character, "?").split()[0]  # as in THAI CHARACTER KO KAI
         _warn_once("CJK" if script.startswith(_IN_NOTO_CJK) else script.title())
 
 
@@ -47,12 +58,12 @@ def _warn_once(script: str) -> None:
 
 
 @cache
-def _font_for(character: str) -> Any:
+def _font_for(character: str) -> font_manager.FontEntry | None:
     return next((font for font in _installed() if _has(font.fname, character)), None)
 
 
 @cache
-def _installed() -> list[Any]:
+def _installed() -> list[font_manager.FontEntry]:
     """Plain sans-serif ones first. matplotlib's own list is stale once the user has installed a font."""
     manager = font_manager.fontManager
     for path in sorted(set(font_manager.findSystemFonts()) - {font.fname for font in manager.ttflist}):

@@ -20,10 +20,12 @@ def draw_curve(
     axes: Axes, curve: Curve, fit: Binormal | None = None, *, label: str | None = None, color: str = PALETTE[0]
 ) -> Line2D:
     """The empirical curve, which it returns for a legend, and any binormal fit as a dashed line."""
-    x, y = 1 - curve.specificity, curve.sensitivity
-    crossing = np.diff(np.floor((x + y) * _STEPS / 2)) > 0
-    shown = np.append(crossing, True) | np.append(True, crossing)
-    (line,) = axes.plot(x[shown], y[shown], color=color, label=label)
+    false_positive_rate = 1 - curve.specificity
+    # A million points would look the same, so only those are drawn that lie on either side of a step.
+    progress = (false_positive_rate + curve.sensitivity) / 2  # from 0 to 1
+    crosses_step = np.diff(np.floor(progress * _STEPS)) > 0
+    shown = np.append(crosses_step, True) | np.append(True, crosses_step)
+    (line,) = axes.plot(false_positive_rate[shown], curve.sensitivity[shown], color=color, label=label)
     if fit is not None:
         specificity = (1 + np.cos(np.linspace(0, np.pi, 200))) / 2  # Dense at the ends, where the curve is steep.
         axes.plot(1 - specificity, fit.sensitivity(specificity), color=color, linewidth=1, linestyle="--")

@@ -78,7 +78,10 @@ def _is_styled() -> bool:
 def plain(text: str, limit: int = 60) -> str:
     """Users' text on one line, cut in the middle if it would crowd out the plot."""
     text = printable(" ".join(text.split()))
-    text = text if len(text) <= limit else f"{text[: limit // 2]}…{text[len(text) - (limit - 1) // 2 :]}"
+    if len(text) > limit:
+        head = limit // 2
+        tail = limit - head - 1
+        text = f"{text[:head]}…{text[len(text) - tail :]}"
     if any(unicodedata.bidirectional(character) in ("R", "AL") for character in text):
         return f"\N{LEFT-TO-RIGHT MARK}{text}\N{LEFT-TO-RIGHT MARK}"  # or the numbers beside it would change places
     return text
@@ -101,7 +104,8 @@ def render(figure: Figure, kind: str, mark: str = "biomedpy", dpi: int = 200) ->
     }
 
     def saved() -> bytes:
-        figure.savefig(buffer := io.BytesIO(), format=kind, dpi=dpi, **options.get(kind, {}))
+        buffer = io.BytesIO()
+        figure.savefig(buffer, format=kind, dpi=dpi, **options.get(kind, {}))
         return buffer.getvalue()
 
     with styled():
@@ -112,7 +116,8 @@ def render(figure: Figure, kind: str, mark: str = "biomedpy", dpi: int = 200) ->
             if not caught:
                 return content
         added, missing = add_fonts(figure)
-        if missing and not (kind == "svg" and matplotlib.rcParams["svg.fonttype"] == "none"):
+        browser_draws_text = kind == "svg" and matplotlib.rcParams["svg.fonttype"] == "none"
+        if missing and not browser_draws_text:
             warn_of(missing)
         if not all(font.lower().endswith(".ttf") for font in added):  # matplotlib embeds no other kind as TrueType
             matplotlib.rcParams["pdf.fonttype"] = 3

@@ -1,22 +1,25 @@
 """The analyses that apply to a run, each worked out once for the terminal and the page."""
 
 from collections.abc import Callable, Mapping
-from functools import cache, cached_property
+from functools import cached_property
 from typing import NamedTuple
 
 import pandas as pd
 
-from biomedpy.comparison.best import best, contest_keys
+from biomedpy.comparison.best import best
 from biomedpy.comparison.choosing import Choices, choose
-from biomedpy.comparison.grid import Grid
+from biomedpy.comparison.frames import distinct
+from biomedpy.comparison.grid import Grid, remark
+from biomedpy.comparison.leaderboard import competition_keys
 from biomedpy.comparison.pairs import Pairs, pair
 from biomedpy.comparison.tables import TableKind
 from biomedpy.errors import InputError
 from biomedpy.outcomes.metrics import METRIC
 from biomedpy.report.blocks import Chapter
 
-_RESAMPLED_ROWS = 3_000_000  # A few seconds of bias correction.
-_HALVED_TRIALS = 100_000  # and of reading scores, to choose on halves of the test rows
+# Each takes a few seconds: bias correction, and reading scores to choose on halves of the test rows.
+_MAX_RESAMPLED_ROWS = 3_000_000
+_MAX_HALVED_TRIALS = 100_000
 
 
 class Paper(NamedTuple):
@@ -28,61 +31,72 @@ class Paper(NamedTuple):
 class Findings:
     def __init__(self, grid: Grid) -> None:
         self.grid = grid
-        self.keys = contest_keys(grid, None)
-        self.choices = cache(self._choose)
+        self.keys = competition_keys(grid, None)
+        self._choices: dict[str, Choices | None] = {}
 
     @cached_property
-    def is_too_large_to_tune(self) -> bool:
-        trials = self.grid.trials
-        real = [record.name for record in self.grid.run.provenance.datasets if not record.simulated]
-        halved = trials["fold"].isna() & trials["dataset"].isin(real) & ("inner_folds" not in trials)
-        return halved.sum() > _HALVED_TRIALS and self.has_searches
+    def board(self) -> pd.DataFrame:
+        """The table `best`."""
+        return best(self.grid, None, METRIC, _MAX_RESAMPLED_ROWS)
+
+    @cached_property
+    def winners(self) -> pd.DataFrame:
+        return self.board[self.board["rank"] == 1]
 
     @property
     def has_searches(self) -> bool:
         """Whether an engine has several configurations."""
         return len(self.board) > len(self.winners) * len(self.grid.engines)
 
+    @cached_property
+    def is_too_large_to_tune(self) -> bool:
+        if self.grid.is_nested:
+            return False
+        is_chosen_on_halves = self.grid.trials["fold"].isna() & ~self.grid.is_simulated()
+        return is_chosen_on_halves.sum() > _MAX_HALVED_TRIALS and self.has_searches
+
     @property
     def is_tuned(self) -> bool:
-        """Whether every engine could be."""
-        choices = self.choices("engine") if self.has_searches else None
+        """Whether there was something to tune, and every engine could be."""
+        if not self.has_searches:
+            return False
+        choices = self.choices("engine")
         return choices is not None and choices.chosen["method"].nunique() == self.grid.trials["engine"].nunique()
 
-    def _choose(self, axis: str) -> Choices | None:
-        try:
-            return None if self.is_too_large_to_tune else choose(self.grid, axis, None, METRIC)
-        except InputError:
+    def choices(self, axis: str) -> Choices | None:
+        """None if nothing can be chosen, or not soon enough."""
+        if self.is_too_large_to_tune:
             return None
+        if axis not in self._choices:
+            try:
+                self._choices[axis] = choose(self.grid, axis, None, METRIC)
+            except InputError:
+                self._choices[axis] = None
+        return self._choices[axis]
 
     @cached_property
     def pairs(self) -> Pairs | None:
-        """Each engine against the baseline. Of its variants, only its objectives are told apart."""
-        engines = self.grid.engines
-        theirs = set(engines[self.grid.baseline])
-        pooled = any(theirs - set(axes) or set(axes) - theirs - {"objective"} for axes in engines.values())
+        """Each engine against the baseline. Of an engine's variants, only its objectives are told apart."""
+        baseline_axes = set(self.grid.engines[self.grid.baseline])
+        axes_agree = all(
+            set(axes) in (baseline_axes, baseline_axes | {"objective"}) for axes in self.grid.engines.values()
+        )
         try:
-            return pair(self.grid, None, pooled)
+            return pair(self.grid, None, pooled=not axes_agree)
         except InputError:
             return None
 
-    @cached_property
-    def board(self) -> pd.DataFrame:
-        return best(self.grid, None, METRIC, _RESAMPLED_ROWS)
-
-    @cached_property
-    def winners(self) -> pd.DataFrame:
-        return self.board[self.board["rank"] == 1]
-
     def leaders(self, rows: int) -> pd.DataFrame:
-        """About `rows` of the leaderboard: the top of each contest, and the best of each engine in it if they fit."""
-        board = self.board
-        shown = board["rank"] <= max(1, rows // len(self.winners))
-        first = ~board.duplicated(list(dict.fromkeys([*self.keys, "engine"])))
-        table = (board if len(board) <= rows else board[shown | first if first.sum() <= rows else shown]).drop(
-            columns="configuration"
-        )
+        """About `rows` of the leaderboard: the top of each competition, and each engine's best in it if they fit."""
+        board = self.board.drop(columns="configuration")
+        if len(board) <= rows:
+            return board
+        is_shown = board["rank"] <= max(1, rows // len(self.winners))
+        is_engines_best = ~board.duplicated(distinct([*self.keys, "engine"]))
+        if is_engines_best.sum() <= rows:
+            is_shown |= is_engines_best
+        table = board[is_shown]
         if len(table) < len(board):
-            cut = f'These are the leading {len(table):,} of {len(board):,} configurations: the table "best" has all.'
-            table.attrs["notes"] = [cut, *board.attrs["notes"]]
+            text = f'These are the leading {len(table):,} of {len(board):,} configurations: the table "best" has all.'
+            table.attrs["notes"] = [remark("rows-left-out", text), *board.attrs["notes"]]
         return table

@@ -41,7 +41,8 @@ def test_the_p_value_is_welchs_against_the_balanced_twin(made):
     study = {"prevalence": [0.1, 0.5], "balance": ["none", "oversample"]}
     run = made(lambda trial: random.normal(0.8, 0.01 / trial["prevalence"]), study, ENGINES, repeats=5, train_size=100)
     rows = table(run, "imbalance")
-    assert len(rows) == 12 and set(rows["repeats"]) == {5}
+    assert len(rows) == 12
+    assert set(rows["repeats"]) == {5}
     samples = run.results["test_auc"].to_numpy().reshape(12, 5)
     low, balanced = (samples[rows["prevalence"] == value] for value in (0.1, 0.5))
     expected = stats.ttest_ind(low, balanced, axis=1, equal_var=False).pvalue
@@ -55,7 +56,8 @@ def test_results_like_the_papers_support_its_claims_in_every_cell(made):
     rows = table(run, "claims")
     assert verdicts(run) == ["holds"] * 5 + ["not testable"]
     assert rows["auc_cells"].tolist() == [16, 16, 12, 6, 6, 4, 16, 2, 2] * 2 + [0]
-    assert (rows["auc_agree"] == rows["auc_cells"]).all() and (rows["pauc_agree"] == rows["auc_cells"]).all()
+    assert (rows["auc_agree"] == rows["auc_cells"]).all()
+    assert (rows["pauc_agree"] == rows["auc_cells"]).all()
 
 
 def test_claims_follow_the_numbers(made):

@@ -21,8 +21,9 @@ def installed(monkeypatch):
     """The font files of a machine that has no others."""
     bundled = [font for font in font_manager.fontManager.ttflist if "mpl-data" in font.fname]
     monkeypatch.setattr(font_manager.fontManager, "ttflist", bundled)
+    files = []
     monkeypatch.setattr(font_manager, "findSystemFonts", lambda: files)
-    caches, files = (fonts._installed, fonts._font_for, fonts._warn_once), []
+    caches = (fonts._installed, fonts._font_for, fonts._warn_once)
     for cached in caches:
         cached.cache_clear()
     yield files
@@ -51,7 +52,9 @@ def font_with_a_solid_square(path):
 
 def figure():
     with style.styled():
-        (axes := (drawing := style.Drawing((2, 1), layout="constrained")).add_subplot()).barh([NAME], [0])
+        drawing = style.Drawing((2, 1), layout="constrained")
+        axes = drawing.add_subplot()
+        axes.barh([NAME], [0])
         axes.tick_params("y", labelsize=40)
     return drawing
 
@@ -64,16 +67,20 @@ def test_a_font_that_was_just_installed_is_used(installed, tmp_path, caplog):
     installed.append(font_with_a_solid_square(tmp_path / "squares.ttf"))
     assert black_share(style.render(figure(), "png")) > 0.12  # the square is half an inch wide
     assert b"Squares" in style.render(figure(), "pdf")
-    figure().savefig(own := io.BytesIO(), format="png")
-    assert black_share(own.getvalue()) > 0.12 and not caplog.records
+    own = io.BytesIO()
+    figure().savefig(own, format="png")
+    assert black_share(own.getvalue()) > 0.12
+    assert not caplog.records
 
 
 def test_a_missing_font_is_named_once_unless_a_browser_will_draw_the_text(installed, caplog):
     with style.styled(text_as_text=True):
-        assert NAME.encode() in style.render(figure(), "svg") and not caplog.records
+        assert NAME.encode() in style.render(figure(), "svg")
+        assert not caplog.records
     assert black_share(style.render(figure(), "png")) < 0.12
     style.render(figure(), "pdf")
-    assert len(caplog.records) == 1 and "Noto Sans fonts for Avestan" in caplog.text
+    assert len(caplog.records) == 1
+    assert "Avestan" in caplog.text
 
 
 def test_a_users_own_style_changes_no_figure(installed):

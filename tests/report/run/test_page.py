@@ -13,12 +13,14 @@ import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 from sklearn.metrics import confusion_matrix, roc_auc_score
+from support.runs import note_codes
 from typer.testing import CliRunner
 
 import biomedpy
 from biomedpy import open_run
 from biomedpy.cli import app
-from biomedpy.store.checksums import checksum_of
+from biomedpy.report.run.cautions import cautions, grave_notes
+from biomedpy.store.checksums import checksum_sql
 from biomedpy.store.database import connect
 from biomedpy.store.reader import StoredRun
 
@@ -53,7 +55,7 @@ def figures(folder):
 def change(folder, statement):
     with closing(connect(folder, "rw")) as connection, connection:
         connection.execute(statement)
-        connection.execute(f"UPDATE trials SET checksum = {checksum_of('trials')}")
+        connection.execute(f"UPDATE trials SET checksum = {checksum_sql('trials')}")
 
 
 @pytest.fixture(scope="module")
@@ -100,7 +102,8 @@ def test_a_caption_speaks_of_intervals_only_where_they_are_drawn(annealing, tmp_
     assert promise in page(annealing).text
     single = explore(ANNEALING | {"split": {"repeats": 1}}, tmp_path / "run")
     text = page(single).text
-    assert promise not in text and "give no interval and no test" in text
+    assert promise not in text
+    assert "give no interval and no test" in text
 
 
 @pytest.mark.parametrize("order", [1, -1], ids=["the baseline leads", "the candidate leads"])
@@ -145,7 +148,8 @@ def test_in_a_browser_it_sorts_and_asks_for_nothing(annealing):
         assert sort("hidden") == ["2", "2", "3", "3", "10", "10"]
         assert sort("hidden") == ["10", "10", "3", "3", "2", "2"]
         rising = list(map(float, sort("test AUC mean")))
-        assert rising == sorted(rising) and rising[0] < rising[-1]
+        assert rising == sorted(rising)
+        assert rising[0] < rising[-1]
         assert sort("corrected")[1:] == [""] * 5
         assert tab.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 6
     assert [url for url in requests if not url.startswith("data:")] == [(annealing / "report.html").as_uri()]
@@ -164,45 +168,69 @@ def test_csv_goes_to_standard_output_and_only_our_stale_figures_are_removed(copy
         ["ffsaroc", 3],
         ["ffsaroc", 10],
     ]
-    assert "Nadeau" in result.stderr and len(pd.read_csv(copy / "results.csv")) == 18
-    assert (copy / "figures/mine.png").exists() and not (copy / "figures/imbalance-1.png").exists()
+    assert "Nadeau" in result.stderr
+    assert len(pd.read_csv(copy / "results.csv")) == 18
+    assert (copy / "figures/mine.png").exists()
+    assert not (copy / "figures/imbalance-1.png").exists()
 
 
 def test_the_table_is_printed_though_the_folder_cannot_be_written(copy):
     shutil.rmtree(copy / "figures")
     (copy / "figures").touch()  # Unlike a permission, this stops root too.
     result = report(copy, "--table", "improvement", "--format", "latex")
-    assert result.exit_code == 0 and r"\toprule" in result.stdout and "The trials are stored" in result.stderr
+    assert result.exit_code == 0
+    assert r"\toprule" in result.stdout
+    assert "The trials are stored" in result.stderr
 
 
 @pytest.mark.parametrize(
-    ("statement", "expected"),
+    ("statement", "code", "counted"),
     [
-        ("DELETE FROM trials", "18 of 18 trials are still to train"),
-        ("DELETE FROM trials WHERE split + recipe > (SELECT min(split + recipe) FROM trials)", "17 of 18 trials"),
-        ("UPDATE trials SET status = 'failed', message = '<i>lost'", "18 of 18 trials failed"),
-        ("UPDATE trials SET status = 'failed', message = '<i>lost' WHERE (split + recipe) % 3 = 0", "said: <i>lost"),
+        ("DELETE FROM trials", "unfinished-run", "18 of 18"),
+        (
+            "DELETE FROM trials WHERE split + recipe > (SELECT min(split + recipe) FROM trials)",
+            "unfinished-run",
+            "17 of 18",
+        ),
+        ("UPDATE trials SET status = 'failed', message = '<i>lost'", "failed-trials", "18 of 18"),
+        (
+            "UPDATE trials SET status = 'failed', message = '<i>lost' WHERE (split + recipe) % 3 = 0",
+            "failed-trials",
+            "<i>lost",
+        ),
     ],
 )
-def test_an_unfinished_or_failed_run_has_a_report(copy, statement, expected):
+def test_an_unfinished_or_failed_run_has_a_report(copy, statement, code, counted):
     change(copy, statement)
-    assert expected in " ".join(report(copy).stdout.split())
-    assert expected in page(copy).select_one(".caution").text
+    [caution] = [note for note in cautions(StoredRun(copy)) if note.code == code]
+    assert counted in caution
+    assert caution in " ".join(report(copy).stdout.split())
+    assert caution in page(copy).select_one(".caution").text
     assert bool(page(copy).select("#failures")) == ("failed" in statement)
+
+
+def test_a_grave_finding_on_the_data_ends_the_answer(tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 3))).add_prefix("x").assign(y=np.arange(60) % 2)
+    folder = explore({"datasets": {"file": pd.concat([frame, frame]), "label": "y"}, "engines": "logreg"}, tmp_path)
+    [grave] = grave_notes(StoredRun(folder))
+    assert page(folder).select(".answer p")[-1].text == grave
+    assert grave not in cautions(StoredRun(folder))
 
 
 def test_pruning_the_grid_to_its_winner_does_not_hide_the_search(copy):
     before = biomedpy.open_run(copy).table("best").iloc[0]
     explore(ANNEALING | {"engines": [before["engine"]], "network": {"hidden": before["hidden"]}}, copy)
     after = biomedpy.open_run(copy).table("best")
-    assert len(after) == 1 and "with 5 since taken out" in " ".join(after.attrs["notes"])
+    assert len(after) == 1
+    assert "bias-corrected" in note_codes(after)
     assert after["corrected"][0] == pytest.approx(before["corrected"], abs=0.001)
     assert figures(copy) == ["best"]
 
 
 def test_names_stay_text_in_the_page_and_its_figures(multiclass):
     html = page(multiclass)
-    assert len(html.select("script")) == 1 and not html.select("b")
+    assert len(html.select("script")) == 1
+    assert not html.select("b")
     assert NAME in html.select_one(".answer").text
     assert figures(multiclass) == ["classes-1", "pairs"]
     assert [path.name for path in multiclass.parent.iterdir()] == ["moved"]
@@ -279,4 +307,5 @@ def test_a_results_file_that_excel_holds_costs_only_a_warning(copy, monkeypatch,
     original = Path.replace
     monkeypatch.setattr(Path, "replace", replace)
     (copy / "report.html").unlink()
-    assert biomedpy.open_run(copy).write_report().exists() and "results.csv" in caplog.text
+    assert biomedpy.open_run(copy).write_report().exists()
+    assert "results.csv" in caplog.text
