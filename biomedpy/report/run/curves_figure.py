@@ -8,10 +8,10 @@ import numpy as np
 from biomedpy.evaluation.curves import mean_roc
 from biomedpy.outcomes.predictions import Predictions
 from biomedpy.report.blocks import Picture
-from biomedpy.report.plots.calibration import draw_bins
+from biomedpy.report.plots.calibration import draw_bins, frame_calibration
 from biomedpy.report.plots.layout import panels
 from biomedpy.report.plots.roc import prepare_axes
-from biomedpy.report.plots.style import GREY, MARKERS, PALETTE, legend, plain
+from biomedpy.report.plots.style import MARKERS, PALETTE, legend, plain
 
 
 class Series(NamedTuple):
@@ -41,9 +41,7 @@ def roc_and_calibration(name: str, series: Sequence[Series], caption: str) -> Pi
     prepare_axes(roc_axes)
     roc_axes.set_title("ROC curve", y=1)
     for axes, title in zip(calibration_axes, titles, strict=True):
-        axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle=":")
-        axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel="Predicted probability", ylabel="Observed frequency")
-        axes.set(xticks=(0, 0.5, 1), yticks=(0, 0.5, 1))
+        frame_calibration(axes)
         axes.set_title(title, y=1)
 
     for position, (label, sets, column) in enumerate(series):
