@@ -11,7 +11,6 @@ import pandas as pd
 
 from biomedpy import roc
 from biomedpy._utils.notes import Note
-from biomedpy.comparison.bootstrap import Bootstrap
 from biomedpy.comparison.choosing import Choices, choose
 from biomedpy.comparison.grid import Grid, remark
 from biomedpy.comparison.setting_text import describe
@@ -19,6 +18,7 @@ from biomedpy.errors import InputError
 from biomedpy.outcomes.metrics import METRIC
 from biomedpy.outcomes.predictions import Predictions
 from biomedpy.roc._variance import interval_of_auc
+from biomedpy.stats.auc import auc_of
 from biomedpy.stats.pooling import Pooled, pool_aucs
 from biomedpy.stats.undefined import Undefined
 
@@ -70,14 +70,10 @@ def _site_auc(repeats: list[Predictions], mean_auc: float) -> roc.Estimate:
     if len(repeats) == 1 and _is_binary(first):
         estimate = roc.auc_interval(first.truth[:, 0], first.scores[:, 0], groups=first.groups)
         return roc.Estimate(mean_auc, estimate.low, estimate.high, estimate.variance)
-    if _is_binary(first):
-        each = [roc.auc_interval(one.truth[:, 0], one.scores[:, 0], groups=one.groups) for one in repeats]
-        if each[0].variance is None:
-            return roc.Estimate(mean_auc)
-        variance = float(np.mean([estimate.variance or 0 for estimate in each]))
-    else:
-        variance = float(np.nanvar(Bootstrap(repeats).in_bag(repeats, METRIC), ddof=1))
-    return interval_of_auc(mean_auc, variance, "plain")
+    aucs = [auc_of([predictions]) for predictions in repeats]
+    if aucs[0].fewest_units < 2:
+        return roc.Estimate(mean_auc)
+    return interval_of_auc(mean_auc, float(np.mean([auc.variance for auc in aucs])), "plain")
 
 
 def _is_binary(predictions: Predictions) -> bool:
