@@ -25,5 +25,10 @@ def table(
             raise InputError(f'`{option}` does not apply to the table "{name}". Leave it out.')
 
     grid = Grid(run, BASELINES)
+    if kind.needs_classes and not grid.has_classes:
+        raise InputError(
+            f'{run.folder}: the table "{name}" needs classes, and this run has another kind of outcome. '
+            'Use "tuned", "choices", "paired" or "best".'
+        )
     given["metric"] = grid.metric(metric)
     return kind.make(grid, **{option: given[option] for option in kind.takes})

@@ -16,6 +16,7 @@ from biomedpy.comparison.frames import distinct
 from biomedpy.comparison.held_out import tested_rows
 from biomedpy.data.dataset import DATA
 from biomedpy.errors import InputError, argument, suggest
+from biomedpy.outcomes.classes import Classes
 from biomedpy.outcomes.metrics import METRIC, METRICS
 from biomedpy.outcomes.predictions import Predictions
 from biomedpy.resampling.designs import SPLIT_KEYS, Dependence, Design
@@ -33,7 +34,11 @@ def remark(code: str, text: str) -> Note:
 
 
 def classes_of(dataset: DatasetRecord) -> list[str]:
-    return dataset.classes
+    """Empty for another kind of outcome, which has no ROC curve, calibration curve or predicted class.
+
+    Every table, sentence and figure that needs classes asks here.
+    """
+    return dataset.classes if dataset.outcome == Classes.kind else []
 
 
 class Grid:
@@ -64,6 +69,11 @@ class Grid:
     @property
     def is_nested(self) -> bool:
         return "inner_folds" in self.trials
+
+    @property
+    def has_classes(self) -> bool:
+        """Whether every dataset has."""
+        return all(classes_of(dataset) for dataset in self.run.provenance.datasets)
 
     def dataset(self, trial: Mapping[Any, Any] | pd.Series) -> DatasetRecord:
         return self.run.provenance.dataset(trial)
@@ -106,7 +116,7 @@ class Grid:
         given = argument("metric", name)
         if column not in METRICS:
             raise InputError(f"{given}: there is no such metric. {suggest(name, METRICS)}")
-        if self.trials[column].isna().all():
+        if column not in self.trials or self.trials[column].isna().all():
             raise InputError(f"{given}: no trial of this run has a {METRICS[column].label}. Use {METRIC}.")
         return column
 

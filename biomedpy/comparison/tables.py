@@ -22,6 +22,7 @@ from biomedpy.comparison.winners import classes, predictions
 class TableKind(NamedTuple):
     make: Callable[..., pd.DataFrame]  # from a Grid, and the arguments that it takes, by name
     takes: tuple[str, ...] = ("by", "metric")
+    needs_classes: bool = False  # as its outcome
 
 
 def of_pairs(from_pairs: Callable[[Pairs, Sequence[str] | None, str], pd.DataFrame]) -> TableKind:
@@ -57,10 +58,10 @@ TABLES = {
     "choices": TableKind(_choices, ("compare", "by", "metric")),
     "ranks": TableKind(_ranks, ("compare", "metric")),
     "features": TableKind(features),
-    "sites": TableKind(sites, ("by",)),
+    "sites": TableKind(sites, ("by",), needs_classes=True),
     "improvement": of_pairs(improvement),
     "paired": of_pairs(paired),
     "best": TableKind(best),
-    "classes": TableKind(classes),
-    "predictions": TableKind(predictions),
+    "classes": TableKind(classes, needs_classes=True),
+    "predictions": TableKind(predictions, needs_classes=True),
 }

@@ -22,7 +22,7 @@ _VERBS = {HOLDS: "supports", MIXED: "partly supports", FAILS: "does not support"
 
 def chapters(found: Findings) -> list[Chapter]:
     grid = found.grid
-    if "prevalence" not in grid.study or grid.trials["prevalence"].nunique() < 2:
+    if not grid.has_classes or "prevalence" not in grid.study or grid.trials["prevalence"].nunique() < 2:
         return []
     rows = imbalance(grid, METRIC)
     findings = claims(grid)
@@ -90,7 +90,7 @@ def _evidence(findings: pd.DataFrame) -> pd.DataFrame:
 
 
 _TABLES = {
-    "imbalance": TableKind(imbalance, ("metric",)),
-    "claims": TableKind(claims, ()),
+    "imbalance": TableKind(imbalance, ("metric",), needs_classes=True),
+    "claims": TableKind(claims, (), needs_classes=True),
 }
 PAPER = Paper(_TABLES, chapters, figures=r"imbalance-\d+")

@@ -21,7 +21,7 @@ _MAX_DRAWN_ROWS = 2 * MAX_LINES
 
 
 def held_out_sites(found: Findings) -> Chapter | None:
-    if "site" not in found.grid.trials:
+    if "site" not in found.grid.trials or not found.grid.has_classes:
         return None
     choices = found.choices("engine")
     if choices is None or choices.column("site").isna().all():
