@@ -96,7 +96,7 @@ def _all_predictions(trials: Iterable[Trial | None]) -> list[Predictions] | None
 
 def _correction_note(metric: str, dropped_count: int) -> Note:
     text = (
-        f"The best of many is optimistic. The corrected figure is the {METRICS[metric].label} to expect from "
+        f"The best of many is optimistic. The corrected estimate is the {METRICS[metric].label} to expect from "
         "picking the winner, with its 95% interval: the bootstrap bias correction of Tsamardinos et al. (2018), "
         "over every configuration that competed"
     )
@@ -106,10 +106,12 @@ def _correction_note(metric: str, dropped_count: int) -> Note:
 
 
 def _bias_note(is_affordable: bool) -> Note:
-    remedy = 'The table "choices" has figures without that bias.' if is_affordable else 'The table "best" corrects it.'
-    return Note(
-        "optimistic-winner", f"A winner's own figure is biased upwards, as the same test rows chose it. {remedy}"
-    )
+    if is_affordable:
+        remedy = 'The table "choices" has estimates without that bias.'
+    else:
+        remedy = 'The table "best" corrects it.'
+    text = f"A winner's own estimate is biased upwards, as the same test rows chose it. {remedy}"
+    return Note("optimistic-winner", text)
 
 
 def best_settings(grid: Grid, engine: str, dataset: str | None) -> dict[str, Any]:

@@ -48,7 +48,7 @@ def imbalance_figures(grid: Grid, table: pd.DataFrame) -> Iterator[Picture]:
         title = describe(rows.iloc[0], keys)
         caption = (
             f"{title}. Points are means over the repeats, and bars are one standard deviation. "
-            "An engine trained for both measures is shown, in each row, as trained for that one."
+            "An engine trained for both metrics is shown, in each row, as trained for that one."
         )
         if number == _MAX_FIGURES and sheets.ngroups > _MAX_FIGURES:
             caption += f' These are the first {number} of {sheets.ngroups} figures: the table "imbalance" has it all.'

@@ -35,7 +35,7 @@ def _many_winners(found: Findings, any_competed: bool) -> str:
         tally = [f"{engine} in {count:,}" for engine, count in found.winners["engine"].value_counts().items()]
         sentences.append(f"The best configuration used {', '.join(tally)}.")
     if any_competed:
-        sentences.append(f"A winner's own figure is {_OPTIMISTIC}.")
+        sentences.append(f"A winner's own estimate is {_OPTIMISTIC}.")
     return " ".join(sentences)
 
 
@@ -58,9 +58,9 @@ def _winner(found: Findings, winner: dict[Any, Any], competitors: int) -> str:
         expected = _with_interval(winner["corrected"], winner["corrected_low"], winner["corrected_high"])
         sentences.append(f"{opening}, expect {expected}.")
         if competed and grid.is_nested:
-            sentences.append("For a method, quote its tuned figure instead.")
+            sentences.append("For a method, quote its tuned estimate instead.")
     elif competed:
-        sentences.append(f"That figure is {_OPTIMISTIC}.")
+        sentences.append(f"That estimate is {_OPTIMISTIC}.")
     return " ".join(sentences + _weakest_class(grid, trials))
 
 

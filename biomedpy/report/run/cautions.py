@@ -26,7 +26,7 @@ def _trial_notes(run: StoredRun) -> list[Note]:
     failed = run.counts["failed"]
     untrained = total - run.counts["done"] - failed
     if untrained > 0:
-        text = f"The run is unfinished: {untrained:,} of {total:,} trials are still to train, so figures may change."
+        text = f"The run is unfinished: {untrained:,} of {total:,} trials are still to train, so results may change."
         notes.append(Note("unfinished-run", text))
     if failed:
         commonest = next(iter(run.failures()))
