@@ -49,14 +49,6 @@ class Connection:
 Cluster = AbstractContextManager[Connection]
 
 
-def choose_cluster(client: Any, workers: int | None, scheduler: Any, scheduler_file: Any, cluster: Any) -> Cluster:
-    from biomedpy.execution.placement import Placement
-
-    return Placement(
-        client=client, workers=workers, scheduler=scheduler, scheduler_file=scheduler_file, cluster=cluster
-    ).make_cluster()
-
-
 @contextmanager
 def local(threads: int | None) -> Iterator[Connection]:
     """Threads of this process, by default one a core. Kernels release the GIL, and processes would each import."""

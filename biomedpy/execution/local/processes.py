@@ -15,13 +15,6 @@ _WORTHWHILE_SECONDS = 4  # of work, from which a process earns back its imports
 _SMALL_CELLS = 100_000
 
 
-def local_threads(workers: int | None, *other_places: object) -> int:
-    """None are local if another place to train is given."""
-    from dask.system import CPU_COUNT
-
-    return workers or CPU_COUNT if all(place is None for place in other_places) else 0
-
-
 def is_small(study: Study) -> bool:
     """On a larger table, libraries spend their time outside the GIL, and each process would need its own copy."""
     return study.train_rows * study.dataset.inputs < _SMALL_CELLS
