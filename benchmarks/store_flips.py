@@ -26,9 +26,9 @@ def contents(run: StoredRun) -> dict[str, Any]:
     """By trial, all that a table or a model could be made from."""
     found = {"": repr((run.provenance, run.axes, run.counts["trials"]))}
     for row, trial in zip(run.results.to_dict("records"), run.trials(run.results["trial"]), strict=True):
-        arrays = [
-            array for part in (trial.validation, trial.test) for array in vars(part).values() if array is not None
-        ]
+        arrays = [trial.links]
+        for part in (trial.validation, trial.test):
+            arrays += [array for array in (part.rows, part.labels, part.groups, part.scores) if array is not None]
         arrays += trial.predictor.state()[1] if trial.predictor else []
         row = {  # a missing trial may leave a column whole numbers, or empty
             name: value if isinstance(value, str) else float(value)

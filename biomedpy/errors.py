@@ -38,8 +38,10 @@ def argument(name: str, value: object) -> str:
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest choice, or lists the choices when none is near."""
     by_folded = {choice.casefold(): choice for choice in choices}
-    if nearest := difflib.get_close_matches(word.casefold(), by_folded):
-        swapped = (name for name in nearest if sorted(name) == sorted(word.casefold()))
-        return f"Did you mean {by_folded[next(swapped, nearest[0])]}?"
+    nearest = difflib.get_close_matches(word.casefold(), by_folded)
+    if nearest:
+        with_letters_swapped = [name for name in nearest if sorted(name) == sorted(word.casefold())]
+        likeliest = (with_letters_swapped or nearest)[0]
+        return f"Did you mean {by_folded[likeliest]}?"
     names = list(by_folded.values())
     return f"Choose from {', '.join(names[:20])}{', ...' if len(names) > 20 else '.'}"

@@ -2,5 +2,6 @@
 
 __version__ = "0.3.0"
 
-# Part of every trial's id. Raise it whenever a change to kernels, splits or preparation alters a result.
+# Part of every trial's id. Raise it when a change alters every result, as one to the splits would.
+# An engine or a preparation has revisions of its own: see exploration/revisions.py.
 NUMERICS_VERSION = 1

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_SIGN_OR_NUMBER = re.compile(r"[+-](\d*\.?\d+([eE][+-]?\d+)?)?")
 
 
 def printable(text: str) -> str:
@@ -14,7 +15,7 @@ def printable(text: str) -> str:
 
 def spreadsheet_cell(text: str) -> str:
     """Puts an apostrophe before text that a spreadsheet would run as a formula. A number such as -1 is left."""
-    if text.lstrip().startswith(("=", "+", "-", "@")) and not re.fullmatch(r"[+-](\d*\.?\d+([eE][+-]?\d+)?)?", text):
+    if text.lstrip().startswith(("=", "+", "-", "@")) and not _SIGN_OR_NUMBER.fullmatch(text):
         return "'" + text
     return text
 
@@ -26,13 +27,14 @@ def aligned(rows: Sequence[Sequence[str]], right: Sequence[bool] = (), gap: str 
     columns = []
     for cells, is_right in zip_longest(zip(*rows, strict=True), right):
         width = max(map(cell_len, cells))
-        spaces = (" " * (width - cell_len(cell)) for cell in cells)
-        columns.append([space + cell if is_right else cell + space for cell, space in zip(cells, spaces, strict=True)])
+        paddings = [" " * (width - cell_len(cell)) for cell in cells]
+        pairs = zip(paddings, cells, strict=True) if is_right else zip(cells, paddings, strict=True)
+        columns.append([left + right for left, right in pairs])
     return "\n".join(indent + gap.join(row).rstrip() for row in zip(*columns, strict=True))
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * int(number != 1)}"
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def duration(seconds: float) -> str:

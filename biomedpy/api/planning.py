@@ -10,9 +10,11 @@ from biomedpy.data.load import load_table
 from biomedpy.data.options import TableOptions
 from biomedpy.engines import ENGINES
 from biomedpy.errors import InputError
+from biomedpy.exploration.plan import Plan
 from biomedpy.exploration.reader import read_plan, warn_about
 from biomedpy.exploration.spaces import Sampled
 from biomedpy.exploration.template import draft
+from biomedpy.exploration.variants import Variant
 
 
 def list_engines() -> dict[str, dict[str, Any]]:
@@ -52,8 +54,10 @@ def write_exploration(table: str | os.PathLike[str], out: str | os.PathLike[str]
         >>> "label: died" in biomedpy.write_exploration("patients.csv", "study.yaml", "died").read_text()
         True
     """
-    reading, out = TableOptions.of(label, **options), Path(out)
-    text = draft(loaded := load_table(table, reading), Path(table), reading, out)
+    out = Path(out)
+    table_options = TableOptions.of(label, **options)
+    loaded = load_table(table, table_options)
+    text = draft(loaded, Path(table), table_options, out)
     if os.path.lexists(out):
         raise InputError(f"{out} already exists, and is left as it is. Choose another `out`.")
     check_output(out, [], lambda start: False, force=False)
@@ -84,23 +88,19 @@ def dry_run(
         560
     """
     plan = read_plan(exploration)
-    (seconds, size), splits = plan.estimate, plan.trials // plan.recipe_count
-    found = {"name": plan.name, "configurations": plan.configurations, "trials": plan.trials}
-    found["inner_trials"] = plan.trials - plan.outer_trials
-    found |= {"estimated_cpu_seconds": round(seconds, 1), "estimated_bytes": round(size)}
-    found["settings"] = (
-        plan.study_values()
-        | {"repeats": [plan.repeats]}
-        | ({"inner_folds": [plan.inner_folds]} if plan.inner_folds else {})
-    )
-    found["engines"] = {
-        each.label: {"trials": plan.variant_recipes(each) * splits, "settings": each.space.values}
-        | {
-            "configurations": plan.variant_recipes(each),
-            "sampled": isinstance(each.space, Sampled),
-            "priced": not each.code,
-        }
-        for each in plan.variants
+    seconds, size = plan.estimate
+    settings = plan.study_values() | {"repeats": [plan.repeats]}
+    if plan.inner_folds:
+        settings["inner_folds"] = [plan.inner_folds]
+    found = {
+        "name": plan.name,
+        "configurations": plan.configurations,
+        "trials": plan.trials,
+        "inner_trials": plan.trials - plan.outer_trials,
+        "estimated_cpu_seconds": round(seconds, 1),
+        "estimated_bytes": round(size),
+        "settings": settings,
+        "engines": {variant.label: _describe_engine(plan, variant) for variant in plan.variants},
     }
     if cluster is not None:
         from biomedpy.execution.cluster.cluster_file import read_cluster_file
@@ -108,3 +108,15 @@ def dry_run(
 
         found["job_script"] = job_script(read_cluster_file(Path(cluster)))
     return found
+
+
+def _describe_engine(plan: Plan, variant: Variant) -> dict[str, Any]:
+    configurations = plan.variant_recipes(variant)
+    splits = plan.trials // plan.recipe_count
+    return {
+        "trials": configurations * splits,
+        "settings": variant.space.values,
+        "configurations": configurations,
+        "sampled": isinstance(variant.space, Sampled),
+        "priced": variant.code is None,
+    }

@@ -1,11 +1,13 @@
 """How a table is understood, for a person to check."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from biomedpy._utils.notes import Note
 from biomedpy._utils.text import counted
 from biomedpy.data.bundled import BUNDLED, load_bundled
 from biomedpy.data.cells.cells import Source
@@ -22,7 +24,8 @@ class UnderstoodTable:
     Attributes:
         summary: What `biomedpy data` prints as JSON: `rows`, `classes`, `positive`, `groups`, `sites`, `features`
             and `warnings`.
-        warnings: Everything that was dropped, or that looks wrong, the gravest first.
+        warnings: Everything that was dropped, or that looks wrong, the gravest first. Each is a string with a
+            `code` for its kind, and the `column` that it is about.
 
     Example:
         >>> import biomedpy
@@ -32,27 +35,26 @@ class UnderstoodTable:
         ['age', 'marker']
     """
 
-    def __init__(self, table: Table, **more: Any) -> None:
-        self._table, self.summary = table, _summary(table) | more
-        self.warnings: list[str] = self.summary["warnings"]
+    def __init__(self, table: Table, notes: Sequence[Note], **more: Any) -> None:
+        self._table = table
+        self.warnings = [note.with_evidence() for note in notes]  # whoever reads the table may see its cells
+        self.summary: dict[str, Any] = _summary(table) | {"warnings": self.warnings} | more
 
     @property
     def frame(self) -> pd.DataFrame:
         """The features, as numbers and pandas categories, indexed by the row's number in the file."""
-        columns = {
-            each.name: values
-            if each.levels is None
-            else pd.Categorical.from_codes(np.nan_to_num(values, nan=-1).astype(int), each.levels)
-            for each, values in zip(self._table.features, self._table.values.T, strict=True)
-        }
+        columns = {}
+        for feature, values in zip(self._table.features, self._table.values.T, strict=True):
+            if feature.levels is not None:
+                values = pd.Categorical.from_codes(np.nan_to_num(values, nan=-1).astype(int), feature.levels)
+            columns[feature.name] = values
         return pd.DataFrame(columns, self._table.row_numbers)
 
     @property
     def labels(self) -> pd.Series:
         """Each row's class. Of two categories, the second is the positive one."""
-        return pd.Series(
-            pd.Categorical.from_codes(self._table.outcome.labels, self._table.outcome.classes), self._table.row_numbers
-        )
+        outcome = self._table.outcome
+        return pd.Series(pd.Categorical.from_codes(outcome.labels, outcome.classes), self._table.row_numbers)
 
     def __repr__(self) -> str:
         sizes = {"row": self.summary["rows"], "feature": len(self._table.features), "warning": len(self.warnings)}
@@ -84,10 +86,8 @@ def read_table(table: Source, label: str | None = None, **options: Any) -> Under
     """
     if isinstance(table, str) and table in BUNDLED and label is None and not options:
         about = BUNDLED[table]
-        warnings = [*about.notes, *about.traps]
-        return UnderstoodTable(
-            load_bundled(table), warnings=warnings, description=about.description, credit=about.credit
-        )
+        notes = [*about.notes, *about.traps]
+        return UnderstoodTable(load_bundled(table), notes, description=about.description, credit=about.credit)
     if isinstance(table, str) and not Path(table).suffix and not Path(table).exists():
         if table in BUNDLED:
             raise InputError(f"{table} is a bundled dataset, whose columns are fixed. Leave out the table's options.")
@@ -97,7 +97,8 @@ def read_table(table: Source, label: str | None = None, **options: Any) -> Under
         listed = ", ".join(cells.names[:50]) + (", ..." if len(cells.names) > 50 else ".")
         with cells.explaining():
             raise InputError(f"{cells.source}: say which column to predict, with `label`. The columns are {listed}")
-    return UnderstoodTable(load_table(table, TableOptions.of(label, **options)))
+    loaded = load_table(table, TableOptions.of(label, **options))
+    return UnderstoodTable(loaded, loaded.notes)
 
 
 def list_datasets() -> list[dict[str, Any]]:
@@ -111,16 +112,12 @@ def list_datasets() -> list[dict[str, Any]]:
         >>> [each["name"] for each in biomedpy.list_datasets() if each["classes"] > 2]
         ['thyroid']
     """
-    return [
-        {
-            "name": name,
-            "rows": len(table.outcome),
-            "features": len(table.features),
-            "classes": len(table.outcome.classes),
-        }
-        | {"description": BUNDLED[name].description}
-        for name, table in zip(BUNDLED, map(load_bundled, BUNDLED), strict=True)
-    ]
+    listing = []
+    for name, about in BUNDLED.items():
+        table = load_bundled(name)
+        sizes = {"rows": len(table.labels), "features": len(table.features), "classes": len(table.classes)}
+        listing.append({"name": name, **sizes, "description": about.description})
+    return listing
 
 
 def _summary(table: Table) -> dict[str, Any]:
@@ -140,7 +137,6 @@ def _summary(table: Table) -> dict[str, Any]:
         "groups": None if table.groups is None else len(np.unique(table.groups)),
         "sites": None if table.sites is None else _counts(table.site_names, table.sites),
         "features": features,
-        "warnings": list(table.notes),
     }
 
 

@@ -31,7 +31,9 @@ def main() -> None:
 def _leave_now(status: int, message: str) -> None:
     """Python's own exit would wait for a thread that is compiling, or inside scikit-learn."""
     try:
-        print(message, end="\n" * bool(message), file=sys.stderr, flush=True)
+        if message:
+            print(message, file=sys.stderr)
+        sys.stderr.flush()
         sys.stdout.flush()
     finally:  # the terminal may be gone
         os._exit(status)

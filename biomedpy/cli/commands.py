@@ -18,28 +18,15 @@ from biomedpy.cli.validate_command import validate
 from biomedpy.errors import InputError, RunError
 from biomedpy.version import __version__
 
-_COMMANDS = (
-    explore,
-    status,
-    report,
-    roc,
-    data,
-    init,
-    engines,
-    fit,
-    ensemble,
-    explain,
-    predict,
-    validate,
-    export,
-)  # as in the help
+# In the order of the help.
+_COMMANDS = explore, status, report, roc, data, init, engines, fit, ensemble, explain, predict, validate, export
 _CLOSED_PIPE = 141  # what a shell reports for SIGPIPE
 
 
 class _Command(TyperCommand):
     def parse_args(self, context: Any, arguments: list[str]) -> list[str]:
         """Of an option that takes one value, typer would keep the last and drop the others without a word."""
-        given = self.make_parser(context).parse_args(list(arguments))[2]
+        _, _, given = self.make_parser(context).parse_args(list(arguments))
         for option in given:
             if given.count(option) > 1 and not (option.multiple or getattr(option, "is_flag", False)):
                 raise InputError(f"{option.opts[0]} is given more than once, and takes one value. Keep one.")
@@ -63,7 +50,8 @@ def _root(context: typer.Context, version: bool = typer.Option(False, "--version
 
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        console.say(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        console.say(prefix + record.getMessage())
 
 
 def run() -> tuple[int, str | None]:
@@ -82,7 +70,8 @@ def run() -> tuple[int, str | None]:
     except RunError as error:
         return 1, printable(console.spelled(f"error: {error}"))
     except OSError as error:  # such as a library's, on a full disk
-        return 1, printable(f"error: {f'{error.filename}: ' * bool(error.filename)}{error.strerror or error}.")
+        place = f"{error.filename}: " if error.filename else ""
+        return 1, printable(f"error: {place}{error.strerror or error}.")
     except MemoryError:
         return 1, "error: this machine ran out of memory."
     finally:

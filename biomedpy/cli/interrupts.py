@@ -12,7 +12,9 @@ _REMINDER_SECONDS = 0.2
 
 class Interrupts:
     def __init__(self) -> None:
-        self.seen, self._reminding, self._deaf_until = False, False, 0.0
+        self.seen = False
+        self._reminding = False
+        self._deaf_until = 0.0
         self._instead: Callable[[], None] | None = None
         sys.unraisablehook = lambda unraisable: None if self.seen else sys.__unraisablehook__(unraisable)
         for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
@@ -27,9 +29,12 @@ class Interrupts:
             action()
 
     def _interrupt(self, number: int, _: object) -> None:
-        is_reminder, self._reminding = self._reminding, False
+        is_reminder = self._reminding
+        self._reminding = False
         if self._instead:
-            return None if is_reminder else self._instead()
+            if not is_reminder:
+                self._instead()
+            return
         if not self.seen:
             self.seen = True
             _thread.start_new_thread(self._remind, (number,))

@@ -15,7 +15,6 @@ from biomedpy.cli.options import (
     NEW_CASES,
     PLACE,
     SENSITIVITY,
-    SITE,
     TABLE,
     Json,
     Label,
@@ -26,12 +25,11 @@ from biomedpy.cli.options import (
     option,
     passing,
     several,
-)  # fmt: skip
+)
 
 
 @passing(
     TABLE,
-    SITE,
     SENSITIVITY,
     PLACE,
     FORCE,
@@ -64,7 +62,10 @@ def ensemble(run: RunFolder, out: ModelOut, as_json: Json = False, **options: An
 
 
 def _announce(model: Any, out: Path, as_json: bool) -> None:
-    show_json(model.estimate | {"model": str(out), "page": f"{out}.html"}) if as_json else show(model.text)
+    if as_json:
+        show_json(model.estimate | {"model": str(out), "page": f"{out}.html"})
+    else:
+        show(model.text)
     say(f"The model is {out}, and its page is {out}.html")
 
 
@@ -93,7 +94,8 @@ def predict(
 
     frame = biomedpy.load_model(model).predictions(table, header=header, **options)
     if "out" in options:
-        return say(f"Wrote {counted(len(frame), 'prediction')} to {options['out']}")
+        say(f"Wrote {counted(len(frame), 'prediction')} to {options['out']}")
+        return
     text = as_csv(frame)
     sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
 
@@ -106,5 +108,5 @@ def export(
     inputs = biomedpy.load_model(model).export(onnx, **options)
     say(f"Wrote {onnx}. Its inputs, with their columns in order:")
     for name, columns in inputs.items():
-        kind = "float64, NaN for a gap" if name == "numbers" else 'text, "" for a gap'
+        kind = "float64, NaN where missing" if name == "numbers" else 'text, "" where missing'
         say(f"  {name} ({kind}): {json.dumps(columns)}")

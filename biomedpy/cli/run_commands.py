@@ -9,6 +9,7 @@ from typer import Argument, Exit, Option
 import biomedpy
 from biomedpy._utils.text import duration
 from biomedpy.cli.console import say, show, show_json
+from biomedpy.cli.grid_text import describe_grid
 from biomedpy.cli.options import PLACE, Json, RunFolder, option, passing, several
 from biomedpy.errors import InputError, RunError, suggest
 
@@ -21,7 +22,8 @@ def engines(name: Annotated[str | None, Argument(metavar="[ENGINE]", help="Show 
     for label in [name] if name else known:
         show(f"{label}: {known[label]['summary']}")
         for key, setting in known[label]["settings"].items():
-            show(f"  {key:<16} {'none' if setting['default'] is None else setting['default']!s:<8} {setting['help']}")
+            default = "none" if setting["default"] is None else str(setting["default"])
+            show(f"  {key:<16} {default:<8} {setting['help']}")
         show("")
 
 
@@ -39,25 +41,39 @@ def explore(
     Bundled studies: uci-annealing, uci-scaling, uci-engines, uci-tuned, imbalance-quick, imbalance-simulated,
     imbalance-clinical, imbalance-annealing. `biomedpy engines` lists the engines and their settings.
     """
-    start = time.monotonic()
     if dry_run:
-        if len(named := [f"--{name}".replace("_", "-") for name in PLACE if name in options]) > 1:
-            raise InputError(f"{named[0]} and {named[1]} each say where to train. Keep one.")
-        plan = biomedpy.dry_run(file, options.get("cluster"))
-        return show_json(plan) if as_json else show(_grid(plan))
-    run, took = biomedpy.explore(file, **options), duration(time.monotonic() - start)
-    show_json({**run.status, "trained": run.trained, "run": str(run.path)}) if as_json else show(run.text)
+        _show_grid(file, as_json, options)
+        return
+    start = time.monotonic()
+    run = biomedpy.explore(file, **options)
+    took = duration(time.monotonic() - start)
+    if as_json:
+        show_json({**run.status, "trained": run.trained, "run": str(run.path)})
+    else:
+        show(run.text)
     say(f"Trained {run.trained:,} trials in {took}. The report is {run.path / 'report.html'}")
-    if failed := run.status["failed"]:
-        say(f"{failed:,} trials failed. `biomedpy status {run.path}` says why.")
+    if run.status["failed"]:
+        say(f"{run.status['failed']:,} trials failed. `biomedpy status {run.path}` says why.")
         raise Exit(1)
+
+
+def _show_grid(file: str, as_json: bool, options: dict[str, Any]) -> None:
+    places = [name for name in PLACE if name in options]
+    if len(places) > 1:
+        raise InputError(f"`{places[0]}` and `{places[1]}` each say where to train. Keep one.")
+    plan = biomedpy.dry_run(file, options.get("cluster"))
+    if as_json:
+        show_json(plan)
+    else:
+        show(describe_grid(plan))
 
 
 def status(run: RunFolder, as_json: Json = False) -> None:
     """Count a run's finished and failed trials, also while it trains."""
     opened = biomedpy.open_run(run)
     if as_json:
-        return show_json(opened.status)
+        show_json(opened.status)
+        return
     trials, done, failed = opened.status.values()
     show(f"{run}: {done:,} of {trials:,} trials done, {failed:,} failed, {trials - done - failed:,} to go")
     for reason, count in opened.failures.items():
@@ -90,9 +106,11 @@ def report(
         raise InputError(f"--format {format}: there is no such format. {suggest(format, FORMATS)}")
     opened = biomedpy.open_run(run)
     if table or options or format != "text":
-        show(FORMATS[format](frame := opened.table(table, **options)))
-        for note in frame.attrs["notes"] if format == "csv" else ():
-            say(note)
+        frame = opened.table(table, **options)
+        show(FORMATS[format](frame))
+        if format == "csv":  # the other formats hold their notes
+            for note in frame.attrs["notes"]:
+                say(note)
     else:
         show(opened.text)
     try:
@@ -101,30 +119,3 @@ def report(
         raise
     except RunError as error:  # a read-only run still gives its answer
         say(f"warning: {error}")
-
-
-def _grid(plan: dict[str, Any]) -> str:
-    lines, size = [plan["name"], *_axis_lines(plan["settings"])], plan["estimated_bytes"]
-    for label, engine in plan["engines"].items():
-        drawn = f" of {engine['configurations']:,} sampled configurations" * engine["sampled"]
-        lines += [f"{label}: {engine['trials']:,} trials{drawn}", *_axis_lines(engine["settings"], engine["sampled"])]
-    inner = f", of which {plan['inner_trials']:,} are on inner folds" * bool(plan["inner_trials"])
-    lines.append(f"{plan['configurations']:,} configurations, {plan['trials']:,} trials{inner}")
-    space = f"{size / 1e9:,.1f} GB" if size > 1e9 else f"{max(size / 1e6, 1):.0f} MB"
-    cpu = duration(plan["estimated_cpu_seconds"])
-    lines.append(f"Roughly {cpu} of CPU time, shared among the workers, and {space} of disk space")
-    if guessed := [label for label, engine in plan["engines"].items() if not engine["priced"]]:
-        lines.append(f"The time of {', '.join(guessed)} is a guess from the table's size.")
-    return "\n".join([*lines, "", "Job script:", plan["job_script"]] if "job_script" in plan else lines)
-
-
-def _axis_lines(axes: dict[str, list[Any]], sampled: bool = False) -> list[str]:
-    def spelled(value: Any) -> str:
-        return "default" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
-
-    return [
-        f"  {name:<20} {f'{len(values):,}' + ' x' * (not sampled) if len(values) > 1 else '':>7}  "
-        + ", ".join(map(spelled, values[:14])) + (", ..." if len(values) > 14 else "")
-        for name, values in axes.items()
-        if values != [None]
-    ]  # fmt: skip

@@ -19,7 +19,9 @@ class StreamError(BaseException):
 
 class _Guarded:
     def __init__(self, stream: Any, holds_results: bool) -> None:
-        self._stream, self._holds_results, self._failed = stream, holds_results, False
+        self._stream = stream
+        self._holds_results = holds_results
+        self._failed = False
 
     def write(self, text: str) -> int:
         self._attempt(self._stream.write, text)

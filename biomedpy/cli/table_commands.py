@@ -6,15 +6,13 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import biomedpy
-from biomedpy._utils.text import aligned, counted
-from biomedpy.cli.console import quoted, say, show, show_json
-from biomedpy.cli.options import FORCE, SITE, TABLE, Json, Label, TableFile, option, passing, several
+from biomedpy.cli.console import quoted, say, show, show_json, show_with_notes
+from biomedpy.cli.options import FORCE, TABLE, Json, Label, TableFile, option, passing, several
+from biomedpy.cli.table_text import describe_datasets, describe_table
 from biomedpy.errors import InputError
 
-_MOST_FEATURES = 60  # that are listed
 
-
-@passing(TABLE, SITE)
+@passing(TABLE)
 def data(
     table: Annotated[
         str | None, Argument(metavar="[NAME | TABLE]", help="A bundled dataset, or your own file.")
@@ -25,23 +23,29 @@ def data(
 ) -> None:
     """List the bundled datasets, or show how a table is understood."""
     if table is not None:
-        from biomedpy.data.quoting import condensed
-
-        summary = biomedpy.read_table(table, label, **options).summary
-        show_json(summary) if as_json else show(_describe(table, summary))
-        for warning in condensed(summary["warnings"]):
-            say(f"warning: {warning}")
+        _show_table(table, label, as_json, options)
     elif label or options:
         raise InputError("Give the table that these options describe: biomedpy data TABLE --label COLUMN.")
     elif as_json:
         show_json(biomedpy.list_datasets())
     else:
-        listing = biomedpy.list_datasets()
-        show(_aligned([list(listing[0]), *(list(entry.values()) for entry in listing)]))
+        show(describe_datasets(biomedpy.list_datasets()))
         say("\nbiomedpy data NAME shows a dataset's columns, traps and credit.")
 
 
-@passing(TABLE, SITE)
+def _show_table(table: str, label: str | None, as_json: bool, options: dict[str, Any]) -> None:
+    from biomedpy.data.quoting import condensed
+
+    understood = biomedpy.read_table(table, label, **options)
+    if as_json:
+        show_json(understood.summary)
+    else:
+        show(describe_table(table, understood.summary))
+    for warning in condensed(understood.warnings):
+        say(f"warning: {warning}")
+
+
+@passing(TABLE)
 def init(
     table: TableFile,
     out: Annotated[Path, Option(metavar="FILE", help="The exploration to write, such as study.yaml.")],
@@ -56,7 +60,7 @@ def init(
 @passing(
     TABLE,
     FORCE,
-    without=("ignore", "only", "categorical"),
+    without=("ignore", "only", "categorical", "site"),
     lower=several("COLUMN", "A score whose low values mean positive."),
     by=several("COLUMN", "Also analyse each subgroup, such as site."),
     plot=option(Path, "FILE", "Draw the curves, as .png, .svg or .pdf."),
@@ -77,36 +81,4 @@ def roc(
     found = biomedpy.analyse_roc(
         table, label, score, sensitivity=sensitivity, specificity=specificity, seed=seed, **options
     )
-    show_json(found.summary) if as_json else show(found.text + "\n" * bool(found.summary["notes"]))
-    for note in found.summary["notes"]:
-        say(f"note: {note}")
-
-
-def _describe(name: str, summary: dict[str, Any]) -> str:
-    rows = summary["rows"]
-    groups = f" in {summary['groups']:,} groups" if summary["groups"] else ""
-    sites = f" at {counted(len(summary['sites']), 'site')}" if summary["sites"] else ""
-    heading = f"{name}: {rows:,} rows{groups}{sites}, {len(summary['features']):,} features"
-    if "credit" in summary:
-        heading += f"\n{summary['description']}.\nCredit: {summary['credit']}."
-    classes = [
-        [label, count, f"{count / rows:.1%}" + (" (positive)" if label == summary["positive"] else "")]
-        for label, count in summary["classes"].items()
-    ]
-    listed, more = summary["features"][:_MOST_FEATURES], len(summary["features"]) - _MOST_FEATURES
-    features = [[each["name"], each["kind"], each["missing"], _values(each)] for each in listed]
-    tables = [["class", "rows", "share"], *classes], [["feature", "kind", "missing", "values"], *features]
-    return "\n\n".join([heading, *map(_aligned, tables)]) + f"\nand {more:,} more, which --json lists" * (more > 0)
-
-
-def _values(feature: dict[str, Any]) -> str:
-    if feature["kind"] == "numeric":
-        return f"{feature['min']:.7g} to {feature['max']:.7g}, mean {feature['mean']:.5g}"
-    levels = [f"{level} ({count:,})" for level, count in feature["levels"].items()]
-    return ", ".join(levels[:6]) + (f" and {len(levels) - 6} more" if len(levels) > 6 else "")
-
-
-def _aligned(rows: list[list[Any]]) -> str:
-    """Counts to the right, and text to the left. The first row is the header."""
-    texts = [[f"{cell:,}" if isinstance(cell, int) else " ".join(cell.split()) for cell in row] for row in rows]
-    return aligned(texts, [isinstance(cell, int) for cell in rows[1]])
+    show_with_notes(found.text, found.summary, as_json)

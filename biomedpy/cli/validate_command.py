@@ -5,17 +5,18 @@ from typing import Annotated, Any
 
 from typer import Context, Option
 
-from biomedpy.cli.console import say, show, show_json
+from biomedpy.cli.console import say, show_with_notes
 from biomedpy.cli.options import FORCE, NEW_CASES, TABLE, Json, TableFile, option, passing, several
+
+_SITE = {"site": option(str, "COLUMN", "The hospital's column. Each site is judged, and the estimates are pooled.")}
 
 
 @passing(
-    TABLE | NEW_CASES,
+    TABLE | NEW_CASES | _SITE,
     FORCE,
     without=("no_header",),
     model=several("MODEL", "A file that `fit` or `ensemble` wrote."),
     risk=several("COLUMN", "Predicted risks from 0 to 1, such as a published score's."),
-    site=option(str, "COLUMN", "The hospital's column. Each site is judged, and the figures are pooled."),
     by=several("COLUMN", "Also judge each subgroup, such as sex."),
     threshold=option(float, "X", "The lowest risk that is called positive. Default: a model's own."),
     out=option(Path, "FOLDER", "Write the page, figures, tables and methods here."),
@@ -33,13 +34,11 @@ def validate(
     The first --model or --risk is the subject, and the others are compared with it.
     """
     from biomedpy.api.validate import validate
-    from biomedpy.data.table import DEPENDENT_ROWS
     from biomedpy.report.validation.folder import PAGE
 
-    first = next((name for name in context.params if name in ("model", "risk") and name in options), None)  # as typed
-    found = validate(table, label, header=header, subject=options["risk"][0] if first == "risk" else None, **options)
-    show_json(found.summary) if as_json else show(found.text + "\n" * bool(found.summary["notes"]))
-    for note in found.summary["notes"]:
-        say(f"{'warning' if note.startswith(DEPENDENT_ROWS) else 'note'}: {note}")
+    as_typed = [name for name in context.params if name in ("model", "risk") and name in options]
+    subject = options["risk"][0] if as_typed[:1] == ["risk"] else None
+    found = validate(table, label, header=header, subject=subject, **options)
+    show_with_notes(found.text, found.summary, as_json)
     if "out" in options:
         say(f"The page is {options['out'] / PAGE}, with the figures, tables and methods beside it.")

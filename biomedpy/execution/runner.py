@@ -75,8 +75,10 @@ def _train_missing(
     counts = writer.counts()
     if counts["done"]:
         logger.info("The run already holds %s of the %s trials.", f"{counts['done']:,}", f"{counts['trials']:,}")
-    if missing := counts["trials"] - counts["done"]:
-        with open_progress(missing, plan.estimate[0] * missing / counts["trials"], show_progress) as progress:
+    missing = counts["trials"] - counts["done"]
+    if missing:
+        seconds, _ = plan.estimate
+        with open_progress(missing, seconds * missing / counts["trials"], show_progress) as progress:
             Feeder(connection, plan, writer, progress).train(meanwhile)
     return missing
 
@@ -114,12 +116,15 @@ def _splits(plan: Plan) -> Iterator[Entry]:
         settings = study.settings | {"seed": plan.seed, "fingerprint": study.dataset.fingerprint}
         shared[study] = settings | {"study": digest(settings)}
     for study, split in plan.splits():
-        dataset, settings = study.dataset, shared[study] | {"repeat": split.repeat, "fold": split.fold}
+        dataset = study.dataset
+        settings = shared[study] | {"repeat": split.repeat, "fold": split.fold}
         if isinstance(study.design.test, BySite) and dataset.table and split.fold:
             settings["site"] = dataset.table.site_names[split.fold - 1]
         if split.inner:
             settings |= {"inner": split.inner[0], "outer": split.outer.id(dataset)}
-        yield split.id(dataset), settings | ({"inner_folds": plan.inner_folds} if plan.inner_folds else {})
+        if plan.inner_folds:
+            settings["inner_folds"] = plan.inner_folds
+        yield split.id(dataset), settings
 
 
 def describe(dataset: Dataset, notes: Sequence[str] = ()) -> DatasetRecord:

@@ -18,7 +18,7 @@ import cloudpickle
 from biomedpy._utils.hashing import digest
 from biomedpy.engines.estimator import PREFIX, EstimatorSpec, construct
 from biomedpy.engines.identity import Fingerprint
-from biomedpy.engines.user_modules import collect, importable, version_of
+from biomedpy.engines.user_modules import Sources, collect, importable, version_of
 from biomedpy.errors import InputError, suggest
 from biomedpy.exploration.document import Node
 from biomedpy.exploration.parameters import read_parameters
@@ -40,9 +40,10 @@ class UserCode:
 
 def read_classifier(given: dict[str, Node], label: str, folder: Path) -> tuple[UserCode, dict[str, Values]]:
     """The code, and the settings as the results show them."""
-    node, section = given["estimator"], given.get("params") or Node(None, "", None)
+    node = given["estimator"]
+    section = given.get("params") or Node(None, "", None)
     parameters = read_parameters(section, f"engines.{label}.params")
-    is_path = isinstance(node.original, str | None)
+    is_path = isinstance(node.original, str | None)  # as opposed to an object from Python
     name = node.text(f"engines.{label}.estimator").strip() if is_path else _text(node.original, named=True)
     with _blaming(node, f"{name} cannot be imported"):
         sources, libraries = collect(_package(node, name), folder) if is_path else ({}, set())
@@ -50,18 +51,37 @@ def read_classifier(given: dict[str, Node], label: str, folder: Path) -> tuple[U
         prototype = _imported(node, name, folder) if is_path else node.original
         takes_weights = _check(prototype, parameters, name, node, section)
         with _blaming(node, f"{name} cannot be sent to workers"):
-            prototype = prototype if isinstance(prototype, type) else construct(prototype, {})  # unfitted
             settings, objects = _shown(parameters)
-            identities, surveys = {}, []
-            for key, value in {("", ""): None if sources else prototype, **objects}.items():
-                surveys.append(survey := Fingerprint())
-                identities[PREFIX + key[0], key[1]] = digest(survey.describe(value), survey.versions)
-            versions = _versions(libraries) | {key: value for each in surveys for key, value in each.versions.items()}
-            pickled = _pickled((prototype, objects), {module for each in surveys for module in each.modules})
+            code = _packed(prototype, objects, sources, _versions(libraries), takes_weights)
+    return code, {"estimator": [name], **settings}
+
+
+def _packed(
+    prototype: Any, objects: dict[tuple[str, str], Any], sources: Sources, versions: dict[str, str], takes_weights: bool
+) -> UserCode:
+    """`versions` are those of the libraries that the sources import."""
+    if not isinstance(prototype, type):
+        prototype = construct(prototype, {})  # unfitted
+    fingerprints: list[Fingerprint] = []
+
+    def identity_of(value: Any) -> str:
+        fingerprint = Fingerprint()
+        fingerprints.append(fingerprint)
+        return digest(fingerprint.describe(value), fingerprint.versions)
+
+    # Where there are sources, they say all that the prototype is.
     code = {module: content.replace(b"\r\n", b"\n").hex() for module, (_, content) in sources.items()}
-    identity = digest(identities.pop((PREFIX, "")), code, _versions(libraries))
-    spec = EstimatorSpec(pickled, tuple(sources.items()), tuple(sorted(versions.items())))
-    return UserCode(spec, identity, identities, takes_weights), {"estimator": [name], **settings}
+    identity = digest(identity_of(None if sources else prototype), code, versions)
+    identities = {(PREFIX + name, text): identity_of(value) for (name, text), value in objects.items()}
+
+    all_versions = dict(versions)
+    modules: set[ModuleType] = set()
+    for fingerprint in fingerprints:
+        all_versions |= fingerprint.versions
+        modules |= fingerprint.modules
+    pickled = _pickled((prototype, objects), modules)
+    spec = EstimatorSpec(pickled, tuple(sources.items()), tuple(sorted(all_versions.items())))
+    return UserCode(spec, identity, identities, takes_weights)
 
 
 @contextmanager
@@ -79,7 +99,8 @@ def _blaming(node: Node, problem: str, remedy: str = "") -> Iterator[None]:
 def _package(node: Node, name: str) -> str:
     if not re.fullmatch(r"\w+([.:]\w+)+", name):
         raise node.error(f"estimator needs a class's whole import path, {_EXAMPLE}, and not {name}.")
-    if (package := re.split("[.:]", name)[0]) in sys.stdlib_module_names:
+    package = re.split("[.:]", name)[0]
+    if package in sys.stdlib_module_names:
         raise node.error(f"{name} is not a classifier: {package} is Python's own module. Name a class {_EXAMPLE}.")
     return package
 
@@ -127,7 +148,7 @@ def _check(prototype: Any, parameters: dict[str, Values], name: str, node: Node,
     if not _is_classifier(prototype):
         raise node.error(f"{name} is not a classifier. Name a classifier's class, {_EXAMPLE}.")
     tried: dict[str, Any] = {
-        key: [*vars(each).values()][:2] if isinstance(each, Range) else each for key, each in parameters.items()
+        key: [each.low, each.high] if isinstance(each, Range) else each for key, each in parameters.items()
     }
     first = {key: values[0] for key, values in tried.items()}
     is_class = isinstance(prototype, type)
@@ -135,7 +156,8 @@ def _check(prototype: Any, parameters: dict[str, Values], name: str, node: Node,
     known = [each.name for each in arguments if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)]
     with _blaming(node, f"{name} cannot be made", "Give what it needs under params, or pass an instance from Python."):
         model = construct(prototype, {key: value for key, value in first.items() if key in known})
-        known += model.get_params() if hasattr(model, "get_params") else ()
+        if hasattr(model, "get_params"):
+            known += model.get_params()
     for key in tried:
         if key not in known:
             raise section.value[key].error(f"{key} is not a parameter of {name}. {suggest(key, known)}")
@@ -143,7 +165,8 @@ def _check(prototype: Any, parameters: dict[str, Values], name: str, node: Node,
         for value in values:
             with _blaming(section.value[key], f"{name} refuses {key} = {_text(value)}", "Give another value."):
                 _validate(construct(prototype, first | {key: value}), key)
-    if not (hasattr(model := construct(prototype, first), "predict_proba") or hasattr(model, "decision_function")):
+    model = construct(prototype, first)
+    if not (hasattr(model, "predict_proba") or hasattr(model, "decision_function")):
         raise node.error(f"{name} has neither predict_proba nor decision_function, and an AUC needs scores. Add one.")
     return "sample_weight" in inspect.signature(model.fit).parameters
 
@@ -154,12 +177,13 @@ def _validate(model: Any, key: str) -> None:
 
     path, _, name = key.rpartition("__")
     owner = model.get_params()[path] if path else model
-    if name in (constraints := getattr(owner, "_parameter_constraints", {})):
+    constraints = getattr(owner, "_parameter_constraints", {})
+    if name in constraints:
         validate_parameter_constraints(constraints, {name: getattr(owner, name)}, type(owner).__name__)
 
 
 def _text(value: Any, named: bool = False) -> str:
-    """The same in every session."""
+    """The same in every process."""
     if named or inspect.isclass(value) or inspect.isroutine(value):
         kind = value if hasattr(value, "__qualname__") else type(value)
         return ".".join([*(part for part in kind.__module__.split(".") if part[0] != "_"), kind.__qualname__])
@@ -174,23 +198,26 @@ def _shown(parameters: dict[str, Values]) -> tuple[dict[str, Values], dict[tuple
     def shown(name: str, value: Any, position: int) -> Any:
         if isinstance(value, str | int | None) or (isinstance(value, float) and math.isfinite(value)):
             return value
-        text = _text(value) + f" ({position})" * ((name, _text(value)) in objects)
+        text = _text(value)
+        if (name, text) in objects:
+            text += f" ({position})"
         objects[name, text] = value
         return text
 
-    return {
-        PREFIX + name: [shown(name, value, at) for at, value in enumerate(values, 1)]
-        if isinstance(values, list)
-        else values
-        for name, values in parameters.items()
-    }, objects
+    settings = {}
+    for name, values in parameters.items():
+        if isinstance(values, list):
+            values = [shown(name, value, position) for position, value in enumerate(values, 1)]
+        settings[PREFIX + name] = values
+    return settings, objects
 
 
 def _versions(libraries: Iterable[str]) -> dict[str, str]:
     versions = {}
     for package in libraries:
         with suppress(ImportError):  # then the user's module does without it
-            if (version := version_of(package)) is not None:
+            version = version_of(package)
+            if version is not None:
                 versions[package] = version
     return versions
 

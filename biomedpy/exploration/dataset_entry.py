@@ -27,7 +27,8 @@ def dataset_lines(file: Path, options: TableOptions, out: Path) -> list[tuple[st
         location = file.resolve()
     lines = [(f"  - file: {scalar(location.as_posix())}", "relative to this file")]
     for name, value in options.given().items():
-        value = value[0] if name == "positive" and len(value) == 1 else value
+        if name == "positive" and len(value) == 1:
+            value = value[0]
         lines.append((f"    {name}: {_flow(value)}", _COMMENTS.get(name, "")))
     if options.group is None:
         lines.append(("    # group: patient", "name the patient's column if a patient can have several rows"))

@@ -63,21 +63,23 @@ def parse_yaml(text: str, file: str) -> Node:
     try:
         return _Builder(text, file).document()
     except yaml.MarkedYAMLError as error:
-        mark, opened = error.problem_mark, error.context_mark
-        context = f" ({error.context}, from line {opened.line + 1})" if opened else ""
-        hint = (
-            "Indent with spaces, not tabs."
-            if "\\t" in str(error.problem)
-            else "Check indentation, brackets and quotes."
-        )
-        if "escape" in str(error.problem):
-            hint = "Put a Windows path or a pattern in single quotes."
-        raise InputError(
-            f"{file}:{mark.line + 1 if mark else 1}: broken YAML: {error.problem}{context}. {hint}"
-        ) from None
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        context = f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""
+        raise InputError(f"{file}:{line}: broken YAML: {error.problem}{context}. {_hint(error)}") from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise InputError(f"{file}:{line}: this is not plain text. Save it as UTF-8. {FOR_A_TABLE}") from None
+
+
+def _hint(error: yaml.MarkedYAMLError) -> str:
+    """From the characters at the place of the error."""
+    mark = error.problem_mark
+    if mark is not None and mark.buffer is not None:
+        if mark.buffer[mark.pointer] == "\t":
+            return "Indent with spaces, not tabs."
+        if "\\" in mark.buffer[max(mark.pointer - 2, 0) : mark.pointer]:
+            return "Put a Windows path or a pattern in single quotes."
+    return "Check indentation, brackets and quotes."
 
 
 class _Builder:
@@ -107,22 +109,24 @@ class _Builder:
         if event.tag not in (None, "tag:yaml.org,2002:str"):
             raise node.error("YAML tags are not supported. Remove the tag, or put text that starts with ! in quotes.")
         if isinstance(event, yaml.ScalarEvent):
-            node = replace(node, value=None if not event.style and event.value in _NULLS else event.value)
-            node = replace(node, quoted=bool(event.style or event.tag))
+            is_null = not event.style and event.value in _NULLS
+            node = replace(node, value=None if is_null else event.value, quoted=bool(event.style or event.tag))
         else:
-            children, size = [], 1
-            while not isinstance(inner := next(self._events), yaml.CollectionEndEvent):
-                children.append(self._node(inner, depth + 1))
-                if (size := size + children[-1].size) > MAX_VALUES:
-                    raise node.error(
-                        f"with its aliases expanded, this holds more than the limit of {MAX_VALUES:,} values."
-                    )
-            node = replace(
-                node, value=_pairs(children) if isinstance(event, yaml.MappingStartEvent) else children, size=size
-            )
+            node = self._collection(node, isinstance(event, yaml.MappingStartEvent), depth)
         if event.anchor:
             self._anchors[event.anchor] = node
         return node
+
+    def _collection(self, node: Node, is_mapping: bool, depth: int) -> Node:
+        children, size = [], 1
+        for event in self._events:
+            if isinstance(event, yaml.CollectionEndEvent):
+                break
+            children.append(self._node(event, depth + 1))
+            size += children[-1].size
+            if size > MAX_VALUES:
+                raise node.error(f"with its aliases expanded, this holds more than the limit of {MAX_VALUES:,} values.")
+        return replace(node, value=_pairs(children) if is_mapping else children, size=size)
 
 
 def _pairs(children: list[Node]) -> dict[str, Node]:
@@ -134,8 +138,9 @@ def _pairs(children: list[Node]) -> dict[str, Node]:
                 f"{name} is given twice, here and on line {pairs[name].line}. Keep one; a list gives alternatives."
             )
         pairs[name] = replace(value, line=key.line)
-    for merged in reversed(pairs.pop("<<").items() if "<<" in pairs else []):
-        pairs = merged.mapping("what << merges") | pairs
+    if "<<" in pairs:
+        for merged in reversed(pairs.pop("<<").items()):
+            pairs = merged.mapping("what << merges") | pairs
     return pairs
 
 

@@ -10,6 +10,7 @@ from biomedpy.exploration.spaces import Values
 from biomedpy.exploration.values import distinct, is_range, read_range
 
 _WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_LONGEST_NUMBER = 100  # characters
 _NUMBER = re.compile(r"[-+]?(\d+(_\d+)*\.?\d*|\.\d+)([eE][-+]?\d+)?|[-+]?\.inf|\.nan", re.IGNORECASE)
 
 
@@ -22,8 +23,9 @@ def _values(node: Node, name: str) -> Values:
         return read_range(node, name, _typed)
     if node.value == [] and not isinstance(node.original, tuple):
         raise node.error(f"{name} is an empty list. Give a value, or remove the line. A list as the value is [[]].")
-    if ranges := [item for item in node.items() if is_range(item)]:
-        raise ranges[0].error(f"{name} has a range inside a list. Give one range, or list values.")
+    for item in node.items():
+        if is_range(item):
+            raise item.error(f"{name} has a range inside a list. Give one range, or list values.")
     # From Python, a tuple is one value, as in hidden_layer_sizes=(10, 10).
     values = [node.original] if isinstance(node.original, tuple) else list(map(_typed, node.items()))
     distinct([repr(value) for value in values if isinstance(value, str | int | float | None)], node, name)
@@ -41,6 +43,10 @@ def _typed(node: Node) -> Any:
 
 
 def _scalar(text: str) -> Any:
-    if not _NUMBER.fullmatch(text) or len(text) > 100:
-        return None if text == "None" else _WORDS.get(text.lower(), text)
-    return int(text) if re.fullmatch(r"[-+]?[\d_]+", text) else float(re.sub(r"\.(?=[iInN])", "", text))
+    if text == "None":
+        return None
+    if len(text) > _LONGEST_NUMBER or not _NUMBER.fullmatch(text):
+        return _WORDS.get(text.lower(), text)
+    if re.fullmatch(r"[-+]?[\d_]+", text):
+        return int(text)
+    return float(re.sub(r"\.(?=[iInN])", "", text))  # YAML writes .inf and .nan

@@ -28,7 +28,7 @@ PREPARE = {
     "balance": Setting("none", Literal["none", "oversample", "undersample"], "of the training rows' classes"),
     "select": Setting(None, whole(1, 10**6), "how many features to keep"),
     "screen": Setting(None, whole(1, 10**6), "how many features to keep first, each on its own merit"),
-    "gaps": Setting("fill", Literal["fill", "mark"], "mark adds an input for each feature that often has gaps"),
+    "gaps": Setting("fill", Literal["fill", "mark"], "mark adds an input for each feature that is often missing"),
 }
 
 _SAMPLED_RECIPES = 200
@@ -59,10 +59,8 @@ class Study:
         inputs, features = self.dataset.inputs, len(self.dataset.features)
         prepare = recipe.prepare
         offered = prepare.columns.size if prepare.columns else features
-        kept = math.ceil(
-            inputs * min(prepare.select or features, prepare.screen or features, offered, features) / features
-        )
-        return Shape(self.train_rows, kept, len(self.dataset.classes))
+        kept = min(prepare.select or features, prepare.screen or features, offered, features)
+        return Shape(self.train_rows, math.ceil(inputs * kept / features), len(self.dataset.classes))
 
     def seconds(self, recipe: Recipe) -> float:
         """A rough estimate of a trial's CPU time."""
@@ -81,7 +79,8 @@ def recipe_id(recipe: Recipe) -> str:
     defaults = {**PREPARE, **NETWORK, **ENGINES[recipe.algorithm].settings}
     flat = recipe.flat()
     chosen = {name: value for name, value in flat.items() if name not in defaults or value != defaults[name].default}
-    chosen |= {"_columns": recipe.prepare.columns.found} if recipe.prepare.columns else {}  # however they are spelled
+    if recipe.prepare.columns:
+        chosen["_columns"] = recipe.prepare.columns.found  # however they are spelled
     if chosen.get("outputs") == 1:  # the default wherever it is allowed
         del chosen["outputs"]
     return "r" + digest(NUMERICS_VERSION, chosen)
@@ -130,7 +129,7 @@ class Plan:
         for study in self.studies:
             for split in splits_of(study.dataset, study.design, self.seed, self.repeats):
                 yield study, split
-                yield from ((study, inner) for inner in split.inner_splits(self.inner_folds))
+                yield from ((study, inner) for inner in split.inner_splits(self.inner_folds or 0))
 
     def recipes(self) -> Iterator[Recipe]:
         """Recipes that share a preparation come together, and `balance` changes fastest, so that twins do too."""
@@ -157,22 +156,25 @@ class Plan:
         """The values of every data, split and preparation setting."""
         settings = [study.settings for study in self.studies]
         values = {name: list(dict.fromkeys(each.get(name) for each in settings)) for name in (*DATA, *SPLIT_KEYS)}
-        prepare = {
-            name: [each.name for each in found] if name == "columns" else found
-            for name, found in self.prepare.values.items()
-            if name in ("scale", "balance", "select", "columns") or found != [PREPARE[name].default]
-        }
-        return {name: found for name, found in values.items() if found != [None]} | prepare
+        values = {name: found for name, found in values.items() if found != [None]}
+        for name, found in self.prepare.values.items():
+            if name == "columns":
+                values[name] = [column_set.name for column_set in found]
+            elif name in ("scale", "balance", "select") or found != [PREPARE[name].default]:
+                values[name] = found
+        return values
 
     @cached_property
     def estimate(self) -> tuple[float, float]:
         """CPU seconds and stored bytes, from a sample of the grid."""
-        chance, seconds, size = random.Random(0), 0.0, 0.0
-        draws, inner = max(2, _SAMPLED_RECIPES // len(self.studies)), self.inner_folds or 0
+        generator = random.Random(0)
+        draws = max(2, _SAMPLED_RECIPES // len(self.studies))
+        inner = self.inner_folds or 0
+        seconds = size = 0.0
         for study, variant in itertools.product(self.studies, self.variants):
             weight = self.split_count(study) * self.variant_recipes(variant) / draws
             for _ in range(draws):
-                recipe = variant.recipe(self.prepare.example(chance), variant.space.example(chance))
+                recipe = variant.recipe(self.prepare.example(generator), variant.space.example(generator))
                 seconds += weight * (study.seconds(recipe) + inner * study.cut(inner).seconds(recipe))
                 size += weight * (study.stored_bytes(recipe) + inner * _INNER_TRIAL_BYTES)
         return seconds, size

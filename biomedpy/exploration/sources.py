@@ -13,23 +13,14 @@ from biomedpy._utils.settings import Setting, whole
 from biomedpy.data.bundled import BUNDLED, load_bundled
 from biomedpy.data.dataset import Dataset
 from biomedpy.data.load import load_table
-from biomedpy.data.options import TableOptions
+from biomedpy.data.options import Option, Shape, TableOptions, table_options
 from biomedpy.data.simulate import Gaussian
 from biomedpy.data.table import Table
 from biomedpy.errors import suggest
 from biomedpy.exploration.document import Node
 from biomedpy.exploration.values import alternatives, single
-from biomedpy.outcomes import outcome_options
 from biomedpy.outcomes.classes import Classes
 
-_LISTS = ("positive", "ignore", "only", "categorical", "missing", "numeric")
-_TEXTS = ("label", "group", "group_pattern", "sheet", "site", "encoding")
-_CHOICES = {
-    "header": Setting(True, bool, "whether the first row has the names"),
-    "transpose": Setting(False, bool, "whether the cases are in columns"),
-    "duplicates": Setting("keep", Literal["keep", "drop", "group"], "what to do with rows that repeat another"),
-}
-_TABLE_KEYS = ("name", "file", *_TEXTS, *_LISTS, *_CHOICES, "missing_in", "recode", "test_file")
 _SIMULATION = {
     "simulate": Setting("gaussian", Literal["gaussian"], "the distribution"),
     "features": Setting(5, whole(1, 1000), "how many features"),
@@ -49,31 +40,28 @@ def read_sources(section: Node, folder: Path) -> list[Source]:
     for entry in section.items():
         for source in _entry(entry, folder):
             key = source.dataset.name, *source.dataset.settings.values()
-            if earlier := sources.get(key):
-                fractions = earlier.test_fractions + source.test_fractions
-                if not (earlier.test_fractions and source.test_fractions) or len(set(fractions)) < len(fractions):
-                    raise entry.error(f"two datasets are called {key[0]}. Remove one, or give it a `name` of its own.")
-                source = replace(earlier, test_fractions=fractions)
-            sources[key] = source
+            sources[key] = _merged(sources[key], source) if key in sources else source
     if not sources:
         raise section.error("datasets is empty. List a bundled set such as haber, or a table of your own.")
     return list(sources.values())
 
 
+def _merged(earlier: Source, source: Source) -> Source:
+    """One dataset may be named twice only with different test fractions, as haber-30 and haber-50."""
+    fractions = earlier.test_fractions + source.test_fractions
+    if not (earlier.test_fractions and source.test_fractions) or len(set(fractions)) < len(fractions):
+        name = source.dataset.name
+        raise source.node.error(f"two datasets are called {name}. Remove one, or give it a `name` of its own.")
+    return replace(earlier, test_fractions=fractions)
+
+
 def _entry(entry: Node, folder: Path) -> Iterator[Source]:
     if not isinstance(entry.value, dict):
-        name = entry.text("a dataset")
-        name, percent = match.groups() if (match := re.fullmatch(r"(\w+)-([1-9]\d?)", name)) else (name, None)
-        yield Source(_bundled(entry, name, {}), entry, (int(percent) / 100,) if percent else ())
+        yield _named(entry)
     elif "simulate" in entry.value:
-        keys = entry.mapping("a simulated dataset", ["name", *_SIMULATION])
-        values = {name: alternatives(keys.get(name), name, setting) for name, setting in _SIMULATION.items()}
-        name = keys["name"].text("name") if "name" in keys else "gaussian"
-        for features in values["features"]:
-            for correlated in values["correlated"]:
-                yield Source(Dataset(name, Gaussian(features, correlated)), entry)
+        yield from _simulated(entry)
     else:
-        keys = entry.mapping("a dataset", [*_TABLE_KEYS, *outcome_options(), "simulate"])
+        keys = entry.mapping("a dataset", ["name", "file", "label", *table_options(), "test_file", "simulate"])
         if "file" in keys:
             yield Source(_own_table(entry, keys, folder), entry)
         elif "name" in keys and keys.keys() <= {"name", "positive", "ignore"}:
@@ -82,11 +70,49 @@ def _entry(entry: Node, folder: Path) -> Iterator[Source]:
             raise entry.error("this dataset needs `file`, the path of its table.")
 
 
-def _texts(keys: dict[str, Node], key: str) -> tuple[str, ...]:
-    items = keys[key].items() if key in keys and keys[key].value is not None else []
-    if key == "missing":  # an empty cell and `null` are missing anyway
+def _named(entry: Node) -> Source:
+    """A bundled set. Biomedtk's haber-30 also sets the percentage of test rows."""
+    name = entry.text("a dataset")
+    with_percent = re.fullmatch(r"(\w+)-([1-9]\d?)", name)
+    if with_percent:
+        return Source(_bundled(entry, with_percent[1], {}), entry, (int(with_percent[2]) / 100,))
+    return Source(_bundled(entry, name, {}), entry)
+
+
+def _simulated(entry: Node) -> Iterator[Source]:
+    keys = entry.mapping("a simulated dataset", ["name", *_SIMULATION])
+    values = {name: alternatives(keys.get(name), name, setting) for name, setting in _SIMULATION.items()}
+    name = keys["name"].text("name") if "name" in keys else "gaussian"
+    for features in values["features"]:
+        for correlated in values["correlated"]:
+            yield Source(Dataset(name, Gaussian(features, correlated)), entry)
+
+
+def _option_value(node: Node, name: str, option: Option) -> Any:
+    match option.shape:
+        case Shape.TEXT if option.choices:
+            return single(node, name, Setting(option.choices[0], Literal[option.choices], option.help))
+        case Shape.TEXT:
+            return node.text(name)
+        case Shape.SWITCH:
+            return single(node, name, Setting(False, bool, option.help))
+        case Shape.TEXTS:
+            return _texts(node, name)
+        case Shape.TEXTS_BY_COLUMN:
+            columns = node.mapping(f"{name}, as in {{glucose: [0]}},")
+            return {column: _texts(words, column) for column, words in columns.items()}
+        case Shape.VALUES_BY_COLUMN:
+            what = f"{name}, as in {{load: {{Not detected: 0}}}},"
+            return {column: _values(words.mapping(what)) for column, words in node.mapping(what).items()}
+
+
+def _texts(node: Node | None, name: str) -> tuple[str, ...]:
+    if node is None or node.value is None:
+        return ()
+    items = node.items()
+    if name == "missing":  # an empty cell and `null` are missing anyway
         items = [item for item in items if item.value not in (None, "")]
-    return tuple(item.text(f"each item of {key}") for item in items)
+    return tuple(item.text(f"each item of {name}") for item in items)
 
 
 def _values(words: dict[str, Node]) -> dict[str, str]:
@@ -108,19 +134,12 @@ def _source(node: Node, key: str, folder: Path) -> Path | pd.DataFrame:
 def _own_table(entry: Node, keys: dict[str, Node], folder: Path) -> Dataset:
     if "label" not in keys:
         raise entry.error("this dataset needs `label`, the column that holds the class.")
-    given: dict[str, Any] = {key: keys[key].text(key) for key in _TEXTS if key in keys}
-    given |= {key: _texts(keys, key) for key in _LISTS}
-    given |= {key: single(keys[key], key, setting) for key, setting in _CHOICES.items() if key in keys}
-    if "missing_in" in keys:
-        columns = keys["missing_in"].mapping("missing_in, as in {glucose: [0]},")
-        given["missing_in"] = {column: _texts(columns, column) for column in columns}
-    if "recode" in keys:
-        columns = keys["recode"].mapping(what := "recode, as in {load: {Not detected: 0}},")
-        given["recode"] = {column: _values(words.mapping(what)) for column, words in columns.items()}
-    given["outcome"] = {key: keys[key].text(key) for key in outcome_options() if key in keys}
-    options, source = TableOptions(**given), _source(keys["file"], "file", folder)
+    given = {name: _option_value(keys[name], name, option) for name, option in table_options().items() if name in keys}
+    options = TableOptions.of(keys["label"].text("label"), **given)
+    source = _source(keys["file"], "file", folder)
     test_file = _source(keys["test_file"], "test_file", folder) if "test_file" in keys else None
-    name = keys["name"].text("name") if "name" in keys else source.stem if isinstance(source, Path) else "table"
+    default_name = source.stem if isinstance(source, Path) else "table"
+    name = keys["name"].text("name") if "name" in keys else default_name
     table = load_table(source, options, test_file)
     files = tuple(str(path.absolute()) for path in (source, test_file) if isinstance(path, Path))
     return Dataset(name, table, table.options, files)
@@ -133,9 +152,10 @@ def _bundled(entry: Node, name: str, keys: dict[str, Node]) -> Dataset:
             "For a table of your own, write {file: PATH, label: COLUMN}."
         )
     table = load_bundled(name.lower())
-    if ignored := _texts(keys, "ignore"):
+    ignored, positive = _texts(keys.get("ignore"), "ignore"), _texts(keys.get("positive"), "positive")
+    if ignored:
         table = _without(table, ignored, keys["ignore"])
-    if positive := _texts(keys, "positive"):
+    if positive:
         table = _made_binary(table, positive, keys["positive"])
     return Dataset(name.lower(), table)
 
@@ -145,7 +165,8 @@ def _without(table: Table, ignored: tuple[str, ...], node: Node) -> Table:
     for name in ignored:
         if name not in names:
             raise node.error(f"{table.source} has no column {name}. {suggest(name, names)}")
-    if not (kept := [column for column, name in enumerate(names) if name not in ignored]):
+    kept = [column for column, name in enumerate(names) if name not in ignored]
+    if not kept:
         raise node.error(f"this ignores every column of {table.source}. Keep at least one.")
     return replace(table, features=tuple(table.features[column] for column in kept), values=table.values[:, kept])
 

@@ -19,13 +19,14 @@ def evenly(seed: int, name: str) -> Iterator[float]:
 
     The order within each doubling is random, and differs by `name`, so settings do not move together.
     """
-    chance = random.Random(seed_from(seed, "search", name))  # only `random()` is the same in every Python
-    points = [chance.random()]
+    generator = random.Random(seed_from(seed, "search", name))  # only `random()` is the same in every Python
+    points = [generator.random()]
     yield points[0]
     while True:
         parts = 2 * len(points)
-        for empty in sorted((int(point * parts) ^ 1 for point in points), key=lambda _: chance.random()):
-            points.append((empty + chance.random()) / parts)
+        empty_parts = [int(point * parts) ^ 1 for point in points]  # the other half of each point's old part
+        for empty in sorted(empty_parts, key=lambda _: generator.random()):
+            points.append((empty + generator.random()) / parts)
             yield points[-1]
 
 
@@ -55,14 +56,22 @@ class Range(Drawn):
     log: bool
 
     def draws(self, seed: int, name: str) -> Iterator[Any]:
-        whole = isinstance(self.low, int)
-        low, high = (self.low - 0.5, self.high + 0.5) if whole else (self.low, self.high)
+        is_whole = isinstance(self.low, int)
+        low, high = (self.low - 0.5, self.high + 0.5) if is_whole else (self.low, self.high)
         for share in evenly(seed, name):
-            value = low ** (1 - share) * high**share if self.log else low * (1 - share) + high * share
-            # Three digits are readable, and hide the last bit of a power, which differs between systems.
-            scale = min(value, high - low) if self.log else high - low
-            rounded = round(value) if whole else round(value, 2 - math.floor(math.log10(scale))) + 0.0
+            if self.log:
+                value = low ** (1 - share) * high**share
+                scale = min(value, high - low)
+            else:
+                value = low * (1 - share) + high * share
+                scale = high - low
+            rounded = round(value) if is_whole else _three_digits(value, scale)
             yield min(max(rounded, self.low), self.high)
+
+
+def _three_digits(value: float, scale: float) -> float:
+    """They are readable, and hide the last bit of a power, which differs between systems."""
+    return round(value, 2 - math.floor(math.log10(scale))) + 0.0  # never -0.0
 
 
 @dataclass(frozen=True)
@@ -82,8 +91,8 @@ class Product:
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return (dict(zip(self.values, values, strict=True)) for values in itertools.product(*self.values.values()))
 
-    def example(self, chance: random.Random) -> dict[str, Any]:
-        return {name: chance.choice(values) for name, values in self.values.items()}
+    def example(self, generator: random.Random) -> dict[str, Any]:
+        return {name: generator.choice(values) for name, values in self.values.items()}
 
 
 @dataclass(frozen=True)
@@ -107,8 +116,12 @@ class Sampled:
     @cached_property
     def values(self) -> dict[str, list[Any]]:
         """Those that were drawn."""
-        found = {name: [*{repr(point[name]): point[name] for point in self}.values()] for name in self.given}
-        return {name: sorted(each) if name in self.ranges else each for name, each in found.items()}
+        values = {}
+        for name in self.given:
+            by_spelling = {repr(point[name]): point[name] for point in self}  # 1 is not 1.0
+            drawn = list(by_spelling.values())
+            values[name] = sorted(drawn) if name in self.ranges else drawn
+        return values
 
     @cached_property
     def ranges(self) -> dict[str, Range]:
@@ -125,8 +138,8 @@ class Sampled:
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return iter(self._points)
 
-    def example(self, chance: random.Random) -> dict[str, Any]:
-        return chance.choice(self._points)
+    def example(self, generator: random.Random) -> dict[str, Any]:
+        return generator.choice(self._points)
 
 
 Space = Product | Sampled

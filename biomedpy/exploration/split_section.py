@@ -1,6 +1,7 @@
 """The `split` section."""
 
 import math
+from typing import Any, NamedTuple
 
 from biomedpy._utils.settings import Setting, whole
 from biomedpy.exploration.document import Node
@@ -12,21 +13,45 @@ from biomedpy.resampling.designs import SITES, SPLIT_KEYS, BySite, Design, keys_
 MAX_DESIGNS = 10_000
 MAX_SIMULATED_CELLS = 10**8
 
+_DEFAULT_TEST_FRACTION = 0.3
 _REPEATS = Setting(1, whole(1, 10**8), "how many times to split afresh")
 _INNER_FOLDS = Setting(None, whole(2, 100), "the folds of each split's training rows that choose a configuration")
 
+Values = dict[str, list[Any]]  # the alternatives of each key of SPLIT_KEYS; [None] where it is not given
 
-def read_designs(section: Node, sources: list[Source]) -> tuple[list[list[Design]], int, int | None]:
-    """Each source's ways to split, the repeats, and the inner folds."""
+
+class Splitting(NamedTuple):
+    designs: list[list[Design]]  # for each source
+    repeats: int
+    inner_folds: int | None
+
+
+def read_splitting(section: Node, sources: list[Source]) -> Splitting:
     keys = section.mapping("split", [*SPLIT_KEYS, "repeats", "inner_folds"])
     values = {name: alternatives(keys.get(name), f"split.{name}", key.setting) for name, key in SPLIT_KEYS.items()}
     given = {name: keys[name] for name in SPLIT_KEYS if values[name] != [None]}
-    if (count := math.prod(map(len, values.values()))) > MAX_DESIGNS:
-        raise section.error(f"split makes {count:,} combinations, and the limit is {MAX_DESIGNS:,}. List fewer values.")
-    for name in given.keys() - {"validation_fraction", "prevalence"}:
-        if None in values[name]:
-            raise given[name].error(f"split.{name} cannot have none among its values. Remove it from the list.")
-    if len(ways := _ways(given)) > 1:
+    combinations = math.prod(map(len, values.values()))
+    if combinations > MAX_DESIGNS:
+        raise section.error(
+            f"split makes {combinations:,} combinations, and the limit is {MAX_DESIGNS:,}. List fewer values."
+        )
+    _check_keys_agree(values, given)
+    test_keys = [name for name in keys_of_test_rows() if name in given]
+    if test_keys and all(_has_test_file(source) or source.test_fractions for source in sources):
+        name = test_keys[0]
+        raise given[name].error(f"split.{name} has no effect, as every dataset names its own test rows. Remove it.")
+
+    repeats = single(keys.get("repeats"), "split.repeats", _REPEATS)
+    inner_folds = single(keys.get("inner_folds"), "split.inner_folds", _INNER_FOLDS)
+    return Splitting([_designs(source, values, given) for source in sources], repeats, inner_folds)
+
+
+def _check_keys_agree(values: Values, given: dict[str, Node]) -> None:
+    for name, node in given.items():
+        if None in values[name] and name not in ("validation_fraction", "prevalence"):
+            raise node.error(f"split.{name} cannot have none among its values. Remove it from the list.")
+    ways = _ways(given)
+    if len(ways) > 1:
         raise given[ways[1]].error(f"split has both {ways[0]} and {ways[1]}. Keep one.")
     for name in ("prevalence", "test_size"):
         if name in given and "train_size" not in given:
@@ -35,23 +60,6 @@ def read_designs(section: Node, sources: list[Source]) -> tuple[list[list[Design
         raise given["validation_fraction"].error(
             "with train_size, the validation set is as large as the training set. "
             "Remove validation_fraction, or make it 0 for no validation set."
-        )
-    if all(_has_test_file(source) or source.test_fractions for source in sources):
-        for name in given.keys() & keys_of_test_rows():
-            raise given[name].error(f"split.{name} has no effect, as every dataset names its own test rows. Remove it.")
-    repeats = single(keys["repeats"], "split.repeats", _REPEATS) if "repeats" in keys else 1
-    inner = single(keys["inner_folds"], "split.inner_folds", _INNER_FOLDS) if "inner_folds" in keys else None
-    return [_designs(source, values, given) for source in sources], repeats, inner
-
-
-def _check_sites(source: Source, node: Node) -> None:
-    name, table = source.dataset.name, source.dataset.table
-    if table is None or table.sites is None:
-        raise node.error(f"folds: sites needs the column of the sites. Add `site: COLUMN` to the dataset {name}.")
-    if (tested := len(BySite().fold_numbers(table))) < 2:
-        raise node.error(
-            f"folds: sites needs two sites that have every class, and {name} has {tested}. "
-            "Merge small sites, or give folds a number."
         )
 
 
@@ -64,25 +72,9 @@ def _has_test_file(source: Source) -> bool:
     return bool(source.dataset.table and source.dataset.table.test_rows)
 
 
-def _designs(source: Source, values: dict[str, list], given: dict[str, Node]) -> list[Design]:
+def _designs(source: Source, values: Values, given: dict[str, Node]) -> list[Design]:
     dataset = source.dataset
-    if source.test_fractions:
-        if ways := set(_ways(given)) - {"test_fraction"}:
-            raise source.node.error(
-                f"this name sets a test fraction, but split has {ways.pop()}. Write {dataset.name}."
-            )
-        values = values | {"test_fraction": list(source.test_fractions)}
-    elif _has_test_file(source):
-        values = values | {name: [None] for name in keys_of_test_rows()}
-    elif "train_size" in given:
-        if "test_size" not in given:
-            raise given["train_size"].error(
-                "split.train_size needs test_size, the rows of a balanced test set. Add it."
-            )
-    elif dataset.table is None:
-        raise source.node.error("a simulated dataset has no size of its own. Give split a train_size and a test_size.")
-    elif not given.keys() & keys_of_test_rows():
-        values = values | {"test_fraction": [0.3]}
+    values = values | _own_test_rows(source, given)
     if SITES in values["folds"]:
         _check_sites(source, given["folds"])
     if "prevalence" in given and len(dataset.classes) > 2:
@@ -90,9 +82,46 @@ def _designs(source: Source, values: dict[str, list], given: dict[str, Node]) ->
             f"prevalence needs two classes, and {dataset.name} has {len(dataset.classes)}. Name its `positive` ones."
         )
     if dataset.table is None:
-        cells = len(dataset.features) * (2 * max(values["train_size"]) + max(values["test_size"]))
-        if cells > MAX_SIMULATED_CELLS:
-            raise source.node.error(
-                f"this draws {cells:,} values at once; the limit is {MAX_SIMULATED_CELLS:,}. Use fewer rows."
-            )
+        _check_simulated_size(source, values)
     return list(dict.fromkeys(map(Design.of, Product(values))))
+
+
+def _own_test_rows(source: Source, given: dict[str, Node]) -> Values:
+    """Where a dataset's test rows are not those that the section names."""
+    if source.test_fractions:
+        other_ways = [way for way in _ways(given) if way != "test_fraction"]
+        if other_ways:
+            raise source.node.error(
+                f"this name sets a test fraction, but split has {other_ways[0]}. Write {source.dataset.name}."
+            )
+        return {"test_fraction": list(source.test_fractions)}
+    if _has_test_file(source):
+        return {name: [None] for name in keys_of_test_rows()}
+    if "train_size" in given and "test_size" not in given:
+        raise given["train_size"].error("split.train_size needs test_size, the rows of a balanced test set. Add it.")
+    if source.dataset.table is None and "train_size" not in given:
+        raise source.node.error("a simulated dataset has no size of its own. Give split a train_size and a test_size.")
+    if given.keys() & keys_of_test_rows():
+        return {}
+    return {"test_fraction": [_DEFAULT_TEST_FRACTION]}
+
+
+def _check_sites(source: Source, node: Node) -> None:
+    name, table = source.dataset.name, source.dataset.table
+    if table is None or table.sites is None:
+        raise node.error(f"folds: sites needs the column of the sites. Add `site: COLUMN` to the dataset {name}.")
+    tested = len(BySite().fold_numbers(table))
+    if tested < 2:
+        raise node.error(
+            f"folds: sites needs two sites that have every class, and {name} has {tested}. "
+            "Merge small sites, or give folds a number."
+        )
+
+
+def _check_simulated_size(source: Source, values: Values) -> None:
+    rows = 2 * max(values["train_size"]) + max(values["test_size"])  # as many validation rows as training rows
+    cells = rows * len(source.dataset.features)
+    if cells > MAX_SIMULATED_CELLS:
+        raise source.node.error(
+            f"this draws {cells:,} values at once; the limit is {MAX_SIMULATED_CELLS:,}. Use fewer rows."
+        )

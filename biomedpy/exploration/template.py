@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from biomedpy.data.dataset import Dataset
 from biomedpy.data.options import TableOptions
@@ -12,55 +13,77 @@ from biomedpy.exploration.plan import Plan, Study
 from biomedpy.exploration.reader import read_prepare
 from biomedpy.exploration.variants import Sampling, read_variants
 from biomedpy.resampling.designs import Design
-from biomedpy.resampling.splits import most_folds, splits_of, too_few_to_fold
+from biomedpy.resampling.feasibility import class_without_inner_rows, most_folds, too_few_to_fold
+from biomedpy.resampling.splits import splits_of
 
 _BUDGET = 40.0  # estimated CPU seconds for the whole run
+_FOLDS = 5
 _INNER_FOLDS = 3
-_SIZES = ((2, 16), (2, 8), (1, 8), (1, 4))  # repeats and samples, from the most thorough
 _MOST_SVM_ROWS = 3000  # its cost grows with their square
+_LARGE_TABLE_ROWS = 2000
 
 Lines = list[tuple[str, str]]  # each with its comment
 
 
+class _Effort(NamedTuple):
+    repeats: int
+    samples: int
+
+
+_EFFORTS = _Effort(2, 16), _Effort(2, 8), _Effort(1, 8), _Effort(1, 4)  # from the most thorough
+
+
 def draft(table: Table, file: Path, options: TableOptions, out: Path) -> str:
     """The text of an exploration of `table`, read from `file`, to be saved as `out`."""
-    dataset, methods = Dataset("", table), _methods(len(table.outcome))
-    if (folds := most_folds(dataset, 0, _SIZES[0][0])) is None:
+    dataset = Dataset("", table)
+    methods = _methods(len(table.outcome))
+    folds = most_folds(dataset, seed=0, repeats=_EFFORTS[0].repeats, limit=_FOLDS)
+    if folds is None:
         raise too_few_to_fold(table)
-    splits = list(splits_of(dataset, Design.of({"folds": folds}), 0, _SIZES[0][0]))
-    inner = None if any(split.class_without_inner_rows(dataset, _INNER_FOLDS) for split in splits) else _INNER_FOLDS
-    sizes = (
-        size
-        for size in _SIZES
-        if replace(_plan(dataset, methods, folds, *size), inner_folds=inner).estimate[0] <= _BUDGET
-    )
-    (repeats, samples), inner = (size, inner) if (size := next(sizes, None)) else (_SIZES[-1], None)
-    tuning = "each method's settings are chosen inside the training rows"
+    effort, inner_folds = _affordable(dataset, methods, folds)
+
+    size = f"{len(table.outcome):,} rows, {len(table.features):,} features and {len(table.outcome.classes)} classes"
+    folds_comment = "every row is tested once"
+    if folds < _FOLDS:
+        folds_comment += f"; the smallest class allows {folds}"
+    if inner_folds:
+        tuning = f"  inner_folds: {inner_folds}", "each method's settings are chosen inside the training rows"
+    else:
+        tuning = f"  # inner_folds: {_INNER_FOLDS}", "without it, each fold's settings are chosen on the others"
     return _text(
         [
-            (
-                f"# {len(table.labels):,} rows, {len(table.features):,} features and {len(table.classes)} classes.",
-                "",
-            ),
+            (f"# {size}.", ""),
             ("# Each method is tuned, and then compared with logistic regression. A list means alternatives, and", ""),
             ("# log or range a span to draw from. After an edit, explore trains only what is new.", ""),
             ("datasets:", ""),
             *dataset_lines(file, options, out),
             ("split:", ""),
-            (f"  folds: {folds}", "every row is tested once" + (f"; the smallest class allows {folds}" * (folds < 5))),
-            (f"  repeats: {repeats}", "shuffle and fold again, for steadier estimates"),
-            (f"  inner_folds: {inner}", tuning)
-            if inner
-            else ("  # inner_folds: 3", "without it, each fold's settings are chosen on the others"),
+            (f"  folds: {folds}", folds_comment),
+            (f"  repeats: {effort.repeats}", "shuffle and fold again, for steadier estimates"),
+            tuning,
             ("search:", ""),
-            (f"  samples: {samples}", "configurations of each method; more keep the earlier ones"),
+            (f"  samples: {effort.samples}", "configurations of each method; more keep the earlier ones"),
             *methods,
         ]
     )
 
 
+def _affordable(dataset: Dataset, methods: Lines, folds: int) -> tuple[_Effort, int | None]:
+    """The most thorough search within the budget, and its inner folds."""
+    splits = splits_of(dataset, Design.of({"folds": folds}), seed=0, repeats=_EFFORTS[0].repeats)
+    has_rows_to_nest = not any(class_without_inner_rows(split, dataset, _INNER_FOLDS) for split in splits)
+    inner_folds = _INNER_FOLDS if has_rows_to_nest else None
+    for effort in _EFFORTS:
+        seconds, _ = replace(_plan(dataset, methods, folds, effort), inner_folds=inner_folds).estimate
+        if seconds <= _BUDGET:
+            return effort, inner_folds
+    return _EFFORTS[-1], None
+
+
 def _methods(rows: int) -> Lines:
-    is_large, has_svm = rows >= 2000, rows <= _MOST_SVM_ROWS
+    is_large = rows >= _LARGE_TABLE_ROWS
+    svm = [("  svm:", "a support vector machine"), ("    cost: {log: [0.03, 30]}", "")]
+    mini_batches = [("    batch_size: 512", "")]
     return [
         ("prepare:", ""),
         ("  scale: clipped", "standard scores with outliers pulled in; or standard, rank, minmax"),
@@ -71,7 +94,7 @@ def _methods(rows: int) -> Lines:
         ("  logreg:", "logistic regression: the baseline to beat"),
         ("    l2: {log: [0.01, 1000]}", ""),
         ("  lasso:", "which chooses its own penalty"),
-        *[("  svm:", "a support vector machine"), ("    cost: {log: [0.03, 30]}", "")] * has_svm,
+        *(svm if rows <= _MOST_SVM_ROWS else []),
         ("  sgb:", "boosted trees"),
         ("    leaves: {log: [2, 16]}", ""),
         ("    shrinkage: {log: [0.01, 0.2]}", ""),
@@ -80,7 +103,7 @@ def _methods(rows: int) -> Lines:
         ("    objective: cross_entropy", ""),
         (f"    learning_rate: {0.01 if is_large else 0.03}", ""),
         (f"    epochs: {min(150, max(10, 600_000 // rows))}", ""),
-        *[("    batch_size: 512", "")] * is_large,
+        *(mini_batches if is_large else []),
         ("    l2: {log: [0.3, 300]}", "more keeps the weights smaller, against overfitting"),
         ("  # xgb:", "or any scikit-learn-compatible classifier"),
         ("  #   estimator: xgboost.XGBClassifier", ""),
@@ -88,11 +111,12 @@ def _methods(rows: int) -> Lines:
     ]
 
 
-def _plan(dataset: Dataset, methods: Lines, folds: int, repeats: int, samples: int) -> Plan:
-    sections, rows = parse_yaml(_text(methods), "").value, len(dataset.table.outcome.labels) if dataset.table else 0
-    variants = read_variants(sections["engines"], Node(None, "", None), sections["network"], Sampling(samples))
-    study = Study(dataset, Design.of({"folds": folds}), rows, 0).cut(folds)
-    return Plan("", 0, "", [study], repeats, read_prepare(sections["prepare"]), variants)
+def _plan(dataset: Dataset, methods: Lines, folds: int, effort: _Effort) -> Plan:
+    assert dataset.table
+    sections = parse_yaml(_text(methods), "").value
+    variants = read_variants(sections["engines"], Node(None, "", None), sections["network"], Sampling(effort.samples))
+    study = Study(dataset, Design.of({"folds": folds}), len(dataset.table.outcome), 0).cut(folds)
+    return Plan("", 0, "", [study], effort.repeats, read_prepare(sections["prepare"]), variants)
 
 
 def _text(lines: Lines) -> str:

@@ -43,12 +43,10 @@ def read_network(section: Node) -> dict[str, Values]:
     elif "layers" in keys or "neurons" in keys:
         raise keys["hidden"].error("network.hidden gives whole topologies. Use either it, or layers and neurons.")
     else:
-        hidden = distinct(
-            [_exact(item) for item in listed(keys["hidden"], "network.hidden")], keys["hidden"], "network.hidden"
-        )
-    return {"hidden": hidden} | {
-        name: alternatives(keys.get(name), f"network.{name}", NETWORK[name]) for name in NETWORK
-    }
+        topologies = [_exact(item) for item in listed(keys["hidden"], "network.hidden")]
+        hidden = distinct(topologies, keys["hidden"], "network.hidden")
+    others = {name: alternatives(keys.get(name), f"network.{name}", setting) for name, setting in NETWORK.items()}
+    return {"hidden": hidden, **others}
 
 
 def _name(widths: Any) -> str:
@@ -72,25 +70,30 @@ def _exact(node: Node) -> str:
 
 
 def _combinations(keys: dict[str, Node]) -> Values:
-    depths, neurons = searched(keys.get("layers"), "network.layers", _LAYERS), keys.get("neurons")
+    depths = searched(keys.get("layers"), "network.layers", _LAYERS)
     deepest = int(depths.high) if isinstance(depths, Range) else max(cast(list[int], depths))
-    if neurons and isinstance(neurons.value, dict) and not is_range(neurons):
-        numbers = [str(layer + 1) for layer in range(deepest)]
-        for number, node in neurons.value.items():
-            if number not in numbers:
-                raise node.error(
-                    f"network.neurons has a layer {number}, but network.layers ends at {deepest}. Change one."
-                )
-        if absent := [number for number in numbers if number not in neurons.value]:
-            raise neurons.error(f"network.neurons lacks layer {absent[0]}. Add it, or lower network.layers.")
-        widths = [searched(neurons.value[number], "network.neurons", _NEURONS) for number in numbers]
-    else:
-        widths = [searched(neurons, "network.neurons", _NEURONS)] * deepest
+    widths = _widths(keys.get("neurons"), deepest)
     lists = [values for values in widths if isinstance(values, list)]
     if isinstance(depths, Drawn) or len(lists) < len(widths):
         return _Topologies(depths, widths)
-    if (count := sum(math.prod(map(len, lists[:depth])) for depth in depths)) > MAX_TOPOLOGIES:
+    count = sum(math.prod(map(len, lists[:depth])) for depth in depths)
+    if count > MAX_TOPOLOGIES:
         raise keys["neurons"].error(
             f"this makes {count:,} topologies, and the limit is {MAX_TOPOLOGIES:,}. List fewer layers or widths."
         )
     return [_name(topology) for depth in depths for topology in itertools.product(*lists[:depth])]
+
+
+def _widths(neurons: Node | None, deepest: int) -> list[Values]:
+    """For each layer."""
+    is_by_layer = neurons is not None and isinstance(neurons.value, dict) and not is_range(neurons)
+    if neurons is None or not is_by_layer:
+        return [searched(neurons, "network.neurons", _NEURONS)] * deepest
+    numbers = [str(layer) for layer in range(1, deepest + 1)]
+    for number, node in neurons.value.items():
+        if number not in numbers:
+            raise node.error(f"network.neurons has a layer {number}, but network.layers ends at {deepest}. Change one.")
+    for number in numbers:
+        if number not in neurons.value:
+            raise neurons.error(f"network.neurons lacks layer {number}. Add it, or lower network.layers.")
+    return [searched(neurons.value[number], "network.neurons", _NEURONS) for number in numbers]

@@ -17,19 +17,21 @@ from biomedpy.exploration.spaces import Range, Values
 _adapter = cache(TypeAdapter)
 
 
-def single(node: Node, name: str, setting: Setting) -> Any:
+def single(node: Node | None, name: str, setting: Setting) -> Any:
+    if node is None:
+        return setting.default
     if isinstance(node.value, list):
         raise node.error(f"{name} takes one value, not a list.")
     if is_range(node):
         raise node.error(f"{name} cannot be drawn from a range. List its values.")
-    words = get_args(setting.kind) if get_origin(setting.kind) is Literal else ()
-    optional = setting.optional or setting.default is None
     if node.value is None and setting.default is None:
         return None
     text = node.text(name).strip()
-    if optional and text.lower() in ("none", "auto", "all"):
+    may_be_none = setting.optional or setting.default is None
+    if may_be_none and text.lower() in ("none", "auto", "all"):
         return None
-    if words:
+    if get_origin(setting.kind) is Literal:
+        words = get_args(setting.kind)
         if text.lower() not in words:
             raise node.error(f"{name} cannot be {text}. {suggest(text, words)}")
         return text.lower()
@@ -49,15 +51,13 @@ def listed(node: Node, name: str) -> list[Node]:
     """A list's items, with Biomedtk's `8:18` read as 8 or 18."""
     if node.value == []:
         raise node.error(f"{name} is an empty list. Give a value, or remove the line.")
-    return [
-        part
-        for item in node.items()
-        for part in (
-            [Node(text.strip(), item.file, item.line) for text in item.value.split(":")]
-            if isinstance(item.value, str)
-            else [item]
-        )
-    ]
+    items = []
+    for item in node.items():
+        if isinstance(item.value, str):
+            items += [Node(text.strip(), item.file, item.line) for text in item.value.split(":")]
+        else:
+            items.append(item)
+    return items
 
 
 def distinct(values: list[Any], node: Node, name: str) -> list[Any]:
@@ -73,8 +73,9 @@ def alternatives(node: Node | None, name: str, setting: Setting) -> list[Any]:
     if node is None:
         return [setting.default]
     items = listed(node, name)
-    for pair in pairwise(items):
-        if re.fullmatch(r"\d+,0\d+", text := ",".join(str(item.value) for item in pair)):
+    for first, second in pairwise(items):
+        text = f"{first.value},{second.value}"
+        if re.fullmatch(r"\d+,0\d+", text):  # a decimal comma
             raise node.error(f"{name} lists {text} as two values. Write decimals with a point.")
     return distinct([single(item, name, setting) for item in items], node, name)
 
@@ -95,7 +96,9 @@ def read_range(node: Node, name: str, read_end: Callable[[Node], Any]) -> Range:
         raise node.error(f"{name}'s range goes from {low:g} to {high:g}, but must rise. {remedy}")
     if kind == "log" and low <= 0:
         raise node.error(f"{name}'s log range must start above 0. Raise its low end, or use range.")
-    return Range(low, high, kind == "log") if type(low) is type(high) else Range(float(low), float(high), kind == "log")
+    if type(low) is not type(high):  # whole numbers are drawn only between two whole ends
+        low, high = float(low), float(high)
+    return Range(low, high, log=kind == "log")
 
 
 def searched(node: Node | None, name: str, setting: Setting) -> Values:

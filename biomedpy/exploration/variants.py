@@ -58,29 +58,32 @@ class Sampling(NamedTuple):
 _FULL = Sampling()
 
 
+class _Entry(NamedTuple):
+    """One of the section's engines, as the file gives it."""
+
+    label: str
+    algorithm: str
+    settings: dict[str, Node]
+    node: Node
+
+
 def read_variants(
     engines: Node, training: Node, network: Node, search: Sampling = _FULL, folder: Path = Path()
 ) -> list[Variant]:
     entries = [_entry(label, node) for label, node in _labelled(engines).items()]
-    algorithms = list(dict.fromkeys(algorithm for _, algorithm, _, _ in entries))
+    algorithms = list(dict.fromkeys(entry.algorithm for entry in entries))
     shared = training.mapping("training")
     _check_keys(shared, algorithms, "training")
-    alike = [
-        name for _, name, given, _ in entries if "objective" not in given and "objective" in ENGINES[name].settings
-    ]
-    for first, second in combinations(dict.fromkeys(alike) if "objective" in shared else (), 2):
-        if ENGINES[first].train is ENGINES[second].train:
-            raise shared["objective"].error(
-                f"training.objective would make {first} and {second} the same, as they differ in nothing else. "
-                f"Set it for one engine: engines: {{{first}: {{}}, {second}: {{objective: pauc}}}}."
-            )
+    if "objective" in shared:
+        _check_shared_objective(shared["objective"], entries)
     if network.value and not any(ENGINES[algorithm].has_network for algorithm in algorithms):
         raise network.error(f"network is not used by {_either(algorithms)}. Remove it, or add an engine such as ffbp.")
     topology = read_network(network)
 
     variants = []
     for label, algorithm, given, node in entries:
-        code, values = None, dict(topology) if ENGINES[algorithm].has_network else {}
+        code = None
+        values = dict(topology) if ENGINES[algorithm].has_network else {}
         if KEY in given:
             code, values = read_classifier(given, label, folder)
         else:
@@ -90,6 +93,20 @@ def read_variants(
             values[name] = searched(given.get(name, shared.get(name)), where, setting)
         variants.append(Variant(label, algorithm, search.space(values, label, node), node, code))
     return variants
+
+
+def _check_shared_objective(objective: Node, entries: list[_Entry]) -> None:
+    takers = [
+        entry.algorithm
+        for entry in entries
+        if "objective" in ENGINES[entry.algorithm].settings and "objective" not in entry.settings
+    ]
+    for first, second in combinations(dict.fromkeys(takers), 2):
+        if ENGINES[first].train is ENGINES[second].train:
+            raise objective.error(
+                f"training.objective would make {first} and {second} the same, as they differ in nothing else. "
+                f"Set it for one engine: engines: {{{first}: {{}}, {second}: {{objective: pauc}}}}."
+            )
 
 
 def _labelled(engines: Node) -> dict[str, Node]:
@@ -108,33 +125,41 @@ def _labelled(engines: Node) -> dict[str, Node]:
     return labelled
 
 
-def _entry(label: str, node: Node) -> tuple[str, str, dict[str, Node], Node]:
+def _entry(label: str, node: Node) -> _Entry:
     given = dict(node.mapping(f"engines.{label}"))
     if KEY in given:
-        for key in given.keys() - {KEY, "params"}:
-            raise given[key].error(f"engines.{label} takes estimator and params, and no {key}. Move it under params.")
-        return label, KEY, given, node
+        for key, child in given.items():
+            if key not in (KEY, "params"):
+                raise child.error(f"engines.{label} takes estimator and params, and no {key}. Move it under params.")
+        return _Entry(label, KEY, given, node)
+
     named = given.pop("engine", None)
     algorithm = (named.text("engine") if named else label).lower()
-    if algorithm == KEY or ("params" in given and algorithm not in ENGINES):
+    is_built_in = algorithm in ENGINES.keys() - {KEY}
+    if not is_built_in and (algorithm in ENGINES or "params" in given):
         raise node.error(f"engines.{label} needs `estimator:` under it, with a classifier's import path.")
-    if algorithm not in ENGINES:
-        variant = " A label of your own needs `engine:` or `estimator:` under it." if given and not named else ""
-        raise (named or node).error(f"{algorithm} is not an engine. {suggest(algorithm, ENGINES)}{variant}")
+    if not is_built_in:
+        hint = " A label of your own needs `engine:` or `estimator:` under it." if given and not named else ""
+        raise (named or node).error(f"{algorithm} is not an engine. {suggest(algorithm, ENGINES)}{hint}")
     if label in ENGINES and label != algorithm and ENGINES[label].has_network:  # the papers' tables go by these labels
         raise node.error(f"the label {label} is another engine's name. Choose a label of your own.")
-    return label if named else algorithm, algorithm, given, node
+    return _Entry(label if named else algorithm, algorithm, given, node)
 
 
 def _check_keys(keys: dict[str, Node], algorithms: list[str], section: str) -> None:
     known = dict.fromkeys(name for algorithm in algorithms for name in ENGINES[algorithm].settings)
     for key, node in keys.items():
-        if key not in known:
-            misplaced = key in ("layers", "neurons", "hidden", "outputs", "activation")
-            remedy = suggest(key, known) if known else "Give it under an estimator's params."
-            remedy = "It belongs under network." if misplaced else remedy
-            raise node.error(f"{section}.{key} is not a setting of {_either(algorithms)}. {remedy}")
+        if key in known:
+            continue
+        if key in ("layers", "neurons", "hidden", "outputs", "activation"):
+            remedy = "It belongs under network."
+        elif known:
+            remedy = suggest(key, known)
+        else:
+            remedy = "Give it under an estimator's params."
+        raise node.error(f"{section}.{key} is not a setting of {_either(algorithms)}. {remedy}")
 
 
 def _either(names: list[str]) -> str:
-    return " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    *others, last = names
+    return f"{', '.join(others)} or {last}" if others else last

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from biomedpy._utils.arrays import Floats, Indices
-from biomedpy._utils.settings import Setting
+
+if TYPE_CHECKING:  # the command's help imports this file, and pydantic is slow
+    from biomedpy._utils.settings import Setting
 
 
 class TrainingRows(NamedTuple):
@@ -30,7 +32,7 @@ class Outcome:
 
     kind: ClassVar[str]
     column_options: ClassVar[Mapping[str, str]] = {}  # with a line of help for each
-    setting_options: ClassVar[Mapping[str, Setting]] = {}
+    setting_options: ClassVar[Mapping[str, "Setting"]] = {}
     metrics: ClassVar[Mapping[str, Callable[..., Any]]] = {}  # its own metrics.Definition of "auc" and any others
 
     labels: NDArray[np.int32]  # (row,) indices into `classes`

@@ -55,7 +55,7 @@ class HoldOut(TestRows):
         return hold_out(table, table.rows, self.test_fraction, random)
 
     def stream(self, repeat: int) -> list[Any]:
-        return [self.test_fraction, None, repeat]
+        return [self.test_fraction, None, repeat]  # released ids have a place for the folds
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class KFold(TestRows):
     dependence = Dependence.OVERLAPPING
 
     def divide(self, table: Table, fold: int | None, random: Generator) -> tuple[Indices, Indices]:
-        in_fold = order_of_rows(table, table.rows, random)[0] % self.folds + 1 == fold
+        in_fold = order_of_rows(table, table.rows, random).places % self.folds + 1 == fold
         return np.flatnonzero(in_fold), np.flatnonzero(~in_fold)
 
     def fold_numbers(self, table: Table | None) -> Sequence[int | None]:
@@ -127,7 +127,9 @@ class TestFile(TestRows):
 
     def divide(self, table: Table, fold: int | None, random: Generator) -> tuple[Indices, Indices]:
         rest, test = np.split(table.rows, [len(table.outcome) - table.test_rows])
-        return test if len(test) else np.unique(table.outcome.strata, return_index=True)[1], rest
+        if not len(test):
+            _, test = np.unique(table.outcome.strata, return_index=True)  # one row of each
+        return test, rest
 
 
 @dataclass(frozen=True)
@@ -137,11 +139,11 @@ class Remainder:
     validation_fraction: float | None = None
 
     def divide(self, table: Table, rest: Indices, random: Callable[[], Generator]) -> tuple[Indices, Indices | None]:
-        return (
-            hold_out(table, rest, self.validation_fraction, random())[::-1]
-            if self.validation_fraction
-            else (rest, None)
-        )
+        """The training and the validation rows. `random` is a function, as making a generator takes a while."""
+        if not self.validation_fraction:
+            return rest, None
+        validation, train = hold_out(table, rest, self.validation_fraction, random())
+        return train, validation
 
 
 @dataclass(frozen=True)
@@ -153,14 +155,18 @@ class SizedSample:
     validation_fraction: float | None = None
 
     def counts(self, table: Table | None) -> Indices:
-        natural = own_counts(table) if table else np.ones(2)
-        return apportion(
-            self.train_size, np.array([1 - self.prevalence, self.prevalence]) if self.prevalence else natural
-        )
+        """Of each class. Without a prevalence, they have the table's shares, or equal ones in a simulation."""
+        if self.prevalence:
+            return apportion(self.train_size, np.array([1 - self.prevalence, self.prevalence]))
+        return apportion(self.train_size, own_counts(table) if table else np.ones(2))
 
     def divide(self, table: Table, rest: Indices, random: Callable[[], Generator]) -> tuple[Indices, Indices | None]:
-        train, rest = sample(table, rest, counts := self.counts(table), drawing := random())
-        return train, None if self.validation_fraction == 0 else sample(table, rest, counts, drawing)[0]
+        counts, generator = self.counts(table), random()
+        train, rest = sample(table, rest, counts, generator)
+        if self.validation_fraction == 0:
+            return train, None
+        validation, _ = sample(table, rest, counts, generator)
+        return train, validation
 
     def __str__(self) -> str:
         return f"train_size {self.train_size}" + (f" at prevalence {self.prevalence:g}" if self.prevalence else "")
@@ -202,7 +208,9 @@ class Design(NamedTuple):
     def of(cls, settings: Mapping[str, Any]) -> "Design":
         """From the keys of `split`, as a file gives them or a run keeps them."""
         settings = {name: value for name, value in settings.items() if value is not None and value == value}  # not NaN
-        tests = [rows(settings[name]) for name, (_, _, rows) in SPLIT_KEYS.items() if rows and name in settings]
+        tests = [
+            key.test_rows(settings[name]) for name, key in SPLIT_KEYS.items() if key.test_rows and name in settings
+        ]
         size, prevalence, validation = map(settings.get, ("train_size", "prevalence", "validation_fraction"))
         # Without train_size, 0 and none both mean no validation set, and must give the same trials.
         train = SizedSample(size, prevalence, validation) if size else Remainder(validation or None)

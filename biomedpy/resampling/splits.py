@@ -1,25 +1,22 @@
 """One split of a dataset into training, validation and test rows, and the random streams that belong to it."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from biomedpy._utils.arrays import Indices
 from biomedpy._utils.hashing import digest, seed_from
-from biomedpy._utils.text import counted
 from biomedpy.data.dataset import Dataset
 from biomedpy.data.simulate import Gaussian
 from biomedpy.data.table import Table
-from biomedpy.errors import InputError
 from biomedpy.outcomes.base import Outcome
 from biomedpy.outcomes.classes import Classes
-from biomedpy.resampling.designs import Design, FixedSample, KFold, SizedSample, TestRows
-from biomedpy.resampling.sampling import order_of_rows, own_counts, stratum_counts, unit_counts
+from biomedpy.resampling.designs import Design, FixedSample, SizedSample, TestRows
+from biomedpy.resampling.sampling import order_of_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +29,14 @@ class Part:
 
     def take(self, kept: NDArray[np.bool_]) -> "Part":
         return Part(self.values[kept], self.outcome.take(kept), None if self.indices is None else self.indices[kept])
+
+
+class Rows(NamedTuple):
+    """Indices into a table."""
+
+    train: Indices
+    validation: Indices | None
+    test: Indices
 
 
 @dataclass(frozen=True)
@@ -50,8 +55,8 @@ class Split:
     def outer(self) -> "Split":
         return replace(self, inner=None)
 
-    def inner_splits(self, folds: int | None) -> Iterator["Split"]:
-        return (replace(self, inner=(fold + 1, folds)) for fold in range(folds)) if folds else iter(())
+    def inner_splits(self, folds: int) -> Iterator["Split"]:
+        return (replace(self, inner=(fold, folds)) for fold in range(1, folds + 1))
 
     def id(self, dataset: Dataset) -> str:
         return "s" + digest(dataset.name, dataset.fingerprint, self._name)
@@ -81,74 +86,25 @@ class Split:
         validation = None if sized.validation_fraction == 0 else _drawn(distribution, sized.counts(None), random)
         return train, validation, simulated_test(distribution, self.seed, test.test_size)
 
-    def indices(self, dataset: Dataset, table: Table) -> tuple[Indices, Indices | None, Indices]:
+    def indices(self, dataset: Dataset, table: Table) -> Rows:
         if self.inner:
+            fold, folds = self.inner
             train, validation, _ = self.outer.indices(dataset, table)
-            places = order_of_rows(table, train, np.random.default_rng(self.outer.stream(dataset, "inner")))[0]
-            tested = places % self.inner[1] + 1 == self.inner[0]
-            return train[~tested], validation, train[tested]
+            random = np.random.default_rng(self.outer.stream(dataset, "inner"))
+            is_tested = order_of_rows(table, train, random).places % folds + 1 == fold
+            return Rows(train[~is_tested], validation, train[is_tested])
         random = _test_random(dataset, self.seed, self.design.test, self.repeat)
         test, rest = self.design.test.divide(table, self.fold, random)
-        return *self.design.train.divide(table, rest, lambda: self._random(dataset)), test
+        train, validation = self.design.train.divide(table, rest, lambda: self._random(dataset))
+        return Rows(train, validation, test)
 
     def _random(self, dataset: Dataset) -> np.random.Generator:
         return np.random.default_rng(self.stream(dataset, "rows"))
-
-    def check(self, dataset: Dataset) -> tuple[int, int]:
-        """Refuses a split that would leave a part without a class. Returns its training and held-out row counts."""
-        sized, table = self.design.train, dataset.table
-        where = table.source if table else dataset.name
-        if isinstance(sized, SizedSample) and (counts := sized.counts(table)).min() < 1:
-            raise InputError(
-                f'{where}: {sized} leaves class "{dataset.classes[counts.argmin()]}" no row. '
-                "Raise train_size, or choose a prevalence nearer 0.5."
-            )
-        if table is None:
-            given = self.design.given()
-            return given["train_size"], given["train_size"] * (sized.validation_fraction != 0) + given["test_size"]
-        parts = dict(zip(("training", "validation", "test"), self.indices(dataset, table), strict=True))
-        found = {name: stratum_counts(table, rows) for name, rows in parts.items() if rows is not None}
-        if isinstance(sized, SizedSample):
-            _check_supply(table, self.design.test, sized, found)
-        for name in ("test", "training", "validation"):
-            if name in found and found[name].min() == 0:
-                raise InputError(f"{where}: {_shortage(table, self.design.test, name, int(found[name].argmin()))}")
-        return int(found.pop("training").sum()), int(sum(counts.sum() for counts in found.values()))
-
-    def class_without_inner_rows(self, dataset: Dataset, folds: int) -> str | None:
-        """One that some inner fold would lack."""
-        if (table := dataset.table) is None:
-            assert isinstance(self.design.train, SizedSample)
-            counts = self.design.train.counts(None) // folds
-        else:
-            counts = np.min(
-                [stratum_counts(table, each.indices(dataset, table)[2]) for each in self.inner_splits(folds)], 0
-            )
-        return dataset.classes[counts.argmin()] if counts.min() == 0 else None
 
 
 def splits_of(dataset: Dataset, design: Design, seed: int, repeats: int) -> Iterator[Split]:
     folds = design.test.fold_numbers(dataset.table)
     return (Split(seed, design, repeat + 1, fold) for repeat in range(repeats) for fold in folds)
-
-
-def most_folds(dataset: Dataset, seed: int, repeats: int, limit: int = 5) -> int | None:
-    """As many as can each hold every class, or None if two cannot. A patient's rows may be of several classes."""
-    for folds in range(limit, 1, -1):
-        with suppress(InputError):
-            for split in splits_of(dataset, Design.of({"folds": folds}), seed, repeats):
-                split.check(dataset)
-            return folds
-    return None
-
-
-def too_few_to_fold(table: Table) -> InputError:
-    counts = unit_counts(table)
-    return InputError(
-        f'{table.source}: class "{table.outcome.stratum_names[counts.argmin()]}" has '
-        f"{counted(counts.min(), 'row' if table.groups is None else 'group')}, too few to cross-validate. Add rows of "
-        "it, remove it, or merge classes with `positive`. If the label is a measurement, choose another column."
-    )
 
 
 def _test_random(dataset: Dataset, seed: int, test: TestRows, repeat: int) -> np.random.Generator:
@@ -169,31 +125,3 @@ def _drawn(distribution: Gaussian, counts: Indices, random: np.random.Generator)
 def _part(table: Table, rows: Indices) -> Part:
     rows = rows[table.outcome.strata[rows].argsort(kind="stable")]
     return Part(table.values.take(rows, axis=0), table.outcome.take(rows), rows)
-
-
-def _check_supply(table: Table, test: TestRows, sized: SizedSample, found: dict[str, Indices]) -> None:
-    needed = dict.fromkeys(found.keys() - {"test"}, sized.counts(table))
-    if isinstance(test, FixedSample):
-        needed["test"] = test.counts(len(table.outcome.stratum_names))
-    for label, name in enumerate(table.outcome.stratum_names):
-        if any(found[part][label] < counts[label] for part, counts in needed.items()):
-            each = " + ".join(f"{needed[part][label]} {part}" for part in found if part in needed)
-            raise InputError(
-                f'{table.source}: class "{name}" has {own_counts(table)[label]} rows, but {sized} needs '
-                f"{sum(counts[label] for counts in needed.values())} ({each})"
-                f"{'' if table.groups is None else ', from separate groups'}. "
-                "Lower train_size or test_size, or change the prevalence."
-            )
-
-
-def _shortage(table: Table, test: TestRows, part: str, label: int) -> str:
-    name = table.outcome.stratum_names[label]
-    if table.test_rows and part == "test":
-        return f'the test file has no row of class "{name}". Add some, or name the positive classes.'
-    units = unit_counts(table)[label]
-    has = f'class "{name}" has {counted(own_counts(table)[label], "row")}'
-    has += "" if table.groups is None else f" in {counted(units, 'group')}"
-    if isinstance(test, KFold) and part == "test" and units > 1:
-        return f"{has}, too few for {test.folds} folds. Use folds: {min(units, test.folds - 1)}, or test_fraction."
-    remedy = "Leave out validation_fraction" if part == "validation" else "Add rows of it, or remove or merge the class"
-    return f"{has}, too few to give the {part} rows one. {remedy}."

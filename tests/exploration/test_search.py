@@ -1,5 +1,6 @@
 """Sampled search, an estimator's parameters, and named sets of columns, as they are read."""
 
+from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
@@ -65,7 +66,8 @@ def test_parameters_keep_their_types(read, tmp_path):
     plan = read(f"engines: {{mine: {{estimator: anything.Any, params: {{a: {listed}, algorithm: x}}}}}}")
     expected = [1, 1.0, 0.0001, None, True, "1", "true", "auto", "a:b", 10, "[10, 10]", "{0: 1.5}", "inf"]
     assert repr([recipe["param_a"] for recipe in plan.recipes()]) == repr(expected)
-    assert len(set(map(recipe_id, plan.recipes()))) == len({repr(recipe.family) for recipe in plan.recipes()}) == 13
+    assert len(set(map(recipe_id, plan.recipes()))) == 13
+    assert not any(first.differs_only_in_balance(second) for first, second in combinations(plan.recipes(), 2))
 
 
 def test_the_id_follows_the_users_source_and_what_that_imports(read, tmp_path):

@@ -9,6 +9,7 @@ from biomedpy.data.simulate import Gaussian
 from biomedpy.data.table import Feature, Table
 from biomedpy.outcomes.classes import Classes
 from biomedpy.resampling.designs import Design
+from biomedpy.resampling.feasibility import check_split
 from biomedpy.resampling.splits import Split
 
 
@@ -105,7 +106,7 @@ def test_a_test_file_is_the_test_set():
 def test_an_impossible_split_is_refused_with_the_counts(labels, groups, design, message):
     with pytest.raises(InputError, match=f"t.csv: .*{message}"):
         for fold in range(design.get("folds", 1)):
-            Split(0, Design.of(design), fold=fold + 1).check(dataset(labels, groups))
+            check_split(Split(0, Design.of(design), fold=fold + 1), dataset(labels, groups))
 
 
 @pytest.mark.parametrize("features", [5, 10, 20])

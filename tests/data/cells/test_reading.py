@@ -12,7 +12,7 @@ from biomedpy.data.options import TableOptions
 def test_a_callers_options_add_to_those_remembered():
     reading = Reading(missing=("-9",), missing_in={"a": ("0",)}, recode={"b": {"ND": "0", "high": "9"}})
     more = reading.like({"label": "y", "header": None, "missing": 99, "missing_in": "a=1", "recode": "b:ND=1"})
-    assert more == Reading(True, ("-9", "99"), (), {"a": ("0", "1")}, {"b": {"ND": "1", "high": "9"}})
+    assert more == Reading(missing=("-9", "99"), missing_in={"a": ("0", "1")}, recode={"b": {"ND": "1", "high": "9"}})
 
 
 def test_columns_given_by_number_are_remembered_by_name():
