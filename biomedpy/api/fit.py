@@ -29,9 +29,9 @@ from biomedpy.execution.cluster.connections import Cluster
 from biomedpy.execution.placement import Placement
 from biomedpy.execution.runner import trained
 from biomedpy.exploration.plan import Plan
-from biomedpy.exploration.reader import check_size
+from biomedpy.exploration.limits import check_size
 from biomedpy.resampling.designs import BySite
-from biomedpy.resampling.splits import too_few_to_fold
+from biomedpy.resampling.feasibility import too_few_to_fold
 from biomedpy.store.reader import StoredRun
 
 logger = logging.getLogger("biomedpy")

@@ -71,10 +71,14 @@ def _announce(model: Any, out: Path, as_json: bool) -> None:
 
 def explain(model: ModelFile, as_json: Json = False) -> None:
     """Show a model's equation and odds ratios, or an ensemble's members and what it relies on."""
-    from biomedpy.report.model.explanation import as_text, explanation_parts
+    from biomedpy.report.blocks import as_text
+    from biomedpy.report.model.explanation import explanation_parts
 
-    explained = biomedpy.load_model(model).explanation
-    show_json(explained) if as_json else show(as_text(explanation_parts(explained)))
+    loaded = biomedpy.load_model(model)
+    if as_json:
+        show_json(loaded.explanation)
+    else:
+        show(as_text(explanation_parts(loaded._explanation)))
 
 
 @passing(

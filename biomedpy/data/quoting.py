@@ -59,8 +59,7 @@ def beside_refusals(caveats: Sequence[Note]) -> Iterator[None]:
     except InputError as error:
         added = vars(error).setdefault("caveat_codes", set())  # these blocks nest, and each caveat is said once
         for caveat in caveats:
-            code = getattr(caveat, "code", caveat)
-            if code not in added:
-                added.add(code)
+            if caveat.code not in added:
+                added.add(caveat.code)
                 error.args = (f"{error}\n{caveat}",)
         raise

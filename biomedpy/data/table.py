@@ -11,7 +11,6 @@ from biomedpy.data.options import TableOptions
 from biomedpy.outcomes.base import Outcome
 from biomedpy.outcomes.classes import as_classes
 
-DEPENDENT_ROWS = "Rows are not independent"  # opens a note that must stand beside every estimate
 MISSING = -2  # the level of a missing category; -1 is a category that the table never had
 
 

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from biomedpy.outcomes.classes import Classes
 from biomedpy._utils.arrays import Indices
 from biomedpy.data.cells.cells import Source
 from biomedpy.data.dataset import Dataset
@@ -49,6 +50,8 @@ def build_model(
 ) -> AssessedModel:
     """`source` is the dataset's, if at hand. A `final_fit` is the model, and `engine`'s trials then only judge it."""
     record = _named_record(run, dataset)
+    if record.outcome != Classes.kind:
+        raise InputError(f"{run.folder}: a model needs classes, and {record.name}'s outcome is {record.outcome}.")
     check_sensitivity(sensitivity, record.classes)
     table = source if isinstance(source, Table) else trained_on(record, source)
     candidates = _candidates(run, record.name, engine, is_table_given=source is not None, has_table=table is not None)

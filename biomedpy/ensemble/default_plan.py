@@ -20,7 +20,7 @@ from biomedpy.exploration.spaces import Product
 from biomedpy.exploration.topologies import NETWORK
 from biomedpy.exploration.variants import Variant
 from biomedpy.resampling.designs import BySite, Design, KFold, Remainder, TestFile
-from biomedpy.resampling.splits import most_folds
+from biomedpy.resampling.feasibility import most_folds
 
 HEADING = "# The exploration of biomedpy fit.\n"
 MODELS = {"best": None, "networks": "ffbp", "logreg": "logreg", "lasso": "lasso"}  # with the engine of their members

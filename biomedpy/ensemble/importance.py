@@ -52,8 +52,7 @@ def _auc_lost(members: Sequence[Member], values: Floats, labels: np.ndarray, cla
 
 
 def _used_features(members: Sequence[Member]) -> Indices:
-    features = [member.preparation.source_features[member.predictor.used_inputs] for member in members]
-    return np.unique(np.concatenate(features))
+    return np.unique(np.concatenate([member.used_features for member in members]))
 
 
 def partial_dependence(classifier: Classifier, values: Floats, lost: Floats) -> dict[str, PartialDependence]:

@@ -47,16 +47,6 @@ def as_json(results: RocResults, notes: Sequence[Note]) -> Json:
     }
 
 
-def summarise(
-    positive: NDArray[np.bool_], scores: Mapping[str, Score], groups: NDArray[np.int32] | None, settings: Settings
-) -> Json:
-    """The part that describes all rows, straight from arrays."""
-    outcome = Classes(positive.astype(np.int32), ("negative", "positive"))
-    rows = np.arange(len(outcome))
-    markers = {name: score.as_marker(rows, outcome, groups) for name, score in scores.items()}
-    return _overall(analyse_sample(markers, settings))
-
-
 def _overall(sample: SampleResults) -> Json:
     fields = _sample(sample, sample.markers)
     if len(sample.comparisons) == 1:

@@ -127,7 +127,7 @@ def _splits(plan: Plan) -> Iterator[Entry]:
         yield split.id(dataset), settings
 
 
-def describe(dataset: Dataset, notes: Sequence[str] = ()) -> DatasetRecord:
+def describe(dataset: Dataset, notes: Sequence[Note] = ()) -> DatasetRecord:
     table = dataset.table
     return DatasetRecord(
         dataset.name,
@@ -139,7 +139,7 @@ def describe(dataset: Dataset, notes: Sequence[str] = ()) -> DatasetRecord:
         options=dataset.options.flat() if dataset.options else {},
         grouped=table is not None and table.groups is not None,
         simulated=table is None,
-        notes=[each if isinstance(each, Note) else note_from_text(each) for each in (*table.notes, *notes)]
+        notes=[*table.notes, *notes]
         if table
         else [],
         sites=list(table.site_names) if table else [],

@@ -1,6 +1,6 @@
 """What a model file of today's format holds, and the way between that and a Classifier.
 
-docs/reference/models.md describes it for readers. To change it, see migrations.py.
+docs/reference/model-files.md describes it for readers. To change it, see migrations.py.
 """
 
 from typing import Annotated, Any, Literal, NamedTuple

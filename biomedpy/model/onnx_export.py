@@ -20,7 +20,7 @@ _LARGEST_EXPONENT = 600.0  # exp would overflow a little above this
 
 
 def to_onnx(classifier: Classifier) -> ModelProto:
-    """docs/reference/models.md describes the inputs and outputs."""
+    """docs/reference/model-files.md describes the inputs and outputs."""
     graph = Graph()
     raw = RawInputs(graph, classifier.features)
     mean_log_odds = _mean_log_odds(graph, raw, classifier.members)

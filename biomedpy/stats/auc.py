@@ -94,29 +94,3 @@ def _crossed_variance(auc: Auc, by_chance: float) -> float:
     z = abs(auc.value - by_chance) / auc.standard_error
     excess = 1 if z <= _NOISE_ERRORS else _NOISE_ERRORS / z
     return auc.variance * (1 + excess)
-
-
-# Only a validation's mean AUC of several classes uses what follows. `auc_of` and `held_out_interval` can serve it.
-
-
-class Cases(NamedTuple):
-    truth: np.ndarray  # (row, column)
-    units: np.ndarray  # (row,)
-
-
-class _Measured(NamedTuple):
-    auc: Auc
-
-    def interval(self, crossed: bool) -> Estimate:
-        return held_out_interval(self.auc, crossed)
-
-
-class AucMeasure(NamedTuple):
-    sets: Sequence[Cases]
-
-    def of(self, scores: Sequence[np.ndarray]) -> _Measured:
-        [(truth, units)] = self.sets
-        distinct, codes = np.unique(units, return_inverse=True)
-        groups = codes if len(distinct) < len(units) else None
-        columns = zip(truth.T, scores[0].T, strict=True)
-        return _Measured(_mean_of([auc_with_variance(positive, own, groups=groups) for positive, own in columns]))

@@ -46,7 +46,7 @@ class Calibration:
     certain_and_wrong: int
 
     @property
-    def figures(self) -> dict[str, Estimate | Undefined]:
+    def estimates(self) -> dict[str, Estimate | Undefined]:
         return {
             "calibration_intercept": self.intercept,
             "calibration_slope": self.slope,
@@ -56,7 +56,7 @@ class Calibration:
     @property
     def fields(self) -> dict[str, Any]:
         """As JSON has them."""
-        return as_fields(self.figures)
+        return as_fields(self.estimates)
 
 
 @dataclass(frozen=True, eq=False)

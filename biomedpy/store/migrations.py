@@ -73,12 +73,12 @@ def current_description(provenance_text: str, axes_text: str) -> tuple[dict[str,
     axes.setdefault("sampled", {})
     for dataset in provenance["datasets"]:
         dataset["notes"] = [
-            note_from_text(note).to_json() if isinstance(note, str) else note for note in dataset["notes"]
+            _note_from_text(note).to_json() if isinstance(note, str) else note for note in dataset["notes"]
         ]
     return provenance, axes
 
 
-def note_from_text(text: str) -> Note:
+def _note_from_text(text: str) -> Note:
     for opening, (code, severity) in _NOTE_OPENINGS.items():
         if text.startswith(opening):
             return Note(code, text, severity)

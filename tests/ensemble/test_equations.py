@@ -10,7 +10,8 @@ import statsmodels.formula.api as smf
 from scipy.special import expit, softmax
 
 from biomedpy import EnsembleClassifier, InputError, fit, load_model
-from biomedpy.report.model.explanation import as_text, explanation_parts
+from biomedpy.report.blocks import as_text
+from biomedpy.report.model.explanation import explanation_parts
 
 
 def ward(rows=400, classes=2):
@@ -64,7 +65,7 @@ def test_logreg_is_statsmodels(classes, grouped):
 def test_the_printed_equation_gives_the_probabilities(kind, classes, tmp_path):
     frame = ward(classes=classes)
     model = saved(frame, kind, tmp_path)
-    text = as_text(explanation_parts(model.explanation))
+    text = as_text(explanation_parts(model._explanation))
     fills = re.search(r"the median: (.*?)\.\s", text.replace("\n", " "))[1].split("; ")
     rows = frame.fillna({name: float(value) for name, value in map(str.split, fills)} | {"stage": "missing"})
     sums = [np.zeros(len(rows))]
@@ -132,7 +133,7 @@ def test_a_shaky_fit_says_so_and_its_file_remembers(change, code, tmp_path):
     [note] = [warning.message.args[0] for warning in warned]
     assert note.code == code
     assert model.explanation["notes"] == [note]
-    assert note in " ".join(as_text(explanation_parts(model.explanation)).split())
+    assert note in " ".join(as_text(explanation_parts(model._explanation)).split())
 
 
 def test_few_groups_give_odds_ratios_without_intervals():

@@ -4,11 +4,10 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from biomedpy import roc
-from biomedpy.data.cases.scores import Score
-from biomedpy.evaluation.roc_summary import Settings, summarise
+from biomedpy import analyse_roc, roc
 
 FOLDER = Path(__file__).parent / "reference"
 SETS = json.loads((FOLDER / "expected.json").read_text())["sets"]
@@ -37,9 +36,8 @@ def assert_matches(actual, expected, tolerance=1e-10):
 @pytest.mark.parametrize("name", SETS)
 def test_matches_the_reference(name):
     labels, a, b = load(name)
-    ours = summarise(
-        labels == 1, {"score_a": Score(a, False, {}), "score_b": Score(b, False, {})}, None, Settings(resamples=100)
-    )
+    table = pd.DataFrame({"label": labels, "score_a": a, "score_b": b})
+    ours = analyse_roc(table, "label", ["score_a", "score_b"], duplicates="keep").summary
     expected = {key: value for key, value in SETS[name].items() if key not in ("file", "published")}
     assert_matches(json.loads(json.dumps(ours | ours["scores"], allow_nan=False)), expected)
 

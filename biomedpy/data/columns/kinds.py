@@ -53,18 +53,6 @@ def read_if_sound(cells: Cells, column: int, missing: Sequence[str], categorical
     return found if isinstance(found, Input) else None
 
 
-def understand(
-    cells: Cells, column: int, missing: Sequence[str], categorical: bool, remarks: list[Note], dropped: list[Note]
-) -> tuple[Feature, Floats] | None:
-    """As `read_column`, with the notes added to two lists."""
-    found = read_column(cells, column, missing, categorical)
-    if isinstance(found, Note):
-        dropped.append(found)
-        return None
-    remarks += found.notes
-    return found.feature, found.values
-
-
 def is_numeric(parsed: Parsed) -> bool:
     """Nearly all numbers, or too many different numbers to be codes such as stages 1, 2, 3a and 3b."""
     is_marked = parsed.bounded | parsed.flagged

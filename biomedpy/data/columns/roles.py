@@ -58,7 +58,7 @@ def find_roles(
         given.append(("site", site))
     _refuse_two_roles(cells, given)
     taken = {column for _, column in given}
-    ignored = left_out(cells, options, set(taken))
+    ignored = _left_out(cells, options, set(taken))
     if label in ignored:
         raise InputError(f'{cells.source}: column "{cells.names[label]}" is the label, so it cannot be ignored too.')
     if label in by_columns:
@@ -79,7 +79,7 @@ def _refuse_two_roles(cells: Cells, given: Sequence[tuple[str, int]]) -> None:
         option_of[column] = option
 
 
-def left_out(cells: Cells, options: TableOptions, taken: set[int | None]) -> set[int]:
+def _left_out(cells: Cells, options: TableOptions, taken: set[int | None]) -> set[int]:
     """The columns that `ignore` names or `only` does not. Those that are `taken` have a role other than an input's."""
     if not options.only:
         return {cells.find(name, "ignored") for name in options.ignore}

@@ -18,7 +18,6 @@ from biomedpy.model.explanation import (
     Term,
 )
 from biomedpy.report.blocks import DisplayTable
-from biomedpy.report.blocks import as_text as as_text
 from biomedpy.report.numbers import estimate_text, p_text
 
 Part = str | DisplayTable
@@ -31,9 +30,8 @@ _FEWEST_DIGITS = 3  # of an odds ratio
 _MOST_DIGITS = 9
 
 
-def explanation_parts(explained: Explanation | dict[str, Any]) -> list[Part]:
-    """What `biomedpy explain` prints, from an explanation or its JSON."""
-    explanation: Explanation = TypeAdapter(Explanation).validate_python(explained)
+def explanation_parts(explanation: Explanation) -> list[Part]:
+    """What `biomedpy explain` prints."""
     if isinstance(explanation, Equation):
         return [*equation_parts(explanation), *explanation.notes]
     return list(_ensemble_parts(explanation))

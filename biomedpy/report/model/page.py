@@ -58,4 +58,4 @@ def model_brief(model: AssessedModel) -> str:
     """For a notebook."""
     notes = [findings.decision_rule(model), findings.make_up(model), *cautions(model)]
     table = performance_tables(model)[0]
-    return fill("report/model/brief.html", answer=findings.answer(model), table=table, notes=notes)
+    return fill("report/brief.html", answer=findings.answer(model), tables=[table], notes=notes)
