@@ -25,7 +25,7 @@ from biomedpy.resampling import designs
 from biomedpy.store.reader import StoredRun
 
 BUILT_IN = ENGINES.keys() - {"estimator"}  # which is also a key of the exploration file
-SPEAK_OF_ENGINES = {"stale.py"}  # it names what an earlier release got wrong
+SPEAK_OF_ENGINES = {"stale.py", "default_plan.py"}  # what an earlier release got wrong, and what `fit` trains
 
 
 @dataclass(frozen=True)

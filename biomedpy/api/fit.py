@@ -28,8 +28,8 @@ from biomedpy.errors import InputError, RunError
 from biomedpy.execution.cluster.connections import Cluster
 from biomedpy.execution.placement import Placement
 from biomedpy.execution.runner import trained
-from biomedpy.exploration.plan import Plan
 from biomedpy.exploration.limits import check_size
+from biomedpy.exploration.plan import Plan
 from biomedpy.resampling.designs import BySite
 from biomedpy.resampling.feasibility import too_few_to_fold
 from biomedpy.store.reader import StoredRun

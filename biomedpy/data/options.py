@@ -92,7 +92,7 @@ class TableOptions(RememberedOptions):
         return {name: value for name, value in self.flat().items() if value != defaults.get(name)}
 
 
-_IN_ORDER = sorted(fields(TableOptions), key=lambda each: each.kw_only)  # the commoner ones first
+_IN_ORDER = sorted(fields(TableOptions), key=lambda each: each.kw_only is True)  # the commoner ones first
 _OWN_OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in _IN_ORDER if each.metadata}
 
 

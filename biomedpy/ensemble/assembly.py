@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from biomedpy.outcomes.classes import Classes
 from biomedpy._utils.arrays import Indices
 from biomedpy.data.cells.cells import Source
 from biomedpy.data.dataset import Dataset
@@ -20,6 +19,7 @@ from biomedpy.ensemble.refitting import Refitter, trained_on
 from biomedpy.ensemble.rounds import fewest_units, select_and_assess
 from biomedpy.ensemble.selection import choose, unchanged
 from biomedpy.errors import InputError, suggest
+from biomedpy.outcomes.classes import Classes
 from biomedpy.resampling.designs import BySite
 from biomedpy.roc import Estimate
 from biomedpy.store.reader import StoredRun

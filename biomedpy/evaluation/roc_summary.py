@@ -1,15 +1,11 @@
 """An ROC analysis's results as JSON, whose keys docs/reference/roc.md lists."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from biomedpy import roc
 from biomedpy._utils.notes import Note
-from biomedpy.data.cases.scores import Score
 from biomedpy.evaluation.roc_results import (
     Cutoff,
     MarkerComparison,
@@ -17,11 +13,8 @@ from biomedpy.evaluation.roc_results import (
     PartialAuc,
     RocResults,
     SampleResults,
-    Settings,
     SubgroupResults,
-    analyse_sample,
 )
-from biomedpy.outcomes.classes import Classes
 
 Json = dict[str, Any]
 

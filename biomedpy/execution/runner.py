@@ -23,7 +23,6 @@ from biomedpy.exploration.revisions import REVISED_SETTINGS, corrections_since
 from biomedpy.exploration.spaces import Sampled
 from biomedpy.resampling.designs import BySite
 from biomedpy.store.database import FILE
-from biomedpy.store.migrations import note_from_text
 from biomedpy.store.records import Axes, DatasetRecord, Provenance
 from biomedpy.store.writer import Entry, RunWriter, check_folder, open_writer
 from biomedpy.version import NUMERICS_VERSION
@@ -139,9 +138,7 @@ def describe(dataset: Dataset, notes: Sequence[Note] = ()) -> DatasetRecord:
         options=dataset.options.flat() if dataset.options else {},
         grouped=table is not None and table.groups is not None,
         simulated=table is None,
-        notes=[*table.notes, *notes]
-        if table
-        else [],
+        notes=[*table.notes, *notes] if table else [],
         sites=list(table.site_names) if table else [],
         files=list(dataset.files),
         outcome=table.outcome.kind if table else "classes",

@@ -7,7 +7,6 @@ the AUC is the mean of each one's against the rest.
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 

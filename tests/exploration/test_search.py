@@ -1,6 +1,7 @@
 """Sampled search, an estimator's parameters, and named sets of columns, as they are read."""
 
 from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest

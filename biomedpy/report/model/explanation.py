@@ -2,9 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
-
-from pydantic import TypeAdapter
 
 from biomedpy._utils.text import counted
 from biomedpy.model.explanation import (
