@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from biomedpy.api.fitted import FittedModel
     from biomedpy.execution.cluster.connections import Cluster
     from biomedpy.exploration.plan import Plan
-    from biomedpy.report.run.helper import ReportHelper
     from biomedpy.report.run.page import RunReport
 
 PathLike = str | os.PathLike[str]
@@ -142,13 +141,10 @@ class Run:
             >>> biomedpy.open_run("run").write_report().name
             'report.html'
         """
-        return self._write()
-
-    def _write(self, helper: "ReportHelper | None" = None) -> Path:
         try:
             with unless_locked():
                 self._stored.write_results()
-            self._report.write(helper.draw_all if helper else None)
+            self._report.write()
         except (OSError, WriteError) as error:
             remedy = "mend that, or copy the run to a writable folder, and then run `biomedpy report`"
             raise write_error(error, f"{error} The trials are stored: {remedy}.") from None
@@ -284,7 +280,3 @@ def _default_folder(exploration_name: str) -> Path:
 def _import_matplotlib() -> None:
     """Not the whole report: a worker's thread may be importing scipy, whose circular imports cannot bear two."""
     import matplotlib.figure  # noqa: F401
-
-
-def _chapters(folder: Path) -> list[Any]:
-    return open_run(folder)._report.chapters
