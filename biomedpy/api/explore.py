@@ -265,7 +265,7 @@ def run_plan(plan: "Plan", folder: Path, cluster: "Cluster", progress: bool) -> 
     """Trains what the run lacks, and writes its report while the run is still locked."""
     from biomedpy.execution.runner import trained
 
-    with trained(plan, folder, cluster, progress, meanwhile=_import_matplotlib) as count:
+    with trained(plan, folder, cluster, progress) as count:
         run = Run(StoredRun(folder), count)
         run.write_report()
     return run
@@ -275,8 +275,3 @@ def _default_folder(exploration_name: str) -> Path:
     """The name is the user's text, so it must not lead out of `runs`."""
     safe_name = re.sub(r"[^\w.-]+", "_", exploration_name).strip(".")
     return Path("runs", safe_name[:_FOLDER_NAME_CHARACTERS] or "run")
-
-
-def _import_matplotlib() -> None:
-    """Not the whole report: a worker's thread may be importing scipy, whose circular imports cannot bear two."""
-    import matplotlib.figure  # noqa: F401

@@ -16,7 +16,7 @@ from biomedpy._utils.text import counted
 from biomedpy.data.dataset import Dataset
 from biomedpy.execution.cluster import remote_tasks
 from biomedpy.execution.cluster.connections import Cluster, Connection
-from biomedpy.execution.cluster.feeding import Feeder, Meanwhile
+from biomedpy.execution.cluster.feeding import Feeder
 from biomedpy.execution.progress import open_progress
 from biomedpy.exploration.plan import Plan, recipe_id
 from biomedpy.exploration.revisions import REVISED_SETTINGS, corrections_since
@@ -31,9 +31,7 @@ logger = logging.getLogger("biomedpy")
 
 
 @contextmanager
-def trained(
-    plan: Plan, folder: Path, cluster: Cluster, show_progress: bool, meanwhile: Meanwhile = None
-) -> Iterator[int]:
+def trained(plan: Plan, folder: Path, cluster: Cluster, show_progress: bool) -> Iterator[int]:
     """Trains what the run lacks and gives the count. The run stays locked within, while its reports are written."""
     check_folder(folder)
     with ExitStack() as locked:
@@ -47,7 +45,7 @@ def trained(
             with cluster as connection:  # first, so that an unreachable scheduler or a refused job changes nothing
                 writer = writer or locked.enter_context(open_writer(folder))
                 _record_plan(plan, writer, has_grid)
-                missing = _train_missing(plan, writer, connection, show_progress, meanwhile)
+                missing = _train_missing(plan, writer, connection, show_progress)
         yield missing
 
 
@@ -68,9 +66,7 @@ def _record_plan(plan: Plan, writer: RunWriter, has_grid: bool) -> None:
             logger.info("Training %s again, as %s.", counted(trials, "trial"), reason)
 
 
-def _train_missing(
-    plan: Plan, writer: RunWriter, connection: Connection, show_progress: bool, meanwhile: Meanwhile
-) -> int:
+def _train_missing(plan: Plan, writer: RunWriter, connection: Connection, show_progress: bool) -> int:
     counts = writer.counts()
     if counts["done"]:
         logger.info("The run already holds %s of the %s trials.", f"{counts['done']:,}", f"{counts['trials']:,}")
@@ -78,7 +74,7 @@ def _train_missing(
     if missing:
         seconds, _ = plan.estimate
         with open_progress(missing, seconds * missing / counts["trials"], show_progress) as progress:
-            Feeder(connection, plan, writer, progress).train(meanwhile)
+            Feeder(connection, plan, writer, progress).train()
     return missing
 
 

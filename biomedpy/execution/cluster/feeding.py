@@ -3,7 +3,6 @@
 import logging
 import time
 from collections import deque
-from collections.abc import Callable
 from concurrent.futures import CancelledError
 
 from distributed import KilledWorker
@@ -27,8 +26,6 @@ _FIRST_WARNING_SECONDS = 10  # without a worker
 _NEXT_WARNING_SECONDS = 300
 _RESUME = "Stored trials are safe. Run the same command to resume."
 
-Meanwhile = Callable[[], object] | None
-
 
 class Feeder:
     def __init__(self, connection: Connection, plan: Plan, writer: RunWriter, progress: Progress) -> None:
@@ -44,10 +41,9 @@ class Feeder:
         self._next_check = 0.0
         self._next_warning = time.monotonic() + _FIRST_WARNING_SECONDS
 
-    def train(self, meanwhile: Meanwhile = None) -> None:
-        """`meanwhile` is called once the workers are under way, unless they finish first."""
+    def train(self) -> None:
         try:
-            self._feed(meanwhile)
+            self._feed()
         except RunError as error:
             # The advice belongs to the first line, as a job's log may follow.
             first_line, _, log = str(error).partition("\n")
@@ -60,16 +56,13 @@ class Feeder:
         finally:
             self._dispatcher.cancel_all()
 
-    def _feed(self, meanwhile: Meanwhile) -> None:
+    def _feed(self) -> None:
         while True:
             self._check_cluster()
             self._send_while_room()
             self._progress.show()
             if self._dispatcher.is_idle:
                 return
-            if meanwhile and self._progress.done:
-                meanwhile()
-                meanwhile = None
             self._collect()
 
     def _check_cluster(self) -> None:

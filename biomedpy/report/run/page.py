@@ -1,7 +1,7 @@
 """A run's report, as the terminal's summary and as a page that needs no other file."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -11,7 +11,7 @@ from biomedpy._utils.files import replacing, unless_locked
 from biomedpy.comparison.grid import Grid, classes_of
 from biomedpy.comparison.setting_text import describe
 from biomedpy.errors import InputError, suggest
-from biomedpy.report.blocks import Chapter, DisplayTable, Image, Picture
+from biomedpy.report.blocks import Image, Picture
 from biomedpy.report.formats import as_text, for_reading, prose, table_block
 from biomedpy.report.plots.style import embedded, styled
 from biomedpy.report.run.cautions import cautions, grave_notes
@@ -66,7 +66,7 @@ class RunReport:
         parts += [prose(paragraph) for paragraph in (*cautions(self._run), *self.answer)]
         return "\n\n".join(parts)
 
-    def write(self, draw_all: Callable[[list[Chapter]], list[list[DisplayTable | Image]]] | None = None) -> None:
+    def write(self) -> None:
         """report.html and its figures."""
         run = self._run
         # Opened first, which fails at once in a folder that cannot be written to.
@@ -75,7 +75,7 @@ class RunReport:
             replacing(run.folder / "report.html") as partial,
             partial.open("w", encoding="utf-8") as page,
         ):
-            drawn = draw_all(self.chapters) if draw_all else [chapter.drawn() for chapter in self.chapters]
+            drawn = [chapter.drawn() for chapter in self.chapters]
             images = [block for blocks in drawn for block in blocks if isinstance(block, Image)]
             self._write_figures(images)
             html = fill(

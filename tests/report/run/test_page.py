@@ -283,21 +283,6 @@ def test_a_winner_with_very_many_splits_is_shown_from_its_first_whole_repeats(tm
     assert tested == [2 * 225, 2 * 81]
 
 
-@pytest.mark.parametrize("dies", [False, True])
-def test_a_helper_process_gives_the_same_page_even_if_it_dies(copy, dies):
-    from biomedpy.api.explore import _chapters
-    from biomedpy.report.run.helper import ReportHelper
-
-    run = biomedpy.open_run(copy)
-    alone = run.write_report().read_bytes()
-    with closing(ReportHelper()) as helper:
-        helper._child.call(abs, 0)  # so that it is ready in time to take part
-        if dies:
-            helper._child.stop()
-        helper.begin(_chapters, copy)
-        assert run._write(helper).read_bytes() == alone
-
-
 def test_a_results_file_that_excel_holds_costs_only_a_warning(copy, monkeypatch, caplog):
     def replace(path, target):
         if Path(target).name == "results.csv":
