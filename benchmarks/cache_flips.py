@@ -15,27 +15,23 @@ from pathlib import Path
 
 import numba
 
-from biomedpy import open_run
+from biomedpy import explore
 from biomedpy.execution import worker  # noqa: F401 (imported once, but no kernel is loaded before the fork)
-from biomedpy.execution.cluster import connections as clusters
-from biomedpy.execution.runner import trained
-from biomedpy.exploration.reader import read_plan
 
 STUDY = {"datasets": ["haber"], "engines": ["ffbp", "ffsa", "ffsaroc"], "training": {"epochs": 20}}
 
 
 def train(answers):
-    messages = []
-    logging.getLogger("biomedpy").addFilter(lambda record: messages.append(record.getMessage()))
-    with tempfile.TemporaryDirectory() as folder, trained(read_plan(STUDY), Path(folder), clusters.local(1), False):
-        results = open_run(folder).results
-    answers.send((results.drop(columns="seconds").to_csv(), any("damaged" in each for each in messages)))
+    with tempfile.TemporaryDirectory() as folder:
+        results = explore(STUDY, folder, workers=1, progress=False).results
+    answers.send(results.drop(columns="seconds").to_csv())
 
 
 def in_a_new_process():
-    """The results and whether damage was reported, or None after a crash or a hang."""
+    """The results, or None after a crash or a hang."""
     ours, theirs = multiprocessing.Pipe(duplex=False)
-    (process := multiprocessing.get_context("fork").Process(target=train, args=[theirs])).start()
+    process = multiprocessing.get_context("fork").Process(target=train, args=[theirs])
+    process.start()
     theirs.close()
     try:
         return ours.recv() if ours.poll(600) else None
@@ -48,25 +44,33 @@ def in_a_new_process():
 
 def main(flips):
     gc.disable()
+    logging.disable()
     numba.njit(lambda x: max(x, 1))(0)  # numba's own start is paid once too
-    chance, outcomes = random.Random(0), Counter()
+    generator = random.Random(0)
+    outcomes = Counter()
     with tempfile.TemporaryDirectory() as cache:
         os.environ["BIOMEDPY_CACHE"] = cache
-        expected, _ = in_a_new_process()
-        sound = {path: path.read_bytes() for path in sorted(Path(cache).rglob("*.nb?"))}
+        expected = in_a_new_process()
+        if expected is None:
+            sys.exit("The study fails even with a sound cache.")
+        sound = {path: path.read_bytes() for path in sorted(Path(cache).rglob("*.nbc"))}
         for _ in range(flips):
-            content = bytearray(sound[path := chance.choice(list(sound))])
-            content[chance.randrange(len(content))] ^= 1 << chance.randrange(8)
-            path.write_bytes(content)
-            if (found := in_a_new_process()) is None:
+            path = generator.choice(list(sound))
+            damaged = bytearray(sound[path])
+            damaged[generator.randrange(len(damaged))] ^= 1 << generator.randrange(8)
+            path.write_bytes(damaged)
+            found = in_a_new_process()
+            if found is None:
                 outcomes["crashed"] += 1
+            elif found != expected:
+                outcomes["OTHER results"] += 1
+            elif path.read_bytes() == damaged:  # a file that is noticed is written anew
+                outcomes["same results, unnoticed"] += 1
             else:
-                outcomes[
-                    f"{'same' if found[0] == expected else 'OTHER'} results, {'' if found[1] else 'un'}noticed"
-                ] += 1
+                outcomes["same results, noticed"] += 1
             path.write_bytes(sound[path])
     print(f"{flips} flips in {len(sound)} files:", dict(outcomes))
-    return any(not outcome.startswith("same") for outcome in outcomes)
+    return outcomes["crashed"] + outcomes["OTHER results"] > 0
 
 
 if __name__ == "__main__":

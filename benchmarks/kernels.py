@@ -1,6 +1,7 @@
 """The compiled core against this processor's limits. Nothing here is abandoned early."""
 
 import timeit
+from functools import partial
 
 import numba
 import numpy as np
@@ -9,8 +10,9 @@ from biomedpy.engines.annealing import anneal
 from biomedpy.engines.base import Sample, TrainingInput
 from biomedpy.engines.network import train_network
 from biomedpy.kernels.compiling import REGISTER_LANES
-from biomedpy.kernels.problem import Network, Problem, address
-from biomedpy.kernels.scoring import _forward
+from biomedpy.kernels.forward import forward_all_rows
+from biomedpy.kernels.memory import address
+from biomedpy.kernels.problem import Network, Problem
 from biomedpy.kernels.simd import LANES, fma, splat, total
 from biomedpy.recipe import Prepare, Recipe, Topology
 
@@ -40,15 +42,20 @@ def _multiply_adds(rounds, x):
 
 def peak_multiply_adds():
     """Per second, on one core."""
-    return 10**6 * LANES * (6 if REGISTER_LANES == 16 else 3) / fastest(lambda: _multiply_adds(10**6, 0.5))
+    rounds = 10**6
+    vectors = 6 if REGISTER_LANES == 16 else 3
+    return rounds * vectors * LANES / fastest(lambda: _multiply_adds(rounds, 0.5))
 
 
 def forward_share(sizes, activation, peak):
     """Only the weights' multiply-adds count; the activations' are overhead."""
-    problem = Problem(sample(4096, sizes[0]).rows, Network(sizes, activation))
-    weights = np.random.default_rng(0).uniform(-1, 1, problem.network.weights).astype(np.float32)
-    seconds = fastest(lambda: _forward(problem.record, address(weights)), 50)
-    return 4096 * (problem.network.weights - sum(sizes[1:])) / seconds / peak
+    rows = 4096
+    network = Network(sizes, activation)
+    problem = Problem(sample(rows, sizes[0]).rows, network)
+    weights = np.random.default_rng(0).uniform(-1, 1, network.weight_count).astype(np.float32)
+    seconds = fastest(lambda: forward_all_rows(problem.record, address(weights)), 50)
+    biases = sum(sizes[1:])
+    return rows * (network.weight_count - biases) / seconds / peak
 
 
 def evaluation_seconds(objective, rows):
@@ -57,5 +64,6 @@ def evaluation_seconds(objective, rows):
     settings = {"objective": objective, "epochs": 1, "stop_error": None, "init_range": 1.0}
     recipe = Recipe("ffsa", "ffsa", Prepare(), "none", Topology("18x8", 2, "tanh"), settings)
     given = TrainingInput(recipe, sample(rows, 8), None, 1, np.zeros(1, np.int32))
-    # The first and the chosen network are evaluated too.
-    return fastest(lambda: train_network(given, anneal, 2, proposals, 0.5, 0.2, shortcuts=False)) / (proposals + 2)
+    loop = partial(anneal, cycles=proposals, step=0.5, cooling=0.2)
+    seconds = fastest(lambda: train_network(given, loop, networks=2, screened=False))
+    return seconds / (proposals + 2)  # the first and the chosen network are evaluated too

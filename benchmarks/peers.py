@@ -42,7 +42,10 @@ def cases(name, keep):
     """Each kept recipe of a bundled study, with the training rows of its first repeat."""
     plan = read_plan(name)
     for study, split in plan.splits():
-        if split.repeat == 1 and (recipes := [r for r in plan.recipes() if keep(study.settings | r.flat())]):
+        if split.repeat != 1:
+            continue
+        recipes = [recipe for recipe in plan.recipes() if keep(study.settings | recipe.flat())]
+        if recipes:
             train = PreparedSplit(study.dataset, split, Prepare("none")).train
             yield from ((recipe, train) for recipe in recipes)
 
@@ -51,47 +54,62 @@ class NumpyObjective:
     """float32, and whole swarms at once: one matrix product per layer, and one sort for all the AUCs."""
 
     def __init__(self, recipe, train):
-        self.network, self.objective = network_for(recipe, train.inputs.shape[1], 2), recipe["objective"]
-        self.inputs, self.labels, self.calls = np.ascontiguousarray(train.inputs.T), train.labels, 0
-        self.targets = np.float32([1 - 2 * train.labels, 2 * train.labels - 1])
+        self.network = network_for(recipe, train.inputs.shape[1], 2)
+        self.objective = recipe["objective"]
+        self.inputs = np.ascontiguousarray(train.inputs.T)  # (input, row)
+        self.targets = np.float32([1 - 2 * train.labels, 2 * train.labels - 1])  # (output, row)
+        self.is_positive = np.float32(train.labels)
         self.positives = int(train.labels.sum())
+        self.negatives = len(train.labels) - self.positives
         self.ranks = np.arange(len(train.labels), dtype=np.float32)
+        self.calls = 0
 
     def __call__(self, weights):
-        swarm, units, at = np.atleast_2d(weights).astype(np.float32), self.inputs, 0
+        swarm = np.atleast_2d(weights).astype(np.float32)  # (network, weight)
         self.calls += len(swarm)
-        for layer, (a, b) in enumerate(itertools.pairwise(self.network.sizes)):
-            if layer:  # numpy's tanh is its quickest route to a sigmoid too
-                units = np.tanh(units) if self.network.activation == "tanh" else 0.5 + 0.5 * np.tanh(0.5 * units)
-            matrices = swarm[:, at : (at := at + (a + 1) * b)].reshape(-1, b, a + 1)
-            units = matrices[..., :a] @ units + matrices[..., a:]
+        outputs = self._outputs(swarm)
         if self.objective == "rms":
-            errors = np.sqrt(((np.tanh(units) - self.targets) ** 2).mean(axis=(1, 2)))
-        else:  # it ignores ties, which only favours the peer
-            p, n = self.positives, len(self.labels) - self.positives
-            errors = 1 - (self.targets[1].clip(0)[units[:, -1].argsort()] @ self.ranks - p * (p - 1) / 2) / (p * n)
+            errors = np.sqrt(((np.tanh(outputs) - self.targets) ** 2).mean(axis=(1, 2)))
+        else:  # by the positives' rank sum. It ignores ties, which only favours the peer
+            rank_sums = self.is_positive[outputs[:, -1].argsort()] @ self.ranks
+            mann_whitney_u = rank_sums - self.positives * (self.positives - 1) / 2
+            errors = 1 - mann_whitney_u / (self.positives * self.negatives)
         return errors if weights.ndim == 2 else float(errors[0])
+
+    def _outputs(self, swarm):
+        """(network, output, row)"""
+        units = self.inputs
+        start = 0
+        for layer, (inputs, neurons) in enumerate(itertools.pairwise(self.network.sizes)):
+            if layer > 0:  # numpy's tanh is its quickest route to a sigmoid too
+                units = np.tanh(units) if self.network.activation == "tanh" else 0.5 + 0.5 * np.tanh(0.5 * units)
+            end = start + (inputs + 1) * neurons
+            matrices = swarm[:, start:end].reshape(-1, neurons, inputs + 1)
+            units = matrices[..., :inputs] @ units + matrices[..., inputs:]
+            start = end
+        return units
 
 
 def annealer_ratio():
-    def keep(s):
-        return s["test_fraction"] == 0.3 and s["start_temp"] == 10 and s["hidden"] in ("8", "18x8", "8x18x8")
+    def keep(settings):
+        is_first_setup = settings["test_fraction"] == 0.3 and settings["start_temp"] == 10
+        return is_first_setup and settings["hidden"] in ("8", "18x8", "8x18x8")
 
     ratios = []
     for recipe, train in cases("uci-annealing", keep):
-        objective, recipe = NumpyObjective(recipe, train), changed(recipe, epochs=50)
-        bounds = [(-5, 5)] * objective.network.weights
+        objective = NumpyObjective(recipe, train)
+        bounds = [(-5, 5)] * objective.network.weight_count
         seconds, _ = cpu_seconds(
             dual_annealing, objective, bounds, maxfun=5000, maxiter=5000, no_local_search=True, rng=0
         )
-        ratios.append(seconds / objective.calls / ours(recipe, train))
+        ratios.append(seconds / objective.calls / ours(changed(recipe, epochs=50), train))
     return gmean(ratios), min(ratios), max(ratios)
 
 
 def swarm_ratio():
-    def keep(s):
-        plain = s["objective"] == "auc" and s["balance"] == "none" and not s["correlated"]
-        return plain and s["prevalence"] in (0.02, 0.1, 0.5)
+    def keep(settings):
+        plain = settings["objective"] == "auc" and settings["balance"] == "none" and not settings["correlated"]
+        return plain and settings["prevalence"] in (0.02, 0.1, 0.5)
 
     ratios = []
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):  # pyswarms writes a log where it stands
@@ -99,7 +117,7 @@ def swarm_ratio():
 
         for recipe, train in cases("imbalance-simulated", keep):
             objective = NumpyObjective(recipe, train)
-            size = objective.network.weights
+            size = objective.network.weight_count
             start = np.random.default_rng(0).uniform(-1, 1, (10 * size, size))
             swarm = GlobalBestPSO(
                 10 * size, size, {"c1": 2, "c2": 2, "w": 0.9}, velocity_clamp=(-0.2, 0.2), init_pos=start
@@ -110,9 +128,10 @@ def swarm_ratio():
 
 
 def backpropagation_ratio():
-    def keep(s):
-        shape = s["features"], s["train_size"], s["prevalence"], s["correlated"]
-        return shape == (5, 1000, 0.5, False) and s["engine"] == "ffbp" and s["balance"] == "none"
+    def keep(settings):
+        wanted = {"features": 5, "train_size": 1000, "prevalence": 0.5, "correlated": False}
+        wanted |= {"engine": "ffbp", "balance": "none"}
+        return all(settings[name] == value for name, value in wanted.items())
 
     [(recipe, train)] = cases("imbalance-simulated", keep)
     plain = {"solver": "sgd", "learning_rate_init": 0.1, "momentum": 0, "alpha": 0, "n_iter_no_change": 10**6}

@@ -11,10 +11,10 @@ from biomedpy.engines import (
     lasso,
     logistic,
     radial,
+    stochastic_boosting,
     svm,
     swarm,
 )
-from biomedpy.engines import stochastic_boosting as stochastic
 from biomedpy.engines.base import Engine, Traits
 from biomedpy.recipe import Recipe
 
@@ -32,7 +32,7 @@ ENGINES: dict[str, Engine] = {
     "svm": svm.SVM,
     "forest": baselines.FOREST,
     "boosting": baselines.BOOSTING,
-    "sgb": stochastic.SGB,
+    "sgb": stochastic_boosting.SGB,
     "bagging": bagging.BAGGING,
     "estimator": estimator.ESTIMATOR,
 }

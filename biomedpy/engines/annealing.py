@@ -1,10 +1,13 @@
 """ffsa and ffsaroc: Encog 2's annealer, which Biomedtk used. It keeps a proposal only if it is strictly better."""
 
+from functools import partial
+
 import numpy as np
 
 from biomedpy._utils.settings import POSITIVE, Setting, whole
-from biomedpy.engines.base import Engine, Trained, TrainingInput
+from biomedpy.engines.base import Engine, Shape, Trained, TrainingInput
 from biomedpy.engines.network import (
+    SCREENED_COST,
     evaluation_seconds,
     loop_settings,
     network_traits,
@@ -12,41 +15,55 @@ from biomedpy.engines.network import (
     train_network,
 )
 from biomedpy.kernels.compiling import Kernel
-from biomedpy.kernels.problem import Record
+from biomedpy.kernels.memory import Record
 from biomedpy.kernels.random import UNIT, key_for, signed_words
-from biomedpy.kernels.search import chosen_error, end_epoch, error_below, halted, network, start_network
+from biomedpy.kernels.search import chosen_error, end_epoch, error_below, error_of, halted, network, start_network
 from biomedpy.kernels.simd import LANES, fma, load, store
+from biomedpy.recipe import Recipe
 
 
 @Kernel
 def anneal(search: Record, train: Record, validation: Record, cycles: int, step: float, cooling: float) -> float:
-    best, proposal = network(search, 0), network(search, 1)
+    """A proposal moves every weight uniformly. Within each epoch, the half-width falls from step to step * cooling."""
+    best = network(search, 0)
+    proposal = network(search, 1)
     start_network(search, 0, best)
-    lowest = error_below(search, train, best, np.inf)
-    lowest = lowest if lowest < np.inf else np.inf
-    per_cycle = cooling ** (1 / max(cycles - 1, 1))
+    best_error = error_of(search, train, best)
+    if np.isnan(best_error):
+        best_error = np.inf
+    cooling_per_cycle = cooling ** (1 / max(cycles - 1, 1))
+
     for epoch in range(search.epochs):
-        improved, reach = epoch == 0, step * UNIT
+        improved = epoch == 0
+        half_width = step * UNIT
         for _ in range(cycles):
             if halted(search):
                 return np.nan
             key = key_for(search.seed, search.evaluations)
-            for i in range(0, search.size, LANES):
-                store(proposal, i, fma(signed_words(key, i), reach, load(best, i)))
-            error = error_below(search, train, proposal, lowest)
+            for i in range(0, search.network_size, LANES):
+                store(proposal, i, fma(signed_words(key, i), half_width, load(best, i)))
+            error = error_below(search, train, proposal, best_error)
             search.evaluations += 1
-            if error < lowest:
-                best, proposal, lowest, improved = proposal, best, error, True
-            reach *= per_cycle
+            if error < best_error:
+                best, proposal = proposal, best
+                best_error = error
+                improved = True
+            half_width *= cooling_per_cycle
         end_epoch(search, train, validation, best, improved)
-        if lowest <= search.stop_error:
+        if best_error <= search.stop_error:
             break
     return chosen_error(search, train)
 
 
-def train(given: TrainingInput) -> Trained:
+def _train(given: TrainingInput) -> Trained:
     recipe = given.recipe
-    return train_network(given, anneal, 2, recipe["cycles"], recipe["step"], recipe["end_temp"] / recipe["start_temp"])
+    cooling = recipe["end_temp"] / recipe["start_temp"]
+    loop = partial(anneal, cycles=recipe["cycles"], step=recipe["step"], cooling=cooling)
+    return train_network(given, loop, networks=2)
+
+
+def _seconds(recipe: Recipe, shape: Shape) -> float:
+    return SCREENED_COST * recipe["epochs"] * recipe["cycles"] * evaluation_seconds(recipe, shape)
 
 
 def _engine(summary: str, objective: str) -> Engine:
@@ -58,14 +75,7 @@ def _engine(summary: str, objective: str) -> Engine:
         "end_temp": Setting(2.0, POSITIVE, "see start_temp"),
         "step": Setting(0.5, POSITIVE, "the largest move of a weight, at the start of a sweep"),
     }
-    return Engine(
-        summary,
-        settings,
-        train,
-        lambda recipe, shape: 0.7 * recipe["epochs"] * recipe["cycles"] * evaluation_seconds(recipe, shape),
-        network_traits,
-        has_network=True,
-    )
+    return Engine(summary, settings, train=_train, seconds=_seconds, traits=network_traits, has_network=True)
 
 
 FFSA = _engine("Feedforward network, annealed on the root mean squared error", "rms")

@@ -1,107 +1,160 @@
 """ffbp: gradient descent, plain or with momentum or Adam, on all rows or on mini-batches."""
 
+from functools import partial
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from biomedpy._utils.settings import NOT_NEGATIVE, POSITIVE, Setting, real, whole
-from biomedpy.engines.base import Engine, Shape, Trained, TrainingInput
+from biomedpy.engines.base import Engine, Shape, Trained, TrainingInput, Traits
 from biomedpy.engines.network import evaluation_seconds, loop_settings, network_traits, train_network
 from biomedpy.kernels.compiling import Kernel, inlined
 from biomedpy.kernels.gradient import gradient
+from biomedpy.kernels.memory import Record
 from biomedpy.kernels.objectives import labels_and_weights
-from biomedpy.kernels.problem import Record
-from biomedpy.kernels.random import below, key_for
+from biomedpy.kernels.random import integer_below, key_for
 from biomedpy.kernels.screening import copy_row
-from biomedpy.kernels.search import chosen_error, error_below, halted, network, offer, start_network
+from biomedpy.kernels.search import choose_if_best, chosen_error, error_of, halted, network, start_network
 from biomedpy.kernels.simd import LANES, Pointer, floats, fma, ints, load, splat, sqrt, store, total
 from biomedpy.recipe import Recipe
 
-_BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-8  # Kingma and Ba (2015)
+# Adam's, from Kingma and Ba (2015).
+_BETA1 = 0.9
+_BETA2 = 0.999
+_EPSILON = 1e-8
+
+# These keep a dead unit's moments, and the powers of the betas, clear of the slow subnormal numbers.
+_TINY_GRADIENT = 1e-18
+_TINY = 1e-30
 
 
 @inlined
 def _set_penalties(train: Record, l2: float, penalties: Pointer) -> None:
-    """The penalty weighs against the summed loss, and spares the biases."""
-    sizes, at = ints(train.sizes), 0
-    for layer in range(train.layers):
+    """Each weight's. The penalty weighs against the summed loss, and spares the biases."""
+    sizes = ints(train.sizes)
+    first_weight = 0
+    for layer in range(train.layer_count):
+        inputs = sizes[layer]
         for _ in range(sizes[layer + 1]):
-            for i in range(sizes[layer]):
-                penalties[at + i] = l2 / train.mass
-            at += sizes[layer] + 1
+            for i in range(inputs):
+                penalties[first_weight + i] = l2 / train.total_weight
+            first_weight += inputs + 1
 
 
 @inlined
-def _gather_batch(train: Record, order: NDArray[np.int32], start: int, rows: int, key: int) -> float:
-    """Copies the next rows of a shuffle into the spare tiles, and returns their total weight."""
-    tiles, tile_count = floats(train.spare_tiles), (rows + LANES - 1) // LANES
+def _gather_batch(train: Record, order: NDArray[np.int32], start: int, rows: int, seed: int) -> float:
+    """Copies the next rows of a Fisher-Yates shuffle into the spare tiles, and returns their total weight."""
+    tiles = floats(train.spare_tiles)
+    tile_count = (rows + LANES - 1) // LANES
     for i in range((tile_count - 1) * train.tile_size, tile_count * train.tile_size, LANES):
-        store(tiles, i, splat(0.0))
+        store(tiles, i, splat(0.0))  # the last tile's padding has no weight
     for i in range(start, start + rows):
-        other = i + below(key_for(key, i), train.rows - i)
+        other = i + integer_below(key_for(seed, i), train.row_count - i)
         order[i], order[other] = order[other], order[i]
         copy_row(train, order[i], i - start)
-    mass = 0.0
+
+    batch_weight = 0.0
     for tile in range(tile_count):
-        mass += total(labels_and_weights(train, tiles, tile)[1])
-    return mass
+        _, row_weights = labels_and_weights(train, tiles, tile)
+        batch_weight += total(row_weights)
+    return batch_weight
+
+
+@inlined
+def _next_power(power: float, beta: float) -> float:
+    return power * beta if power > _TINY else 0.0
 
 
 @Kernel
 def descend(
-    search: Record, train: Record, validation: Record,
-    order: NDArray[np.int32], batch_size: int, rate: float, momentum: float, l2: float, adam: bool,
-) -> float:  # fmt: skip
-    weights, slopes, penalties = network(search, 0), network(search, 1), network(search, 2)
-    means, squares = network(search, 3), network(search, 4)
+    search: Record,
+    train: Record,
+    validation: Record,
+    order: NDArray[np.int32],  # (row,) shuffled in place
+    batch_size: int,
+    learning_rate: float,
+    momentum: float,
+    l2: float,
+    adam: bool,
+) -> float:
+    # Each is (weight,).
+    weights = network(search, 0)
+    loss_gradient = network(search, 1)
+    penalties = network(search, 2)
+    first_moments = network(search, 3)  # without Adam, the velocities
+    second_moments = network(search, 4)
     start_network(search, 0, weights)
     _set_penalties(train, l2, penalties)
-    mean_bias = square_bias = 1.0
+    beta1_power = 1.0  # to the number of steps, for Adam's bias correction
+    beta2_power = 1.0
+
     for epoch in range(search.epochs):
-        for start in range(0, train.rows, batch_size):
+        for start in range(0, train.row_count, batch_size):
             if halted(search):
                 return np.nan
-            tiles, rows, mass = train.tiles, min(batch_size, train.rows - start), train.mass
-            if batch_size < train.rows:
-                key = np.int64(key_for(search.seed, epoch))
-                tiles, mass = train.spare_tiles, _gather_batch(train, order, start, rows, key)
-            gradient(train, weights, floats(tiles), (rows + LANES - 1) // LANES, mass, slopes)
-            mean_bias, square_bias = (
-                mean_bias * _BETA1 * (mean_bias > 1e-30),
-                square_bias * _BETA2 * (square_bias > 1e-30),
-            )
-            for i in range(0, search.size, LANES):
-                slope = fma(load(penalties, i), load(weights, i), load(slopes, i))
-                # Adding 1e-18 keeps a dead unit's running means clear of the slow subnormal numbers.
-                slope += 1e-18
+            rows = min(batch_size, train.row_count - start)
+            if batch_size < train.row_count:
+                batch_weight = _gather_batch(train, order, start, rows, np.int64(key_for(search.seed, epoch)))
+                tiles = floats(train.spare_tiles)
+            else:
+                batch_weight = train.total_weight
+                tiles = floats(train.tiles)
+            tile_count = (rows + LANES - 1) // LANES
+            gradient(train, weights, tiles, tile_count, batch_weight, loss_gradient)
+
+            beta1_power = _next_power(beta1_power, _BETA1)
+            beta2_power = _next_power(beta2_power, _BETA2)
+            for i in range(0, search.network_size, LANES):
+                slope = fma(load(penalties, i), load(weights, i), load(loss_gradient, i)) + _TINY_GRADIENT
                 if adam:
-                    mean = fma(load(means, i), _BETA1, slope * (1 - _BETA1))
-                    square = fma(load(squares, i), _BETA2, fma(slope * (1 - _BETA2), slope, 1e-30))
-                    store(squares, i, square)
-                    move = mean * (1 / (1 - mean_bias)) / (sqrt(square * (1 / (1 - square_bias))) + _EPSILON)
+                    first_moment = fma(load(first_moments, i), _BETA1, slope * (1 - _BETA1))
+                    second_moment = fma(load(second_moments, i), _BETA2, fma(slope * (1 - _BETA2), slope, _TINY))
+                    store(first_moments, i, first_moment)
+                    store(second_moments, i, second_moment)
+                    unbiased_first = first_moment * (1 / (1 - beta1_power))
+                    unbiased_second = second_moment * (1 / (1 - beta2_power))
+                    direction = unbiased_first / (sqrt(unbiased_second) + _EPSILON)
                 else:
-                    move = mean = fma(load(means, i), momentum, slope)
-                store(means, i, mean)
-                store(weights, i, fma(move, -rate, load(weights, i)))
+                    direction = fma(load(first_moments, i), momentum, slope)
+                    store(first_moments, i, direction)
+                store(weights, i, fma(direction, -learning_rate, load(weights, i)))
+
         search.evaluations += 1
-        offer(search, validation, weights)
-        if search.stop_error >= 0 and error_below(search, train, weights, np.inf) <= search.stop_error:
+        choose_if_best(search, validation, weights)
+        may_stop_early = search.stop_error >= 0  # or else the error is not worth a pass
+        if may_stop_early and error_of(search, train, weights) <= search.stop_error:
             break
     return chosen_error(search, train)
 
 
-def train(given: TrainingInput) -> Trained:
-    recipe, rows = given.recipe, len(given.train.labels)
-    steps = recipe["learning_rate"], recipe["momentum"], recipe["l2"], recipe["optimizer"] == "adam"
-    return train_network(given, descend, 5, np.arange(rows, dtype=np.int32), recipe["batch_size"] or rows, *steps)
+def _train(given: TrainingInput) -> Trained:
+    recipe = given.recipe
+    rows = len(given.train.labels)
+    loop = partial(
+        descend,
+        order=np.arange(rows, dtype=np.int32),
+        batch_size=recipe["batch_size"] or rows,
+        learning_rate=recipe["learning_rate"],
+        momentum=recipe["momentum"],
+        l2=recipe["l2"],
+        adam=recipe["optimizer"] == "adam",
+    )
+    return train_network(given, loop, networks=5)
 
 
 def _seconds(recipe: Recipe, shape: Shape) -> float:
-    rows = min(recipe["batch_size"] or shape.rows, shape.rows)
-    gathering = (rows < shape.rows) * rows * 1e-9 * (5 + 2 * shape.inputs)
-    step = gathering + 3 * evaluation_seconds(recipe, shape._replace(rows=rows))
-    return recipe["epochs"] * shape.rows / rows * step
+    batch_rows = min(recipe["batch_size"] or shape.rows, shape.rows)
+    step_seconds = 3 * evaluation_seconds(recipe, shape._replace(rows=batch_rows))
+    if batch_rows < shape.rows:  # gathering the batch
+        step_seconds += batch_rows * 1e-9 * (5 + 2 * shape.inputs)
+    steps = recipe["epochs"] * shape.rows / batch_rows
+    return steps * step_seconds
+
+
+def _traits(recipe: Recipe) -> Traits:
+    """Even a ranking feels the class weights here, as l2 weighs against their total."""
+    return network_traits(recipe)._replace(ignores_class_weights=False)
 
 
 FFBP = Engine(
@@ -115,8 +168,8 @@ FFBP = Engine(
         "l2": Setting(0.0, NOT_NEGATIVE, "the penalty on half the squared weights, against the summed loss"),
         "batch_size": Setting(None, whole(1, 10**8), "rows per step; by default all"),
     },
-    train,
-    _seconds,
-    lambda recipe: network_traits(recipe)._replace(ignores_class_weights=False),  # l2 feels their total
+    train=_train,
+    seconds=_seconds,
+    traits=_traits,
     has_network=True,
 )

@@ -8,15 +8,16 @@ from typing import Literal
 import numpy as np
 
 from biomedpy._utils.settings import Setting
-from biomedpy.engines.base import Engine, Sample, Trained, TrainingInput, Traits
-from biomedpy.engines.baselines import tree_of, tree_settings
+from biomedpy.engines.base import Engine, Sample, Shape, Trained, TrainingInput
 from biomedpy.engines.libraries import one_thread
-from biomedpy.engines.logistic import targets_of
+from biomedpy.engines.log_loss import targets_of
+from biomedpy.engines.trees import GrownTree, as_predictor, sum_of_leaves, tree_settings, tree_traits
 from biomedpy.kernels.scoring import Scores
-from biomedpy.predictors.trees import Trees, share_log_odds
+from biomedpy.predictors.scores import floored_log_odds
+from biomedpy.recipe import Recipe
 
-_PULL = 0.05  # towards the classes' shares. It keeps risks off 0 and 1 by a margin that suits a rare class
-_FLOOR = 1e-9
+_SHRINKAGE = 0.05  # towards the classes' shares. It keeps risks off 0 and 1 by a margin that suits a rare class
+_PROBABILITY_FLOOR = 1e-9
 
 
 @one_thread()
@@ -24,30 +25,47 @@ def _train(given: TrainingInput) -> Trained:
     from sklearn import config_context
     from sklearn.tree import DecisionTreeRegressor
 
-    recipe, random, train = given.recipe, np.random.RandomState(given.seed % 2**32), given.train
-    inputs, targets, is_best = np.ascontiguousarray(train.inputs), targets_of(train), recipe["splits"] == "best"
+    recipe = given.recipe
+    random = np.random.RandomState(given.random_state)
+    inputs = np.ascontiguousarray(given.train.inputs)
+    targets = targets_of(given.train)  # (row, column). Their squared error is the Gini impurity
+    row_weights = given.train.row_weights
+    rows = len(inputs)
+    # Breiman's (2001) random forest, or else the extremely randomised trees of Geurts, Ernst and Wehenkel (2006).
+    is_random_forest = recipe["splits"] == "best"
     grower = DecisionTreeRegressor(
         splitter=recipe["splits"],
         max_depth=recipe["max_depth"],
         min_samples_leaf=recipe["min_leaf"],
-        max_features="sqrt" if is_best else 1 / 3,
+        max_features="sqrt" if is_random_forest else 1 / 3,
         random_state=random,
     )
-    grown: list = []
+
+    grown = []
     with config_context(skip_parameter_validation=True, assume_finite=True):
-        while not grown or (len(grown) < recipe["trees"] and not given.halt[0]):
-            draws = np.bincount(random.randint(len(inputs), size=len(inputs)), minlength=len(inputs)) if is_best else 1
-            grown.append(grower.fit(inputs, targets, train.row_weights * draws, check_input=False).tree_)
-    start = _PULL * np.average(targets, axis=0, weights=train.row_weights)
-    trees = [(tree, ((1 - _PULL) / len(grown) * tree.value[:, :, 0]).astype(np.float32)) for tree in grown]
+        for _ in range(recipe["trees"]):
+            weights = row_weights
+            if is_random_forest:
+                bootstrap_counts = np.bincount(random.randint(rows, size=rows), minlength=rows)
+                weights = row_weights * bootstrap_counts
+            grown.append(grower.fit(inputs, targets, weights, check_input=False).tree_)
+            if given.is_halted:
+                break
+
+    start = _SHRINKAGE * np.average(targets, axis=0, weights=row_weights)  # (column,)
+    tree_weight = (1 - _SHRINKAGE) / len(grown)
+    trees = [GrownTree(tree, (tree_weight * tree.value[:, :, 0]).astype(np.float32)) for tree in grown]
 
     def score(sample: Sample) -> Scores:
-        rows = np.ascontiguousarray(sample.inputs)
-        shares = sum((values[tree.apply(rows)] for tree, values in trees), start)
-        return np.ascontiguousarray(share_log_odds(shares, _FLOOR).T, np.float32)
+        probabilities = sum_of_leaves(trees, start, sample)
+        return np.ascontiguousarray(floored_log_odds(probabilities, _PROBABILITY_FLOOR).T, np.float32)
 
-    kept = Trees.of(inputs.shape[1], [tree_of(*each) for each in trees], start, _FLOOR) if given.keep_large else None
-    return Trained(score, 1.0, predictor=kept)
+    predictor = as_predictor(trees, inputs.shape[1], start, _PROBABILITY_FLOOR) if given.keep_large else None
+    return Trained(score, log_odds_per_score=1.0, predictor=predictor)
+
+
+def _seconds(recipe: Recipe, shape: Shape) -> float:
+    return recipe["trees"] * (3e-4 + 1e-6 * shape.rows * shape.inputs**0.5)
 
 
 BAGGING = Engine(
@@ -56,8 +74,8 @@ BAGGING = Engine(
         **tree_settings(trees=100, max_depth=None, min_leaf=3),
         "splits": Setting("best", Literal["best", "random"], "best, on a bootstrap sample; or random, on all rows"),
     },
-    _train,
-    lambda recipe, shape: recipe["trees"] * (3e-4 + 1e-6 * shape.rows * shape.inputs**0.5),
-    lambda recipe: Traits("trees", log_loss=True),
+    train=_train,
+    seconds=_seconds,
+    traits=tree_traits,
     holds_gil=True,
 )

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from biomedpy._utils.arrays import Floats, Indices
 from biomedpy._utils.settings import Setting
-from biomedpy.kernels.problem import Rows
+from biomedpy.kernels.rows import Rows
 from biomedpy.kernels.scoring import Scores
 from biomedpy.predictors import Predictor
 from biomedpy.recipe import Recipe
@@ -23,29 +24,38 @@ class TrainingError(Exception):
 class Sample:
     """Prepared rows, sorted by class."""
 
-    inputs: NDArray[np.float32]
-    labels: NDArray[np.int32]
+    inputs: NDArray[np.float32]  # (row, input)
+    labels: NDArray[np.int32]  # (row,)
     classes: int
-    class_weights: NDArray[np.float64] | None = None
-    groups: NDArray[np.int32] | None = None  # each row's patient
+    class_weights: Floats | None = None  # (class,) the weight of each of its rows
+    groups: NDArray[np.int32] | None = None  # (row,) each row's patient
     # The inputs before rounding to float32, and the order that puts the rows as the table has them.
-    unrounded: Callable[[], tuple[NDArray[np.float64], NDArray[np.intp]]] | None = None
+    unrounded: Callable[[], tuple[Floats, Indices]] | None = None
 
     @cached_property
     def rows(self) -> Rows:
+        """As kernels read them."""
         return Rows(self.inputs, self.labels, self.classes, self.class_weights)
 
     @property
-    def row_weights(self) -> NDArray[np.float64]:
-        return np.ones(len(self.labels)) if self.class_weights is None else self.class_weights[self.labels]
+    def row_weights(self) -> Floats:
+        if self.class_weights is None:
+            return np.ones(len(self.labels))
+        return self.class_weights[self.labels]
 
-    def taken(self, rows: NDArray[np.intp]) -> "Sample":
+    @property
+    def sample_weight(self) -> Floats | None:
+        """As scikit-learn's `fit` takes it."""
+        return None if self.class_weights is None else self.row_weights
+
+    def taken(self, rows: Indices) -> "Sample":
         """Some of the rows, in rising order."""
 
-        def unrounded() -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+        def unrounded() -> tuple[Floats, Indices]:
             assert self.unrounded
             inputs, order = self.unrounded()
-            return inputs[rows], np.argsort(np.argsort(order)[rows])
+            places_in_table = np.argsort(order)
+            return inputs[rows], np.argsort(places_in_table[rows])
 
         groups = None if self.groups is None else self.groups[rows]
         return Sample(self.inputs[rows], self.labels[rows], self.classes, self.class_weights, groups, unrounded)
@@ -59,17 +69,26 @@ class TrainingInput(NamedTuple):
     halt: NDArray[np.int32]  # its one element turns 1 when the result is no longer wanted
     keep_large: bool = False  # whether a predictor is wanted even if it takes much room, as a forest does
 
+    @property
+    def is_halted(self) -> bool:
+        return bool(self.halt[0])
+
+    @property
+    def random_state(self) -> int:
+        """The seed, within the range that scikit-learn takes."""
+        return self.seed % 2**32
+
 
 @dataclass(frozen=True, eq=False)
 class Trained:
     score: Callable[[Sample], Scores]
     log_odds_per_score: float | None  # None where scores only rank, and make no claim about probability
-    evaluations: int | None = None
-    train_error: float | None = None
+    evaluations: int | None = None  # of the objective, or of its gradient
+    train_error: float | None = None  # by the engine's own objective
     predictor: Predictor | None = None  # what outlives the trial, and scores as `score` does
     resolved: dict[str, Any] = field(default_factory=dict)  # the values that automatic settings took
     warning: str = ""  # such as that the solver did not converge. The summary gives each wording once
-    used_inputs: NDArray[np.intp] | None = None  # of a sparse model
+    used_inputs: Indices | None = None  # of a sparse model
 
 
 class Shape(NamedTuple):

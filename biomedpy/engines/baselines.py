@@ -4,55 +4,68 @@ from typing import Any
 
 import numpy as np
 
-from biomedpy._utils.arrays import Floats
-from biomedpy._utils.settings import NOT_NEGATIVE, POSITIVE, Setting, real, whole
-from biomedpy.engines.base import Engine, Sample, Trained, TrainingInput, Traits
-from biomedpy.engines.libraries import log_odds, one_thread
+from biomedpy.engines.base import Engine, Sample, Shape, Trained, TrainingInput
+from biomedpy.engines.libraries import one_thread
+from biomedpy.engines.scores import log_odds
+from biomedpy.engines.trees import GrownTree, as_predictor, boosting_settings, tree_settings, tree_traits
 from biomedpy.kernels.scoring import Scores
-from biomedpy.predictors.base import class_scores
+from biomedpy.predictors.scores import class_scores, scored_classes
 from biomedpy.predictors.trees import LEAF, Tree, Trees
+from biomedpy.recipe import Recipe
 
-SHARE = real(gt=0, le=1)
 _TREES_AT_ONCE = 25  # between looks at the halt flag
 
+# scikit-learn's, for the settings that are None.
+_DEFAULT_LEAVES = 31
+_DEFAULT_LEAF_PENALTY = 0.0
+_DEFAULT_COLUMN_SHARE = 1.0
 
-def tree_of(grown: Any, values: Floats) -> Tree:
-    """From the `tree_` of a scikit-learn decision tree."""
-    children = np.column_stack([grown.children_left, grown.children_right])
-    return Tree(np.where(grown.children_left < 0, LEAF, grown.feature), grown.threshold, children, values)
 
-
-def _fit(model: Any, given: TrainingInput) -> Any:
-    weights = None if given.train.class_weights is None else given.train.row_weights
-    return model.fit(given.train.inputs.astype(np.float64), given.train.labels, sample_weight=weights)
+def _fit(model: Any, train: Sample) -> None:
+    model.fit(train.inputs.astype(np.float64), train.labels, sample_weight=train.sample_weight)
 
 
 @one_thread()
-def _forest(given: TrainingInput) -> Trained:
+def _train_forest(given: TrainingInput) -> Trained:
     from sklearn.ensemble import RandomForestClassifier
 
-    recipe, trees = given.recipe, 0
+    recipe = given.recipe
     model = RandomForestClassifier(
         max_depth=recipe["max_depth"],
         min_samples_leaf=recipe["min_leaf"],
         warm_start=True,
-        random_state=given.seed % 2**32,
+        random_state=given.random_state,
     )
-    while trees == 0 or (trees < recipe["trees"] and not given.halt[0]):
-        trees = min(trees + _TREES_AT_ONCE, recipe["trees"])
-        _fit(model.set_params(n_estimators=trees), given)
-    kept, floor = None, 0.5 / trees
-    if given.keep_large:
-        first = 1 if given.train.classes == 2 else 0
-        grown = [tree_of(each.tree_, each.tree_.value[:, 0, first:] / trees) for each in model.estimators_]
-        kept = Trees.of(model.n_features_in_, grown, np.zeros(given.train.classes - first), floor)
-    return Trained(
-        one_thread()(lambda sample: log_odds(model.predict_proba(sample.inputs), floor)), 1.0, predictor=kept
-    )
+    for grown in range(0, recipe["trees"], _TREES_AT_ONCE):
+        model.set_params(n_estimators=min(grown + _TREES_AT_ONCE, recipe["trees"]))
+        _fit(model, given.train)
+        if given.is_halted:
+            break
+    floor = 0.5 / model.n_estimators  # half of one tree's vote
+
+    @one_thread()
+    def score(sample: Sample) -> Scores:
+        return log_odds(model.predict_proba(sample.inputs), floor)
+
+    predictor = _forest_trees(model, given.train.classes, floor) if given.keep_large else None
+    return Trained(score, log_odds_per_score=1.0, predictor=predictor)
+
+
+def _forest_trees(model: Any, classes: int, floor: float) -> Trees:
+    columns = scored_classes(classes)
+    trees = []
+    for estimator in model.estimators_:
+        class_shares = estimator.tree_.value[:, 0, columns.start :]  # (node, column)
+        trees.append(GrownTree(estimator.tree_, class_shares / model.n_estimators))
+    return as_predictor(trees, model.n_features_in_, np.zeros(len(columns)), floor)
+
+
+def _forest_seconds(recipe: Recipe, shape: Shape) -> float:
+    return recipe["trees"] * (0.0015 + 1e-6 * shape.rows * shape.inputs**0.5)
 
 
 @one_thread()
-def _boosting(given: TrainingInput) -> Trained:
+def _train_boosting(given: TrainingInput) -> Trained:
     from sklearn.ensemble import HistGradientBoostingClassifier
 
     recipe = given.recipe
@@ -60,71 +73,58 @@ def _boosting(given: TrainingInput) -> Trained:
         learning_rate=recipe["shrinkage"],
         max_iter=recipe["trees"],
         max_depth=recipe["max_depth"],
-        max_leaf_nodes=recipe.settings.get("leaves") or 31,
+        max_leaf_nodes=recipe.settings.get("leaves") or _DEFAULT_LEAVES,
         min_samples_leaf=recipe["min_leaf"],
-        l2_regularization=recipe.settings.get("leaf_penalty") or 0.0,
-        max_features=recipe.settings.get("column_share") or 1.0,
+        l2_regularization=recipe.settings.get("leaf_penalty") or _DEFAULT_LEAF_PENALTY,
+        max_features=recipe.settings.get("column_share") or _DEFAULT_COLUMN_SHARE,
         early_stopping=False,  # it would hold out rows without regard to patients
-        random_state=given.seed % 2**32,
+        random_state=given.random_state,
     )
-    _fit(model, given)
+    _fit(model, given.train)
 
     @one_thread()
     def score(sample: Sample) -> Scores:
-        logits = model.decision_function(sample.inputs.astype(np.float64)).reshape(len(sample.labels), -1)
-        return class_scores(logits.T, softmax=True).astype(np.float32)
+        logits = model.decision_function(sample.inputs.astype(np.float64))
+        by_column = logits.reshape(len(sample.labels), -1).T
+        return class_scores(by_column, softmax=True).astype(np.float32)
 
-    return Trained(score, 1.0, predictor=_histogram_trees(model) if given.keep_large else None)
+    predictor = _boosting_trees(model) if given.keep_large else None
+    return Trained(score, log_odds_per_score=1.0, predictor=predictor)
 
 
-def _histogram_trees(model: Any) -> Trees:
+def _boosting_trees(model: Any) -> Trees:
     """scikit-learn shows them only in private attributes. tests/engines/test_trees.py notices if those change."""
-    trees = [
-        Tree(
-            np.where(nodes["is_leaf"], LEAF, nodes["feature_idx"]),
-            nodes["num_threshold"],
-            np.column_stack([nodes["left"], nodes["right"]]),
-            nodes["value"][:, None],
-        )
-        for of_round in model._predictors
-        for nodes in (each.nodes for each in of_round)
-    ]
-    return Trees.of(model.n_features_in_, trees, model._baseline_prediction[0])
+    trees = []
+    for boosting_round in model._predictors:
+        for of_one_class in boosting_round:
+            nodes = of_one_class.nodes
+            tree = Tree(
+                tested=np.where(nodes["is_leaf"], LEAF, nodes["feature_idx"]),
+                thresholds=nodes["num_threshold"],
+                children=np.column_stack([nodes["left"], nodes["right"]]),
+                values=nodes["value"][:, None],
+            )
+            trees.append(tree)
+    return Trees.of(model.n_features_in_, trees, start=model._baseline_prediction[0])
 
 
-def tree_settings(trees: int, max_depth: int | None, min_leaf: int) -> dict[str, Setting]:
-    return {
-        "trees": Setting(trees, whole(1, 10**4), "how many trees"),
-        "max_depth": Setting(max_depth, whole(1, 1000), "a tree's greatest depth", optional=True),
-        "min_leaf": Setting(min_leaf, whole(1, 10**6), "the fewest rows in a leaf"),
-    }
-
-
-def boosting_settings(
-    shrinkage: float, leaves: int | None = None, leaf_penalty: float | None = None, column_share: float | None = None
-) -> dict[str, Setting]:
-    """None stands for scikit-learn's own default."""
-    return {
-        "shrinkage": Setting(shrinkage, POSITIVE, "the weight of each new tree: scikit-learn's learning_rate"),
-        "leaves": Setting(leaves, whole(2, 10**4), "the most leaves of a tree"),
-        "leaf_penalty": Setting(leaf_penalty, NOT_NEGATIVE, "the penalty on half a leaf's squared value"),
-        "column_share": Setting(column_share, SHARE, "the share of the inputs that each split chooses from"),
-    }
+def _boosting_seconds(recipe: Recipe, shape: Shape) -> float:
+    return recipe["trees"] * (shape.classes - 1) * (0.001 + 5e-9 * shape.rows * shape.inputs)
 
 
 FOREST = Engine(
     "Random forest",
     tree_settings(trees=200, max_depth=None, min_leaf=1),
-    _forest,
-    lambda recipe, shape: recipe["trees"] * (0.0015 + 1e-6 * shape.rows * shape.inputs**0.5),
-    lambda recipe: Traits("trees", log_loss=True),
+    train=_train_forest,
+    seconds=_forest_seconds,
+    traits=tree_traits,
     holds_gil=True,
 )
 BOOSTING = Engine(
     "Gradient-boosted trees",
     tree_settings(trees=100, max_depth=4, min_leaf=10) | boosting_settings(shrinkage=0.05),
-    _boosting,
-    lambda recipe, shape: recipe["trees"] * (shape.classes - 1) * (0.001 + 5e-9 * shape.rows * shape.inputs),
-    lambda recipe: Traits("trees", log_loss=True),
+    train=_train_boosting,
+    seconds=_boosting_seconds,
+    traits=tree_traits,
     holds_gil=True,
 )

@@ -11,19 +11,23 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from biomedpy._utils.arrays import Floats, Indices
 from biomedpy.engines.base import Engine, Sample, Shape, Trained, TrainingError, TrainingInput
-from biomedpy.engines.libraries import as_scores
-from biomedpy.engines.user_modules import Sources, importable, version_of
+from biomedpy.engines.estimator_scores import scoring_of
+from biomedpy.engines.user_modules import importable, version_of
 from biomedpy.kernels.scoring import Scores
-from biomedpy.predictors.network import class_scores
 from biomedpy.recipe import Recipe
 
-KEY, PREFIX = "estimator", "param_"  # of its import path, and of its parameters, among the settings
-_THREADS = ("n_jobs", "nthread", "num_threads", "thread_count")
-_CERTAIN = 16.0  # log-odds
-_for_good = ExitStack()
+# Among the settings: the key of its import path, and what the keys of its parameters start with.
+KEY = "estimator"
+PREFIX = "param_"
+
+_THREAD_PARAMETERS = ("n_jobs", "nthread", "num_threads", "thread_count")
+_EXAMPLE_ROWS = 50  # on which its two kinds of score are compared
+_LONGEST_WARNING = 300
+
+_until_exit = ExitStack()  # the user's modules stay importable, since an estimator may import as it runs
 
 
 @dataclass(frozen=True)
@@ -31,120 +35,128 @@ class EstimatorSpec:
     """What a worker needs to make the estimator. Unpickling this imports none of it."""
 
     pickled: bytes  # the class or an unfitted instance, and the parameters' values that are no JSON, by their texts
-    sources: tuple[tuple[str, tuple[str, bytes]], ...]
-    versions: tuple[tuple[str, str], ...]
-
-
-def parameters_of(settings: Mapping[str, Any], objects: Mapping[tuple[str, str], Any]) -> dict[str, Any]:
-    named = {name.removeprefix(PREFIX): value for name, value in settings.items() if name.startswith(PREFIX)}
-    return {name: objects.get((name, value), value) for name, value in named.items()}
+    sources: tuple[tuple[str, tuple[str, bytes]], ...]  # the items of user_modules.Sources
+    versions: tuple[tuple[str, str], ...]  # each package's name and version
 
 
 def construct(prototype: Any, parameters: Mapping[str, Any]) -> Any:
+    """A new, unfitted estimator from a class or an instance."""
     from sklearn.base import clone
 
-    later = {name: clone(value, safe=False) for name, value in parameters.items()}
+    to_set = {name: clone(value, safe=False) for name, value in parameters.items()}
     if isinstance(prototype, type):
-        model = prototype(**{name: later.pop(name) for name in parameters if "__" not in name})
+        # A nested estimator's parameters, such as svc__C, can be set only once that exists.
+        arguments = {name: value for name, value in to_set.items() if "__" not in name}
+        to_set = {name: value for name, value in to_set.items() if "__" in name}
+        model = prototype(**arguments)
     else:
         model = clone(prototype, safe=False)
-    if later:
-        model.set_params(**later)
+    if to_set:
+        model.set_params(**to_set)
     return model
+
+
+def _parameters_of(settings: Mapping[str, Any], objects: Mapping[tuple[str, str], Any]) -> dict[str, Any]:
+    """Where a setting is the text that stands for an object, the parameter is that object."""
+    parameters = {}
+    for key, value in settings.items():
+        if key.startswith(PREFIX):
+            name = key.removeprefix(PREFIX)
+            parameters[name] = objects.get((name, value), value)
+    return parameters
+
+
+def _check_version(package: str, planned: str) -> None:
+    def mismatch(found: str) -> TrainingError:
+        return TrainingError(
+            f"the worker on {platform.node()} has {found}, but the exploration was planned with {package} "
+            f"{planned}. Install that on every worker."
+        )
+
+    try:
+        version = version_of(package)
+    except Exception as error:  # importing a package may raise anything
+        raise mismatch(f"no usable {package} ({error})") from error
+    if version != planned:
+        raise mismatch(f"{package} {version}")
 
 
 @cache
 def _unpacked(spec: EstimatorSpec) -> Any:
-    for package, expected in spec.versions:
-        try:
-            found = f"{package} {version_of(package)}"
-        except Exception as error:
-            found = f"no usable {package} ({error})"
-        if found != f"{package} {expected}":
-            raise TrainingError(
-                f"the worker on {platform.node()} has {found}, but the exploration was planned with {package} "
-                f"{expected}. Install that on every worker."
-            )
-    sources: Sources = dict(spec.sources)
-    _for_good.enter_context(importable(sources))
+    for package, planned in spec.versions:
+        _check_version(package, planned)
+    _until_exit.enter_context(importable(dict(spec.sources)))
     return pickle.loads(spec.pickled)
 
 
-def _train(given: TrainingInput) -> Trained:
-    prototype, objects = _unpacked(given.recipe.code)
-    model, seed = construct(prototype, parameters_of(given.recipe.settings, objects)), given.seed % 2**31
-    for name, value in model.get_params().items() if hasattr(model, "get_params") else ():
-        if (last := name.rpartition("__")[2]) == "random_state" and value is None:
-            model.set_params(**{name: seed})
-        elif last in _THREADS and value not in (None, 1):  # trials already fill the cores
-            model.set_params(**{name: 1})
+def _set_seeds_and_threads(model: Any, seed: int) -> None:
+    """Seeds whatever the user has not, and keeps to one thread, as trials already fill the cores."""
+    parameters = model.get_params() if hasattr(model, "get_params") else {}
+    for path, value in parameters.items():
+        name = path.rpartition("__")[2]
+        if name == "random_state" and value is None:
+            model.set_params(**{path: seed})
+        elif name in _THREAD_PARAMETERS and value not in (None, 1):
+            model.set_params(**{path: 1})
     random.seed(seed)
     np.random.seed(seed)
-    inputs, order = _inputs(given.train)
-    weights = {} if given.train.class_weights is None else {"sample_weight": given.train.row_weights[order]}
-    with warnings.catch_warnings(record=True) as caught:  # safe, as this process trains one trial at a time
-        warnings.simplefilter("always", UserWarning)
-        try:
-            model.fit(inputs[order], given.train.labels[order].astype(np.intp), **weights)
-        except SystemExit as error:
-            raise TrainingError(f"the estimator called exit({error.code!r}).") from None
-    score, has_probabilities = _scorer(model, inputs[:: 1 + len(inputs) // 50], given.train.classes)
-    coefficients = getattr(model, "coef_", None)
-    is_linear = isinstance(coefficients, np.ndarray) and coefficients.shape[-1:] == inputs.shape[1:]
-    return Trained(
-        score,
-        1.0 if has_probabilities else None,
-        warning=_worded(caught),
-        used_inputs=np.flatnonzero(np.atleast_2d(np.asarray(coefficients)).any(axis=0)) if is_linear else None,
-    )
 
 
-def _inputs(sample: Sample) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+def _unrounded(sample: Sample) -> tuple[Floats, Indices]:
     assert sample.unrounded
     return sample.unrounded()
 
 
-def _worded(caught: list[warnings.WarningMessage]) -> str:
-    if any("Convergence" in each.category.__name__ for each in caught):
+def _train(given: TrainingInput) -> Trained:
+    prototype, objects = _unpacked(given.recipe.code)
+    model = construct(prototype, _parameters_of(given.recipe.settings, objects))
+    _set_seeds_and_threads(model, given.seed % 2**31)
+
+    # It gets the rows as the table has them, and so gives what it would give the user.
+    train = given.train
+    inputs, order = _unrounded(train)
+    fit_options = {}
+    if train.class_weights is not None:
+        fit_options["sample_weight"] = train.row_weights[order]
+    with warnings.catch_warnings(record=True) as caught:  # safe, as this process trains one trial at a time
+        warnings.simplefilter("always", UserWarning)
+        try:
+            model.fit(inputs[order], train.labels[order].astype(np.intp), **fit_options)
+        except SystemExit as error:
+            raise TrainingError(f"the estimator called exit({error.code!r}).") from None
+
+    examples = inputs[:: 1 + len(inputs) // _EXAMPLE_ROWS]
+    scoring = scoring_of(model, examples, train.classes)
+
+    def score(sample: Sample) -> Scores:
+        unrounded_inputs, _ = _unrounded(sample)
+        return scoring.scores(unrounded_inputs)
+
+    return Trained(
+        score,
+        log_odds_per_score=1.0 if scoring.are_log_odds else None,
+        warning=_warning_of(caught),
+        used_inputs=_used_inputs(model, inputs.shape[1]),
+    )
+
+
+def _used_inputs(model: Any, inputs: int) -> Indices | None:
+    """Those with a coefficient other than 0, if the model is linear in them."""
+    coefficients = getattr(model, "coef_", None)
+    if not isinstance(coefficients, np.ndarray) or coefficients.shape[-1:] != (inputs,):
+        return None
+    by_column = np.atleast_2d(np.asarray(coefficients))  # (column, input)
+    return np.flatnonzero(by_column.any(axis=0))
+
+
+def _warning_of(caught: list[warnings.WarningMessage]) -> str:
+    if not caught:
+        return ""
+    # Each library has a ConvergenceWarning of its own, with no base class in common.
+    if any("Convergence" in warning.category.__name__ for warning in caught):
         return "the estimator did not converge. Raise its limit of iterations, or its penalty."
-    texts = (f"the estimator warned: {' '.join(str(each.message).split())[:300]}" for each in caught)
-    return next(texts, "")
-
-
-def _scorer(model: Any, examples: NDArray[np.float64], classes: int) -> tuple[Any, bool]:
-    """Probabilities round to 0 and 1, which makes ties, so they come from the decision function where that is alike."""
-
-    def by_probability(inputs: NDArray[np.float64]) -> Scores:
-        chances = _checked(model.predict_proba(inputs), "predict_proba", (len(inputs), classes))
-        if chances.min() < 0 or chances.max() > 1 + 1e-6:
-            raise TrainingError("the estimator's predict_proba gave values outside 0 to 1.")
-        odds = np.log(np.maximum(chances, 1e-300)) - np.log(np.maximum(1 - chances, 1e-300))
-        beyond = np.maximum(np.abs(odds) - _CERTAIN, 0)  # pulled in, or a forest's 0 would swamp any calibration
-        return as_scores(odds - np.sign(odds) * (beyond - np.log1p(beyond)))
-
-    def by_decision(inputs: NDArray[np.float64], softmax: bool = False) -> Scores:
-        shape = (len(inputs), classes if classes > 2 else 1)
-        outputs = _checked(np.reshape(model.decision_function(inputs), (len(inputs), -1)), "decision_function", shape)
-        return class_scores(outputs.T, softmax).astype(np.float32)
-
-    if not hasattr(model, "predict_proba"):
-        return lambda sample: by_decision(_inputs(sample)[0]), False
-    try:
-        ours, theirs = (np.tanh(each / 2) for each in (by_decision(examples, True), by_probability(examples)))
-        if np.allclose(ours, theirs, rtol=0, atol=1e-5):
-            return lambda sample: by_decision(_inputs(sample)[0], True), True
-    except (AttributeError, TrainingError):
-        pass
-    return lambda sample: by_probability(_inputs(sample)[0]), True
-
-
-def _checked(values: Any, method: str, shape: tuple[int, int]) -> NDArray[np.float64]:
-    values = np.asarray(values, np.float64)
-    if values.shape != shape:
-        raise TrainingError(f"the estimator's {method} must give {shape[1]} columns, and a line for each row.")
-    if not np.isfinite(values).all():
-        raise TrainingError(f"the estimator's {method} gave NaN or infinity.")
-    return values
+    on_one_line = " ".join(str(caught[0].message).split())
+    return f"the estimator warned: {on_one_line[:_LONGEST_WARNING]}"
 
 
 def _seconds(recipe: Recipe, shape: Shape) -> float:
@@ -153,5 +165,8 @@ def _seconds(recipe: Recipe, shape: Shape) -> float:
 
 
 ESTIMATOR = Engine(
-    "Any scikit-learn-compatible classifier: give `estimator`, its import path, and `params`", {}, _train, _seconds
+    "Any scikit-learn-compatible classifier: give `estimator`, its import path, and `params`",
+    settings={},
+    train=_train,
+    seconds=_seconds,
 )

@@ -4,24 +4,25 @@ import dis
 import hashlib
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from biomedpy.engines.user_modules import collect, is_library, version_of
 
+_PICKLE_PROTOCOL = 4
+
 
 class Fingerprint:
     """Libraries count by their versions, and the user's own code by what it does."""
 
     def __init__(self) -> None:
-        self.versions: dict[str, str] = {}
+        self.versions: dict[str, str] = {}  # of the libraries that the described objects use
         self.modules: set[ModuleType] = set()  # the user's
         self._seen: dict[int, tuple[int, Any]] = {}  # holding each object keeps its id from being reused
 
     def describe(self, value: Any) -> Any:
-        """As JSON."""
+        """As JSON. Stored ids hash it, so its form must never change."""
         if isinstance(value, str | int | float | complex | None):
             return repr(value)
         if isinstance(value, bytes | bytearray):
@@ -36,68 +37,107 @@ class Fingerprint:
             return [value.__name__, self._origin(value.__name__)]
         if isinstance(value, CodeType):
             return self.describe((value.co_code, value.co_consts, value.co_names))
-        if id(value) in self._seen:
-            return self._seen[id(value)][0]
-        self._seen[id(value)] = len(self._seen), value
-        if not isinstance(value, type | FunctionType):
-            return [self.describe(type(value)), self.describe(_state(value))]
-        origin = self._origin(value.__module__ or "__main__")
-        return [value.__module__, value.__qualname__, origin, self.describe(_parts(value, origin is None))]
+        if id(value) in self._seen:  # its number stands for it, which also ends a cycle
+            number, _ = self._seen[id(value)]
+            return number
+        self._seen[id(value)] = (len(self._seen), value)
+        if isinstance(value, type | FunctionType):
+            return self._describe_definition(value)
+        return [self.describe(type(value)), self.describe(_state(value))]
+
+    def _describe_definition(self, definition: type | FunctionType) -> list[Any]:
+        origin = self._origin(definition.__module__ or "__main__")
+        parts: Any
+        if origin is None:
+            parts = _library_parts(definition)
+        elif isinstance(definition, type):
+            parts = _class_parts(definition)
+        else:
+            parts = _function_parts(definition)
+        return [definition.__module__, definition.__qualname__, origin, self.describe(parts)]
 
     def _origin(self, name: str) -> str | None:
-        """None for a library. A script's source is left out, since it also holds the exploration."""
-        package, module = name.partition(".")[0], sys.modules.get(name)
-        if package != "__main__" and _is_installed(package, module):
-            if (version := version_of(package)) is not None:
-                self.versions[package] = version
+        """The digest of a module's file, or None for a library, whose version is noted instead."""
+        package = _package_of(name)
+        module = sys.modules.get(name)
+        if package == "__main__":  # a script's source is left out, since it also holds the exploration
+            return ""
+        if _is_installed(package, module):
+            self._note_version(package)
             return None
-        if package == "__main__" or module is None:
+        if module is None:
             return ""
         self.modules.add(module)
         file = Path(getattr(module, "__file__", None) or "")
         return self.describe(file.read_bytes()) if file.is_file() else ""
 
+    def _note_version(self, package: str) -> None:
+        version = version_of(package)
+        if version is not None:
+            self.versions[package] = version
+
+
+def _package_of(module_name: str) -> str:
+    return module_name.partition(".")[0]
+
 
 def _is_installed(package: str, module: Any) -> bool:
     """The user's folder, such as `utils`, may share its name with a package that a library installed."""
-    top, file = sys.modules.get(package), getattr(module, "__file__", None)
-    if file and not getattr(top, "__file__", None) and hasattr(top, "__path__"):
-        depth = module.__name__.count(".") + (Path(file).stem == "__init__")
-        return is_library(package, str(Path(file).parents[depth - 1]))
-    return is_library(package, _path(top))
+    top = sys.modules.get(package)
+    file = getattr(module, "__file__", None)
+    is_namespace_package = hasattr(top, "__path__") and not getattr(top, "__file__", None)
+    if not (file and is_namespace_package):
+        return is_library(package, _path_of(top))
+    # Such a package spans several folders, and the one that holds this module decides.
+    depth = module.__name__.count(".")
+    if Path(file).stem == "__init__":
+        depth += 1
+    return is_library(package, str(Path(file).parents[depth - 1]))
 
 
-def _path(module: Any) -> str | None:
-    return getattr(module, "__file__", None) or next(iter(getattr(module, "__path__", ())), None)
+def _path_of(module: Any) -> str | None:
+    """Its file, or else its first folder."""
+    folders = getattr(module, "__path__", ())
+    return getattr(module, "__file__", None) or next(iter(folders), None)
 
 
-def _parts(value: type | FunctionType, of_library: bool) -> Any:
-    if of_library:  # its version says what the code does, but not what a factory was given
-        if isinstance(value, type) or "<locals>" not in value.__qualname__:
-            return None
-        return value.__defaults__, value.__kwdefaults__, _cells(value)
-    if isinstance(value, type):
-        members = vars(value).items()  # Python adds to the special names as it goes
-        return value.__bases__, {name: each for name, each in members if name[:2] != "__" or callable(each)}
-    used = {name: value.__globals__[name] for name in _names(value.__code__) if name in value.__globals__}
-    parts = value.__code__, value.__defaults__, value.__kwdefaults__, _cells(value), used
-    reached = _module_attributes(used, set(_names(value.__code__))) | _imported_when_called(value)
-    return (*parts, reached) if reached else parts
+def _library_parts(definition: type | FunctionType) -> tuple[Any, ...] | None:
+    """A library's version says what its code does, but not what a factory of functions was given."""
+    if isinstance(definition, type) or "<locals>" not in definition.__qualname__:
+        return None
+    return definition.__defaults__, definition.__kwdefaults__, _closure_values(definition)
 
 
-def _is_users(value: Any) -> bool:
-    return isinstance(value, ModuleType) and not _is_installed(value.__name__.partition(".")[0], value)
+def _class_parts(kind: type) -> tuple[Any, ...]:
+    """Of the special names only methods count, since Python adds to the others as it goes."""
+    members = {name: member for name, member in vars(kind).items() if not name.startswith("__") or callable(member)}
+    return kind.__bases__, members
 
 
-def _module_attributes(used: dict[str, Any], names: set[str]) -> dict[str, Any]:
+def _function_parts(function: FunctionType) -> tuple[Any, ...]:
+    names = list(_names(function.__code__))
+    used_globals = {name: function.__globals__[name] for name in names if name in function.__globals__}
+    parts = (function.__code__, function.__defaults__, function.__kwdefaults__, _closure_values(function), used_globals)
+    reached = _module_attributes(used_globals, set(names)) | _imported_when_called(function)
+    if not reached:
+        return parts
+    return (*parts, reached)
+
+
+def _is_users_module(value: Any) -> bool:
+    return isinstance(value, ModuleType) and not _is_installed(_package_of(value.__name__), value)
+
+
+def _module_attributes(used_globals: dict[str, Any], names: set[str]) -> dict[str, Any]:
     """What a function may reach as `helpers.scale`. That module's file says nothing of the modules behind it."""
     reached: dict[str, Any] = {}
-    waiting = [value for value in used.values() if _is_users(value)]
+    waiting = [value for value in used_globals.values() if _is_users_module(value)]
     while waiting:
         module = waiting.pop()
         for name in sorted(names & vars(module).keys()):
-            path, attribute = f"{module.__name__}.{name}", vars(module)[name]
-            if path not in reached and _is_users(attribute):
+            path = f"{module.__name__}.{name}"
+            attribute = vars(module)[name]
+            if path not in reached and _is_users_module(attribute):
                 waiting.append(attribute)
             reached[path] = attribute
     return reached
@@ -107,8 +147,8 @@ def _imported_when_called(function: FunctionType) -> dict[str, bytes]:
     """The source of the user's modules that a function imports in its body."""
     sources = {}
     for name in _imported_names(function.__code__):
-        package = name.partition(".")[0] or function.__module__.partition(".")[0]
-        for module, (_, content) in sorted(collect(package, Path())[0].items()):
+        collected, _ = collect(_package_of(name or function.__module__), Path())
+        for module, (_, content) in sorted(collected.items()):
             sources[module] = content
     return sources
 
@@ -125,20 +165,29 @@ def _imported_names(code: CodeType) -> Iterator[str]:
             yield from _imported_names(constant)
 
 
-def _cells(function: FunctionType) -> list[Any]:
+def _closure_values(function: FunctionType) -> list[Any]:
     return [cell.cell_contents for cell in function.__closure__ or ()]
 
 
 def _names(code: CodeType) -> Iterator[str]:
+    """The globals and attributes that it mentions, also in the functions within it."""
     yield from code.co_names
-    yield from (name for inner in code.co_consts if isinstance(inner, CodeType) for name in _names(inner))
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)
 
 
 def _state(value: Any) -> Any:
+    """What tells an instance from others of its class."""
     if hasattr(value, "get_params"):
         return value.get_params(deep=False)
-    if wrapped := [getattr(value, name) for name in ("__wrapped__", "fget") if hasattr(value, name)]:
+    wrapped = [getattr(value, name) for name in ("__wrapped__", "fget") if hasattr(value, name)]
+    if wrapped:  # a decorated function, or a property
         return wrapped
-    with suppress(TypeError):  # such as a lock, which has no state to speak of
-        reduced = value.__reduce_ex__(4)
-        return reduced if isinstance(reduced, str) else reduced[:3]
+    try:
+        reduced = value.__reduce_ex__(_PICKLE_PROTOCOL)
+    except TypeError:  # such as a lock, which has no state to speak of
+        return None
+    if isinstance(reduced, str):  # the name of a global
+        return reduced
+    return reduced[:3]  # what makes it, from which arguments, and its state

@@ -8,114 +8,129 @@ import numpy as np
 
 from biomedpy._utils.arrays import Floats
 from biomedpy._utils.settings import NOT_NEGATIVE, Setting
-from biomedpy.engines.base import Engine, Sample, Trained, TrainingError, TrainingInput, Traits
-from biomedpy.engines.libraries import one_thread, trained_as
+from biomedpy.engines.base import Engine, Sample, Shape, Trained, TrainingError, TrainingInput, Traits
+from biomedpy.engines.libraries import one_thread
+from biomedpy.engines.log_loss import log_losses, probabilities_from, targets_of
+from biomedpy.engines.scores import scoring_by
 from biomedpy.predictors.linear import Linear
+from biomedpy.recipe import Recipe
 
-_STEEPEST = 1e-4  # slope of the mean loss that counts as flat, for a coefficient of a standardised input
+_GRADIENT_TOLERANCE = 1e-4  # of the mean loss, for a coefficient of a standardised input
+_MAX_VARIANCE = 0.25  # of a label, p (1 - p)
+_MOST_NEWTON_COEFFICIENTS = 1000  # Newton's method converges on unscaled inputs too, but costs their number squared
+
+# Within these, scikit-learn's Newton solver has nothing to warn of.
+_LEAST_SAFE_L2 = 1e-3
+_LARGEST_SAFE_INPUT = 100
+
 _SEPARATED = "the inputs separate the classes, so the fit cannot converge and its risks are too extreme. Raise l2."
 
 
-def targets_of(sample: Sample) -> Floats:
-    """(row, column) 1 where the row is of the column's class."""
-    return np.eye(sample.classes)[sample.labels][:, 1 if sample.classes == 2 else 0 :]
-
-
-def chances_from(logits: Floats) -> Floats:
-    from scipy.special import expit, softmax
-
-    return expit(logits) if logits.shape[1] == 1 else softmax(logits, axis=1)
-
-
-def starting_logits(targets: Floats, weights: Floats) -> Floats:
-    """Those of the classes' shares."""
-    shares = weights @ targets / weights.sum()
-    return np.log(shares / (1 - shares) if len(shares) == 1 else shares)
-
-
-def log_losses(logits: Floats, targets: Floats) -> Floats:
-    """Each row's."""
-    totals = np.logaddexp(0, logits[:, 0]) if logits.shape[1] == 1 else np.logaddexp.reduce(logits, axis=1)
-    return totals - (logits * targets).sum(axis=1)
-
-
-class _Conditioned:
-    """The same penalised loss over centred and scaled inputs, where every slope is of one size."""
+class _StandardisedProblem:
+    """The same penalised loss over centred and scaled inputs, where all of the gradient is of one size."""
 
     def __init__(self, train: Sample, l2: float) -> None:
-        self._targets, self._weights = targets_of(train), train.row_weights / train.row_weights.sum()
-        self._inputs, penalty = train.inputs.astype(np.float64), l2 / train.row_weights.sum()
-        self._center = self._inputs.mean(axis=0)
-        self._inputs -= self._center
-        self._spread = np.sqrt(np.einsum("ij,ij->j", self._inputs, self._inputs) / len(self._inputs) + 4 * penalty)
-        self._spread[(self._spread == 0) | (np.ptp(train.inputs, axis=0) == 0)] = 1
-        self._inputs /= self._spread
-        self._penalties = (penalty / self._spread**2)[:, None]
+        total_weight = train.row_weights.sum()
+        penalty = l2 / total_weight
+        self._targets = targets_of(train)  # (row, column)
+        self._weights = train.row_weights / total_weight
 
-    def _loss(self, flat: Floats) -> tuple[float, Floats]:
-        coefficients, intercepts = np.split(flat.reshape(-1, self._targets.shape[1]), [-1])
-        logits, pulls = self._inputs @ coefficients + intercepts, self._penalties * coefficients
-        misses = (chances_from(logits) - self._targets) * self._weights[:, None]
-        value = self._weights @ log_losses(logits, self._targets) + (pulls * coefficients).sum() / 2
-        return value, np.append(self._inputs.T @ misses + pulls, misses.sum(axis=0))
+        inputs = train.inputs.astype(np.float64)  # (row, input)
+        self._center = inputs.mean(axis=0)
+        inputs -= self._center
+        variances = np.einsum("ij,ij->j", inputs, inputs) / len(inputs)
+        self._scale = np.sqrt(variances + penalty / _MAX_VARIANCE)  # the penalty adds to the Hessian's diagonal too
+        is_constant = np.ptp(train.inputs, axis=0) == 0
+        self._scale[is_constant | (self._scale == 0)] = 1
+        inputs /= self._scale
+        self._inputs = inputs
+        self._penalties = (penalty / self._scale**2)[:, None]  # (input, 1)
+
+    def _loss_and_gradient(self, parameters: Floats) -> tuple[float, Floats]:
+        """The parameters are (input + 1, column), flattened, with the intercepts last."""
+        coefficients, intercepts = np.split(parameters.reshape(-1, self._targets.shape[1]), [-1])
+        logits = self._inputs @ coefficients + intercepts
+        residuals = (probabilities_from(logits) - self._targets) * self._weights[:, None]
+        penalty_gradient = self._penalties * coefficients
+        loss = self._weights @ log_losses(logits, self._targets) + (penalty_gradient * coefficients).sum() / 2
+        gradient = np.append(self._inputs.T @ residuals + penalty_gradient, residuals.sum(axis=0))
+        return loss, gradient
 
     def is_solved_by(self, model: Linear) -> bool:
-        at_center = model.intercepts + self._center @ model.coefficients
-        slopes = self._loss(np.append(model.coefficients * self._spread[:, None], at_center))[1]
-        return bool(np.abs(slopes).max() <= _STEEPEST)
+        coefficients = model.coefficients * self._scale[:, None]
+        intercepts = model.intercepts + self._center @ model.coefficients
+        _, gradient = self._loss_and_gradient(np.append(coefficients, intercepts))
+        return bool(np.abs(gradient).max() <= _GRADIENT_TOLERANCE)
 
     def is_separated_by(self, model: Linear) -> bool:
-        logits = self._inputs @ (model.coefficients * self._spread[:, None]) + self._center @ model.coefficients
-        return bool(log_losses(logits + model.intercepts, self._targets).max() < np.log(2))
+        """Whether it gives every row's own class a probability above ½."""
+        coefficients = model.coefficients * self._scale[:, None]
+        logits = self._inputs @ coefficients + self._center @ model.coefficients + model.intercepts
+        return bool(log_losses(logits, self._targets).max() < np.log(2))
 
     def solve(self) -> Linear:
+        """In the inputs' own units."""
         from scipy.optimize import minimize
 
-        start = np.zeros((len(self._center) + 1, self._targets.shape[1]))
+        shape = (len(self._center) + 1, self._targets.shape[1])
         options = {"maxiter": 10_000, "gtol": 1e-8, "ftol": 1e-15}
-        found = minimize(self._loss, start.ravel(), jac=True, method="L-BFGS-B", options=options).x.reshape(start.shape)
-        coefficients = found[:-1] / self._spread[:, None]
-        return Linear(coefficients, found[-1] - self._center @ coefficients)
+        result = minimize(
+            self._loss_and_gradient, np.zeros(shape).ravel(), jac=True, method="L-BFGS-B", options=options
+        )
+        parameters = result.x.reshape(shape)
+        coefficients = parameters[:-1] / self._scale[:, None]
+        intercepts = parameters[-1] - self._center @ coefficients
+        return Linear(coefficients, intercepts)
 
 
 @contextmanager
-def suppress_warnings() -> Iterator[None]:
+def _suppress_warnings() -> Iterator[None]:
     """scikit-learn's solvers steer by the warning filters, which all threads share. So this one runs alone."""
     with one_thread(alone=True), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module=r"sklearn\.")
         yield
 
 
-def _by_scikit_learn(train: Sample, l2: float) -> Linear:
+def _fit_by_scikit_learn(train: Sample, l2: float) -> Linear:
     from sklearn.linear_model import LogisticRegression
 
-    # Newton's method converges on unscaled inputs too, but costs the square of their number.
-    is_narrow = train.inputs.shape[1] * train.classes <= 1000
+    is_narrow = train.inputs.shape[1] * train.classes <= _MOST_NEWTON_COEFFICIENTS
     model = LogisticRegression(solver="newton-cholesky" if is_narrow else "lbfgs", max_iter=1000, tol=1e-6)
-    has_alpha = "alpha" in model.get_params()  # from scikit-learn 1.10, which deprecates C
-    model.set_params(**{"alpha": l2} if has_alpha else {"C": 1 / l2 if l2 else np.inf})
-    is_easy = is_narrow and l2 >= 1e-3 and max(train.inputs.max(), -train.inputs.min()) <= 100
-    with one_thread() if is_easy else suppress_warnings():
-        weights = None if train.class_weights is None else train.row_weights
-        model.fit(train.inputs.astype(np.float64), train.labels, sample_weight=weights)
+    if "alpha" in model.get_params():  # from scikit-learn 1.10, which deprecates C
+        model.set_params(alpha=l2)
+    else:
+        model.set_params(C=1 / l2 if l2 else np.inf)
+
+    largest_input = max(train.inputs.max(), -train.inputs.min())
+    is_safe = is_narrow and l2 >= _LEAST_SAFE_L2 and largest_input <= _LARGEST_SAFE_INPUT
+    with one_thread() if is_safe else _suppress_warnings():
+        model.fit(train.inputs.astype(np.float64), train.labels, sample_weight=train.sample_weight)
     return Linear(model.coef_.T, model.intercept_)
 
 
-def _logreg(given: TrainingInput) -> Trained:
-    model = _by_scikit_learn(given.train, l2 := given.recipe["l2"])
+def _train(given: TrainingInput) -> Trained:
+    l2 = given.recipe["l2"]
+    model = _fit_by_scikit_learn(given.train, l2)
     with one_thread():
-        problem = _Conditioned(given.train, l2)
-        if not problem.is_solved_by(model) and not problem.is_solved_by(model := problem.solve()):
-            raise TrainingError("logistic regression did not converge. Raise l2, or leave out collinear columns.")
+        problem = _StandardisedProblem(given.train, l2)
+        if not problem.is_solved_by(model):
+            model = problem.solve()
+            if not problem.is_solved_by(model):
+                raise TrainingError("logistic regression did not converge. Raise l2, or leave out collinear columns.")
         is_separated = l2 == 0 and problem.is_separated_by(model)
-    return trained_as(model, warning=_SEPARATED * is_separated)
+    warning = _SEPARATED if is_separated else ""
+    return Trained(scoring_by(model), log_odds_per_score=1.0, predictor=model, warning=warning)
+
+
+def _seconds(recipe: Recipe, shape: Shape) -> float:
+    return 0.005 + 1e-7 * shape.rows * shape.inputs * shape.classes
 
 
 LOGREG = Engine(
     "Logistic regression",
     {"l2": Setting(1.0, NOT_NEGATIVE, "the penalty on half the squared coefficients: scikit-learn's 1 / C")},
-    _logreg,
-    lambda recipe, shape: 0.005 + 1e-7 * shape.rows * shape.inputs * shape.classes,
-    lambda recipe: Traits("linear", log_loss=True, baseline=True),
+    train=_train,
+    seconds=_seconds,
+    traits=lambda recipe: Traits(predictor="linear", log_loss=True, baseline=True),
     holds_gil=True,
 )

@@ -8,14 +8,23 @@ import numpy as np
 
 from biomedpy._utils.settings import NOT_NEGATIVE, POSITIVE, Setting, real, whole
 from biomedpy.engines.base import Sample, Shape, Trained, TrainingError, TrainingInput, Traits
+from biomedpy.kernels.forward import network_outputs
+from biomedpy.kernels.memory import Record
 from biomedpy.kernels.problem import Network, Problem
-from biomedpy.kernels.scoring import Scores, network_outputs
+from biomedpy.kernels.scoring import Scores
 from biomedpy.kernels.search import Search
-from biomedpy.predictors.base import class_scores
 from biomedpy.predictors.network import Feedforward
+from biomedpy.predictors.scores import class_scores
 from biomedpy.recipe import Recipe
 
-RANKING_OBJECTIVES = ("auc", "pauc", "specificity")
+# A compiled training loop. It takes the search, the training problem and the validation problem, leaves its
+# result in search.chosen, and returns that network's training error.
+Loop = Callable[[Record, Record, Record], float]
+
+SCREENED_COST = 0.7  # of an evaluation that may be abandoned, against a whole one
+
+_RANKING_OBJECTIVES = ("auc", "pauc", "specificity")
+_MIN_SENSITIVITY = 0.9
 
 _network = lru_cache(maxsize=4096)(Network)
 
@@ -32,14 +41,20 @@ def objective_settings(default: str) -> dict[str, Setting]:
     objectives = Literal["rms", "cross_entropy", "auc", "pauc", "specificity"]
     return {
         "objective": Setting(default, objectives, "rms, cross_entropy, auc, pauc or specificity"),
-        "min_sensitivity": Setting(0.9, real(ge=0, le=0.9999), "the sensitivity that pauc and specificity require"),
+        "min_sensitivity": Setting(
+            _MIN_SENSITIVITY, real(ge=0, le=0.9999), "the sensitivity that pauc and specificity require"
+        ),
     }
 
 
 def network_traits(recipe: Recipe) -> Traits:
     """Weighting a whole class leaves a ranking of two classes as it is."""
     objective = recipe["objective"]
-    return Traits("network", objective == "cross_entropy", ignores_class_weights=objective in RANKING_OBJECTIVES)
+    return Traits(
+        predictor="network",
+        log_loss=objective == "cross_entropy",
+        ignores_class_weights=objective in _RANKING_OBJECTIVES,
+    )
 
 
 def network_for(recipe: Recipe, inputs: int, classes: int) -> Network:
@@ -48,13 +63,15 @@ def network_for(recipe: Recipe, inputs: int, classes: int) -> Network:
 
 
 def weight_count(recipe: Recipe, shape: Shape) -> int:
-    return network_for(recipe, shape.inputs, shape.classes).weights
+    return network_for(recipe, shape.inputs, shape.classes).weight_count
 
 
 def evaluation_seconds(recipe: Recipe, shape: Shape) -> float:
+    """Roughly, for one network's error on all rows."""
     network = network_for(recipe, shape.inputs, shape.classes)
-    per_row = 0.03 * network.weights + 0.25 * sum(network.sizes[1:]) + 0.6 * shape.classes
-    return 1e-9 * (100 + 0.3 * network.weights + (shape.rows + 16) * per_row)
+    neurons = sum(network.sizes[1:])
+    nanoseconds_per_row = 0.03 * network.weight_count + 0.25 * neurons + 0.6 * shape.classes
+    return 1e-9 * (100 + 0.3 * network.weight_count + (shape.rows + 16) * nanoseconds_per_row)
 
 
 def network_scores(trained: Feedforward, sample: Sample) -> Scores:
@@ -65,40 +82,47 @@ def network_scores(trained: Feedforward, sample: Sample) -> Scores:
 
 def train_network(
     given: TrainingInput,
-    loop: Callable[..., float],
+    loop: Loop,
+    *,
     networks: int,
-    *arguments: Any,
-    shortcuts: bool = True,
-    **resolved: Any,
+    screened: bool = True,
+    resolved: dict[str, Any] | None = None,
 ) -> Trained:
-    """Runs a compiled loop that needs room for `networks` networks. The loop returns the training error."""
-    recipe, objective = given.recipe, given.recipe["objective"]
+    """Runs a loop that needs room for `networks` networks. Unless it is `screened`, no evaluation is abandoned."""
+    recipe = given.recipe
+    objective = recipe["objective"]
+    min_sensitivity = recipe.settings.get("min_sensitivity", _MIN_SENSITIVITY)
     network = network_for(recipe, given.train.inputs.shape[1], given.train.classes)
-    goal = network, objective, recipe.settings.get("min_sensitivity", 0.9)
     search = Search(
-        Problem(given.train.rows, *goal, training=True),
-        Problem(given.validation.rows, *goal) if given.validation else None,
+        Problem(given.train.rows, network, objective, min_sensitivity, training=True),
+        Problem(given.validation.rows, network, objective, min_sensitivity) if given.validation else None,
         networks=networks,
         epochs=recipe["epochs"],
         stop_error=recipe["stop_error"],
         init_range=recipe["init_range"],
         seed=given.seed,
         halt=given.halt,
-        shortcuts=shortcuts,
+        screened=screened,
     )
-    train_error = loop(*search.arguments, *arguments)
+    train_error = loop(search.record, search.train.record, search.validation.record)
     weights = search.chosen.copy()
     if not np.isfinite(train_error + weights.sum(dtype=np.float64)):
         raise TrainingError("training diverged. Scale the inputs, or lower learning_rate, step or init_range.")
-    log_odds = (
-        None if objective in RANKING_OBJECTIVES else 2.0 if (objective, network.activation) == ("rms", "tanh") else 1.0
-    )
+
     trained = Feedforward.of(recipe, given.train.classes, weights)
     return Trained(
-        lambda sample: network_scores(trained, sample),
-        log_odds,
-        int(search.record["evaluations"]),
-        train_error,
-        trained,
-        {"outputs": network.sizes[-1], **resolved},
+        score=lambda sample: network_scores(trained, sample),
+        log_odds_per_score=_log_odds_per_score(objective, network.activation),
+        evaluations=int(search.record["evaluations"]),
+        train_error=train_error,
+        predictor=trained,
+        resolved={"outputs": network.sizes[-1], **(resolved or {})},
     )
+
+
+def _log_odds_per_score(objective: str, activation: str) -> float | None:
+    if objective in _RANKING_OBJECTIVES:
+        return None
+    if objective == "rms" and activation == "tanh":
+        return 2.0  # the probability (1 + tanh z) / 2 is the sigmoid of 2z
+    return 1.0

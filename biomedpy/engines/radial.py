@@ -3,44 +3,62 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
+from biomedpy._utils.arrays import Floats
 from biomedpy._utils.settings import POSITIVE, Setting, whole
-from biomedpy.engines.base import Engine, Sample, Trained, TrainingInput
-from biomedpy.engines.libraries import as_scores, one_thread, squared_distances
+from biomedpy.engines.base import Engine, Sample, Shape, Trained, TrainingInput
+from biomedpy.engines.distances import squared_distances
+from biomedpy.engines.libraries import one_thread
+from biomedpy.engines.scores import as_scores
 from biomedpy.kernels.scoring import Scores
+from biomedpy.recipe import Recipe
+
+_MOST_K_MEANS_ROUNDS = 50
+
+
+def _design_blocks(sample: Sample, centres: Floats, variance: float) -> Iterator[tuple[slice, Floats]]:
+    """The regression's (row, centre + 1) design, a block of rows at a time. Its last column is the intercept's."""
+    for rows, distances in squared_distances(sample.inputs, centres):
+        units = np.exp(-distances / (2 * variance))
+        yield rows, np.column_stack([units, np.ones(len(units))])
 
 
 @one_thread()
-def train(given: TrainingInput) -> Trained:
+def _train(given: TrainingInput) -> Trained:
     from sklearn.cluster import KMeans
 
-    recipe, sample = given.recipe, given.train
-    inputs, row_weights = sample.inputs.astype(np.float64), sample.row_weights
-    count = min(recipe["centres"], len(np.unique(inputs, axis=0)))
-    clusters = KMeans(count, n_init=1, max_iter=50, random_state=given.seed % 2**32).fit(
-        inputs, sample_weight=row_weights
-    )
-    variance = recipe["width"] ** 2 * (inputs.var(axis=0).sum() or 1)
+    recipe = given.recipe
+    train = given.train
+    inputs = train.inputs.astype(np.float64)
+    row_weights = train.row_weights
+    centre_count = min(recipe["centres"], len(np.unique(inputs, axis=0)))
+    k_means = KMeans(centre_count, n_init=1, max_iter=_MOST_K_MEANS_ROUNDS, random_state=given.random_state)
+    centres = k_means.fit(inputs, sample_weight=row_weights).cluster_centers_  # (centre, input)
+    total_variance = inputs.var(axis=0).sum() or 1
+    variance = recipe["width"] ** 2 * total_variance
 
-    def units(of: Sample) -> Iterator[tuple[slice, NDArray[np.float64]]]:
-        for rows, distances in squared_distances(of.inputs, clusters.cluster_centers_):
-            yield rows, np.column_stack([np.exp(-distances / (2 * variance)), np.ones(len(distances))])
-
-    targets = np.eye(sample.classes)[sample.labels]
-    gram, moments = np.diag([recipe["l2"]] * count + [0.0]), np.zeros((count + 1, sample.classes))
-    for rows, block in units(sample):
-        weighted = block.T * row_weights[rows]
-        gram += weighted @ block
-        moments += weighted @ targets[rows]
-    coefficients = np.linalg.solve(gram, moments)
+    # The normal equations (X'WX + penalties) b = X'Wy of a ridge regression that spares the intercept.
+    targets = np.eye(train.classes)[train.labels]  # (row, class)
+    gram = np.diag([recipe["l2"]] * centre_count + [0.0])
+    moments = np.zeros((centre_count + 1, train.classes))
+    for rows, design in _design_blocks(train, centres, variance):
+        weighted_design = design.T * row_weights[rows]
+        gram += weighted_design @ design
+        moments += weighted_design @ targets[rows]
+    coefficients = np.linalg.solve(gram, moments)  # (centre + 1, class)
 
     @one_thread()
-    def score(of: Sample) -> Scores:
-        return as_scores(np.vstack([block @ coefficients for _, block in units(of)]))
+    def score(sample: Sample) -> Scores:
+        fitted = [design @ coefficients for _, design in _design_blocks(sample, centres, variance)]
+        return as_scores(np.vstack(fitted))
 
-    squared_misses = ((score(sample) - as_scores(targets)) ** 2).mean(axis=0)
-    return Trained(score, None, train_error=float(np.sqrt(np.average(squared_misses, weights=row_weights))))
+    residuals = score(train) - as_scores(targets)  # (column, row)
+    mean_squared_error = np.average((residuals**2).mean(axis=0), weights=row_weights)
+    return Trained(score, log_odds_per_score=None, train_error=float(np.sqrt(mean_squared_error)))
+
+
+def _seconds(recipe: Recipe, shape: Shape) -> float:
+    return 0.005 + 2e-8 * shape.rows * recipe["centres"] * (shape.inputs + 5)
 
 
 RB = Engine(
@@ -50,6 +68,6 @@ RB = Engine(
         "width": Setting(1.0, POSITIVE, "a unit's deviation, in root mean squared distances of rows from their mean"),
         "l2": Setting(0.1, POSITIVE, "the ridge penalty"),
     },
-    train,
-    lambda recipe, shape: 0.005 + 2e-8 * shape.rows * recipe["centres"] * (shape.inputs + 5),
+    train=_train,
+    seconds=_seconds,
 )

@@ -1,11 +1,14 @@
 """ffpso: a global-best particle swarm, equations 4 and 5 of Mazurowski et al. (2008)."""
 
-import numpy as np
-from numpy.typing import NDArray
+from functools import partial
 
+import numpy as np
+
+from biomedpy._utils.arrays import Floats
 from biomedpy._utils.settings import NOT_NEGATIVE, POSITIVE, Setting, whole
 from biomedpy.engines.base import Engine, Shape, Trained, TrainingInput
 from biomedpy.engines.network import (
+    SCREENED_COST,
     evaluation_seconds,
     loop_settings,
     network_traits,
@@ -13,63 +16,111 @@ from biomedpy.engines.network import (
     train_network,
     weight_count,
 )
-from biomedpy.kernels.compiling import Kernel
-from biomedpy.kernels.problem import Record
+from biomedpy.kernels.compiling import Kernel, inlined
+from biomedpy.kernels.memory import Record
 from biomedpy.kernels.random import key_for, words
 from biomedpy.kernels.search import chosen_error, copy_network, end_epoch, error_below, halted, network, start_network
-from biomedpy.kernels.simd import LANES, fma, limit, load, store, to_floats
+from biomedpy.kernels.simd import LANES, Pointer, clip, fma, load, store, to_floats
 from biomedpy.recipe import Recipe
+
+_NETWORKS_PER_PARTICLE = 3
+_PARTICLES_PER_WEIGHT = 10  # by default
+_LARGEST_HALF_WORD = 0xFFFF
+_NOBODY = -1
+
+
+@inlined
+def _particle(search: Record, particle: int) -> tuple[Pointer, Pointer, Pointer]:
+    """Its position, its velocity and its personal best. Network 0 is the global best."""
+    first = 1 + _NETWORKS_PER_PARTICLE * particle
+    return network(search, first), network(search, first + 1), network(search, first + 2)
 
 
 @Kernel
 def run_swarm(
-    search: Record, train: Record, validation: Record,
-    own_errors: NDArray[np.float64], inertia: float, c1: float, c2: float, max_velocity: float,
-) -> float:  # fmt: skip
-    leader, lowest = network(search, 0), np.inf
+    search: Record,
+    train: Record,
+    validation: Record,
+    personal_errors: Floats,  # (particle,) of their personal bests, infinite at first
+    inertia: float,
+    c1: float,
+    c2: float,
+    max_velocity: float,
+) -> float:
+    """v = inertia v + c1 r1 (personal best - x) + c2 r2 (global best - x), within ±max_velocity, and x = x + v.
+
+    Every weight has its own r1 and r2, uniform from 0 to 1: the two halves of a random word.
+    """
+    global_best = network(search, 0)
+    global_error = np.inf
     for epoch in range(search.epochs):
-        winner = 0 if epoch == 0 else -1
-        for particle in range(len(own_errors)):
+        new_leader = 0 if epoch == 0 else _NOBODY
+        for particle in range(len(personal_errors)):
             if halted(search):
                 return np.nan
-            position = network(search, 3 * particle + 1)
-            velocity, own_best = network(search, 3 * particle + 2), network(search, 3 * particle + 3)
+            position, velocity, personal_best = _particle(search, particle)
             if epoch == 0:
                 start_network(search, particle, position)
-                copy_network(search, position, own_best)
+                copy_network(search, position, personal_best)
             else:
                 key = key_for(search.seed, search.evaluations)
-                for i in range(0, search.size, LANES):
-                    x, bits = load(position, i), words(key, i)  # half a word for each of the two pulls
+                for i in range(0, search.network_size, LANES):
+                    bits = words(key, i)
+                    c1_r1 = to_floats(bits >> 16) * (c1 / _LARGEST_HALF_WORD)
+                    c2_r2 = to_floats(bits & _LARGEST_HALF_WORD) * (c2 / _LARGEST_HALF_WORD)
+                    x = load(position, i)
                     v = load(velocity, i) * inertia
-                    v = fma(to_floats(bits >> 16) * (c1 / 65535), load(own_best, i) - x, v)
-                    v = limit(fma(to_floats(bits & 65535) * (c2 / 65535), load(leader, i) - x, v), max_velocity)
+                    v = fma(c1_r1, load(personal_best, i) - x, v)
+                    v = fma(c2_r2, load(global_best, i) - x, v)
+                    v = clip(v, max_velocity)
                     store(velocity, i, v)
                     store(position, i, x + v)
-            error = error_below(search, train, position, own_errors[particle])
+
+            error = error_below(search, train, position, personal_errors[particle])
             search.evaluations += 1
-            if error < own_errors[particle]:
-                own_errors[particle] = error
-                copy_network(search, position, own_best)
-                if error < lowest:
-                    winner, lowest = particle, error
-        if winner >= 0:  # only now, so that all particles of an epoch follow one leader
-            copy_network(search, network(search, 3 * winner + 3), leader)
-        end_epoch(search, train, validation, leader, winner >= 0)
-        if lowest <= search.stop_error:
+            if error < personal_errors[particle]:
+                personal_errors[particle] = error
+                copy_network(search, position, personal_best)
+                if error < global_error:
+                    global_error = error
+                    new_leader = particle
+
+        improved = new_leader != _NOBODY
+        if improved:  # only between epochs, so that all particles of an epoch follow one global best
+            _, _, personal_best = _particle(search, new_leader)
+            copy_network(search, personal_best, global_best)
+        end_epoch(search, train, validation, global_best, improved)
+        if global_error <= search.stop_error:
             break
     return chosen_error(search, train)
 
 
-def _particles(recipe: Recipe, shape: Shape) -> int:
-    return recipe["particles"] or 10 * weight_count(recipe, shape)
+def _particle_count(recipe: Recipe, shape: Shape) -> int:
+    return recipe["particles"] or _PARTICLES_PER_WEIGHT * weight_count(recipe, shape)
 
 
-def train(given: TrainingInput) -> Trained:
-    recipe, (rows, inputs) = given.recipe, given.train.inputs.shape
-    particles = _particles(recipe, Shape(rows, inputs, given.train.classes))
-    pulls = recipe["inertia"], recipe["c1"], recipe["c2"], recipe["max_velocity"]
-    return train_network(given, run_swarm, 3 * particles + 1, np.full(particles, np.inf), *pulls, particles=particles)
+def _train(given: TrainingInput) -> Trained:
+    recipe = given.recipe
+    rows, inputs = given.train.inputs.shape
+    particles = _particle_count(recipe, Shape(rows, inputs, given.train.classes))
+    loop = partial(
+        run_swarm,
+        personal_errors=np.full(particles, np.inf),
+        inertia=recipe["inertia"],
+        c1=recipe["c1"],
+        c2=recipe["c2"],
+        max_velocity=recipe["max_velocity"],
+    )
+    networks = 1 + _NETWORKS_PER_PARTICLE * particles
+    return train_network(given, loop, networks=networks, resolved={"particles": particles})
+
+
+def _seconds(recipe: Recipe, shape: Shape) -> float:
+    return SCREENED_COST * recipe["epochs"] * _particle_count(recipe, shape) * evaluation_seconds(recipe, shape)
+
+
+def _numbers_held(recipe: Recipe, shape: Shape) -> int:
+    return _NETWORKS_PER_PARTICLE * _particle_count(recipe, shape) * weight_count(recipe, shape)
 
 
 FFPSO = Engine(
@@ -83,9 +134,9 @@ FFPSO = Engine(
         "c2": Setting(2.0, NOT_NEGATIVE, "the pull towards the swarm's best"),
         "max_velocity": Setting(0.2, POSITIVE, "a weight's largest move; the swarm diverges with a high limit"),
     },
-    train,
-    lambda recipe, shape: 0.7 * recipe["epochs"] * _particles(recipe, shape) * evaluation_seconds(recipe, shape),
-    network_traits,
+    train=_train,
+    seconds=_seconds,
+    traits=network_traits,
     has_network=True,
-    numbers_held=lambda recipe, shape: 3 * _particles(recipe, shape) * weight_count(recipe, shape),
+    numbers_held=_numbers_held,
 )

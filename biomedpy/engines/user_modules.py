@@ -24,8 +24,12 @@ def is_library(package: str, path: str | None) -> bool:
         return True
     if path is None:
         return False
-    beside = Path(path).parents[Path(path).stem == "__init__"]
-    return bool({"site-packages", "dist-packages"} & {*beside.parts} or any(beside.glob(f"{package}-*.dist-info")))
+    folder = Path(path).parent  # the one on Python's path
+    if Path(path).stem == "__init__":
+        folder = folder.parent
+    if "site-packages" in folder.parts or "dist-packages" in folder.parts:
+        return True
+    return any(folder.glob(f"{package}-*.dist-info"))
 
 
 @cache
@@ -33,59 +37,79 @@ def version_of(package: str) -> str | None:
     """None where it is no part of a trial's id. It raises whatever importing the package does."""
     if package in sys.stdlib_module_names or package in _UNVERSIONED:
         return None
-    if isinstance(version := getattr(importlib.import_module(package), "__version__", None), str):
+    version = getattr(importlib.import_module(package), "__version__", None)
+    if isinstance(version, str):
         return version
-    return ", ".join(map(importlib.metadata.version, importlib.metadata.packages_distributions().get(package, ())))
+    distributions = importlib.metadata.packages_distributions().get(package, ())
+    return ", ".join(importlib.metadata.version(distribution) for distribution in distributions)
 
 
 def collect(package: str, folder: Path) -> tuple[Sources, set[str]]:
     """The user's modules that importing `package` may reach, from `folder` or Python's path, and the libraries."""
     importlib.invalidate_caches()
     sources: Sources = {}
-    libraries, waiting, seen, size = set(), [package], {package}, 0
+    libraries = set()
+    source_bytes = 0
+    waiting = [package]
+    seen = {package}
     while waiting:
-        if (spec := _find(name := waiting.pop(), folder)) is None:
+        name = waiting.pop()
+        spec = _find(name, folder)
+        if spec is None:
             continue
-        roots = [Path(root) for root in spec.submodule_search_locations or ()]
-        if is_library(name, spec.origin or (str(roots[0]) if roots else None)):
+        roots = list(spec.submodule_search_locations or ())  # a package's folders
+        if is_library(name, spec.origin or next(iter(roots), None)):
             libraries.add(name)
             continue
         for module, path in _files(name, spec.origin, roots):
-            sources[module] = str(path), path.read_bytes() if path.exists() else b""
-            if (size := size + len(sources[module][1])) > MAX_SOURCE_BYTES:
+            content = path.read_bytes() if path.exists() else b""
+            sources[module] = (str(path), content)
+            source_bytes += len(content)
+            if source_bytes > MAX_SOURCE_BYTES:
                 raise ImportError(f"its modules exceed {MAX_SOURCE_BYTES // 10**6} MB, so install {name} as a package")
-            waiting += (new := _imports(sources[module][1]) - seen)
-            seen |= new
+            unseen = _imported_packages(content) - seen
+            waiting.extend(unseen)
+            seen.update(unseen)
     return sources, libraries
 
 
 def _find(name: str, folder: Path) -> importlib.machinery.ModuleSpec | None:
-    beside = None if name in sys.stdlib_module_names else importlib.machinery.PathFinder.find_spec(name, [str(folder)])
-    if beside is None or beside.origin is None:  # a mere folder yields to a package, as on Python's path
+    """A module in the folder comes before Python's path, but for Python's own modules."""
+    in_folder = None
+    if name not in sys.stdlib_module_names:
+        in_folder = importlib.machinery.PathFinder.find_spec(name, [str(folder)])
+    if in_folder is None or in_folder.origin is None:  # a mere folder yields to a package, as on Python's path
         with suppress(ValueError):  # for __main__
-            return importlib.util.find_spec(name) or beside
-    return beside
+            return importlib.util.find_spec(name) or in_folder
+    return in_folder
 
 
-def _files(name: str, origin: str | None, roots: list[Path]) -> Iterator[tuple[str, Path]]:
+def _files(name: str, origin: str | None, roots: list[str]) -> Iterator[tuple[str, Path]]:
+    """The name and the path of a lone module, or of every module in a package."""
     if not roots and origin and origin.endswith(".py"):
         yield name, Path(origin)
-    for root in roots:
+    for root in map(Path, roots):
         for path in sorted(root.rglob("*.py")):
-            if all(map(str.isidentifier, parts := path.relative_to(root).with_suffix("").parts)):
-                for depth in range(len(parts)):  # its packages, which need have no __init__.py
-                    yield ".".join([name, *parts[:depth]]), root.joinpath(*parts[:depth], "__init__.py")
-                if parts[-1] != "__init__":
-                    yield ".".join([name, *parts]), path
+            parts = path.relative_to(root).with_suffix("").parts
+            if not all(part.isidentifier() for part in parts):
+                continue
+            for depth in range(len(parts)):  # its packages, which need have no __init__.py
+                yield ".".join([name, *parts[:depth]]), root.joinpath(*parts[:depth], "__init__.py")
+            if parts[-1] != "__init__":
+                yield ".".join([name, *parts]), path
 
 
-def _imports(source: bytes) -> set[str]:
+def _imported_packages(source: bytes) -> set[str]:
     try:
-        nodes = list(ast.walk(ast.parse(source)))
+        tree = ast.parse(source)
     except (SyntaxError, ValueError):  # importing it will say where
         return set()
-    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module and not node.level]
+    names: list[str] = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            names.extend(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and node.level == 0:
+            names.append(node.module)
     return {name.partition(".")[0] for name in names}
 
 
@@ -99,17 +123,22 @@ class _Importer(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # ty
         return importlib.util.spec_from_loader(name, self) if name in self._sources else None
 
     def get_filename(self, name: str) -> str:
-        return self._sources[name][0]
+        path, _ = self._sources[name]
+        return path
 
     def get_data(self, path: str) -> bytes:
-        return dict(self._sources.values()).get(path) or b"" if path.endswith(".py") else Path(path).read_bytes()
+        if not path.endswith(".py"):  # a package's data file
+            return Path(path).read_bytes()
+        contents = dict(self._sources.values())
+        return contents.get(path, b"")
 
 
 @contextmanager
 def importable(sources: Sources) -> Iterator[None]:
     """Within it, importing one of these modules runs this source. Afterwards, imports are as they were."""
     earlier = {name: sys.modules.pop(name) for name in sources if name in sys.modules}
-    sys.meta_path.insert(0, importer := _Importer(sources))
+    importer = _Importer(sources)
+    sys.meta_path.insert(0, importer)
     try:
         yield
     finally:

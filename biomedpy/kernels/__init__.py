@@ -1,1 +1,1 @@
-"""Compiled code over bare arrays. It knows nothing else of biomedpy."""
+"""Compiled code over bare arrays: the networks' training, and the metrics of any engine's scores."""

@@ -35,40 +35,45 @@ class StoredKernel(NullCache):
 
     def __init__(self, function: Callable[..., Any], build: str) -> None:
         """`build` is whatever else decides the machine code."""
-        self._function, self._build = function, build
+        self._function = function
+        self._build = build
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
         path = self._path(signature, context)
         with suppress(OSError):
-            content = path.read_bytes()
-            if content[:_DIGEST_BYTES] == _digest(path, content[_DIGEST_BYTES:]):
-                return CompileResult._rebuild(context, *pickle.loads(content[_DIGEST_BYTES:]))
+            stored = path.read_bytes()
+            content = stored[_DIGEST_BYTES:]
+            if stored[:_DIGEST_BYTES] == _digest(path, content):
+                return CompileResult._rebuild(context, *pickle.loads(content))
             logger.warning("%s: this file of the kernel cache is damaged, so it is compiled again.", path)
         _once(logging.INFO, "Compiling for this processor. This takes some seconds, and later runs reuse the result.")
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        path, content = self._path(signature, compiled.target_context), dumps(compiled._reduce())
+        path = self._path(signature, compiled.target_context)
+        content = dumps(compiled._reduce())
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             with replacing(path) as partial:
                 partial.write_bytes(_digest(path, content) + content)
         except (OSError, WriteError):
             if not os.access(path, os.R_OK):  # or else another process was first
-                message = "Cannot write to {}, so every run compiles. Set BIOMEDPY_CACHE to a writable folder."
-                _once(logging.WARNING, message.format(path.parents[2]))
+                message = f"Cannot write to {_root()}, so every run compiles. Set BIOMEDPY_CACHE to a writable folder."
+                _once(logging.WARNING, message)
 
     def _path(self, signature: Any, context: Any) -> Path:
-        tools = sys.version_info[:2], numba.__version__, llvmlite.__version__, context.codegen().magic_tuple()
+        """A folder for the compiler and the processor, one for this package's sources, and a file for the kernel."""
+        processor = context.codegen().magic_tuple()
+        tools = (sys.version_info[:2], numba.__version__, llvmlite.__version__, processor)
         source = Path(inspect.getfile(self._function))
-        own = _key(self._function.__module__, source.read_bytes(), signature)
-        name = f"{source.stem}.{self._function.__name__}-{own}.nbc"
+        own_key = _key(self._function.__module__, source.read_bytes(), signature)
+        name = f"{source.stem}.{self._function.__name__}-{own_key}.nbc"
         return _root() / _key(tools, self._build) / _shared_sources() / name
 
 
 def is_empty() -> bool:
-    """Of this release's kernels."""
+    """Whether it lacks all of this release's kernels."""
     return not any(_root().glob(f"*/{_shared_sources()}/*.nbc"))
 
 
@@ -78,7 +83,8 @@ def _root() -> Path:
 
 @cache
 def _shared_sources() -> str:
-    return _key(*(source.read_bytes() for source in sorted(Path(__file__).parent.glob("*.py"))))
+    sources = sorted(Path(__file__).parent.glob("*.py"))
+    return _key([source.read_bytes() for source in sources])
 
 
 def _key(*parts: object) -> str:
@@ -87,7 +93,8 @@ def _key(*parts: object) -> str:
 
 def _digest(path: Path, content: bytes) -> bytes:
     """Of the file's place too, as a sound file in another's place would be run just the same."""
-    return hashlib.sha256("/".join(path.parts[-3:]).encode() + content).digest()
+    place = "/".join(path.parts[-3:])
+    return hashlib.sha256(place.encode() + content).digest()
 
 
 @cache

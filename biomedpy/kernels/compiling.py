@@ -1,10 +1,12 @@
 """How kernels are compiled."""
 
+import inspect
 import os
 import platform
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import llvmlite.binding
@@ -25,9 +27,18 @@ CPU_FEATURES: str = numba.config.CPU_FEATURES
 if CPU_FEATURES is None:
     CPU_FEATURES = llvmlite.binding.get_host_cpu_features().flatten()
 
-_NATIVE_LANES = 16 if "+avx512f" in CPU_FEATURES else 4 if platform.machine().lower() in ("arm64", "aarch64") else 8
+
+def _native_lanes() -> int:
+    """How many float32 values fit into one of this processor's registers."""
+    if "+avx512f" in CPU_FEATURES:
+        return 16
+    if platform.machine().lower() in ("arm64", "aarch64"):
+        return 4
+    return 8
+
+
 # Register blocking changes the speed alone. The tests set the variable to check that on any processor.
-REGISTER_LANES = int(os.environ.get("BIOMEDPY_REGISTER_LANES") or _NATIVE_LANES)
+REGISTER_LANES = int(os.environ.get("BIOMEDPY_REGISTER_LANES") or _native_lanes())
 
 
 class _Part(JITCodeLibrary):
@@ -50,6 +61,7 @@ class _PartCompiler(Compiler):
         return super().compile_extra(function)
 
 
+# Decorators for the functions that only kernels call. Callers share an `inner` one, and each copies an `inlined` one.
 # Unless it is told otherwise, numba inlines whatever an inlined function calls.
 inner = numba.njit(no_cpython_wrapper=True, pipeline_class=_PartCompiler, forceinline=False, **_OPTIONS)
 inlined = numba.njit(no_cpython_wrapper=True, pipeline_class=_PartCompiler, forceinline=True, **_OPTIONS)
@@ -69,30 +81,46 @@ class Kernel:
         self._function = function
         self._compiled: Any = None
 
-    def __call__(self, *arguments: Any) -> Any:
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         if self._compiled is None:
-            self._load(numba.njit(**_OPTIONS)(self._function), tuple(map(numba.typeof, arguments)))
-        return self._compiled(*arguments)
+            in_order = inspect.signature(self._function).bind(*arguments, **keywords).args
+            self._load_for_python(tuple(map(numba.typeof, in_order)))
+        return self._compiled(*arguments, **keywords)
 
     def address(self, signature: Any) -> int:
         """For other kernels to call. A call by name would compile the whole callee again into each caller."""
         if self._compiled is None:
-            self._load(CFunc(self._function, (signature.args, signature.return_type), {}, _ARITHMETIC))
+            self._load_for_kernels(signature)
         return self._compiled.address
 
     @global_compiler_lock
-    def _load(self, compiled: Any, *signature: Any) -> None:
+    def _load_for_python(self, argument_types: tuple[Any, ...]) -> None:
+        if self._compiled is not None:  # another thread was first
+            return
+        dispatcher = numba.njit(**_OPTIONS)(self._function)
+        with self._compiling(dispatcher):
+            dispatcher.compile(argument_types)
+        dispatcher.disable_compile()  # later calls convert their arguments to these types
+        self._compiled = dispatcher
+
+    @global_compiler_lock
+    def _load_for_kernels(self, signature: Any) -> None:
         if self._compiled is not None:
             return
-        compiled._cache = StoredKernel(self._function, f"{REGISTER_LANES} lanes")
-        # The vectors are explicit, so the loop vectoriser would only cost time.
-        previous, numba.config.LOOP_VECTORIZE = numba.config.LOOP_VECTORIZE, False
-        before = working_seconds()
+        callback = CFunc(self._function, (signature.args, signature.return_type), {}, _ARITHMETIC)
+        with self._compiling(callback):
+            callback.compile()
+        self._compiled = callback
+
+    @contextmanager
+    def _compiling(self, compilable: Any) -> Iterator[None]:
+        """Puts our cache in the place of numba's, and keeps the time out of `working_seconds`."""
+        compilable._cache = StoredKernel(self._function, f"{REGISTER_LANES} lanes")
+        was_vectorising = numba.config.LOOP_VECTORIZE
+        numba.config.LOOP_VECTORIZE = False  # the vectors are explicit, so the loop vectoriser would only cost time
+        worked = working_seconds()
         try:
-            compiled.compile(*signature)
-            if signature:  # later calls convert their arguments to these types
-                compiled.disable_compile()
-            self._compiled = compiled
+            yield
         finally:
-            _this_thread.loading_seconds = time.thread_time() - before
-            numba.config.LOOP_VECTORIZE = previous
+            _this_thread.loading_seconds = time.thread_time() - worked
+            numba.config.LOOP_VECTORIZE = was_vectorising

@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from biomedpy.kernels.compiling import inlined, inner
-from biomedpy.kernels.forward import forward
-from biomedpy.kernels.functions import TANH, exp, log, squash
-from biomedpy.kernels.problem import AUC, RMS, Record
-from biomedpy.kernels.ranking import ranking_error
+from biomedpy.kernels.forward import FIRST_TILE, forward
+from biomedpy.kernels.functions import TANH, exp, log, sigmoid, tanh
+from biomedpy.kernels.memory import Record
+from biomedpy.kernels.problem import AUC, RMS
+from biomedpy.kernels.ranking import mean_ranking_error
 from biomedpy.kernels.simd import (
     LANES,
     Pointer,
@@ -23,29 +24,48 @@ from biomedpy.kernels.simd import (
     splat,
     total,
     where,
-)  # fmt: skip
+)
+
+
+@inlined
+def is_ranking(problem: Record) -> bool:
+    return problem.objective >= AUC
 
 
 @inlined
 def output_count(problem: Record) -> int:
-    return ints(problem.sizes)[problem.layers]
+    return ints(problem.sizes)[problem.layer_count]
 
 
 @inlined
 def labels_and_weights(problem: Record, tiles: Pointer, tile: int) -> tuple[Vector, Vector]:
+    """A tile's last two lines."""
     end = (tile + 1) * problem.tile_size
     return load(tiles, end - 2 * LANES), load(tiles, end - LANES)
 
 
 @inlined
 def output(problem: Record, neuron: int, tile: int) -> Vector:
+    """Before its activation."""
     return load(floats(problem.outputs), neuron * problem.stride + tile * LANES)
 
 
 @inlined
 def class_of(problem: Record, neuron: int) -> int:
     """A lone output neuron stands for the positive class."""
-    return neuron + (output_count(problem) == 1)
+    return neuron + 1 if output_count(problem) == 1 else neuron
+
+
+@inlined
+def rms_prediction(problem: Record, logits: Vector) -> Vector:
+    """The output neurons of a tanh network are tanh too, and those of any other are sigmoid."""
+    return tanh(logits) if problem.activation == TANH else sigmoid(logits)
+
+
+@inlined
+def rms_target(problem: Record, in_class: Vector) -> Vector:
+    """An end of the range of `rms_prediction`."""
+    return where(in_class, 1.0, -1.0 if problem.activation == TANH else 0.0)
 
 
 @inlined
@@ -53,84 +73,74 @@ def softmax_terms(problem: Record, tile: int) -> tuple[Vector, Vector]:
     """The highest output, and the sum of exp(output - highest). A lone output competes with a zero."""
     outputs = output_count(problem)
     highest = splat(0.0) if outputs == 1 else output(problem, 0, tile)
-    for j in range(outputs):
-        highest = maximum(output(problem, j, tile), highest)
-    powers = exp(0.0 - highest) if outputs == 1 else splat(0.0)
-    for j in range(outputs):
-        powers += exp(output(problem, j, tile) - highest)
-    return highest, powers
+    for neuron in range(outputs):
+        highest = maximum(output(problem, neuron, tile), highest)
+    exp_sum = exp(0.0 - highest) if outputs == 1 else splat(0.0)
+    for neuron in range(outputs):
+        exp_sum += exp(output(problem, neuron, tile) - highest)
+    return highest, exp_sum
+
+
+@inlined
+def _nan_unless_finite(logits: Vector) -> Vector:
+    """Otherwise 0. Clipping and maxima hide a NaN, and adding this to a loss brings it back."""
+    return logits - logits
 
 
 @inner
 def tile_loss(problem: Record, tiles: Pointer, tile: int) -> float:
+    """The weighted sum over a tile's rows of the squared error, or of the cross-entropy."""
     labels, row_weights = labels_and_weights(problem, tiles, tile)
-    loss = splat(0.0)
+    losses = splat(0.0)
     if problem.objective == RMS:
-        off = -1.0 if problem.activation == TANH else 0.0
-        for j in range(output_count(problem)):
-            z = output(problem, j, tile)
-            miss = squash(z, problem.activation) - where(labels == class_of(problem, j), 1.0, off)
-            loss = fma(miss, miss, loss) + (z - z)  # squash hides a NaN, and this brings it back
+        for neuron in range(output_count(problem)):
+            logits = output(problem, neuron, tile)
+            residuals = rms_prediction(problem, logits) - rms_target(problem, labels == class_of(problem, neuron))
+            losses = fma(residuals, residuals, losses) + _nan_unless_finite(logits)
     else:
-        highest, powers = softmax_terms(problem, tile)
-        true_output = splat(0.0)
-        for j in range(output_count(problem)):
-            z = output(problem, j, tile)
-            true_output, loss = where(labels == class_of(problem, j), z, true_output), loss + (z - z)
-        loss += log(powers) + (highest - true_output)
-    return np.float64(total(loss * row_weights))
+        highest, exp_sum = softmax_terms(problem, tile)
+        true_logits = splat(0.0)  # of each row's own class
+        for neuron in range(output_count(problem)):
+            logits = output(problem, neuron, tile)
+            true_logits = where(labels == class_of(problem, neuron), logits, true_logits)
+            losses += _nan_unless_finite(logits)
+        losses += log(exp_sum) + (highest - true_logits)
+    return np.float64(total(losses * row_weights))
 
 
 @inlined
-def unread_outputs(problem: Record) -> int:
+def first_read_output(problem: Record) -> int:
     """With two classes, a ranking reads the last output neuron alone."""
-    return output_count(problem) - 1 if problem.objective >= AUC and problem.classes == 2 else 0
+    if is_ranking(problem) and problem.classes == 2:
+        return output_count(problem) - 1
+    return 0
 
 
 @inlined
-def last_output(problem: Record) -> Pointer:
-    return advance(floats(problem.outputs), (output_count(problem) - 1) * problem.stride)
-
-
-@inner
-def class_ranking_error(problem: Record, scores: Pointer, positive: int, objective: int) -> float:
-    """One class against the rest. The false-positive rate is a weighted mean over the other classes."""
-    starts, masses = ints(problem.starts), doubles(problem.masses)
-    p = np.int64(starts[positive + 1] - starts[positive])
-    error = rest = 0.0
-    for other in range(problem.classes):
-        n = np.int64(starts[other + 1] - starts[other])
-        if other != positive and n:
-            weight = masses[other] if problem.classes > 2 else 1.0
-            error += weight * ranking_error(
-                advance(scores, starts[positive]), p, p, advance(scores, starts[other]), n, n,
-                objective, problem.min_sensitivity, problem.scratch,
-            )  # fmt: skip
-            rest += weight
-    return error / rest
+def outputs_from(problem: Record, neuron: int) -> Pointer:
+    return advance(floats(problem.outputs), neuron * problem.stride)
 
 
 @inlined
-def mean_ranking_error(problem: Record, objective: int) -> float:
-    """Of problem.outputs, over the classes that have rows."""
-    starts, error, judged = ints(problem.starts), 0.0, 0
-    for positive in range(1 if problem.classes == 2 else 0, problem.classes):
-        if starts[positive + 1] > starts[positive]:
-            scores = advance(floats(problem.outputs), positive * problem.stride)
-            error += class_ranking_error(
-                problem, scores if problem.classes > 2 else last_output(problem), positive, objective
-            )
-            judged += 1
-    return error / judged
-
-
-@inlined
-def plain_error(problem: Record, weights: Pointer) -> float:
+def full_error(problem: Record, weights: Pointer) -> float:
+    """On all rows, with no screening."""
     tiles = floats(problem.tiles)
-    forward(problem, weights, tiles, np.int64(0), problem.tile_count, unread_outputs(problem))
-    if problem.objective >= AUC:
-        return mean_ranking_error(problem, problem.objective)
+    first_output = first_read_output(problem)
+    forward(problem, weights, tiles, FIRST_TILE, problem.tile_count, first_output)
+    if is_ranking(problem):
+        return mean_ranking_error(
+            scores=outputs_from(problem, first_output),
+            stride=problem.stride,
+            classes=problem.classes,
+            starts=ints(problem.starts),
+            class_totals=doubles(problem.class_totals),
+            objective=problem.objective,
+            min_sensitivity=problem.min_sensitivity,
+            scratch=problem.scratch,
+        )
     loss = 0.0
     for tile in range(problem.tile_count):
         loss += tile_loss(problem, tiles, tile)
-    return math.sqrt(loss / (problem.mass * output_count(problem))) if problem.objective == RMS else loss / problem.mass
+    if problem.objective == RMS:
+        return math.sqrt(loss / (problem.total_weight * output_count(problem)))
+    return loss / problem.total_weight

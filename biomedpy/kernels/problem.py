@@ -1,64 +1,31 @@
-"""The memory that kernels work on, and the record that tells them where it is.
+"""A problem: a network's objective on some rows, with the working memory to evaluate it."""
 
-Kernels take one record by reference and follow its addresses: a call costs a few cycles, where a dozen
-arrays would cost a hundred. The Python objects here own the memory and must outlive the call.
-"""
-
-import ctypes
 import struct
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import NamedTuple
 
 from biomedpy.kernels.functions import ACTIVATIONS
+from biomedpy.kernels.memory import (
+    WORD_BYTES,
+    Address,
+    address,
+    aligned_zeros,
+    new_record,
+    padded,
+    record_type,
+    score_stride,
+    scratch_size,
+)
+from biomedpy.kernels.rows import Rows
 from biomedpy.kernels.simd import HALF, LANES
 
+# Losses are sums over rows. The objectives from AUC on are rankings, which compare rows.
 OBJECTIVES = ("rms", "cross_entropy", "auc", "pauc", "specificity")
 RMS, CROSS_ENTROPY, AUC, PAUC, SPECIFICITY = range(5)
 
 CHUNK = 4  # tiles that pass through a layer together; their activations stay in the L1 cache
-
-Record = Any  # an element of a structured array
-
-_WHOLE_FIELDS = (
-    "rows", "tile_count", "tile_size", "classes", "starts", "masses", "tiles",  # see Rows
-    "layers", "sizes", "weights", "activation", "objective",  # see Network
-    "outputs", "stride",  # (output, stride): the output neurons' values before their activation
-    "units",  # (hidden layer, CHUNK, neuron, LANES)
-    "scratch",  # for ranking and sorting
-    "spare_tiles",  # the rows in another order: hardest in the middle, or a mini-batch
-    "deltas", "sums",  # for gradients
-    "focused",  # whether spare_tiles is ready for screening
-)  # fmt: skip
-_REAL_FIELDS = ("mass", "min_sensitivity", "screen_share")
-PROBLEM = np.dtype([(f, np.int64) for f in _WHOLE_FIELDS] + [(f, np.float64) for f in _REAL_FIELDS], align=True)
-
-
-def padded(size: int) -> int:
-    return -(-size // LANES) * LANES
-
-
-def address(array: NDArray[Any]) -> int:
-    """A tiny trial asks twenty times, and `array.ctypes` takes five times as long as a buffer."""
-    try:
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
-    except (TypeError, ValueError):  # read-only, strided or empty
-        return array.ctypes.data
-
-
-def aligned_zeros(size: int) -> NDArray[np.float32]:
-    """Starts on a cache line, so that no vector load spans two."""
-    memory = np.zeros(size + 16, np.float32)
-    start = -address(memory) % 64 // 4
-    return memory[start : start + size]
-
-
-def scratch_size(rows: int) -> int:
-    return 6 * padded(rows) + 512
 
 
 @dataclass(frozen=True)
@@ -69,58 +36,82 @@ class Network:
     activation: str
 
     @cached_property
-    def weights(self) -> int:
+    def weight_count(self) -> int:
         return sum((inputs + 1) * neurons for inputs, neurons in pairwise(self.sizes))
 
 
-class Rows:
-    """Rows sorted by class, in tiles of (line, LANES): a line per feature, then the labels, then the row weights."""
+class _Fields(NamedTuple):
+    """What kernels see as `problem`."""
 
-    def __init__(
-        self, inputs: NDArray[Any], labels: NDArray[Any], classes: int, class_weights: NDArray[Any] | None = None
-    ) -> None:
-        self.count, self.features = inputs.shape
-        self.classes = classes
-        if np.count_nonzero(labels[1:] < labels[:-1]):
-            raise ValueError("The rows must be sorted by class")
-        counts = np.bincount(labels, minlength=classes)
-        self.starts = np.array([0, *accumulate(counts.tolist())], np.int32)
-        self.masses = counts * (1.0 if class_weights is None else class_weights.astype(np.float64))
-        self.mass = float(np.add.reduce(self.masses))
+    # The rows
+    row_count: int
+    tile_count: int
+    tile_size: int
+    classes: int
+    starts: Address  # (class + 1,) int32: each class's first row
+    class_totals: Address  # (class,) float64: the weight of each class's rows
+    total_weight: float
+    tiles: Address  # (tile, line, LANES)
+    # The network and its objective
+    layer_count: int  # of neurons, so without the inputs
+    sizes: Address  # (layer + 1,) int32
+    weight_count: int
+    activation: int
+    objective: int
+    min_sensitivity: float
+    # Working memory
+    outputs: Address  # (output, stride): the output neurons' values before their activation
+    stride: int
+    units: Address  # (hidden layer, CHUNK, neuron, LANES): the hidden neurons' values after their activation
+    scratch: Address  # for ranking and sorting
+    spare_tiles: Address  # the rows in another order: hardest in the middle, or a mini-batch
+    deltas: Address  # (2, CHUNK, widest layer, LANES): for backpropagation, of two neighbouring layers
+    gradient_sums: Address  # (weight, HALF)
+    # The state of screening.py
+    focused: bool = False  # whether spare_tiles has the hardest rows in the middle
+    screen_share: float = 0.5  # of each class's rows, which a large table's screen ranks first
 
-        lines = np.zeros((padded(self.count), self.features + 2), np.float32)  # the padding has no weight
-        lines[: self.count, :-2] = inputs
-        lines[: self.count, -2] = labels
-        lines[: self.count, -1] = 1 if class_weights is None else class_weights[labels]
-        self.tiles = aligned_zeros(lines.size)
-        by_tile = lines.reshape(-1, LANES, self.features + 2)
-        self.tiles.reshape(-1, self.features + 2, LANES)[:] = by_tile.transpose(0, 2, 1)
-        self.fields = (
-            self.count, len(by_tile), (self.features + 2) * LANES, classes,
-            address(self.starts), address(self.masses), address(self.tiles),
-        )  # fmt: skip
+
+PROBLEM = record_type(_Fields)
+
+
+class _Layout(NamedTuple):
+    """Where each part of a problem's memory starts, in words. The layers' sizes come first."""
+
+    outputs: int
+    units: int
+    scratch: int
+    spare_tiles: int
+    deltas: int
+    gradient_sums: int
+    end: int
 
 
 @lru_cache(maxsize=4096)
-def _layout(sizes: tuple[int, ...], weights: int, rows: int, features: int, training: bool) -> tuple[int, list[int]]:
-    """The outputs' stride, and where each part of a Problem's memory ends."""
-    if sizes[0] != features:
-        raise ValueError(f"A {sizes} network does not fit {features} inputs")
-    stride = padded(rows) + LANES  # a class's last load may reach past the last row
+def _layout(sizes: tuple[int, ...], weight_count: int, row_count: int, tile_words: int, training: bool) -> _Layout:
     lengths = [
         padded(len(sizes)),
-        stride * sizes[-1],
-        CHUNK * LANES * sum(sizes[1:-1]),
-        scratch_size(rows),
-        padded(rows) * (features + 2) * training,
-        2 * CHUNK * LANES * max(sizes[1:]) * training,
-        HALF * padded(weights) * training,
+        score_stride(row_count) * sizes[-1],  # outputs
+        CHUNK * LANES * sum(sizes[1:-1]),  # units
+        scratch_size(row_count),
+        tile_words if training else 0,  # spare_tiles
+        2 * CHUNK * LANES * max(sizes[1:]) if training else 0,  # deltas
+        HALF * padded(weight_count) if training else 0,  # gradient_sums
     ]
-    return stride, list(accumulate(lengths))
+    return _Layout._make(accumulate(lengths))
+
+
+def _check_fit(network: Network, rows: Rows) -> None:
+    """Kernels check no index."""
+    outputs = network.sizes[-1]
+    if outputs != rows.classes and (outputs, rows.classes) != (1, 2):
+        raise ValueError(f"A {network.sizes} network does not fit {rows.classes} classes")
+    if network.sizes[0] != rows.inputs:
+        raise ValueError(f"A {network.sizes} network does not fit {rows.inputs} inputs")
 
 
 class Problem:
-    """A network's objective on some rows, with working memory for one thread."""
+    """For one thread. Only with `training` is there room for screening and for gradients."""
 
     def __init__(
         self,
@@ -130,18 +121,37 @@ class Problem:
         min_sensitivity: float = 0.9,
         training: bool = False,
     ) -> None:
-        if network.sizes[-1] not in (rows.classes, 1 if rows.classes == 2 else 0):
-            raise ValueError(f"A {network.sizes} network does not fit {rows.classes} classes")
-        self.rows, self.network = rows, network
-        stride, ends = _layout(network.sizes, network.weights, rows.count, rows.features, training)
-        self._memory = aligned_zeros(ends[-1])  # pages that an engine never touches cost nothing
+        _check_fit(network, rows)
+        self.rows = rows
+        self.network = network
+        layout = _layout(network.sizes, network.weight_count, rows.count, rows.tile_count * rows.tile_size, training)
+        stride = score_stride(rows.count)
+        self._memory = aligned_zeros(layout.end)  # pages that an engine never touches cost nothing
         struct.pack_into(f"{len(network.sizes)}i", self._memory.data, 0, *network.sizes)
-        self.outputs = self._memory[ends[0] : ends[1]].reshape(-1, stride)[:, : rows.count]
-        places = [start := address(self._memory), *[start + 4 * end for end in ends[:-1]]]
-        fields = (
-            *rows.fields,
-            len(network.sizes) - 1, places[0], network.weights,
-            ACTIVATIONS.index(network.activation), OBJECTIVES.index(objective),
-            places[1], stride, *places[2:], False, rows.mass, min_sensitivity, 0.5,
-        )  # fmt: skip
-        self.record: Record = np.array([fields], PROBLEM)[0]
+        self.outputs = self._memory[layout.outputs : layout.units].reshape(-1, stride)[:, : rows.count]  # (output, row)
+
+        start = address(self._memory)
+        fields = _Fields(
+            row_count=rows.count,
+            tile_count=rows.tile_count,
+            tile_size=rows.tile_size,
+            classes=rows.classes,
+            starts=rows.starts_address,
+            class_totals=rows.class_totals_address,
+            total_weight=rows.total_weight,
+            tiles=rows.tiles_address,
+            layer_count=len(network.sizes) - 1,
+            sizes=start,
+            weight_count=network.weight_count,
+            activation=ACTIVATIONS.index(network.activation),
+            objective=OBJECTIVES.index(objective),
+            min_sensitivity=min_sensitivity,
+            outputs=start + WORD_BYTES * layout.outputs,
+            stride=stride,
+            units=start + WORD_BYTES * layout.units,
+            scratch=start + WORD_BYTES * layout.scratch,
+            spare_tiles=start + WORD_BYTES * layout.spare_tiles,
+            deltas=start + WORD_BYTES * layout.deltas,
+            gradient_sums=start + WORD_BYTES * layout.gradient_sums,
+        )
+        self.record = new_record(fields, PROBLEM)

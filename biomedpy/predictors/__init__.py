@@ -20,10 +20,11 @@ def packed(predictor: Predictor) -> bytes:
 def unpacked(blob: bytes, classes: int) -> Predictor:
     """Raises ValueError for anything but what `packed` gave."""
     heading, _, arrays = blob.partition(b"\n")
+    numbers = Numbers(arrays)
     try:
         kind, inputs, description = json.loads(heading)
         require(type(inputs) is int and inputs > 0)
-        predictor = KINDS[kind].restore(description, numbers := Numbers(arrays), inputs, classes)
+        predictor = KINDS[kind].restore(description, numbers, inputs, classes)
     except (LookupError, TypeError, RecursionError) as error:
         raise ValueError("this is not a stored model") from error
     require(len(numbers.left) == 0)

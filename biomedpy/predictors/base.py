@@ -18,23 +18,8 @@ def require(condition: Any) -> None:
         raise ValueError("the parts of a stored model do not fit together")
 
 
-def class_scores(outputs: NDArray[Any], softmax: bool) -> NDArray[Any]:
-    """From (output, row) before activation to a line per class, or the positive class's line of two."""
-    if softmax and len(outputs) > 1:  # a class's log-odds against the rest
-        wide = outputs.astype(np.float64)
-        rest = [np.logaddexp.reduce(np.delete(wide, line, axis=0)) for line in range(len(wide))]
-        outputs = (wide - rest).astype(outputs.dtype)
-    return outputs[-1:] if len(outputs) == 2 else outputs
-
-
-def class_scores_in_onnx(graph: Graph, sums: str, outputs: int, softmax: bool) -> str:
-    if softmax and outputs > 1:
-        others = graph("Gather", sums, [np.delete(np.arange(outputs), line) for line in range(outputs)], axis=1)
-        sums = graph("Sub", sums, graph("ReduceLogSumExp", others, [2], keepdims=0))
-    return graph("Gather", sums, [1], axis=1) if outputs == 2 else sums
-
-
 def as_bytes(arrays: Iterable[NDArray[Any]]) -> bytes:
+    """End to end, and little-endian on every machine."""
     return b"".join(array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes() for array in arrays)
 
 
@@ -42,12 +27,13 @@ class Numbers:
     """Hands out the arrays of `as_bytes`, from the first."""
 
     def __init__(self, stored: bytes | memoryview) -> None:
-        self.left = memoryview(stored)
+        self.left = memoryview(stored)  # what has not been taken
 
     def take(self, count: int, kind: type = np.float64) -> NDArray[Any]:
-        stored = np.dtype(kind).newbyteorder("<")
-        require(0 <= (size := count * stored.itemsize) <= len(self.left))
-        taken: NDArray[Any] = np.frombuffer(self.left[:size], stored).astype(kind)
+        stored_kind = np.dtype(kind).newbyteorder("<")
+        size = count * stored_kind.itemsize
+        require(0 <= size <= len(self.left))
+        taken: NDArray[Any] = np.frombuffer(self.left[:size], stored_kind).astype(kind)
         self.left = self.left[size:]
         require(np.isfinite(taken).all())
         return taken
@@ -67,7 +53,8 @@ class Predictor(ABC):
         return np.arange(self.inputs)
 
     @abstractmethod
-    def scores(self, inputs: Floats) -> Floats: ...
+    def scores(self, inputs: Floats) -> Floats:
+        """Of (row, input)."""
 
     @abstractmethod
     def state(self) -> State: ...
@@ -78,8 +65,14 @@ class Predictor(ABC):
         """From `state`, checking every size."""
 
     @abstractmethod
-    def to_onnx(self, graph: Graph, inputs: str) -> str: ...
+    def to_onnx(self, graph: Graph, inputs: str) -> str:
+        """Adds the nodes that compute `scores`, and gives the last one's name."""
 
     def with_replaced(self, inputs: Floats, donors: Floats) -> Callable[[Indices], Floats]:
-        """A function that gives the scores with some inputs taken from the donors."""
-        return lambda replaced: self.scores(np.where(np.isin(range(inputs.shape[1]), replaced), donors, inputs))
+        """A function that gives the scores with some inputs taken from the donors. Both are (row, input)."""
+
+        def scores(replaced: Indices) -> Floats:
+            is_replaced = np.isin(range(inputs.shape[1]), replaced)
+            return self.scores(np.where(is_replaced, donors, inputs))
+
+        return scores

@@ -10,26 +10,35 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, Field, PositiveInt
 
 from biomedpy._utils.arrays import Floats, Indices
-from biomedpy.predictors.base import Graph, Numbers, Predictor, State, class_scores, class_scores_in_onnx, require
+from biomedpy.predictors.base import Graph, Numbers, Predictor, State, require
+from biomedpy.predictors.scores import class_scores, class_scores_in_onnx, floored_log_odds, scored_classes
 
 LEAF = -1  # in place of an input
+
 _WALKS_AT_ONCE = 2**15  # of one row through one tree; so many stay in the processor's cache
 _MANY_ROWS = 4000  # from which a call's cost vanishes beside a column's
-_ONNX_FLOAT, _ONNX_DOUBLE = 1, 11  # TensorProto's codes
+_NODES_IN_A_BYTE = 256
+
+# TensorProto's codes.
+_ONNX_FLOAT = 1
+_ONNX_DOUBLE = 11
+_EXACT_BITS = 22  # float32 holds whole numbers of 24 bits, which leaves room for rounding
 
 
 class Tree(NamedTuple):
     """As a library holds it: by node, the root first and each child after its parent."""
 
-    tested: NDArray[Any]  # the input, or LEAF
-    thresholds: Floats  # a row goes left if its input is at most this
+    tested: NDArray[Any]  # (node,) the input, or LEAF
+    thresholds: Floats  # (node,) a row goes left if its input is at most this
     children: NDArray[Any]  # (node, 2)
     values: Floats  # (node, width)
 
 
-def share_log_odds(sums: Floats, floor: float) -> Floats:
-    shares = np.clip(sums, 0, 1)
-    return np.log(shares + floor) - np.log(1 - shares + floor)
+class _Level(NamedTuple):
+    """The walks that have not ended at some depth, and the input that each tests there."""
+
+    walks: NDArray[np.int32]
+    tested: NDArray[np.int32]
 
 
 class _Description(BaseModel):
@@ -38,12 +47,22 @@ class _Description(BaseModel):
     floor: Annotated[float, Field(gt=0, le=1)] | None
 
 
+def _rounded_down(thresholds: Floats) -> NDArray[np.float32]:
+    """Inputs are float32, so the nearest float32 at or below a threshold divides them as it does."""
+    limits = np.finfo(np.float32)
+    nearest = np.clip(thresholds, limits.min, limits.max).astype(np.float32)
+    return np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)
+
+
 @dataclass(frozen=True, eq=False)
 class Trees(Predictor):
-    """A leaf holds a value for every column of scores, or else one value, and the trees take the columns in turn."""
+    """A leaf holds a value for every column of scores, or else one value, and the trees take the columns in turn.
+
+    A walk takes one row through one tree. Walk w is that of row w // trees through tree w % trees.
+    """
 
     input_count: int
-    sizes: NDArray[np.int32]  # each tree's nodes
+    sizes: NDArray[np.int32]  # (tree,) its number of nodes
     tested: NDArray[np.int32]  # this and the next three are Tree's, end to end
     thresholds: NDArray[np.float32]
     children: NDArray[np.int32]
@@ -54,14 +73,19 @@ class Trees(Predictor):
 
     @classmethod
     def of(cls, inputs: int, trees: Sequence[Tree], start: Floats, floor: float | None = None) -> Self:
-        tested, exact, children, values = map(np.concatenate, zip(*trees, strict=True))
-        # Inputs are float32, so the nearest float32 at or below a threshold divides them as it does.
-        thresholds = np.clip(exact, np.finfo(np.float32).min, np.finfo(np.float32).max).astype(np.float32)
-        thresholds = np.where(thresholds > exact, np.nextafter(thresholds, np.float32(-np.inf)), thresholds)
-        is_leaf, sizes = tested == LEAF, np.array([len(tree.tested) for tree in trees], np.int32)
-        thresholds[is_leaf], children[is_leaf], values[~is_leaf] = 0, 0, 0  # unused, and zeros compress
-        arrays = tested.astype(np.int32), thresholds, children.astype(np.int32), values.astype(np.float32)
-        return cls(inputs, sizes, *arrays, np.asarray(start, np.float64), floor)
+        sizes = np.array([len(tree.tested) for tree in trees], np.int32)
+        tested = np.concatenate([tree.tested for tree in trees]).astype(np.int32)
+        thresholds = _rounded_down(np.concatenate([tree.thresholds for tree in trees]))
+        children = np.concatenate([tree.children for tree in trees]).astype(np.int32)
+        values = np.concatenate([tree.values for tree in trees])
+
+        # What is never read becomes 0, which compresses well.
+        is_leaf = tested == LEAF
+        thresholds[is_leaf] = 0
+        children[is_leaf] = 0
+        values[~is_leaf] = 0
+        start = np.asarray(start, np.float64)
+        return cls(inputs, sizes, tested, thresholds, children, values.astype(np.float32), start, floor)
 
     @property
     def inputs(self) -> int:
@@ -71,140 +95,203 @@ class Trees(Predictor):
     def used_inputs(self) -> Indices:
         return np.flatnonzero(np.bincount(self.tested[self.tested != LEAF]))
 
+    @property
+    def _width(self) -> int:
+        """How many values a leaf holds."""
+        return self.values.shape[1]
+
     @cached_property
     def _roots(self) -> Indices:
+        """(tree,) its first node among all nodes."""
         return np.cumsum(self.sizes, dtype=np.intp) - self.sizes
 
     @cached_property
-    def _next(self) -> Indices:
+    def _next_nodes(self) -> Indices:
         """Node n's children among all nodes, at 2n and 2n + 1."""
         return (self.children + np.repeat(self._roots, self.sizes)[:, None]).ravel()
 
+    def _columns_of(self, trees: Indices) -> Indices:
+        """(tree, width) the columns to which the leaves of these trees add."""
+        return (trees[:, None] * self._width + np.arange(self._width)) % len(self.start)
+
     def scores(self, inputs: Floats) -> Floats:
-        if len(inputs) >= _MANY_ROWS and self.sizes.max() <= 256:
-            return self._from_sums(self._sums_by_node(inputs))
-        blocks = np.array_split(inputs, 1 + len(inputs) * len(self.sizes) // _WALKS_AT_ONCE)
-        return self._from_sums(np.vstack([self._sums(self._leaves(block.astype(np.float32))) for block in blocks]))
+        if len(inputs) >= _MANY_ROWS and self.sizes.max() <= _NODES_IN_A_BYTE:
+            return self._scores_from(self._sums_by_node(inputs))
+        block_count = 1 + len(inputs) * len(self.sizes) // _WALKS_AT_ONCE
+        sums = []
+        for block in np.array_split(inputs, block_count):
+            leaves = self._walk(block.astype(np.float32), self._all_walks(block))
+            sums.append(self._sums_of(leaves))
+        return self._scores_from(np.vstack(sums))
 
     def with_replaced(self, inputs: Floats, donors: Floats) -> Callable[[Indices], Floats]:
         """Only the walks that met a replaced input are taken again, so a wide table costs no more per feature."""
         rows = inputs.astype(np.float32)
-        met: list[tuple[Indices, Indices]] = []
-        leaves = self._leaves(rows, met=met)
-        sums, walks = self._sums(leaves), np.concatenate([walking for walking, _ in met])
-        order = np.argsort(tested := np.concatenate([tested for _, tested in met]), kind="stable")
-        walks, starts = walks[order], np.searchsorted(tested[order], np.arange(self.inputs + 1))
-        width = self.values.shape[1]
+        levels: list[_Level] = []
+        leaves = self._walk(rows, self._all_walks(rows), levels)
+        sums = self._sums_of(leaves)  # (row, column)
 
-        def scores(at: Indices) -> Floats:
-            is_changed = np.zeros(len(leaves), bool)
-            for each in at:
-                is_changed[walks[starts[each] : starts[each + 1]]] = True
-            again = np.flatnonzero(is_changed)
-            rows[:, at] = donors[:, at]
-            change = self.values[self._leaves(rows, again)].astype(np.float64) - self.values[leaves[again]]
-            rows[:, at] = inputs[:, at]
-            row, tree = np.divmod(again[:, None], len(self.sizes))
-            cells = row * sums.shape[1] + (tree * width + np.arange(width)) % sums.shape[1]
-            return self._from_sums(sums + np.bincount(cells.ravel(), change.ravel(), sums.size).reshape(sums.shape))
+        # The walks that test input i are walks_by_input[starts[i] : starts[i + 1]].
+        tested = np.concatenate([level.tested for level in levels])
+        order = np.argsort(tested, kind="stable")
+        walks_by_input = np.concatenate([level.walks for level in levels])[order]
+        starts = np.searchsorted(tested[order], np.arange(self.inputs + 1))
+
+        def scores(replaced: Indices) -> Floats:
+            is_affected = np.zeros(len(leaves), bool)
+            for i in replaced:
+                is_affected[walks_by_input[starts[i] : starts[i + 1]]] = True
+            walks = np.flatnonzero(is_affected)
+            rows[:, replaced] = donors[:, replaced]
+            new_leaves = self._walk(rows, walks)
+            rows[:, replaced] = inputs[:, replaced]
+
+            changes = self.values[new_leaves].astype(np.float64) - self.values[leaves[walks]]  # (walk, width)
+            walk_rows, walk_trees = np.divmod(walks, len(self.sizes))
+            cells = walk_rows[:, None] * sums.shape[1] + self._columns_of(walk_trees)  # in the flattened sums
+            total_changes = np.bincount(cells.ravel(), changes.ravel(), minlength=sums.size)
+            return self._scores_from(sums + total_changes.reshape(sums.shape))
 
         return scores
 
-    def _leaves(self, rows: NDArray[np.float32], walks: Indices | None = None, met: Any = None) -> Indices:
-        """Where walks end. Walk w takes row w // trees through tree w % trees. `met` collects the tests on the way."""
-        row, tree = np.divmod(np.arange(len(rows) * len(self.sizes)) if walks is None else walks, len(self.sizes))
-        nodes, offsets, cells = self._roots[tree], row * rows.shape[1], rows.ravel()
-        leaves, walking = nodes.copy(), np.arange(len(nodes))
+    def _all_walks(self, rows: NDArray[Any]) -> Indices:
+        return np.arange(len(rows) * len(self.sizes))
+
+    def _walk(self, rows: NDArray[np.float32], walks: Indices, levels: list[_Level] | None = None) -> Indices:
+        """The leaf at which each walk ends. All descend together, and `levels` collects the tests on the way."""
+        walk_rows, walk_trees = np.divmod(walks, len(self.sizes))
+        cells = rows.ravel()
+        # These three are of the walks that have not ended.
+        nodes = self._roots[walk_trees]
+        row_starts = walk_rows * rows.shape[1]  # among the cells
+        walking = np.arange(len(nodes))
+        leaves = nodes.copy()
         while True:
             tested = self.tested.take(nodes)
-            if len(inner := np.flatnonzero(tested != LEAF)) < len(nodes):
+            going_on = np.flatnonzero(tested != LEAF)
+            if len(going_on) < len(nodes):
                 leaves[walking] = nodes
-                walking, nodes, offsets, tested = walking[inner], nodes[inner], offsets[inner], tested[inner]
-            if met is not None:
-                met.append((walking.astype(np.int32), tested))
-            if not len(nodes):
+                nodes = nodes[going_on]
+                row_starts = row_starts[going_on]
+                walking = walking[going_on]
+                tested = tested[going_on]
+            if levels is not None:
+                levels.append(_Level(walking.astype(np.int32), tested))
+            if len(nodes) == 0:
                 return leaves
-            nodes = self._next.take(2 * nodes + (cells.take(offsets + tested) > self.thresholds.take(nodes)))
+            goes_right = cells.take(row_starts + tested) > self.thresholds.take(nodes)
+            nodes = self._next_nodes.take(2 * nodes + goes_right)
+
+    def _sums_of(self, leaves: Indices) -> Floats:
+        """(row, column) from the leaves of all walks."""
+        columns = len(self.start)
+        terms_per_sum = len(self.sizes) * self._width // columns
+        terms = self.values.take(leaves, axis=0).reshape(-1, terms_per_sum, columns)
+        return terms.sum(axis=1, dtype=np.float64) + self.start
 
     def _sums_by_node(self, inputs: Floats) -> Floats:
         """For small trees, putting every test to every row beats walking: whole columns, and a byte for each leaf."""
-        columns, width = np.ascontiguousarray(inputs.T, np.float32), self.values.shape[1]
-        sums, tested, children = np.zeros((len(inputs), len(self.start))), self.tested.tolist(), self.children.tolist()
+        by_input = np.ascontiguousarray(inputs.T, np.float32)  # (input, row)
+        tested = self.tested.tolist()
+        children = self.children.tolist()
+        sums = np.zeros((len(inputs), len(self.start)))
         for tree, (root, size) in enumerate(zip(self._roots.tolist(), self.sizes.tolist(), strict=True)):
-            ends: list[Any] = list(np.arange(size, dtype=np.uint8)[:, None])  # the leaf that each node leads to
+            # For each node, from the last: the leaf at which each row would end from there. A leaf leads to itself.
+            leaves_from: list[Any] = list(np.arange(size, dtype=np.uint8)[:, None])
             for node in reversed(range(root, root + size)):
-                if tested[node] != LEAF:
-                    left, right = (ends[child] for child in children[node])
-                    goes_right = (columns[tested[node]] > self.thresholds[node]).view(np.uint8)
-                    ends[node - root] = left + goes_right * (right - left)  # exact, as bytes wrap around
-            first = tree * width % len(self.start)
-            sums[:, first : first + width] += self.values[root : root + size].astype(np.float64).take(ends[0], axis=0)
+                if tested[node] == LEAF:
+                    continue
+                left, right = (leaves_from[child] for child in children[node])
+                goes_right = (by_input[tested[node]] > self.thresholds[node]).view(np.uint8)
+                leaves_from[node - root] = left + goes_right * (right - left)  # exact, as bytes wrap around
+            values = self.values[root : root + size].astype(np.float64)
+            first_column = tree * self._width % len(self.start)
+            sums[:, first_column : first_column + self._width] += values.take(leaves_from[0], axis=0)
         return sums + self.start
 
-    def _sums(self, leaves: Indices) -> Floats:
-        rounds = len(self.sizes) * self.values.shape[1] // len(self.start)
-        each = self.values.take(leaves, axis=0).reshape(-1, rounds, len(self.start))
-        return each.sum(axis=1, dtype=np.float64) + self.start
-
-    def _from_sums(self, sums: Floats) -> Floats:
-        return class_scores(sums.T, softmax=True).T if self.floor is None else share_log_odds(sums, self.floor)
+    def _scores_from(self, sums: Floats) -> Floats:
+        if self.floor is None:
+            return class_scores(sums.T, softmax=True).T
+        return floored_log_odds(sums, self.floor)
 
     def state(self) -> State:
-        description = {"trees": len(self.sizes), "width": self.values.shape[1], "floor": self.floor}
-        arrays = self.sizes, self.tested, self.thresholds, self.children, self.values, self.start
+        description = {"trees": len(self.sizes), "width": self._width, "floor": self.floor}
+        arrays = (self.sizes, self.tested, self.thresholds, self.children, self.values, self.start)
         return description, [array.ravel() for array in arrays]
 
     @classmethod
     def restore(cls, description: dict[str, Any], weights: Numbers, inputs: int, classes: int) -> Self:
-        trees, width, floor = dict(_Description.model_validate(description)).values()
-        columns, sizes = 1 if classes == 2 else classes, weights.take(trees, np.int32)
-        require((sizes > 0).all() and (width == columns or (width == 1 and trees % columns == 0)))
+        described = _Description.model_validate(description)
+        columns = len(scored_classes(classes))
+        take_columns_in_turn = described.width == 1 and described.trees % columns == 0
+        require(described.width == columns or take_columns_in_turn)
+        sizes = weights.take(described.trees, np.int32)
+        require((sizes > 0).all())
+
         nodes = int(sizes.sum(dtype=np.int64))
-        tested, thresholds = weights.take(nodes, np.int32), weights.take(nodes, np.float32)
+        tested = weights.take(nodes, np.int32)
+        thresholds = weights.take(nodes, np.float32)
         children = weights.take(2 * nodes, np.int32).reshape(nodes, 2)
-        values = weights.take(nodes * width, np.float32).reshape(nodes, width)
-        restored = cls(inputs, sizes, tested, thresholds, children, values, weights.take(columns), floor)
-        # A child follows its parent within their tree, so every walk ends, and no node has two parents.
-        inner = np.flatnonzero(tested != LEAF)[:, None]
-        below, ends = restored._next.reshape(nodes, 2)[inner[:, 0]], np.repeat(restored._roots + sizes, sizes)
-        require(((tested >= LEAF) & (tested < inputs)).all() and ((inner < below) & (below < ends[inner])).all())
-        require(below.size == nodes - trees and np.bincount(below.ravel(), minlength=1).max() <= 1)
+        values = weights.take(nodes * described.width, np.float32).reshape(nodes, described.width)
+        start = weights.take(columns)
+        restored = cls(inputs, sizes, tested, thresholds, children, values, start, described.floor)
+        restored._check_structure()
         return restored
 
+    def _check_structure(self) -> None:
+        require(((self.tested >= LEAF) & (self.tested < self.inputs)).all())
+
+        # A child follows its parent within their tree, so every walk ends.
+        parents = np.flatnonzero(self.tested != LEAF)
+        children = self._next_nodes.reshape(-1, 2)[parents]  # (parent, 2)
+        tree_ends = np.repeat(self._roots + self.sizes, self.sizes)[parents]
+        require((children > parents[:, None]).all())
+        require((children < tree_ends[:, None]).all())
+
+        # Every node but the roots has one parent.
+        require(children.size == len(self.tested) - len(self.sizes))
+        require(np.bincount(children.ravel(), minlength=1).max() <= 1)
+
     def to_onnx(self, graph: Graph, inputs: str) -> str:
-        rows, columns = graph("Cast", inputs, to=_ONNX_FLOAT), len(self.start)
+        rows = graph("Cast", inputs, to=_ONNX_FLOAT)
         sums = graph("Add", self._sums_in_onnx(graph, rows), self.start)
         if self.floor is None:
-            return class_scores_in_onnx(graph, sums, columns, softmax=True)
-        shares = graph("Min", graph("Max", sums, 0.0), 1.0)
-        sides = graph("Add", shares, self.floor), graph("Sub", 1 + self.floor, shares)
-        return graph("Log", graph("Div", *sides))
+            return class_scores_in_onnx(graph, sums, len(self.start), softmax=True)
+        probabilities = graph("Min", graph("Max", sums, 0.0), 1.0)
+        in_favour = graph("Add", probabilities, self.floor)
+        against = graph("Sub", 1 + self.floor, probabilities)
+        return graph("Log", graph("Div", in_favour, against))
 
     def _sums_in_onnx(self, graph: Graph, rows: str) -> str:
         """ONNX's trees add in float32. So each value is a coarse part, whose sums are exact, and a small rest."""
-        tree = np.repeat(np.arange(len(self.sizes)), self.sizes)
-        node, is_leaf = np.arange(len(tree)) - self._roots[tree], self.tested == LEAF
-        columns, width = len(self.start), self.values.shape[1]
-        largest = np.maximum.reduceat(np.abs(self.values).max(axis=1), self._roots).sum(dtype=np.float64)
-        step = 2.0 ** (np.ceil(np.log2(max(largest, 1e-9))) - 22)
-        values = self.values[is_leaf].astype(np.float64)
-        coarse = np.round(values / step) * step
-        targets = (tree[is_leaf, None] * width + np.arange(width)) % columns
-        both = graph(
+        columns = len(self.start)
+        tree_ids = np.repeat(np.arange(len(self.sizes)), self.sizes)  # (node,)
+        node_ids = np.arange(len(tree_ids)) - self._roots[tree_ids]  # within their trees
+        is_leaf = self.tested == LEAF
+
+        largest_by_tree = np.maximum.reduceat(np.abs(self.values).max(axis=1), self._roots)
+        largest_sum = max(largest_by_tree.sum(dtype=np.float64), 1e-9)
+        grain = 2.0 ** (np.ceil(np.log2(largest_sum)) - _EXACT_BITS)
+        values = self.values[is_leaf].astype(np.float64)  # (leaf, width)
+        coarse = np.round(values / grain) * grain
+        leaf_columns = self._columns_of(tree_ids[is_leaf])
+
+        parts = graph(  # (row, 2 x column): the coarse sums, and then those of the rests
             "TreeEnsembleRegressor",
             rows,
             domain="ai.onnx.ml",
             n_targets=2 * columns,
-            nodes_treeids=tree.tolist(),
-            nodes_nodeids=node.tolist(),
+            nodes_treeids=tree_ids.tolist(),
+            nodes_nodeids=node_ids.tolist(),
             nodes_modes=np.where(is_leaf, "LEAF", "BRANCH_LEQ").tolist(),
             nodes_featureids=np.maximum(self.tested, 0).tolist(),
             nodes_values=self.thresholds.tolist(),
             nodes_truenodeids=self.children[:, 0].tolist(),
             nodes_falsenodeids=self.children[:, 1].tolist(),
-            target_treeids=np.repeat(tree[is_leaf], 2 * width).tolist(),
-            target_nodeids=np.repeat(node[is_leaf], 2 * width).tolist(),
-            target_ids=np.hstack([targets, targets + columns]).ravel().tolist(),
+            target_treeids=np.repeat(tree_ids[is_leaf], 2 * self._width).tolist(),
+            target_nodeids=np.repeat(node_ids[is_leaf], 2 * self._width).tolist(),
+            target_ids=np.hstack([leaf_columns, leaf_columns + columns]).ravel().tolist(),
             target_weights=np.hstack([coarse, values - coarse]).ravel().tolist(),
         )
-        return graph("MatMul", graph("Cast", both, to=_ONNX_DOUBLE), np.tile(np.eye(columns), (2, 1)))
+        add_both_parts = np.tile(np.eye(columns), (2, 1))
+        return graph("MatMul", graph("Cast", parts, to=_ONNX_DOUBLE), add_both_parts)

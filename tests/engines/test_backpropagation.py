@@ -9,9 +9,8 @@ from support import oracles
 
 
 def starting_weights(train, **settings):
-    return oracles.fit("ffbp", train, **settings | {"epochs": 1, "learning_rate": 1e-30}).predictor.weights.astype(
-        float
-    )
+    unmoved = oracles.fit("ffbp", train, epochs=1, learning_rate=1e-30, **settings)
+    return unmoved.predictor.weights.astype(float)
 
 
 def loss(weights, sizes, activation, objective, train, l2=0.0):
@@ -19,12 +18,15 @@ def loss(weights, sizes, activation, objective, train, l2=0.0):
     if objective == "auc":
         value = 0
         for column, label in enumerate(range(train.classes)[-sizes[-1] :]):
-            own, scores = train.labels == label, expit(sums[:, column])
+            own = train.labels == label
+            scores = expit(sums[:, column])
             pair_weights = np.outer(train.row_weights[own], train.row_weights[~own])
             value += np.average((1 - (scores[own, None] - scores[~own])) ** 2, weights=pair_weights) / sizes[-1]
+    elif objective == "rms":
+        value = oracles.error(objective, activation, sums, train) ** 2
     else:
-        value = oracles.error(objective, activation, sums, train) ** (2 if objective == "rms" else 1)
-    not_bias = np.concatenate([np.tile([*[1] * a, 0], b) for a, b in pairwise(sizes)])
+        value = oracles.error(objective, activation, sums, train)
+    not_bias = np.concatenate([np.tile([1] * inputs + [0], neurons) for inputs, neurons in pairwise(sizes)])
     return value + l2 * (weights**2 @ not_bias) / 2 / train.row_weights.sum()
 
 
@@ -47,11 +49,14 @@ def test_a_step_is_the_finite_difference_gradient(objective, activation, counts,
 @pytest.mark.parametrize("optimizer", ["sgd", "adam"])
 def test_momentum_and_adam_follow_their_formulas(optimizer):
     train = oracles.draw_sample((40, 25))
-    weights, mean, square = starting_weights(train), 0, 0
+    weights = starting_weights(train)
+    mean = 0
+    square = 0
     for t in range(1, 9):
         slope = approx_fprime(weights, loss, 1e-7, (4, 5, 3, 1), "sigmoid", "cross_entropy", train)
         if optimizer == "adam":
-            mean, square = 0.9 * mean + 0.1 * slope, 0.999 * square + 0.001 * slope**2
+            mean = 0.9 * mean + 0.1 * slope
+            square = 0.999 * square + 0.001 * slope**2
             weights = weights - 0.05 * mean / (1 - 0.9**t) / (np.sqrt(square / (1 - 0.999**t)) + 1e-8)
         else:
             mean = 0.8 * mean + slope

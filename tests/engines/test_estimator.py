@@ -32,11 +32,15 @@ class Moody(LogisticRegression):
 
     def fit(self, x, y):
         print("fitting")
-        assert self.n_jobs == 1 and {pool["num_threads"] for pool in threadpool_info()} == {1}
+        assert self.n_jobs == 1
+        assert {pool["num_threads"] for pool in threadpool_info()} == {1}
         self.n_jobs = None
         if self.mood == "raises":
             raise KeyError("oops")
-        {"dies": os._exit, "exits": sys.exit}.get(self.mood, abs)(3)
+        if self.mood == "dies":
+            os._exit(3)
+        if self.mood == "exits":
+            sys.exit(3)
         return super().fit(x, y)
 
     def predict_proba(self, x):
@@ -58,16 +62,18 @@ def test_a_bad_estimator_fails_its_own_trials_in_a_script_with_no_guard(tmp_path
         f"datasets: haber\nengines: {{logreg: {{}}, mine: {{estimator: moody.Moody, params: {{mood: {moods}}}}}}}"
     )
     done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True, check=False)
-    assert (done.returncode, done.stdout) == (0, "7\n"), done.stderr
+    assert done.returncode == 0, done.stderr
+    assert done.stdout == "7\n"
 
     (tmp_path / "moody.py").write_text("raise SystemExit('a run is opened without the code')")
     run = biomedpy.open_run(tmp_path / "run")
     results = run.results.set_index("param_mood")
     assert results["status"].tolist() == ["ok", "ok", "failed", "failed", "failed", "failed", "ok"]
-    for mood, words in {"raises": "oops", "dies": "killed its worker", "exits": "exit(3)", "nan": "NaN"}.items():
+    for mood, words in {"raises": "oops", "dies": "killed", "exits": "exit(3)", "nan": "NaN"}.items():
         assert words in results["message"][mood]
     assert results["test_auc"]["fine"] == pytest.approx(results["test_auc"].iloc[0], abs=0.002)
-    assert "did not converge" in results["warning"]["hasty"] and run.text.count("did not converge") == 1
+    assert "converge" in results["warning"]["hasty"]
+    assert run.text.count(results["warning"]["hasty"]) == 1
     assert run.best_settings("mine")["params"].keys() == {"mood"}
 
 
@@ -86,28 +92,42 @@ def test_tuned_and_choices_equal_scikit_learns_nested_search(tmp_path):
         "prepare": {"scale": "none"},
         "engines": {name: {"estimator": model, "params": grid} for name, (model, grid) in searches.items()},
     }
-    run, plan = biomedpy.explore(study, tmp_path, progress=False), read_plan(study)
-    assert run.status == {"trials": 120, "done": 120, "failed": 0} and len(run.results) == 30
-    dataset, patients = plan.datasets[0], frame["patient"].to_numpy()
-    rows = {split: [np.sort(split.indices(dataset, dataset.table)[at]) for at in (0, 2)] for _, split in plan.splits()}
+    run = biomedpy.explore(study, tmp_path, progress=False)
+    assert run.status == {"trials": 120, "done": 120, "failed": 0}
+    assert len(run.results) == 30
+
+    plan = read_plan(study)
+    [dataset] = plan.datasets
+    rows = {}  # each split's training and test rows
+    for _, split in plan.splits():
+        train, _, test = split.indices(dataset, dataset.table)
+        rows[split] = [np.sort(train), np.sort(test)]
+    patients = frame["patient"].to_numpy()
     assert all(set(patients[train]).isdisjoint(patients[test]) for train, test in rows.values())
 
-    choices, means = run.table("choices").set_index(["engine", "fold"]), {}
+    choices = run.table("choices").set_index(["engine", "fold"])
+    means = dict.fromkeys(searches, 0)
     for name, (model, grid) in searches.items():
         for outer in (split for split in rows if not split.inner):
             inner = [[np.searchsorted(rows[outer][0], part) for part in rows[each]] for each in outer.inner_splits(3)]
             assert sorted(np.concatenate([test for _, test in inner])) == [*range(len(rows[outer][0]))]
             search = GridSearchCV(model, grid, scoring="roc_auc", cv=inner)
             found = cross_validate(search, values, labels, cv=[rows[outer]], scoring="roc_auc", return_estimator=True)
-            ours, theirs = choices.loc[name, outer.fold], found["estimator"][0]
-            assert {
-                key: None if pd.isna(ours[f"param_{key}"]) else ours[f"param_{key}"] for key in grid
-            } == theirs.best_params_
-            assert (ours["test_auc"], ours["inner_auc"]) == pytest.approx((found["test_score"][0], theirs.best_score_))
-            means[name] = means.get(name, 0) + found["test_score"][0] / 3
+            ours = choices.loc[name, outer.fold]
+            [theirs] = found["estimator"]
+            [test_auc] = found["test_score"]
+            chosen = {key: None if pd.isna(ours[f"param_{key}"]) else ours[f"param_{key}"] for key in grid}
+            assert chosen == theirs.best_params_
+            assert ours["test_auc"] == pytest.approx(test_auc)
+            assert ours["inner_auc"] == pytest.approx(theirs.best_score_)
+            means[name] += test_auc / 3
+
     [row] = run.table("tuned").to_dict("records")
-    assert (row["candidate"], row["chosen_on"], row["configurations"]) == ("forest", "inner folds", 4)
-    assert (row["candidate_test_auc"], row["baseline_test_auc"]) == pytest.approx((means["forest"], means["svm"]))
+    assert row["candidate"] == "forest"
+    assert row["chosen_on"] == "inner folds"
+    assert row["configurations"] == 4
+    assert row["candidate_test_auc"] == pytest.approx(means["forest"])
+    assert row["baseline_test_auc"] == pytest.approx(means["svm"])
 
 
 def test_xgboost_and_imbalanced_learn_on_dask_processes_and_a_package_that_differs(tmp_path, monkeypatch):
@@ -125,26 +145,33 @@ def test_xgboost_and_imbalanced_learn_on_dask_processes_and_a_package_that_diffe
 
     options = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(**options) as cluster, Client(cluster) as client:
-        (site := tmp_path / "site-packages").mkdir()  # which the worker, started already, does not see
+        site = tmp_path / "site-packages"  # which the worker, started already, does not see
+        site.mkdir()
         (site / "latecomer.py").write_text("from sklearn.svm import SVC as Classifier\n__version__ = '2.5'")
         monkeypatch.syspath_prepend(site)
         run = biomedpy.explore(engines("xgb", "smote", "late"), tmp_path / "there", client, progress=False)
     [(reason, count)] = run.failures.items()
-    assert count == 2 and "no usable latecomer" in reason and "latecomer 2.5" in reason
+    assert count == 2
+    assert "no usable latecomer" in reason
+    assert "latecomer 2.5" in reason
+
     there = run.results.query("status == 'ok'").set_index("trial")["test_auc"]
     here = biomedpy.explore(engines("xgb", "smote"), tmp_path / "here", workers=1, progress=False).results
-    assert here.set_index("trial")["test_auc"].equals(there) and (there.head(3) > 0.95).all() and len(there) == 6
+    assert here.set_index("trial")["test_auc"].equals(there)
+    assert len(there) == 6
+    assert (there.head(3) > 0.95).all()
 
 
 @pytest.mark.parametrize("name", ["haber", "thyroid"])
 def test_the_svm_is_scikit_learns_with_each_class_against_the_rest(name, tmp_path):
     study = {"datasets": name, "engines": {"svm": {"cost": 3}}}
-    [(grid, split)], table = read_plan(study).splits(), load_bundled(name)
+    [(grid, split)] = read_plan(study).splits()
+    table = load_bundled(name)
     train, _, test = split.indices(grid.dataset, table)
-    areas = []
-    for label in range(len(table.classes) == 2, len(table.classes)):
+    classes = len(table.classes)
+    aucs = []
+    for label in [1] if classes == 2 else range(classes):
         model = make_pipeline(StandardScaler(), SVC(C=3)).fit(table.values[train], table.labels[train] == label)
-        areas.append(roc_auc_score(table.labels[test] == label, model.decision_function(table.values[test])))
-    assert biomedpy.explore(study, tmp_path, progress=False).results["test_auc"][0] == pytest.approx(
-        np.mean(areas), abs=3e-3
-    )
+        aucs.append(roc_auc_score(table.labels[test] == label, model.decision_function(table.values[test])))
+    [found] = biomedpy.explore(study, tmp_path, progress=False).results["test_auc"]
+    assert found == pytest.approx(np.mean(aucs), abs=3e-3)

@@ -7,6 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.linalg import LinAlgWarning
+from scipy.special import expit
 from sklearn import linear_model
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -18,7 +20,9 @@ from biomedpy.engines.base import Sample, TrainingError
 
 def oracle(l2, **more):
     model = LogisticRegression(**more)
-    return model.set_params(**{"alpha": l2} if "alpha" in model.get_params() else {"C": 1 / l2 if l2 else np.inf})
+    if "alpha" in model.get_params():
+        return model.set_params(alpha=l2)
+    return model.set_params(C=1 / l2 if l2 else np.inf)
 
 
 def with_levels(seed):
@@ -42,7 +46,9 @@ def test_logreg_does_not_depend_on_the_trials_beside_it(recwarn):
         sample = with_levels(seed)
         return oracles.fit("forest" if seed % 4 == 0 else "logreg", sample, l2=0.0, trees=5).score(sample)
 
-    alone, interval, filters = list(map(scores, range(80))), sys.getswitchinterval(), list(warnings.filters)
+    alone = list(map(scores, range(80)))
+    interval = sys.getswitchinterval()
+    filters = list(warnings.filters)
     sys.setswitchinterval(1e-5)
     try:
         with ThreadPoolExecutor(4) as pool:
@@ -50,7 +56,9 @@ def test_logreg_does_not_depend_on_the_trials_beside_it(recwarn):
     finally:
         sys.setswitchinterval(interval)
     np.testing.assert_array_equal(together, alone)
-    assert not recwarn.list and not [each for each in warnings.filters if each not in filters and "Lin" in str(each)]
+    assert not recwarn.list
+    added_categories = [each[2] for each in warnings.filters if each not in filters]
+    assert LinAlgWarning not in added_categories
 
 
 @pytest.mark.parametrize("counts", [(100, 100), (70, 60, 50)])
@@ -62,13 +70,13 @@ def test_logreg_finds_its_optimum_in_any_unit(counts, offset, unit, l2, recwarn)
     assert not recwarn.list
     # A coefficient of so large a column feels no penalty, and already none at a thousandth of its size.
     tame = (changed.inputs.astype(float) - [0, offset, 0, 0]) / [1, unit / (1000 if l2 else 1), 1, 1]
-    chances = oracle(l2, solver="newton-cholesky", tol=1e-10).fit(tame, sample.labels).predict_proba(tame)
-    np.testing.assert_allclose(1 / (1 + np.exp(-found)), chances[:, -found.shape[1] :], atol=1e-3)
+    expected = oracle(l2, solver="newton-cholesky", tol=1e-10).fit(tame, sample.labels).predict_proba(tame)
+    np.testing.assert_allclose(expit(found), expected[:, -found.shape[1] :], atol=1e-3)
 
 
 def test_logreg_fails_in_our_words_if_nothing_converges(monkeypatch):
-    monkeypatch.setattr(logistic, "_STEEPEST", 0)
-    with pytest.raises(TrainingError, match="did not converge"):
+    monkeypatch.setattr(logistic, "_GRADIENT_TOLERANCE", 0)
+    with pytest.raises(TrainingError, match="converge"):
         oracles.fit("logreg", with_levels(0))
 
 
@@ -89,7 +97,8 @@ def test_logreg_passes_alpha_where_scikit_learn_has_it(monkeypatch):
         def __getattr__(self, name):
             return getattr(self.model, name)
 
-    expected = oracles.fit("logreg", sample := with_levels(0), l2=4.0).score(sample)
+    sample = with_levels(0)
+    expected = oracles.fit("logreg", sample, l2=4.0).score(sample)
     monkeypatch.setattr(linear_model, "LogisticRegression", Newer)
     np.testing.assert_array_equal(oracles.fit("logreg", sample, l2=4.0).score(sample), expected)
 
@@ -97,22 +106,28 @@ def test_logreg_passes_alpha_where_scikit_learn_has_it(monkeypatch):
 @pytest.mark.parametrize("counts", [(90, 40), (50, 40, 30)])
 @pytest.mark.parametrize(("engine", "share"), [("lasso", 1.0), ("enet", 0.4)])
 def test_a_given_penalty_gives_scikit_learns_optimum(engine, share, counts):
-    sample = oracles.draw_sample(counts, features=12, gap=0.5, class_weights=np.arange(1.0, len(counts) + 1))
-    fit, weights = oracles.fit(engine, sample, penalty=0.03, l1_ratio=share), sample.row_weights
+    sample = oracles.draw_sample(counts, features=12, separation=0.5, class_weights=np.arange(1.0, len(counts) + 1))
+    fit = oracles.fit(engine, sample, penalty=0.03, l1_ratio=share)
+    weights = sample.row_weights
     model = oracle(0.03 * weights.sum(), l1_ratio=share, solver="saga", tol=1e-10, max_iter=10**5, random_state=0)
     model.fit(sample.inputs.astype(float), sample.labels, sample_weight=weights)
     np.testing.assert_allclose(fit.predictor.coefficients, model.coef_.T, atol=1e-5)
-    assert list(fit.used_inputs) == list(np.flatnonzero(model.coef_.any(axis=0))) and not fit.warning
-    chances = 1 / (1 + np.exp(-fit.score(sample).T))
-    np.testing.assert_allclose(chances, model.predict_proba(sample.inputs)[:, -chances.shape[1] :], atol=1e-5)
+    assert list(fit.used_inputs) == list(np.flatnonzero(model.coef_.any(axis=0)))
+    assert not fit.warning
+    found = expit(fit.score(sample).T)
+    np.testing.assert_allclose(found, model.predict_proba(sample.inputs)[:, -found.shape[1] :], atol=1e-5)
 
 
 @pytest.mark.parametrize("engine", ["lasso", "enet"])
 def test_the_chosen_penalty_finds_three_inputs_in_a_thousand(engine):
-    labels, random = np.repeat(np.int32([0, 1]), 50), np.random.default_rng(0)
-    train, test = (random.normal(size=(100, 1000)) + 1.5 * labels[:, None] * (np.arange(1000) < 3) for _ in range(2))
+    labels = np.repeat(np.int32([0, 1]), 50)
+    inputs = np.random.default_rng(0).normal(size=(2, 100, 1000))
+    inputs[:, labels == 1, :3] += 1.5
+    train, test = inputs
     fit = oracles.fit(engine, Sample(np.float32(train), labels, 2))
-    assert {0, 1, 2} <= set(fit.used_inputs) and len(fit.used_inputs) < 120 and 0.005 < fit.resolved["penalty"] < 0.4
+    assert {0, 1, 2} <= set(fit.used_inputs)
+    assert len(fit.used_inputs) < 120
+    assert 0.005 < fit.resolved["penalty"] < 0.4
     assert roc_auc_score(labels, fit.predictor.scores(test)[:, 0]) > 0.9
 
 
@@ -120,10 +135,13 @@ def test_a_patients_copies_cannot_argue_for_a_small_penalty():
     patients = np.repeat(np.arange(60, dtype=np.int32), 4)
     sample = Sample(np.random.default_rng(0).normal(size=(60, 80)).astype("f4")[patients], patients // 30, 2)
     by_row, by_patient = (oracles.fit("lasso", each) for each in (sample, replace(sample, groups=patients)))
-    assert len(by_row.used_inputs) > 30 and by_patient.resolved["penalty"] > 20 * by_row.resolved["penalty"]
+    assert len(by_row.used_inputs) > 30
+    assert by_patient.resolved["penalty"] > 20 * by_row.resolved["penalty"]
 
 
 @pytest.mark.parametrize("counts", [(1, 1), (30, 1), (2, 2, 1)])
 def test_the_lasso_trains_on_classes_too_small_to_fold(counts):
-    sample = oracles.draw_sample(counts, gap=4)
-    assert np.isfinite(scores := oracles.fit("lasso", sample).score(sample)).all() and scores[-1].argmax() >= counts[0]
+    sample = oracles.draw_sample(counts, separation=4)
+    scores = oracles.fit("lasso", sample).score(sample)
+    assert np.isfinite(scores).all()
+    assert scores[-1].argmax() >= counts[0]

@@ -1,7 +1,6 @@
 """What holds for every engine that trains a feedforward network."""
 
 import threading
-import time
 
 import numpy as np
 import pytest
@@ -25,7 +24,7 @@ def oracle_error(fit, sample, objective, activation="sigmoid", min_sensitivity=0
     ("counts", "outputs", "activation"), [((83, 47), 1, "sigmoid"), ((40, 61), 2, "tanh"), ((45, 20, 33), 3, "tanh")]
 )
 def test_training_lowers_the_error_that_float64_computes(algorithm, objective, counts, outputs, activation):
-    train = oracles.draw_sample(counts, class_weights=np.linspace(1, 3, len(counts)), gap=0.4)
+    train = oracles.draw_sample(counts, class_weights=np.linspace(1, 3, len(counts)), separation=0.4)
     settings = SMALL | {"objective": objective, "outputs": outputs, "activation": activation, "min_sensitivity": 0.83}
     short, long = (oracles.fit(algorithm, train, epochs=epochs, **settings) for epochs in (1, 30))
     assert long.train_error < short.train_error
@@ -35,7 +34,8 @@ def test_training_lowers_the_error_that_float64_computes(algorithm, objective, c
 @pytest.mark.parametrize("algorithm", [*SEARCHES, "ffbp"])
 @pytest.mark.parametrize("objective", ["cross_entropy", "auc"])
 def test_validation_rows_choose_the_best_epoch(algorithm, objective):
-    train, validation = oracles.draw_sample((30, 30), seed=1), oracles.draw_sample((25, 25), seed=2)
+    train = oracles.draw_sample((30, 30), seed=1)
+    validation = oracles.draw_sample((25, 25), seed=2)
     settings = SMALL | {"objective": objective, "optimizer": "adam", "learning_rate": 0.3, "stop_error": None}
     epochs = [oracles.fit(algorithm, train, epochs=n, **settings) for n in range(1, 81)]
     best = epochs[np.argmin([round(oracle_error(fit, validation, objective), 9) for fit in epochs])]
@@ -47,10 +47,12 @@ def test_validation_rows_choose_the_best_epoch(algorithm, objective):
 
 @pytest.mark.parametrize("algorithm", [*SEARCHES, "ffbp"])
 def test_training_stops_at_stop_error(algorithm):
-    train, settings = oracles.draw_sample((50, 50)), {"objective": "rms", "learning_rate": 2.0}
+    train = oracles.draw_sample((50, 50))
+    settings = {"objective": "rms", "learning_rate": 2.0}
     full, stopped = (oracles.fit(algorithm, train, stop_error=limit, **settings) for limit in (None, 0.35))
     assert stopped.evaluations < full.evaluations
-    assert full.train_error < stopped.train_error <= 0.35
+    assert stopped.train_error <= 0.35
+    assert full.train_error < stopped.train_error
 
 
 def test_default_budgets_are_the_papers():
@@ -60,22 +62,26 @@ def test_default_budgets_are_the_papers():
 
 
 def test_engines_start_from_the_same_uniform_weights():
-    train, settings = oracles.draw_sample((9, 9)), {"hidden": "60x60", "epochs": 1, "init_range": 0.25}
+    train = oracles.draw_sample((9, 9))
+    settings = {"hidden": "60x60", "epochs": 1, "init_range": 0.25}
     descent = oracles.fit("ffbp", train, learning_rate=1e-30, **settings).predictor.weights
     np.testing.assert_array_equal(descent, oracles.fit("ffsaroc", train, step=1e-30, **settings).predictor.weights)
     counts, _ = np.histogram(descent, bins=10, range=(-0.25, 0.25))
-    assert counts.sum() == len(descent) and np.ptp(counts) < 0.25 * counts.mean()
+    assert counts.sum() == len(descent)
+    assert np.ptp(counts) < 0.25 * counts.mean()
     assert abs(np.corrcoef(descent[1:], descent[:-1])[0, 1]) < 0.05
 
 
 def test_the_annealer_cools_by_the_ratio_of_its_temperatures():
-    train, settings = oracles.draw_sample((30, 30)), {"hidden": "40", "epochs": 1, "cycles": 2, "step": 0.01}
-    reaches = set()
+    train = oracles.draw_sample((30, 30))
+    settings = {"hidden": "40", "epochs": 1, "cycles": 2, "step": 0.01}
+    largest_moves = set()
     for seed in range(40):
         start = oracles.fit("ffsa", train, seed=seed, **settings | {"step": 1e-30}).predictor.weights
         moved = oracles.fit("ffsa", train, seed=seed, start_temp=20.0, **settings).predictor.weights
-        reaches.add(round(float(np.abs(moved - start).max()), 3))
-    assert {0, 0.001, 0.01} <= reaches <= {0, 0.001, 0.01, 0.011}  # neither move, the last, the first, or both
+        largest_moves.add(round(float(np.abs(moved - start).max()), 3))
+    largest_moves.discard(0.011)  # where both proposals were kept
+    assert largest_moves == {0, 0.001, 0.01}  # neither, the last, or the first
 
 
 def test_particles_keep_to_the_speed_limit():
@@ -85,9 +91,10 @@ def test_particles_keep_to_the_speed_limit():
 
 @pytest.mark.parametrize("algorithm", [*SEARCHES, "ffbp"])
 def test_a_running_loop_heeds_the_halt_flag(algorithm):
-    train, halt = oracles.draw_sample((2000, 2000)), np.zeros(1, np.int32)
+    train = oracles.draw_sample((2000, 2000))
+    halt = np.zeros(1, np.int32)
     oracles.fit(algorithm, train, epochs=1)
-    threading.Thread(target=lambda: (time.sleep(0.05), halt.fill(1))).start()
+    threading.Timer(0.05, halt.fill, [1]).start()
     with pytest.raises(TrainingError):
         oracles.fit(algorithm, train, halt=halt, epochs=10**7, stop_error=None)
 

@@ -1,6 +1,7 @@
 """Whole trials, against what is known about the data."""
 
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -18,34 +19,44 @@ IMBALANCE = {
 }
 
 
+def results_of(exploration):
+    return [result for _, _, result in oracles.train_in_process(exploration)]
+
+
 @pytest.mark.parametrize("engine", [name for name in ENGINES if name != "estimator"])
 def test_every_engine_beats_chance_at_its_defaults(engine):
-    trials = oracles.train_in_process({"datasets": ["wdbc", "thyroid"], "engines": [engine]})
-    assert [outcome.metrics["test_auc"] > 0.85 for *_, outcome in trials] == [True, True]
-    assert trials[1][2].test_scores.shape[0] == 3
+    two_classes, three_classes = results_of({"datasets": ["wdbc", "thyroid"], "engines": [engine]})
+    assert two_classes.metrics["test_auc"] > 0.85
+    assert three_classes.metrics["test_auc"] > 0.85
+    assert len(three_classes.test_scores) == 3
 
 
 def test_both_engines_come_close_to_the_ideal_observer():
     split = {"train_size": 1000, "prevalence": 0.5, "test_size": 10000, "repeats": 2}
-    for prepared, recipe, outcome in oracles.train_in_process(
-        IMBALANCE | {"split": split, "prepare": {"scale": "none"}}
-    ):
-        ideal = roc_auc_score(prepared.test.labels, prepared.test.inputs @ prepared.dataset.source.mean_difference)
-        assert recipe["objective"] == "pauc" or outcome.metrics["test_auc"] > ideal - 0.01
+    engines = IMBALANCE["engines"] | {"ffpso": {"objective": "auc"}}
+    exploration = IMBALANCE | {"split": split, "prepare": {"scale": "none"}, "engines": engines}
+    for prepared, _, result in oracles.train_in_process(exploration):
+        test = prepared.parts["test"].sample
+        ideal = roc_auc_score(test.labels, test.inputs @ prepared.dataset.source.mean_difference)
+        assert result.metrics["test_auc"] > ideal - 0.01
 
 
 def test_one_positive_trains_and_twins_share_a_result(monkeypatch):
-    swarm, flights = ENGINES["ffpso"], []
-    monkeypatch.setitem(ENGINES, "ffpso", replace(swarm, train=lambda given: flights.append(1) or swarm.train(given)))
+    swarm = ENGINES["ffpso"]
+    train = Mock(wraps=swarm.train)
+    monkeypatch.setitem(ENGINES, "ffpso", replace(swarm, train=train))
     split = {"train_size": 100, "prevalence": 0.01, "test_size": 1000}
     prepare = {"balance": ["none", "oversample", "undersample"]}
     trials = oracles.train_in_process(IMBALANCE | {"split": split, "prepare": prepare})
-    assert np.bincount(trials[0][0].undersampled.labels).tolist() == [1, 1]
-    assert {outcome.status for *_, outcome in trials} == {"ok"}
-    auc = {(recipe["objective"], recipe.balance): outcome.metrics["test_auc"] for _, recipe, outcome in trials}
-    assert auc["auc", "none"] == auc["auc", "oversample"] != auc["auc", "undersample"]
+    for prepared, recipe, _ in trials:
+        if recipe.balance == "undersample":
+            assert prepared.training_rows(recipe).labels.tolist() == [0, 1]
+    assert {result.status for *_, result in trials} == {"ok"}
+    auc = {(recipe["objective"], recipe.balance): result.metrics["test_auc"] for _, recipe, result in trials}
+    assert auc["auc", "none"] == auc["auc", "oversample"]
+    assert auc["auc", "none"] != auc["auc", "undersample"]
     assert auc["rms", "none"] != auc["rms", "oversample"]
-    assert len(flights) == 4  # of the swarm's six trials
+    assert train.call_count == 4  # of the swarm's six trials
 
 
 @pytest.mark.parametrize("objective", ["auc", "pauc", "specificity"])
@@ -63,14 +74,15 @@ def test_oversampling_several_classes_is_no_twin():
         "prepare": {"balance": ["none", "oversample"]},
         "engines": {"ffsaroc": {"epochs": 1}},
     }
-    first, second = (outcome.metrics["train_error"] for *_, outcome in oracles.train_in_process(exploration))
-    assert first != second
+    plain, oversampled = results_of(exploration)
+    assert plain.train_error != oversampled.train_error
 
 
 def test_balancing_shows_in_the_brier_score():
-    split, prepare = {"test_fraction": 0.5}, {"balance": ["none", "oversample"]}
+    split = {"test_fraction": 0.5}
+    prepare = {"balance": ["none", "oversample"]}
     exploration = {"datasets": "mammography", "split": split, "prepare": prepare, "engines": "logreg"}
-    plain, balanced = (outcome for *_, outcome in oracles.train_in_process(exploration))
+    plain, balanced = results_of(exploration)
     assert balanced.metrics["test_brier"] > 3 * plain.metrics["test_brier"]
 
 
@@ -84,18 +96,18 @@ def test_oversampling_and_selection_learn_nothing_from_shuffled_labels():
             "prepare": {"balance": "oversample", "select": 5},
             "engines": {"ffbp": {"optimizer": "adam", "epochs": 200}},
         }
-        [(prepared, _, outcome)] = oracles.train_in_process(exploration)
-        assert prepared.train.inputs.shape[1] == 5 and outcome.metrics["train_auc"] > 0.9
-        aucs.append(outcome.metrics["test_auc"])
+        [(prepared, _, result)] = oracles.train_in_process(exploration)
+        assert prepared.train.inputs.shape[1] == 5
+        assert result.metrics["train_auc"] > 0.9
+        aucs.append(result.metrics["test_auc"])
     assert abs(np.mean(aucs) - 0.5) < 3 * np.std(aucs) / np.sqrt(20)
 
 
 def test_logreg_is_scikit_learns():
-    [(prepared, _, outcome)] = oracles.train_in_process({"datasets": "pimadiab", "engines": "logreg"})
+    [(prepared, _, result)] = oracles.train_in_process({"datasets": "pimadiab", "engines": "logreg"})
     model = LogisticRegression(tol=1e-9).fit(prepared.train.inputs.astype(float), prepared.train.labels)
-    np.testing.assert_allclose(
-        outcome.metrics["test_scores"][0], model.decision_function(prepared.test.inputs), atol=1e-3
-    )
+    expected = model.decision_function(prepared.parts["test"].sample.inputs)
+    np.testing.assert_allclose(result.test_scores[0], expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("engine", ["ffsaroc", "ffbp", "rb", "som", "logreg"])

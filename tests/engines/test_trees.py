@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import onnxruntime
 import pytest
+from scipy.special import expit
 from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingClassifier, RandomForestClassifier
 from support import oracles
 
 from biomedpy.data.table import Feature
-from biomedpy.engines import ENGINES
-from biomedpy.engines import stochastic_boosting as stochastic
+from biomedpy.engines import stochastic_boosting
 from biomedpy.engines.base import Sample
 from biomedpy.model.classifier import Classifier
 from biomedpy.model.member import Member
@@ -21,20 +21,12 @@ from biomedpy.prepare.preparation import fit_preparation
 from biomedpy.recipe import Prepare
 
 
-def kept(engine, sample, monkeypatch, **settings):
-    whole = ENGINES[engine]
-    monkeypatch.setitem(
-        ENGINES, engine, replace(whole, train=lambda given: whole.train(given._replace(keep_large=True)))
-    )
-    return oracles.fit(engine, sample, **settings)
-
-
 @pytest.mark.parametrize("counts", [(80, 50), (50, 40, 30)])
 @pytest.mark.parametrize("engine", ["forest", "boosting", "sgb", "bagging"])
-def test_saved_trees_score_as_the_library_does_even_on_a_threshold(engine, counts, monkeypatch):
+def test_saved_trees_score_as_the_library_does_even_on_a_threshold(engine, counts):
     sample = oracles.draw_sample(counts)
     assert oracles.fit(engine, sample, trees=2).predictor is None
-    fit = kept(engine, sample, monkeypatch, trees=12)
+    fit = oracles.fit(engine, sample, keep_large=True, trees=12)
     trees = unpacked(packed(fit.predictor), len(counts))
     nodes = np.flatnonzero(trees.tested != LEAF)
     rows = np.random.default_rng(1).normal(size=(3, 5, len(nodes), 4)).astype(np.float32)
@@ -45,7 +37,8 @@ def test_saved_trees_score_as_the_library_does_even_on_a_threshold(engine, count
     # A value is first rounded to float32, as in training.
     np.testing.assert_allclose(trees.scores(rows.astype(float) * (1 + 1e-9)), expected, atol=1e-5)
 
-    features, link = tuple(Feature(name) for name in "abcd"), np.tile([1.0, 0.0], (expected.shape[1], 1))
+    features = tuple(Feature(name) for name in "abcd")
+    link = np.tile([1.0, 0.0], (expected.shape[1], 1))
     member = Member(fit_preparation(features, rows.astype(float), sample.labels, Prepare("none")), trees, link)
     model = Classifier(features, tuple("xyz"[: len(counts)]), [member], link, 0.5 if len(counts) == 2 else None)
     session = onnxruntime.InferenceSession(to_onnx(model).SerializeToString())
@@ -54,8 +47,9 @@ def test_saved_trees_score_as_the_library_does_even_on_a_threshold(engine, count
 
 
 def test_sgb_on_all_rows_and_no_penalty_takes_scikit_learns_first_step(monkeypatch):
-    monkeypatch.setattr(stochastic, "_LEAST_CURVATURE", 0)
-    sample, plain = oracles.draw_sample((400, 250)), {"row_share": 1.0, "column_share": 1.0, "leaf_penalty": 0.0}
+    monkeypatch.setattr(stochastic_boosting, "_MIN_LEAF_HESSIAN", 0)
+    sample = oracles.draw_sample((400, 250))
+    plain = {"row_share": 1.0, "column_share": 1.0, "leaf_penalty": 0.0}
     fit = oracles.fit("sgb", sample, trees=1, leaves=5, min_leaf=30, shrinkage=0.3, **plain)
     oracle = GradientBoostingClassifier(
         n_estimators=1, max_leaf_nodes=5, max_depth=None, min_samples_leaf=30, learning_rate=0.3
@@ -67,15 +61,18 @@ def test_sgb_learns_a_step_s_true_risks():
     random = np.random.default_rng(0)
     inputs = random.normal(size=(4000, 3)).astype(np.float32)
     risks = np.where((inputs[:, 0] > 0.5) & (inputs[:, 1] < 0), 0.7, 0.05)
-    order = np.argsort(labels := (random.random(4000) < risks).astype(np.int32), kind="stable")
+    labels = (random.random(4000) < risks).astype(np.int32)
+    order = np.argsort(labels, kind="stable")
     sample = Sample(inputs[order], labels[order], 2)
-    found = 1 / (1 + np.exp(-oracles.fit("sgb", sample, column_share=0.7).score(sample)[0]))
+    found = expit(oracles.fit("sgb", sample, column_share=0.7).score(sample)[0])
     assert np.abs(found - risks[order]).mean() < 0.025
 
 
 @pytest.mark.parametrize(("splits", "oracle"), [("best", RandomForestClassifier), ("random", ExtraTreesClassifier)])
 def test_bagging_gives_the_risks_of_scikit_learns_forests(splits, oracle):
-    sample, new = oracles.draw_sample((120, 60), features=6), oracles.draw_sample((100, 100), features=6, seed=1)
-    found = 1 / (1 + np.exp(-oracles.fit("bagging", sample, splits=splits, trees=200).score(new)[0]))
+    sample = oracles.draw_sample((120, 60), features=6)
+    new = oracles.draw_sample((100, 100), features=6, seed=1)
+    found = expit(oracles.fit("bagging", sample, splits=splits, trees=200).score(new)[0])
     forest = oracle(200, min_samples_leaf=3, random_state=0).fit(sample.inputs, sample.labels)
-    assert np.abs(found - 0.95 * forest.predict_proba(new.inputs)[:, 1] - 0.05 / 3).mean() < 0.03
+    shrunk_to_the_prevalence = 0.95 * forest.predict_proba(new.inputs)[:, 1] + 0.05 / 3
+    assert np.abs(found - shrunk_to_the_prevalence).mean() < 0.03

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from support import oracles
 
-from biomedpy.kernels.problem import Network, Rows
-from biomedpy.kernels.scoring import network_outputs
+from biomedpy.kernels.forward import network_outputs
+from biomedpy.kernels.problem import Network
+from biomedpy.kernels.rows import Rows
 
 
 @pytest.mark.parametrize("activation", oracles.ACTIVATIONS)
@@ -11,9 +12,10 @@ def test_any_shape_matches_float64(activation):
     random = np.random.default_rng(0)
     for rows in [1, 2, 31, 32, 33, 127, 128, 129, *random.integers(3, 400, 40)]:
         hidden = random.integers(1, 21, random.integers(0, 5))
-        network = Network(tuple(map(int, [random.integers(1, 50), *hidden, random.integers(1, 9)])), activation)
+        sizes = [random.integers(1, 50), *hidden, random.integers(1, 9)]
+        network = Network(tuple(map(int, sizes)), activation)
         inputs = random.normal(size=(rows, network.sizes[0])).astype(np.float32)
-        weights = random.uniform(-0.7, 0.7, network.weights).astype(np.float32)
+        weights = random.uniform(-0.7, 0.7, network.weight_count).astype(np.float32)
         found = network_outputs(network, weights, Rows(inputs, np.zeros(rows, int), max(network.sizes[-1], 2)))
         np.testing.assert_allclose(found.T, oracles.outputs(network.sizes, activation, weights, inputs), atol=3e-5)
 
@@ -29,9 +31,9 @@ def test_activations_are_accurate_everywhere(activation):
 
 def test_memory_is_never_read_with_the_wrong_shape():
     rows = Rows(np.zeros((3, 2)), np.array([0, 0, 1]), 2)
-    with pytest.raises(ValueError, match="has 3 weights"):
+    with pytest.raises(ValueError, match="3 weights"):
         network_outputs(Network((2, 1), "tanh"), np.zeros(2, np.float32), rows)
-    with pytest.raises(ValueError, match="does not fit"):
+    with pytest.raises(ValueError, match="2 inputs"):
         network_outputs(Network((3, 1), "tanh"), np.zeros(4, np.float32), rows)
     with pytest.raises(ValueError, match="sorted"):
         Rows(np.zeros((2, 2)), np.array([1, 0]), 2)

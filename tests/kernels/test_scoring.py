@@ -59,12 +59,36 @@ def test_calibration_is_a_logistic_regression_on_smoothed_targets():
     labels = np.repeat([0, 1], [400, 30])
     scores = (50 + 0.01 * (np.random.default_rng(0).normal(size=430) + 1.5 * labels)).astype(np.float32)
     [[slope, intercept]] = judge(labels, scores).calibration()
-    targets, standard = np.where(labels, 31 / 32, 1 / 402), (scores[:, None].astype(float) - 50) * 100
+    targets = np.where(labels, 31 / 32, 1 / 402)
+    standard = (scores[:, None].astype(float) - 50) * 100
     model = LogisticRegression(C=np.inf, tol=1e-10).fit(
         np.vstack([standard, standard]), np.repeat([1, 0], 430), sample_weight=np.r_[targets, 1 - targets]
     )
     found = expit(slope * scores.astype(float) + intercept)
     np.testing.assert_allclose(found, model.predict_proba(standard)[:, 1], atol=1e-4)
+
+
+def test_several_classes_are_each_calibrated_against_the_rest():
+    labels = np.repeat([0, 1, 2], [40, 25, 33])
+    scores = np.random.default_rng(0).normal(size=(3, len(labels))) + np.eye(3)[labels].T
+    for label, link in enumerate(judge(labels, scores).calibration()):
+        is_positive = labels == label
+        order = np.argsort(is_positive, kind="stable")
+        [alone] = judge(is_positive[order].astype(int), scores[label, order]).calibration()
+        assert link == pytest.approx(alone, abs=1e-4)
+
+
+def test_a_scorer_keeps_nothing_of_earlier_scores():
+    labels = np.repeat([0, 1], [700, 333])
+    earlier, later = np.random.default_rng(0).normal(size=(2, 1, len(labels))) + labels
+    used = judge(labels, np.round(earlier))
+    used.ranking_metrics(3)
+    assert used.take(later).ranking_metrics(3) == judge(labels, later).ranking_metrics(3)
+
+
+def test_rows_must_be_sorted_by_class():
+    with pytest.raises(ValueError, match="sorted"):
+        Scorer(np.array([0, 1, 0]), 2)
 
 
 def test_calibration_never_flips_or_explodes():
@@ -77,8 +101,12 @@ def test_calibration_never_flips_or_explodes():
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_brier_score_matches_scikit_learn(classes):
-    labels, columns = np.repeat(np.arange(classes), 37), 1 if classes == 2 else classes
+    labels = np.repeat(np.arange(classes), 37)
+    columns = 1 if classes == 2 else classes
     scores = np.random.default_rng(0).normal(size=(columns, len(labels))).astype(np.float32)
-    each = expit(2 * scores.T.astype(float) - 0.3)
-    expected = brier_score_loss(labels, each[:, 0] if classes == 2 else each / each.sum(axis=1, keepdims=True))
+    probabilities = expit(2 * scores.T.astype(float) - 0.3)
+    if classes == 2:
+        expected = brier_score_loss(labels, probabilities[:, 0])
+    else:
+        expected = brier_score_loss(labels, probabilities / probabilities.sum(axis=1, keepdims=True))
     assert judge(labels, scores).brier(np.array([[2, -0.3]] * columns)) == pytest.approx(expected)

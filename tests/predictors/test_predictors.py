@@ -12,12 +12,14 @@ from biomedpy.predictors.trees import LEAF, Tree, Trees
 
 
 def example(kind, classes):
-    random, columns = np.random.default_rng(0), 1 if classes == 2 else classes
+    random = np.random.default_rng(0)
+    columns = 1 if classes == 2 else classes
     if kind == "network":
         return Feedforward((4, 3, columns), "tanh", classes > 2, random.normal(size=15 + 4 * columns).astype("f4"))
     if kind == "linear":
         return Linear(random.normal(size=(4, columns)), random.normal(size=columns))
-    children, width = np.array([[1, 2], [0, 0], [3, 4], [0, 0], [0, 0]]), 1 if kind == "boosting" else columns
+    children = np.array([[1, 2], [0, 0], [3, 4], [0, 0], [0, 0]])
+    width = 1 if kind == "boosting" else columns
     trees = [
         Tree(np.array([a, LEAF, b, LEAF, LEAF]), random.normal(size=5), children, random.random((5, width)) / 6)
         for a, b in random.integers(4, size=(6, 2))
@@ -31,7 +33,8 @@ every_kind = pytest.mark.parametrize("kind", ["network", "linear", "boosting", "
 @every_kind
 @pytest.mark.parametrize("classes", [2, 3])
 def test_it_scores_the_same_when_unpacked_and_with_replaced_inputs(kind, classes):
-    predictor, (inputs, donors) = example(kind, classes), np.random.default_rng(1).normal(size=(2, 50, 4))
+    predictor = example(kind, classes)
+    inputs, donors = np.random.default_rng(1).normal(size=(2, 50, 4))
     np.testing.assert_array_equal(unpacked(packed(predictor), classes).scores(inputs), predictor.scores(inputs))
     replaced = predictor.with_replaced(inputs, donors)
     for at in ([], [1], [0, 3], [1]):
@@ -63,7 +66,8 @@ def test_a_cut_or_padded_blob_or_another_number_of_classes_is_refused(kind):
 )
 def test_every_index_of_a_tree_is_checked(array, place, value):
     trees = example("boosting", 2)
-    (changed := getattr(trees, array).copy())[place] = value
+    changed = getattr(trees, array).copy()
+    changed[place] = value
     with pytest.raises(ValueError):
         unpacked(packed(replace(trees, **{array: changed})), 2)
 
@@ -71,8 +75,8 @@ def test_every_index_of_a_tree_is_checked(array, place, value):
 @pytest.mark.parametrize("kind", ["boosting", "forest"])
 @pytest.mark.parametrize("classes", [2, 3])
 def test_many_rows_at_once_score_as_a_few_at_a_time(kind, classes):
-    trees, inputs = example(kind, classes), np.random.default_rng(1).normal(size=(5000, 4))
+    trees = example(kind, classes)
+    inputs = np.random.default_rng(1).normal(size=(5000, 4))
     inputs[:30] = trees.thresholds[:, None]
-    np.testing.assert_allclose(
-        trees.scores(inputs), np.vstack(list(map(trees.scores, np.split(inputs, 5)))), atol=1e-12
-    )
+    in_blocks = np.vstack([trees.scores(block) for block in np.split(inputs, 5)])
+    np.testing.assert_allclose(trees.scores(inputs), in_blocks, atol=1e-12)

@@ -17,5 +17,8 @@ def train(given):
 
 
 NEAREST_MEAN = Engine(
-    "Nearest mean", {"power": Setting(2, whole(1, 4), "of the distance")}, train, lambda recipe, shape: 1e-3
+    "Nearest mean",
+    {"power": Setting(2, whole(1, 4), "of the distance")},
+    train=train,
+    seconds=lambda recipe, shape: 1e-3,
 )
