@@ -8,7 +8,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from biomedpy.engines.user_modules import collect, is_library, version_of
+from biomedpy.engines.user_modules import OWN_PACKAGE, collect, is_library, version_of
 
 _PICKLE_PROTOCOL = 4
 
@@ -53,8 +53,29 @@ class Fingerprint:
         elif isinstance(definition, type):
             parts = _class_parts(definition)
         else:
-            parts = _function_parts(definition)
+            parts = self._function_parts(definition)
         return [definition.__module__, definition.__qualname__, origin, self.describe(parts)]
+
+    def _function_parts(self, function: FunctionType) -> tuple[Any, ...]:
+        names = list(_names(function.__code__))
+        used_globals = {name: function.__globals__[name] for name in names if name in function.__globals__}
+        closure = _closure_values(function)
+        parts = (function.__code__, function.__defaults__, function.__kwdefaults__, closure, used_globals)
+        reached = _module_attributes(used_globals, set(names)) | self._imported_when_called(function)
+        if not reached:
+            return parts
+        return (*parts, reached)
+
+    def _imported_when_called(self, function: FunctionType) -> dict[str, bytes]:
+        """The source of the user's modules that a function imports in its body."""
+        sources = {}
+        for name in _imported_names(function.__code__):
+            collected, libraries = collect(_package_of(name or function.__module__), Path())
+            if OWN_PACKAGE in libraries:  # stored ids hash no other library that is imported only here
+                self._note_version(OWN_PACKAGE)
+            for module, (_, content) in sorted(collected.items()):
+                sources[module] = content
+        return sources
 
     def _origin(self, name: str) -> str | None:
         """The digest of a module's file, or None for a library, whose version is noted instead."""
@@ -114,16 +135,6 @@ def _class_parts(kind: type) -> tuple[Any, ...]:
     return kind.__bases__, members
 
 
-def _function_parts(function: FunctionType) -> tuple[Any, ...]:
-    names = list(_names(function.__code__))
-    used_globals = {name: function.__globals__[name] for name in names if name in function.__globals__}
-    parts = (function.__code__, function.__defaults__, function.__kwdefaults__, _closure_values(function), used_globals)
-    reached = _module_attributes(used_globals, set(names)) | _imported_when_called(function)
-    if not reached:
-        return parts
-    return (*parts, reached)
-
-
 def _is_users_module(value: Any) -> bool:
     return isinstance(value, ModuleType) and not _is_installed(_package_of(value.__name__), value)
 
@@ -141,16 +152,6 @@ def _module_attributes(used_globals: dict[str, Any], names: set[str]) -> dict[st
                 waiting.append(attribute)
             reached[path] = attribute
     return reached
-
-
-def _imported_when_called(function: FunctionType) -> dict[str, bytes]:
-    """The source of the user's modules that a function imports in its body."""
-    sources = {}
-    for name in _imported_names(function.__code__):
-        collected, _ = collect(_package_of(name or function.__module__), Path())
-        for module, (_, content) in sorted(collected.items()):
-            sources[module] = content
-    return sources
 
 
 def _imported_names(code: CodeType) -> Iterator[str]:

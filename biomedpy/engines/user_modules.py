@@ -15,12 +15,13 @@ from typing import Any
 Sources = dict[str, tuple[str, bytes]]  # each module's path and content
 
 MAX_SOURCE_BYTES = 20_000_000
-_UNVERSIONED = {"biomedpy", "numpy", "pandas", "scipy"}  # as for the built-in engines
+OWN_PACKAGE = "biomedpy"  # a library wherever it lies, as an editable install leaves it in its source tree
+_UNVERSIONED = {"numpy", "pandas", "scipy"}  # as for the built-in engines
 
 
 def is_library(package: str, path: str | None) -> bool:
     """Whether a top-level module, found at `path`, was installed and so has a version."""
-    if package in sys.stdlib_module_names or package in _UNVERSIONED:
+    if package in sys.stdlib_module_names or package in _UNVERSIONED or package == OWN_PACKAGE:
         return True
     if path is None:
         return False
