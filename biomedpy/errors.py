@@ -32,7 +32,8 @@ class RunError(RuntimeError):
 
 
 def argument(name: str, value: object) -> str:
-    return f"`{name}={value!r}`"
+    literal = repr(value).replace("`", r"\x60")  # a backtick would end it
+    return f"`{name}={literal}`"
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -1,7 +1,6 @@
 """`fit`: the built-in exploration, and then its ensemble."""
 
-import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from biomedpy._utils.notes import Note
 from biomedpy.api.explore import PathLike, run_plan
 from biomedpy.api.fitted import FittedModel, build_and_save
 from biomedpy.data.cells.cells import Source
@@ -19,6 +17,7 @@ from biomedpy.data.load import load_apart
 from biomedpy.data.options import TableOptions
 from biomedpy.data.table import Table
 from biomedpy.data.values.categories import fold
+from biomedpy.data.verdict import announce
 from biomedpy.ensemble.assembly import build_model, check_sensitivity
 from biomedpy.ensemble.assessed import AssessedModel
 from biomedpy.ensemble.default_plan import ALL_ROWS, HEADING, MODELS, built_in_plan, check_model
@@ -33,8 +32,6 @@ from biomedpy.exploration.plan import Plan
 from biomedpy.resampling.designs import BySite
 from biomedpy.resampling.feasibility import too_few_to_fold
 from biomedpy.store.reader import StoredRun
-
-logger = logging.getLogger("biomedpy")
 
 
 def fit(
@@ -101,12 +98,12 @@ def fit(
         check_sensitivity(sensitivity, loaded.classes)
         dataset = _dataset(table, loaded)
         plan = _checked_plan(dataset, seed, model)
-        _warn(dataset, loaded.notes)
+        announce(dataset.name, loaded.notes)
         final_fit = EQUATIONS[model](dataset, seed) if model in EQUATIONS else None
         notes = plan.notes(dataset)
         if final_fit:
             notes += final_fit.equation.notes
-        _warn(dataset, notes)
+        announce(dataset.name, notes)
 
         remove_abandoned()
         with placement.head_start(plan), _trained_run(plan, run, where, progress) as stored:
@@ -161,11 +158,6 @@ def _checked_plan(dataset: Dataset, seed: int, model: str) -> Plan:
     if study.design == ALL_ROWS:
         raise too_few_to_fold(table)
     return plan
-
-
-def _warn(dataset: Dataset, notes: Iterable[Note]) -> None:
-    for note in notes:
-        logger.warning("%s: %s", dataset.name, note.with_evidence())
 
 
 @contextmanager

@@ -8,10 +8,11 @@ from typing import Any
 from biomedpy._utils.outputs import check_output, writing
 from biomedpy.data.load import load_table
 from biomedpy.data.options import TableOptions
+from biomedpy.data.verdict import announce
 from biomedpy.engines import ENGINES
 from biomedpy.errors import InputError
 from biomedpy.exploration.plan import Plan
-from biomedpy.exploration.reader import read_plan, warn_about
+from biomedpy.exploration.reader import read_plan
 from biomedpy.exploration.spaces import Sampled
 from biomedpy.exploration.template import draft
 from biomedpy.exploration.variants import Variant
@@ -63,7 +64,7 @@ def write_exploration(table: str | os.PathLike[str], out: str | os.PathLike[str]
     check_output(out, [], lambda start: False, force=False)
     with writing(out) as partial:
         partial.write_text(text, encoding="utf-8")
-    warn_about(Path(table).stem, loaded)
+    announce(Path(table).stem, loaded.notes)
     return out
 
 

@@ -12,7 +12,7 @@ from biomedpy._utils.text import counted
 from biomedpy.data.bundled import BUNDLED, load_bundled
 from biomedpy.data.cells.cells import Source
 from biomedpy.data.cells.reading import Reading
-from biomedpy.data.load import load_table
+from biomedpy.data.load import inspect_table
 from biomedpy.data.options import TableOptions
 from biomedpy.data.table import Table
 from biomedpy.errors import InputError, suggest
@@ -97,7 +97,7 @@ def read_table(table: Source, label: str | None = None, **options: Any) -> Under
         listed = ", ".join(cells.names[:50]) + (", ..." if len(cells.names) > 50 else ".")
         with cells.explaining():
             raise InputError(f"{cells.source}: say which column to predict, with `label`. The columns are {listed}")
-    loaded = load_table(table, TableOptions.of(label, **options))
+    loaded = inspect_table(table, TableOptions.of(label, **options))
     return UnderstoodTable(loaded, loaded.notes)
 
 

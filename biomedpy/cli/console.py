@@ -1,49 +1,23 @@
 """Results go to standard output, and messages to standard error."""
 
-import ast
 import json
-import os
-import re
-import shlex
 import sys
-from contextlib import suppress
 from typing import Any
 
+from biomedpy._utils.arguments import as_flags, as_key, flag_of, respelled
 from biomedpy._utils.notes import Note, Severity
 from biomedpy._utils.text import printable
 
 flags: set[str] = set()  # those of the running command
 
-_ARGUMENT = re.compile(r'"[^"\n]*"|`([a-z_]+)(?:=([^`]+))?`')  # quoted text is the user's, and stays
-
 
 def spelled(message: str) -> str:
     """With the library's arguments as this command's flags. One that it lacks is a key of the exploration file."""
-    return _ARGUMENT.sub(_as_flag, message)
+    return respelled(message, _spell)
 
 
-def _as_flag(match: re.Match[str]) -> str:
-    name, value = match.groups()
-    if name is None:
-        return match[0]
-    is_switched_off = value == "False"
-    flag = ("--no-" if is_switched_off else "--") + name.replace("_", "-")
-    if flag not in flags:
-        return f"`{name}: false`" if is_switched_off else match[0]
-    with suppress(ValueError, SyntaxError):
-        value = ast.literal_eval(value)
-    if value is None or isinstance(value, bool):
-        return flag
-    return f"{flag} {quoted(str(value))}"
-
-
-def quoted(word: str) -> str:
-    """As this system's shell wants it. Windows's knows no single quotes, and takes a backslash as it is."""
-    if os.name != "nt":
-        return shlex.quote(word)
-    if re.fullmatch(r"[\w.:=/\\+-]+", word):
-        return word
-    return '"' + word.replace('"', '""') + '"'
+def _spell(name: str, value: Any) -> str | None:
+    return as_flags(name, value) if flag_of(name, value) in flags else as_key(name, value)
 
 
 def say(message: str) -> None:

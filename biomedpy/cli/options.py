@@ -52,7 +52,7 @@ def _table_flags() -> dict[str, Flag]:
 
 
 TABLE = _table_flags()
-NEW_CASES = {name: TABLE[name] for name in ("sheet", "missing", "numeric", "missing_in", "recode", "encoding")}
+NEW_CASES = {name: TABLE[name] for name in ("sheet", "missing", "numeric", "missing_in", "recode", "encoding", "trust")}
 NEW_CASES["transpose"] = Flag(
     Annotated[bool | None, Option(help="Whether the cases are in columns. Default: as in training.")]
 )

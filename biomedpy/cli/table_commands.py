@@ -6,7 +6,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import biomedpy
-from biomedpy.cli.console import quoted, say, show, show_json, show_with_notes
+from biomedpy._utils.arguments import shell_quoted
+from biomedpy.cli.console import say, show, show_json, show_with_notes
 from biomedpy.cli.options import FORCE, TABLE, Json, Label, TableFile, option, passing, several
 from biomedpy.cli.table_text import describe_datasets, describe_table
 from biomedpy.errors import InputError
@@ -54,7 +55,7 @@ def init(
 ) -> None:
     """Write a short exploration that suits a table, ready for explore."""
     biomedpy.write_exploration(table, out, label or "", **options)
-    say(f"Wrote {out}. Run it with:\n  biomedpy explore {quoted(str(out))}")
+    say(f"Wrote {out}. Run it with:\n  biomedpy explore {shell_quoted(str(out))}")
 
 
 @passing(

@@ -1,5 +1,6 @@
 """From a user's file, and any test file, to a Table."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from biomedpy.data.checks.class_sizes import small_classes
 from biomedpy.data.checks.copies import without_copies
 from biomedpy.data.checks.dependence import related_rows
 from biomedpy.data.checks.layouts import rows_that_are_no_cases
-from biomedpy.data.checks.leaks import leaks
+from biomedpy.data.checks.leaks import misleading_columns
 from biomedpy.data.columns.kinds import Input, read_column
 from biomedpy.data.columns.outcome import read_outcome
 from biomedpy.data.columns.roles import (
@@ -28,19 +29,41 @@ from biomedpy.data.columns.roles import (
 )
 from biomedpy.data.options import TableOptions
 from biomedpy.data.quoting import condensed
+from biomedpy.data.rare_levels import with_rare_levels_pooled
 from biomedpy.data.table import Table
+from biomedpy.data.verdict import decide, without_trusted
 from biomedpy.errors import InputError
 
 _MOST_REASONS = 5  # why no input is left
 
+Check = Callable[[Table], list[Note]]
+
 
 def load_table(source: Source, options: TableOptions, test_file: Source | None = None) -> Table:
-    """A test file's rows follow the others."""
+    """To train on. A test file's rows follow the others."""
     table, test = load_apart(source, options, test_file)
     return table if test is None else joined(table, test)
 
 
-def load_apart(source: Source, options: TableOptions, test_file: Source | None) -> tuple[Table, Table | None]:
+def load_apart(
+    source: Source, options: TableOptions, test_file: Source | None, more_checks: Check | None = None
+) -> tuple[Table, Table | None]:
+    """To train on, or else refused. `more_checks` are the caller's own, so that all refusals come at once."""
+    table, test = _read_apart(source, options, test_file)
+    assert table.options
+    findings = [*table.notes, *more_checks(table)] if more_checks else table.notes
+    table = replace(table, notes=tuple(decide(table.source, findings, table.options.trust)))
+    return with_rare_levels_pooled(table, test)
+
+
+def inspect_table(source: Source, options: TableOptions) -> Table:
+    """To look at: with every finding and every level, and refused for none of the findings."""
+    table, _ = _read_apart(source, options, None)
+    assert table.options
+    return replace(table, notes=tuple(without_trusted(table.notes, table.options.trust)))
+
+
+def _read_apart(source: Source, options: TableOptions, test_file: Source | None) -> tuple[Table, Table | None]:
     """The first table has the notes of both, the gravest first."""
     cells = Reading().read(source, [options.label], options.given())
     with cells.explaining():
@@ -86,7 +109,7 @@ def _read_table(cells: Cells, options: TableOptions) -> tuple[Table, Cells]:
         *related_rows(cells, list(inputs), table.values, table.outcome.labels, table.groups, {roles.label, roles.site}),
         *copy_notes,
         *rows_that_are_no_cases(table),
-        *leaks(table),
+        *misleading_columns(table, cells),
         *(note for note in cells.notes if note.code in assumed),
         *option_notes,
         *condensed([note for each in inputs.values() for note in each.notes]),

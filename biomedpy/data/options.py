@@ -55,6 +55,9 @@ class RememberedOptions:
     )
     encoding: str | None = _declared(Shape.TEXT, "NAME", "The text file's encoding, such as cp1251.")
     transpose: bool = _declared(Shape.SWITCH, "", "The cases are in columns.", default=False)
+    trust: tuple[str, ...] = _declared(
+        Shape.TEXTS, "COLUMN", "A column to use as it is: no check drops it, refuses it or groups by it."
+    )
     duplicates: str | None = _declared(
         Shape.TEXT, "|".join(DUPLICATES), "What to do with rows that repeat another row.", choices=DUPLICATES
     )

@@ -1,6 +1,8 @@
 """A table of patients as numbers."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +20,15 @@ MISSING = -2  # the level of a missing category; -1 is a category that the table
 class Feature:
     name: str
     levels: tuple[str, ...] | None = None  # None for a numeric column
+    rare_level: int | None = None  # the one that rare levels joined, which an unknown level joins too
+    blank_level: int | None = None  # the one that an empty cell means, as for a box that is ticked or blank
+    undetected: float | None = None  # what words such as "Not detected" count as: less than every measurement
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Feature":
+        """From `vars()` of one."""
+        feature = cls(**stored)
+        return feature if feature.levels is None else replace(feature, levels=tuple(feature.levels))
 
     @property
     def kind(self) -> str:

@@ -138,10 +138,7 @@ def _pool(run: StoredRun, record: DatasetRecord, candidates: Candidates, table: 
 
 
 def _features(record: DatasetRecord) -> tuple[Feature, ...]:
-    return tuple(
-        Feature(stored["name"], None if stored["levels"] is None else tuple(stored["levels"]))
-        for stored in record.features
-    )
+    return tuple(Feature.from_json(stored) for stored in record.features)
 
 
 def _check_hold_out(run: StoredRun, pool: CandidatePool) -> None:

@@ -1,6 +1,5 @@
 """From a file, a bundled study's name or a dict to a checked plan."""
 
-import logging
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,7 +9,7 @@ from typing import Any
 from biomedpy._utils.files import bundled_folder, read_text
 from biomedpy._utils.settings import Setting, whole
 from biomedpy.data.dataset import Dataset
-from biomedpy.data.table import Table
+from biomedpy.data.verdict import announce
 from biomedpy.errors import InputError, suggest
 from biomedpy.exploration.column_sets import read_column_sets
 from biomedpy.exploration.document import FOR_A_TABLE, MAX_BYTES, Node, from_python, parse_yaml, to_yaml
@@ -24,8 +23,6 @@ from biomedpy.exploration.values import searched, single
 from biomedpy.exploration.variants import Sampling, read_variants
 from biomedpy.resampling.feasibility import check_split, class_without_inner_rows
 from biomedpy.resampling.splits import splits_of
-
-logger = logging.getLogger("biomedpy")
 
 _SECTIONS = ("name", "seed", "datasets", "split", "prepare", "search", "network", "engines", "training")
 _SEED = Setting(0, whole(0, 2**63), "where every random stream starts")
@@ -60,12 +57,6 @@ def _check_inputs(inputs: Node, datasets: Sequence[Dataset]) -> None:
             raise inputs.error(
                 f"{dataset.name} has {len(dataset.features)} inputs. Correct explore.neurons.input, or remove it."
             )
-
-
-def warn_about(name: str, table: Table | None) -> None:
-    if table is not None:
-        for note in table.notes:
-            logger.warning("%s: %s", name, note.with_evidence())
 
 
 def _find(path: Path) -> Path:
@@ -112,9 +103,8 @@ def _plan(root: Node, default_name: str, source: str, folder: Path) -> Plan:
     check_plan(plan, root, section("prepare"), section("network"))
     plan = replace(plan, studies=[_sized(study, plan, section("split")) for study in unsized])
     for dataset in plan.datasets:
-        warn_about(dataset.name, dataset.table)
-        for note in plan.notes(dataset):
-            logger.warning("%s: %s", dataset.name, note.with_evidence())
+        table_notes = dataset.table.notes if dataset.table else ()
+        announce(dataset.name, [*table_notes, *plan.notes(dataset)])
     return plan
 
 

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from biomedpy._utils.arguments import as_key, respelled
 from biomedpy._utils.settings import Setting, whole
 from biomedpy.data.bundled import BUNDLED, load_bundled
 from biomedpy.data.dataset import Dataset
@@ -16,6 +17,7 @@ from biomedpy.data.load import load_table
 from biomedpy.data.options import Option, Shape, TableOptions, table_options
 from biomedpy.data.simulate import Gaussian
 from biomedpy.data.table import Table
+from biomedpy.data.verdict import Refusal
 from biomedpy.errors import suggest
 from biomedpy.exploration.document import Node
 from biomedpy.exploration.values import alternatives, single
@@ -37,10 +39,20 @@ class Source:
 
 def read_sources(section: Node, folder: Path) -> list[Source]:
     sources: dict[Any, Source] = {}
+    refusals = []
     for entry in section.items():
-        for source in _entry(entry, folder):
+        try:
+            found = list(_entry(entry, folder))
+        except Refusal as refusal:  # the other tables' come with it
+            refusals.append(refusal)
+            continue
+        for source in found:
             key = source.dataset.name, *source.dataset.settings.values()
             sources[key] = _merged(sources[key], source) if key in sources else source
+    if refusals:
+        message = "\n".join(respelled(str(refusal), as_key) for refusal in refusals)
+        notes = [note for refusal in refusals for note in refusal.notes]
+        raise Refusal(f"{message}\nThose keys go under the dataset, in {section.place}.", notes)
     if not sources:
         raise section.error("datasets is empty. List a bundled set such as haber, or a table of your own.")
     return list(sources.values())

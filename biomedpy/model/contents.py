@@ -19,7 +19,7 @@ from biomedpy.predictors.base import Numbers, as_bytes, require
 from biomedpy.prepare.preparation import Preparation
 from biomedpy.version import __version__
 
-FORMAT = 2
+FORMAT = 3
 PREPARATIONS = "preparations.f8"
 PREDICTORS = "predictors.bin"
 
@@ -34,6 +34,9 @@ class Contents(NamedTuple):
 class _Feature(BaseModel):
     name: str
     levels: tuple[str, ...] | None
+    rare_level: NonNegativeInt | None
+    blank_level: NonNegativeInt | None
+    undetected: FiniteFloat | None
 
 
 class _Preparation(BaseModel):
@@ -87,7 +90,7 @@ def contents_of(classifier: Classifier) -> Contents:
     description = {
         "format": FORMAT,
         "written_by": f"biomedpy {__version__}",
-        "features": [{"name": feature.name, "levels": feature.levels} for feature in classifier.features],
+        "features": [vars(feature) for feature in classifier.features],
         "link": classifier.link.tolist(),
         "classes": classifier.classes,
         "threshold": classifier.threshold,
@@ -118,7 +121,10 @@ def _numbers_of(preparation: Preparation) -> list[list[float]]:
 def classifier_from(contents: Contents) -> Classifier:
     """Checks every size and index. Contents that do not fit together raise ValueError or LookupError."""
     stored = _Description.model_validate(contents.description)
-    features = tuple(Feature(feature.name, feature.levels) for feature in stored.features)
+    features = tuple(Feature(**vars(feature)) for feature in stored.features)
+    for feature in features:
+        for level in (feature.rare_level, feature.blank_level):
+            require(level is None or level < len(feature.levels or ()))
     classes = len(stored.classes)
     require((stored.threshold is not None) == (classes == 2))
     for column, (low, high) in (stored.ranges or {}).items():

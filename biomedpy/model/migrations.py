@@ -28,4 +28,11 @@ def _from_format_1(contents: Contents) -> Contents:
     return Contents(description, arrays)
 
 
-_STEPS = {1: _from_format_1}  # by the format that each starts from
+def _from_format_2(contents: Contents) -> Contents:
+    old = contents.description
+    unset = {"rare_level": None, "blank_level": None, "undetected": None}
+    description = old | {"features": [feature | unset for feature in old["features"]]}
+    return Contents(description, contents.arrays)
+
+
+_STEPS = {1: _from_format_1, 2: _from_format_2}  # by the format that each starts from

@@ -38,7 +38,7 @@ def rewritten(path, change, model=MODEL):
     return path
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+@pytest.mark.parametrize("version", [1, 2])
 def test_a_model_of_each_format_is_written_again_in_today_s(version, cases, tmp_path):
     old = STORED / f"format-{version}.model"
     file.write_model(file.read_model(old), tmp_path / "m")

@@ -45,6 +45,7 @@ class Cells:
     unit: str = "row"  # what `lines` counts
     aliases: Sequence[Sequence[str]] = ()  # the columns' other names, from a header of two rows
     caveats: tuple[Note, ...] = ()  # what was assumed, and may be a refusal's true cause
+    trusted: frozenset[str] = frozenset()  # the names of the columns that no check may drop, refuse or group by
 
     def __len__(self) -> int:
         return len(self.lines)

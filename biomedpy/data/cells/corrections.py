@@ -37,6 +37,7 @@ def corrected(cells: Cells, given: Mapping[str, Any], remembered: Mapping[str, A
     """
     columns = list(cells.columns)
     notes = list(cells.notes)
+    trusted = set()
     for options, strict in (remembered, False), (given, True):
         for change in _changes(cells, options, strict):
             rows = _rows_holding(cells, change.column, cells.parse(change.column), change.word)
@@ -44,11 +45,16 @@ def corrected(cells: Cells, given: Mapping[str, Any], remembered: Mapping[str, A
                 columns[change.column] = _rewritten(columns[change.column], rows, change.value)
             elif strict:
                 notes.append(_idle_change(cells, change))
-        for name in options.get("numeric", ()):
-            column = cells.find(name, "numeric") if strict else cells.named(name)
-            if column is not None:
-                columns[column] = replace(columns[column], forced=True)
-    return replace(cells, columns=tuple(columns), notes=notes)
+        for column in _listed(cells, options, "numeric", strict):
+            columns[column] = replace(columns[column], forced=True)
+        trusted |= {cells.names[column] for column in _listed(cells, options, "trust", strict)}
+    return replace(cells, columns=tuple(columns), notes=notes, trusted=frozenset(trusted))
+
+
+def _listed(cells: Cells, options: Mapping[str, Any], option: str, strict: bool) -> list[int]:
+    """The columns that an option lists. Unless it is `strict`, one that the table lacks is passed by."""
+    found = [cells.find(name, option) if strict else cells.named(name) for name in options.get(option, ())]
+    return [column for column in found if column is not None]
 
 
 def with_names(cells: Cells, options: TableOptions) -> TableOptions:
@@ -62,7 +68,8 @@ def with_names(cells: Cells, options: TableOptions) -> TableOptions:
         else:
             missing_in[name] = (*missing_in.get(name, ()), change.word)
     numeric = tuple(cells.names[cells.find(column)] for column in options.numeric)
-    return replace(options, numeric=numeric, missing_in=missing_in, recode=recode)
+    trust = tuple(cells.names[cells.find(column)] for column in options.trust)
+    return replace(options, numeric=numeric, trust=trust, missing_in=missing_in, recode=recode)
 
 
 def missing_notes(cells: Cells, columns: Sequence[int], label_first: bool = True) -> list[Note]:

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from biomedpy._utils.arrays import Floats, Indices
 from biomedpy._utils.notes import Note
+from biomedpy.data.cells.cells import Cells
 from biomedpy.data.quoting import excerpt
 from biomedpy.data.table import Feature, Table
 
@@ -17,7 +18,7 @@ _LEAST_DIFFERENCE = 0.1  # between two shares of missing values
 _CRITICAL_Z = 3.29  # two-sided p < 0.001
 
 
-def leaks(table: Table) -> list[Note]:
+def misleading_columns(table: Table, cells: Cells) -> list[Note]:
     labels, classes = table.outcome.labels, table.outcome.classes
     class_sizes = np.bincount(labels, minlength=len(classes))
     sample = None

@@ -1,0 +1,16 @@
+"""What may be shared describes no set of fewer than five patients by their own values."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+FEWEST_PATIENTS = 5
+
+
+def patients_by_code(codes: NDArray[Any], groups: NDArray[Any] | None, code_count: int) -> NDArray[np.intp]:
+    """How many patients have each code, from 0 up to `code_count`. Without groups, each row is a patient."""
+    if groups is None:
+        return np.bincount(codes, minlength=code_count)
+    pairs = np.unique(groups.astype(np.int64) * code_count + codes)
+    return np.bincount(pairs % code_count, minlength=code_count)
