@@ -1,13 +1,15 @@
 """Rows that belong to one subject: repeated IDs and replicates. Split apart, they flatter every estimate."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from biomedpy._utils.arrays import Floats, Indices
 from biomedpy._utils.notes import Note
-from biomedpy.data.cells.cells import Cells
+from biomedpy.data.cells.cells import Cells, read_cells
 from biomedpy.data.checks.copies import without_copies
 from biomedpy.data.checks.identifiers import Identifiers
 from biomedpy.data.checks.likeness import FEWEST_SUBJECTS, Likeness, count_subjects
@@ -16,28 +18,74 @@ from biomedpy.data.columns.unusable import date_among
 from biomedpy.data.findings import dependent_rows
 from biomedpy.data.formats.raw_cells import numbers_in
 from biomedpy.data.quoting import excerpt
+from biomedpy.data.table import Feature, Table
 from biomedpy.data.values.column_names import IDENTIFIER, is_named, names_patients
 from biomedpy.errors import argument
 
 Codes = NDArray[np.int32]
 
+MATCHED_SETS = "matched-sets"  # the code of the note that a column holds the sets of a matched study
+_GROUPING_CODES = ("repeated-id", "replicate-ids", "alike-subjects", MATCHED_SETS)
 _COLUMNS_SEARCHED = 50  # of those that are no inputs
 _OTHERWISE = "Otherwise estimates look better and surer than they are."
 
 
+class GroupedRows(NamedTuple):
+    kept: Indices  # all the rows, unless `duplicates` drops some
+    groups: Codes | None  # (kept row,) the caller's own object where nothing changed
+    notes: list[Note]
+
+
+def group_rows(
+    cells: Cells,
+    inputs: Sequence[int],
+    values: Floats,
+    labels: Codes,
+    groups: Codes | None,
+    duplicates: str | None = None,
+    skip: Collection[int | None] = (),
+) -> GroupedRows:
+    """Finds the rows that are not independent, and merges them with the caller's `groups`.
+
+    `values` are those of the columns `inputs`. The columns in `skip`, such as the label and the site, are not
+    suspected. `grouping_columns(notes)` names those that are then no inputs.
+    """
+    kept, groups, notes = without_copies(cells, values, labels, groups, duplicates)
+    notes += related_rows(cells.select(kept), list(inputs), values[kept], labels[kept], groups, skip)
+    return GroupedRows(kept, groups, notes)
+
+
 def independent_rows(
     cells: Cells, label: int, labels: Codes, groups: Codes | None, duplicates: str | None
-) -> tuple[Indices, Codes | None, list[Note]]:
-    """For cases that are scored and not trained on: the rows to keep, their groups, and notes."""
+) -> GroupedRows:
+    """For cases that are scored and not trained on, whose columns have not been read."""
     inputs = {}
     for column in range(len(cells.names)):
         found = None if column == label else read_if_sound(cells, column, cells.missing)
         if found is not None:
             inputs[column] = found.values
     values = np.column_stack(list(inputs.values())) if inputs else np.empty((len(cells), 0))
-    kept, groups, notes = without_copies(cells, values, labels, groups, duplicates)
-    notes += related_rows(cells.select(kept), list(inputs), values[kept], labels[kept], groups, skip={label})
-    return kept, groups, notes
+    return group_rows(cells, list(inputs), values, labels, groups, duplicates, skip={label})
+
+
+def group_estimator_rows(table: Table, frame: pd.DataFrame | None = None) -> GroupedRows:
+    """For the X of an estimator, of which every row is kept. `frame` is X where it is one, with the table's columns."""
+    if frame is None:
+        frame = pd.DataFrame(table.values, copy=False)
+    cells = read_cells(frame.set_axis([feature.name for feature in table.features], axis=1).reset_index(drop=True))
+    inputs = [column for column, feature in enumerate(table.features) if not _may_be_identifier(feature, len(cells))]
+    values = table.values if len(inputs) == len(table.features) else table.values[:, inputs]
+    return group_rows(cells, inputs, values, table.outcome.labels, table.groups)
+
+
+def _may_be_identifier(feature: Feature, rows: int) -> bool:
+    seldom_repeats = feature.levels is not None and 2 * len(feature.levels) > rows
+    return seldom_repeats or is_named(IDENTIFIER, feature.name) or names_patients(feature.name, range(11))
+
+
+def grouping_columns(notes: Iterable[Note]) -> set[str]:
+    """The names of the columns that rows were grouped by. Those are no inputs."""
+    return {note.column for note in notes if note.code in _GROUPING_CODES and note.column is not None}
 
 
 def related_rows(
