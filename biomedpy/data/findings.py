@@ -1,6 +1,8 @@
 """The forms that notes on a table take. Whatever quotes a cell belongs in `evidence`."""
 
-from biomedpy._utils.notes import Note, Severity
+from collections.abc import Sequence
+
+from biomedpy._utils.notes import Note, Remedy, Severity
 
 
 def column_warning(code: str, name: str, finding: str, evidence: str = "") -> Note:
@@ -20,3 +22,13 @@ def dropped_column(code: str, name: str, reason: str, evidence: str = "") -> Not
 def dependent_rows(code: str, finding: str, name: str | None = None, evidence: str = "") -> Note:
     """`name` is that of the column which gives them away."""
     return Note(code, f"Rows are not independent: {finding}", Severity.GRAVE, name, evidence)
+
+
+def column_action(code: str, name: str, action: str, evidence: str = "") -> Note:
+    """What was done to a column that is kept."""
+    return Note(code, f'Column "{name}": {action}', Severity.ACTION, name, evidence)
+
+
+def column_refusal(code: str, name: str, finding: str, remedies: Sequence[Remedy], evidence: str = "") -> Note:
+    """A column has two readings. `remedies` has one for each, the likeliest first."""
+    return Note(code, f'Column "{name}": {finding}', Severity.REFUSAL, name, evidence, remedies)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from biomedpy._utils.arrays import Floats
 from biomedpy._utils.notes import Note
@@ -22,6 +23,8 @@ from biomedpy.errors import InputError
 MAX_LEVELS = 1000  # of a column that the user lists as categorical
 _MOST_SPELLINGS = 10_000  # more would be slow to merge, and are too many for categories anyway
 
+Groups = NDArray[np.int32]  # (row,) equal for the rows of one patient
+
 
 class Input(NamedTuple):
     """A column that a classifier can learn from."""
@@ -31,7 +34,9 @@ class Input(NamedTuple):
     notes: list[Note]
 
 
-def read_column(cells: Cells, column: int, missing: Sequence[str], categorical: bool = False) -> Input | Note:
+def read_column(
+    cells: Cells, column: int, missing: Sequence[str], categorical: bool = False, groups: Groups | None = None
+) -> Input | Note:
     """The column as an input, or the note that says why it is dropped. `categorical` is the user's word."""
     source = cells.columns[column]
     if categorical:
@@ -44,10 +49,12 @@ def read_column(cells: Cells, column: int, missing: Sequence[str], categorical: 
     return _found_categories(cells, column, missing, parsed)
 
 
-def read_if_sound(cells: Cells, column: int, missing: Sequence[str], categorical: bool = False) -> Input | None:
+def read_if_sound(
+    cells: Cells, column: int, missing: Sequence[str], categorical: bool = False, groups: Groups | None = None
+) -> Input | None:
     """For a column that no estimate depends on, whose faults must not stop the work."""
     try:
-        found = read_column(cells, column, missing, categorical)
+        found = read_column(cells, column, missing, categorical, groups)
     except InputError:
         return None
     return found if isinstance(found, Input) else None

@@ -17,6 +17,11 @@ FREQUENCY = re.compile(r"n|counts?|freq|frequency|(n |number of )?(cases|patient
 # The two columns of a table in long format, which has a row for each test of each patient.
 TEST = re.compile(r"(lab )?(test|variable|analyte|parameter|measure|measurement|marker|item|name)( name)?|param")
 RESULT = re.compile(r"(lab |test |result )?(value|result)|valuenum|aval")
+# Every living patient has these, well above zero.
+ALWAYS_MEASURABLE = re.compile(
+    r"(.* )?(age|weight|height|bmi|waist|temp|temperature|pulse|heart rate|[sd]?bp|systolic|diastolic|blood pressure"
+    r"|sodium|potassium|albumin|ha?emoglobin|hb|hgb|cholesterol|creatinine)( .*)?"
+)
 
 _ENOUGH_VALUES = 11  # different ones, to bear out the vaguest name
 # Names for whose row it is, as against a hospital's or a drug's ID, and how many different values bear each out.
