@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biomedpy._utils.arrays import Floats
-from biomedpy.data.cases.encoding import encode_cases
+from biomedpy._utils.notes import Note
+from biomedpy.data.cases.encoding import Cases, encode_cases, unscorable
 from biomedpy.data.cells.cells import Cells, Source
 from biomedpy.data.cells.reading import Reading
 from biomedpy.data.checks.novelty import Seen
-from biomedpy.data.table import Feature
-from biomedpy.model.explanation import Explanation
+from biomedpy.data.checks.overlap import Sketch, overlap_refusal, sketch_of
+from biomedpy.data.table import Feature, Table
+from biomedpy.model.explanation import Equation, Explanation
 from biomedpy.model.member import Member, by_preparation, mean_log_odds
 from biomedpy.model.training_ranges import Ranges, seen_by
 from biomedpy.outcomes.predictions import probabilities
@@ -35,6 +37,8 @@ class Classifier:
     reading: Reading = field(default_factory=Reading)
     explanation: Explanation | None = None  # what `explain` tells, where building the model found out
     ranges: Ranges | None = None  # of the training table's numbers, if that was at hand
+    sketch: Sketch | None = None  # of the training rows, if they were at hand
+    is_safe: bool = True  # False if it may hold patients' own values, as one from an earlier release's file or run
 
     def probabilities(self, values: Floats) -> Floats:
         """(row, column): the positive class's of two, else each class's."""
@@ -52,6 +56,12 @@ class Classifier:
         if self.ranges is None:
             return seen
         return seen._replace(ranges=self.ranges)
+
+    def remembering(self, table: Table) -> "Classifier":
+        """One that can check new cases against this training table, without a test file's rows."""
+        trained = slice(len(table.values) - table.test_rows)
+        groups = None if table.groups is None else table.groups[trained]
+        return replace(self.with_ranges(table.values[trained]), sketch=sketch_of(table.values[trained], groups))
 
     def with_ranges(self, values: Floats) -> "Classifier":
         """One that knows the exact range of each number that it uses, from its training table's values."""
@@ -72,6 +82,18 @@ class Classifier:
     def read(self, source: Source, sheet: str | None = None, **options: Any) -> Cells:
         """`options` are the caller's, on top of those of training."""
         return self.reading.new_cases(source, self.features, options | {"sheet": sheet})
+
+    def cases(self, cells: Cells, label: int | None = None) -> Cases:
+        """Encodes the cells and checks them as a cohort, but refuses no finding and logs none.
+
+        `label` is the outcome's column, if the cells have one.
+        """
+        values, notes = encode_cases(cells, self.features, self.seen, label)
+        return Cases(values, unscorable(values, self.features, isinstance(self.explanation, Equation)), notes)
+
+    def training_rows_in(self, values: Floats) -> Note | None:
+        """A refusal, whose remedy is `apparent`, if these values of a cohort hold training rows beyond chance."""
+        return None if self.sketch is None else overlap_refusal(self.sketch, values)
 
     def encode(self, cells: Cells) -> Floats:
         """Reads cells as the training table's were read, and warns of what the model cannot use."""

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, PositiveInt
 
 from biomedpy._utils.arrays import Floats
 from biomedpy.data.cells.reading import Reading
+from biomedpy.data.checks.overlap import Sketch
 from biomedpy.data.table import MISSING, Feature
 from biomedpy.model.classifier import Classifier
 from biomedpy.model.explanation import Explanation
@@ -22,6 +23,7 @@ from biomedpy.version import __version__
 FORMAT = 3
 PREPARATIONS = "preparations.f8"
 PREDICTORS = "predictors.bin"
+SKETCH = "sketch.bits"
 
 _Link = list[tuple[FiniteFloat, FiniteFloat]]  # each column's slope and intercept
 
@@ -58,6 +60,13 @@ class _Member(BaseModel, extra="allow"):
     weight: Annotated[float, Field(gt=0, le=1e6)]
 
 
+class _Sketch(BaseModel):
+    """Its bits have an entry of their own."""
+
+    columns: Annotated[tuple[NonNegativeInt, ...], Field(min_length=1)]
+    chance: Annotated[float, Field(ge=0, le=1)]
+
+
 class _Description(BaseModel):
     features: Annotated[list[_Feature], Field(min_length=1)]
     classes: Annotated[tuple[str, ...], Field(min_length=2)]
@@ -66,6 +75,8 @@ class _Description(BaseModel):
     reading: Reading
     explanation: Explanation | None
     ranges: dict[NonNegativeInt, tuple[FiniteFloat, FiniteFloat]] | None
+    sketch: _Sketch | None
+    safe: bool
     preparations: list[_Preparation]
     members: Annotated[list[_Member], Field(min_length=1)]
 
@@ -87,6 +98,7 @@ def contents_of(classifier: Classifier) -> Contents:
             }
             members.append(member_fields | predictor_fields)
             predictor_arrays += arrays
+    sketch = classifier.sketch
     description = {
         "format": FORMAT,
         "written_by": f"biomedpy {__version__}",
@@ -97,11 +109,16 @@ def contents_of(classifier: Classifier) -> Contents:
         "reading": classifier.reading.to_json(),
         "explanation": classifier.explanation.as_json() if classifier.explanation else None,
         "ranges": classifier.ranges,
+        "sketch": None if sketch is None else {"columns": sketch.columns, "chance": sketch.chance},
+        "safe": classifier.is_safe,
         "preparations": preparations,
         "members": members,
     }
     numbers = np.concatenate(preparation_numbers).astype(np.float64)
-    return Contents(description, {PREPARATIONS: as_bytes([numbers]), PREDICTORS: as_bytes(predictor_arrays)})
+    entries = {PREPARATIONS: as_bytes([numbers]), PREDICTORS: as_bytes(predictor_arrays)}
+    if sketch is not None:
+        entries[SKETCH] = np.packbits(sketch.bits).tobytes()
+    return Contents(description, entries)
 
 
 def _shape_of(preparation: Preparation) -> dict[str, Any]:
@@ -148,7 +165,16 @@ def classifier_from(contents: Contents) -> Classifier:
         reading=stored.reading,
         explanation=stored.explanation,
         ranges=stored.ranges,
+        sketch=None if stored.sketch is None else _sketch(stored.sketch, features, contents.arrays[SKETCH]),
+        is_safe=stored.safe,
     )
+
+
+def _sketch(stored: _Sketch, features: tuple[Feature, ...], packed: bytes) -> Sketch:
+    require(max(stored.columns) < len(features))
+    require(len(packed) > 0)
+    bits = np.unpackbits(np.frombuffer(packed, np.uint8)).view(bool)
+    return Sketch(stored.columns, bits, stored.chance)
 
 
 def _preparation(stored: _Preparation, features: tuple[Feature, ...], numbers: Numbers) -> Preparation:

@@ -31,7 +31,11 @@ def _from_format_1(contents: Contents) -> Contents:
 def _from_format_2(contents: Contents) -> Contents:
     old = contents.description
     unset = {"rare_level": None, "blank_level": None, "undetected": None}
-    description = old | {"features": [feature | unset for feature in old["features"]]}
+    description = old | {
+        "features": [feature | unset for feature in old["features"]],
+        "sketch": None,
+        "safe": False,
+    }
     return Contents(description, contents.arrays)
 
 

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from difflib import get_close_matches
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from biomedpy._utils.arrays import Floats
 from biomedpy._utils.notes import Note, Severity
@@ -17,6 +19,27 @@ from biomedpy.data.values.categories import fold, level_codes, missing_words
 from biomedpy.errors import InputError, suggest
 
 _MOST_LISTED = 10  # columns in an error
+
+
+class Cases(NamedTuple):
+    """New cases as a model takes them. Nothing has been refused or said: that is for `verdict` and the caller."""
+
+    values: Floats  # (row, feature). Every row can be put through the model, even one that has a reason
+    reasons: NDArray[np.object_]  # (row,) why the row should get no risk, or None. A reason quotes no cell
+    notes: list[Note]  # without the refusals of trusted columns. The warnings are few, and are all to be said
+
+    @property
+    def scorable(self) -> NDArray[np.bool_]:
+        return pd.isna(self.reasons)
+
+
+def unscorable(values: Floats, features: Sequence[Feature], is_equation: bool) -> NDArray[np.object_]:
+    reasons = np.full(len(values), None, dtype=object)
+    for feature, column in zip(features, values.T, strict=True):
+        if is_equation and feature.levels is not None:
+            reasons[column < 0] = f'training never saw its level of "{feature.name}"'
+    reasons[np.isnan(values).all(axis=1)] = "every input is missing"
+    return reasons
 
 
 def encode_cases(
