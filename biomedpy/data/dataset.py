@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from biomedpy._utils.hashing import digest
+from biomedpy.data.bundled import BUNDLED
 from biomedpy.data.options import TableOptions
 from biomedpy.data.simulate import Gaussian
 from biomedpy.data.table import Feature, Table
@@ -15,6 +16,11 @@ from biomedpy.outcomes.classes import Classes
 
 SIMULATION = ("features", "correlated")
 DATA = ("dataset", *SIMULATION)  # the columns of the results that tell datasets apart
+
+
+def is_public(table: Table) -> bool:
+    """A bundled table is published, so a model may hold its values. A user's file has options, whatever its name."""
+    return table.options is None and table.source in BUNDLED
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +33,11 @@ class Dataset:
     @property
     def table(self) -> Table | None:
         return self.source if isinstance(self.source, Table) else None
+
+    @property
+    def is_public(self) -> bool:
+        """Bundled or simulated."""
+        return self.table is None or is_public(self.table)
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -72,8 +72,14 @@ class Preparation:
 
 
 def fit_preparation(
-    features: Sequence[Feature], values: Floats, labels: NDArray[np.int32], prepare: Prepare
+    features: Sequence[Feature],
+    values: Floats,
+    labels: NDArray[np.int32],
+    prepare: Prepare,
+    groups: NDArray[np.int32] | None = None,
+    is_public: bool = False,
 ) -> Preparation:
+    """`groups` has the rows' patients. For a whole table, pass `table.groups` and `dataset.is_public(table)`."""
     columns = list(range(len(features)))
     if prepare.columns:
         columns = prepare.columns.among([feature.name for feature in features])
