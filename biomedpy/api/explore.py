@@ -227,18 +227,20 @@ def explore(
     scheduler: str | None = None,
     scheduler_file: PathLike | None = None,
     cluster: PathLike | None = None,
+    insecure: bool = False,
 ) -> Run:
     """Trains the trials that the run at `out` lacks, and writes its results.csv and report.html.
 
     Args:
         exploration: A file, a bundled study's name, or a dict with a file's keys, where a table may be a DataFrame.
-        out: The run's folder. By default `runs/NAME`.
+        out: The run's folder, which only you can open. By default `runs/NAME`.
         client: A distributed.Client to train on. Give one place to train at most.
         workers: How many of this machine's cores to train on. By default all.
         progress: Whether to show progress on standard error.
         scheduler: The address of a running Dask scheduler.
         scheduler_file: The same, by its scheduler file.
         cluster: A cluster file, to start workers as batch jobs.
+        insecure: Whether your own table may travel beyond this machine without TLS.
 
     Returns:
         The run.
@@ -255,10 +257,15 @@ def explore(
     plan = read_plan(exploration)
     folder = _default_folder(plan.name) if out is None else Path(out)
     placement = Placement(
-        client=client, workers=workers, scheduler=scheduler, scheduler_file=scheduler_file, cluster=cluster
+        client=client,
+        workers=workers,
+        scheduler=scheduler,
+        scheduler_file=scheduler_file,
+        cluster=cluster,
+        insecure=insecure,
     )
     with placement.head_start(plan):
-        return run_plan(plan, folder, placement.make_cluster(), progress)
+        return run_plan(plan, folder, placement.make_cluster(plan), progress)
 
 
 def run_plan(plan: "Plan", folder: Path, cluster: "Cluster", progress: bool) -> Run:

@@ -61,6 +61,9 @@ PLACE = {
     "scheduler": option(str, "ADDRESS", "Use a running Dask scheduler."),
     "scheduler_file": option(Path, "FILE", "The same, by its scheduler file."),
     "cluster": option(Path, "FILE", "Start workers as batch jobs, such as Slurm's."),
+    "insecure": Flag(
+        Annotated[bool | None, Option("--insecure", help="Let your table travel beyond this machine without TLS.")]
+    ),
 }
 FORCE = {"force": switch("--force", "Replace a file that is not an earlier result. An input is never replaced.")}
 SENSITIVITY = {"sensitivity": option(float, "X", "Set the threshold for this, such as 0.9. Default: Youden's.")}

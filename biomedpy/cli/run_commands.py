@@ -58,7 +58,7 @@ def explore(
 
 
 def _show_grid(file: str, as_json: bool, options: dict[str, Any]) -> None:
-    places = [name for name in PLACE if name in options]
+    places = [name for name in PLACE if name in options and name != "insecure"]
     if len(places) > 1:
         raise InputError(f"`{places[0]}` and `{places[1]}` each say where to train. Keep one.")
     plan = biomedpy.dry_run(file, options.get("cluster"))

@@ -4,20 +4,34 @@ import logging
 import os
 import shutil
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
 
+from biomedpy.errors import RunError
 from biomedpy.store.database import FILE, LOCK_FILE
+from biomedpy.store.writer import StoppedError
 
 logger = logging.getLogger("biomedpy")
 
 _PREFIX = "biomedpy-fit-"
+_KEEP_A_RUN = "With `run`, they go to a folder that you choose, and can be resumed."
 
 
-def scratch_folder() -> "tempfile.TemporaryDirectory[str]":
-    return tempfile.TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True)
+@contextmanager
+def scratch_folder() -> Iterator[str]:
+    """Its owner's alone. It goes with its trials, so there is nothing to resume."""
+    try:
+        temporary = tempfile.TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True)
+    except OSError as error:
+        raise RunError(f"cannot make a temporary folder for the trials: {error}. {_KEEP_A_RUN}") from None
+    with temporary as folder:
+        try:
+            yield folder
+        except StoppedError as error:
+            raise RunError(error.advising(f"The trials were temporary, and are gone. {_KEEP_A_RUN}")) from None
 
 
 def remove_abandoned() -> None:

@@ -4,6 +4,7 @@ import errno
 import json
 import logging
 import sqlite3
+import stat
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict
@@ -39,8 +40,22 @@ logger = logging.getLogger("biomedpy")
 
 _PAGE = 5000
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
+_JOURNAL = f"{FILE}-journal"
+_PRIVATE_FOLDER = 0o700
+_PRIVATE_FILE = 0o600
 
 Entry = tuple[str, dict[str, Any]]  # a split's or a recipe's id and settings
+
+
+class StoppedError(RunError):
+    """Training stopped part of the way. The argument is the cause, which a job's log may follow on further lines."""
+
+    def advising(self, advice: str) -> str:
+        cause, _, log = self.args[0].partition("\n")
+        return f"{cause} {advice}\n{log}".rstrip()
+
+    def __str__(self) -> str:
+        return self.advising("Stored trials are safe. Run the same command to resume.")
 
 
 def check_folder(folder: Path) -> None:
@@ -48,7 +63,7 @@ def check_folder(folder: Path) -> None:
     try:
         if not folder.exists():
             return
-        others = {path.name for path in folder.iterdir()} - {LOCK_FILE, FILE, f"{FILE}-journal"}
+        others = {path.name for path in folder.iterdir()} - {LOCK_FILE, FILE, _JOURNAL}
         if (folder / FILE).exists():
             with closing(connect(folder, "rw")) as connection:
                 begin(connection)
@@ -62,11 +77,16 @@ def check_folder(folder: Path) -> None:
 
 @contextmanager
 def open_writer(folder: Path) -> Iterator["RunWriter"]:
+    """A run holds patients' labels and scores, so its folder and its file are their owner's alone."""
     check_folder(folder)
     with ExitStack() as stack:
         try:
-            folder.mkdir(parents=True, exist_ok=True)
+            folder.mkdir(_PRIVATE_FOLDER, parents=True, exist_ok=True)  # parents get the ordinary mode
             stack.enter_context(FileLock(folder / LOCK_FILE, timeout=0))
+            if not (folder / FILE).exists():
+                (folder / FILE).touch(_PRIVATE_FILE)  # SQLite gives each journal this file's mode
+            for path in (folder, folder / FILE, folder / _JOURNAL):
+                _close_to_others(path)
             connection = stack.enter_context(closing(connect(folder, "rwc")))
         except Timeout:
             raise InputError(
@@ -77,6 +97,16 @@ def open_writer(folder: Path) -> Iterator["RunWriter"]:
                 raise RunError(f"{folder}: cannot write here: {error}. Check the free space and your quota.") from None
             raise InputError(f"{folder}: cannot write here: {error}. Choose another folder.") from None
         yield RunWriter(folder, connection)
+
+
+def _close_to_others(path: Path) -> None:
+    """Of a folder that the user made, or a run of an earlier release. The owner's own rights stay as they are."""
+    if not path.exists():
+        return
+    try:
+        path.chmod(path.stat().st_mode & stat.S_IRWXU)
+    except OSError as error:  # it is somebody else's, or on a share that has no modes
+        logger.warning("%s: cannot make this private: %s. A run holds patients' labels.", path, error.strerror)
 
 
 def _as_json(provenance: Provenance, axes: Axes) -> tuple[str, str]:

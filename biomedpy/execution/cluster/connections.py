@@ -18,6 +18,7 @@ from distributed import Client, LocalCluster, Security
 from distributed.versions import VersionMismatchWarning
 
 from biomedpy.errors import InputError
+from biomedpy.execution.cluster import exposure
 from biomedpy.execution.cluster.dask_internals import stay_off_the_network
 from biomedpy.execution.cluster.versions import check_refusing_scheduler, check_versions
 
@@ -43,6 +44,7 @@ _LOCAL_SETTINGS: dict[str, Any] = {
 class Connection:
     client: Client
     tend: Callable[[int], None] | None = None  # looks after the workers: called each second, with the trials stored
+    vets_workers: bool = False  # the table is private and the scheduler has no TLS, so each worker must be on loopback
 
 
 # Nothing starts or connects until it is entered, and leaving it closes what it opened.
@@ -75,26 +77,32 @@ def local(threads: int | None) -> Iterator[Connection]:
 
 
 @contextmanager
-def borrowed(client: Client) -> Iterator[Connection]:
-    """The caller's client, which is left open."""
+def borrowed(client: Client, private: bool = True) -> Iterator[Connection]:
+    """The caller's client, which is left open. What is `private` does not leave this machine unencrypted."""
     if not isinstance(client, Client) or client.status != "running" or client.asynchronous:
         raise InputError("client must be a running, synchronous distributed.Client.")
+    address = client.scheduler.address
+    if private:
+        exposure.check_scheduler(address)
+        exposure.check_workers(client.nthreads())
     check_versions(client)
-    yield Connection(client)
+    yield Connection(client, vets_workers=private and not exposure.is_encrypted(address))
 
 
 @contextmanager
-def at_address(address: str) -> Iterator[Connection]:
+def at_address(address: str, private: bool = True) -> Iterator[Connection]:
     """TLS comes from Dask's own configuration."""
     if not address.strip():
         raise InputError("the scheduler's address is empty. Give one such as tls://head-node:8786.")
-    with dask_silenced(), closing_quickly(_connect(address)) as client, borrowed(client) as connection:
+    if private:
+        exposure.check_scheduler(address)
+    with dask_silenced(), closing_quickly(_connect(address)) as client, borrowed(client, private) as connection:
         yield connection
 
 
 @contextmanager
-def from_scheduler_file(path: Path) -> Iterator[Connection]:
-    with at_address(_address_in(path)) as connection:
+def from_scheduler_file(path: Path, private: bool = True) -> Iterator[Connection]:
+    with at_address(_address_in(path), private) as connection:
         yield connection
 
 

@@ -20,7 +20,7 @@ from distributed import KilledWorker
 from biomedpy.data.dataset import Dataset
 from biomedpy.errors import RunError
 from biomedpy.execution import worker_state
-from biomedpy.execution.cluster import remote_tasks
+from biomedpy.execution.cluster import exposure, remote_tasks
 from biomedpy.execution.cluster.batching import Batch
 from biomedpy.execution.cluster.dask_internals import on_loop_of, ready_threads
 from biomedpy.execution.cluster.versions import worker_mismatch
@@ -40,8 +40,9 @@ class _Sent(NamedTuple):
 
 
 class Dispatcher:
-    def __init__(self, client: Any) -> None:
+    def __init__(self, client: Any, vets_workers: bool = False) -> None:
         self._client = client
+        self._vets_workers = vets_workers
         self._call_id = uuid.uuid4().hex  # workers keep their state for this call of `explore` under it
         self._threads_by_worker: dict[str, int] = {}
         self._pending: dict[_PendingReply, _Sent] = {}
@@ -63,6 +64,8 @@ class Dispatcher:
     def refresh_workers(self) -> list[Batch]:
         """Takes back the batches of workers that have gone, as Dask would keep them waiting for those very workers."""
         self._threads_by_worker = ready_threads(self._client, _SILENCE_SECONDS)
+        if self._vets_workers:
+            exposure.check_workers(self._threads_by_worker)
         self.threads = sum(self._threads_by_worker.values())
         stranded = []
         for reply, (_, worker) in list(self._pending.items()):
@@ -77,12 +80,14 @@ class Dispatcher:
         # A cluster's workers are processes already, as many as the user gave memory for.
         in_child = batch.has_users_code or (batch.holds_gil and is_local and self.threads > 1)
         has_table = is_local or (worker, batch.dataset) in self._supplied
+        # The first worker to join may be anywhere. It sends the batch back, and gets the table once it is vetted.
+        withholds_table = self._vets_workers and worker is None
         preference = {"workers": [worker], "allow_other_workers": True} if worker else {}
         task = self._client.submit(
             remote_tasks.train,
             self._call_id,
             self._table_id(batch.dataset),
-            None if has_table else self._table_task(batch.dataset),
+            None if has_table or withholds_table else self._table_task(batch.dataset),
             pickle.dumps(Work(batch.splits, batch.is_tiny, in_child)),
             remote_tasks.installed(),
             pure=False,

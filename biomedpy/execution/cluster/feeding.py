@@ -15,7 +15,7 @@ from biomedpy.execution.progress import Progress
 from biomedpy.execution.worker import failed_trial
 from biomedpy.exploration.plan import Plan
 from biomedpy.store.rows import BatchResult
-from biomedpy.store.writer import RunWriter
+from biomedpy.store.writer import RunWriter, StoppedError
 
 logger = logging.getLogger("biomedpy")
 
@@ -24,7 +24,6 @@ _WAIT_SECONDS = 0.5  # for results, before the progress is shown again
 _CHECK_EVERY_SECONDS = 1
 _FIRST_WARNING_SECONDS = 10  # without a worker
 _NEXT_WARNING_SECONDS = 300
-_RESUME = "Stored trials are safe. Run the same command to resume."
 
 
 class Feeder:
@@ -33,7 +32,7 @@ class Feeder:
         self._tend = connection.tend
         self._writer = writer
         self._progress = progress
-        self._dispatcher = Dispatcher(connection.client)
+        self._dispatcher = Dispatcher(connection.client, connection.vets_workers)
         self._pace = Pace()
         self._unsent = missing_batches(plan, writer, self._target_seconds, self._pace)
         self._to_resend: deque[Batch] = deque()
@@ -45,13 +44,11 @@ class Feeder:
         try:
             self._feed()
         except RunError as error:
-            # The advice belongs to the first line, as a job's log may follow.
-            first_line, _, log = str(error).partition("\n")
-            raise RunError(f"{first_line} {_RESUME}\n{log}".rstrip()) from None
+            raise StoppedError(str(error)) from None
         except Exception as error:
             # A closing client fails in many ways, so its state says more than the error's type.
             if self._client.status != "running" or isinstance(error, OSError | CancelledError):
-                raise RunError(f"lost the connection to the scheduler. {_RESUME}") from error
+                raise StoppedError("lost the connection to the scheduler.") from error
             raise
         finally:
             self._dispatcher.cancel_all()

@@ -13,6 +13,7 @@ from biomedpy.errors import InputError
 from biomedpy.execution.cluster.batch_systems import JobRefusedError
 from biomedpy.execution.cluster.cluster_file import ClusterFile
 from biomedpy.execution.cluster.connections import ANY_LOOPBACK_PORT, Connection, closing_quickly, dask_silenced
+from biomedpy.execution.cluster.exposure import ENCRYPTED_SCHEMES, OR_INSECURE
 from biomedpy.execution.cluster.job_queue import JobQueue
 
 _SHORTEST_MARGIN_SECONDS = 20  # between a worker's retiring and the end of its walltime
@@ -20,8 +21,13 @@ _LONGEST_MARGIN_SECONDS = 300
 
 
 @contextmanager
-def batch_jobs(file: ClusterFile) -> Iterator[Connection]:
+def batch_jobs(file: ClusterFile, private: bool = True) -> Iterator[Connection]:
     """Starts a scheduler in this process and submits the first job. The connection's `tend` submits the others."""
+    if private and not _has_tls(file):
+        raise InputError(
+            f"{file.path}: with security off, your table would travel to the jobs without TLS, so that anyone on the "
+            f"network could read it. Remove the `security` line, and each run makes its own keys. {OR_INSECURE}"
+        )
     with dask_silenced(), ExitStack() as stack:
         with _blaming_settings(file):
             private_folder = stack.enter_context(_private_folder(file))
@@ -35,6 +41,15 @@ def batch_jobs(file: ClusterFile) -> Iterator[Connection]:
         except JobRefusedError as refusal:
             raise InputError(f"{file.path}: {refusal} Check this file's settings.") from None
         yield Connection(client, queue.tend)
+
+
+def _has_tls(file: ClusterFile) -> bool:
+    """With our keys, or with those of Dask's configuration if the file names an encrypted protocol."""
+    if file.arguments.get("security", True):
+        return True
+    scheduler_options = file.arguments["scheduler_options"] or {}
+    protocol = scheduler_options.get("protocol", file.arguments.get("protocol")) or "tcp"
+    return protocol.removesuffix("://") in ENCRYPTED_SCHEMES
 
 
 def job_script(file: ClusterFile) -> str:

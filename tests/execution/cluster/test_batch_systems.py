@@ -74,7 +74,7 @@ class Site:
         self.script(self.list, f"{BANNER}; echo '{self.line.format(state)}'" if state else "")
 
     def open(self):
-        return jobs.batch_jobs(read_cluster_file(Path("c.yaml")))
+        return jobs.batch_jobs(read_cluster_file(Path("c.yaml")), private=False)
 
     def passes(self, connection, *seconds):
         for step in seconds:
