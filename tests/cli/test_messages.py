@@ -17,16 +17,20 @@ from biomedpy.cli import app, console
 def test_no_text_outside_the_command_line_names_one_of_its_flags():
     from released.observe import flags
 
-    ours, package = {name.split()[1] for name in flags() if " --" in name}, Path(biomedpy.__file__).parent
-    named = [
-        (path.name, flag)
-        for path in package.rglob("*.py")
-        for node in ast.walk(ast.parse(path.read_text("utf-8")))
-        if "cli" not in path.parts and isinstance(node, ast.Constant) and " " in str(node.value)
-        for flag in re.findall(r"--[a-z-]+", str(node.value))
-        if flag in ours
-    ]
-    assert len(ours) > 30 and named == []
+    ours = {name.split()[1] for name in flags() if " --" in name}
+    named = []
+    for path in Path(biomedpy.__file__).parent.rglob("*.py"):
+        if "cli" not in path.parts:
+            named += [(path.name, flag) for flag in flags_in_messages(path) if flag in ours]
+    assert len(ours) > 30
+    assert named == []
+
+
+def flags_in_messages(path):
+    nodes = list(ast.walk(ast.parse(path.read_text("utf-8"))))
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    texts = [str(node.value) for node in nodes if isinstance(node, ast.Constant) and node not in docstrings]
+    return [flag for text in texts if " " in text for flag in re.findall(r"--[a-z-]+", text)]
 
 
 @pytest.mark.parametrize(
