@@ -13,7 +13,8 @@ from biomedpy.data.options import TableOptions
 from biomedpy.outcomes.base import Outcome
 from biomedpy.outcomes.classes import as_classes
 
-MISSING = -2  # the level of a missing category; -1 is a category that the table never had
+MISSING = -2  # the level of a missing category
+UNKNOWN = -1  # the level of a category that the training table never had
 
 
 @dataclass(frozen=True)
