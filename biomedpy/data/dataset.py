@@ -17,6 +17,9 @@ from biomedpy.outcomes.classes import Classes
 SIMULATION = ("features", "correlated")
 DATA = ("dataset", *SIMULATION)  # the columns of the results that tell datasets apart
 
+# What has changed in how users' tables are prepared, oldest first: see exploration/revisions.py.
+USER_TABLE_CORRECTIONS = ("fills, knots, ranges and trees' thresholds are no patient's own value",)
+
 
 def is_public(table: Table) -> bool:
     """A bundled table is published, so a model may hold its values. A user's file has options, whatever its name."""
@@ -29,6 +32,7 @@ class Dataset:
     source: Table | Gaussian
     options: TableOptions | None = None  # how a user's table was read
     files: tuple[str, ...] = ()  # the absolute paths of that table and its test file
+    is_earlier: bool = False  # whether to prepare it as releases before any revision did, to repeat one of their trials
 
     @property
     def table(self) -> Table | None:
@@ -38,6 +42,11 @@ class Dataset:
     def is_public(self) -> bool:
         """Bundled or simulated."""
         return self.table is None or is_public(self.table)
+
+    @property
+    def revision(self) -> int:
+        """Of how it is prepared. Public data stay at 0, where preparations are exact."""
+        return 0 if self.is_public or self.is_earlier else len(USER_TABLE_CORRECTIONS)
 
     @property
     def settings(self) -> dict[str, Any]:

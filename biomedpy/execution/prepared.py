@@ -12,8 +12,10 @@ from biomedpy.data.table import Table
 from biomedpy.engines import traits
 from biomedpy.engines.base import Sample
 from biomedpy.outcomes.classes import Classes
+from biomedpy.predictors.trees import Trees
 from biomedpy.prepare.balancing import oversampling_weights, undersampled_rows
 from biomedpy.prepare.preparation import Preparation, fit_preparation
+from biomedpy.prepare.safe_scaling import Groups, binned
 from biomedpy.recipe import Prepare, Recipe
 from biomedpy.resampling.splits import Part, Split
 from biomedpy.store.records import HeldOutRows
@@ -28,8 +30,7 @@ class PreparedPart:
             self.rows = HeldOutRows(np.arange(1, len(part.outcome) + 1, dtype=np.int32), part.outcome, None)
             self.unrounded = partial(_simulated_inputs, preparation, part.values)
         else:
-            groups = None if table.groups is None else table.groups[part.indices]
-            self.rows = HeldOutRows(table.row_numbers[part.indices], part.outcome, groups)
+            self.rows = HeldOutRows(table.row_numbers[part.indices], part.outcome, _groups_of(part, table))
             self.unrounded = partial(_table_inputs, preparation, table, part.indices)
         self.sample = self._as_classes(preparation.apply(part.values))
 
@@ -43,6 +44,10 @@ class PreparedPart:
             groups = self.rows.numbers
         sample = sample_of(derived.inputs[by_class], derived.labels[by_class], derived.class_count)
         return replace(sample, groups=groups[derived.source_rows[by_class]])
+
+
+def _groups_of(part: Part, table: Table | None) -> Groups:
+    return None if table is None or table.groups is None else table.groups[part.indices]
 
 
 def sample_of(inputs: Floats, labels: np.ndarray, classes: int) -> Sample:
@@ -65,7 +70,10 @@ class PreparedSplit:
         self.dataset = dataset
         self.split = split
         train, validation, test = split.parts(dataset)
-        self.preparation = fit_preparation(dataset.features, train.values, train.outcome.strata, prepare)
+        self._is_exact = dataset.revision == 0
+        groups = _groups_of(train, dataset.table)
+        strata = train.outcome.strata
+        self.preparation = fit_preparation(dataset.features, train.values, strata, prepare, groups, self._is_exact)
         parts = {"train": train, "validation": validation, "test": test}
         self.parts = {
             name: PreparedPart(part, dataset.table, self.preparation)
@@ -75,6 +83,7 @@ class PreparedSplit:
         self.train = self.parts["train"].sample
         self.validation = self.parts["validation"].sample if validation else None
         self._seeds: dict[Any, int] = {}
+        self._binned: dict[Sample, Sample] = {}
 
     def held_out_rows(self, part: str) -> HeldOutRows | None:
         """None also for simulated rows, which can be drawn again."""
@@ -97,6 +106,14 @@ class PreparedSplit:
 
     def training_rows(self, recipe: Recipe) -> Sample:
         """The same object for twins: recipes that differ only in a balancing that changes nothing."""
+        rows = self._balanced(recipe)
+        if self._is_exact or traits(recipe).predictor != Trees.kind:
+            return rows
+        if rows not in self._binned:
+            self._binned[rows] = replace(rows, inputs=binned(rows.inputs, rows.groups), unrounded=None)
+        return self._binned[rows]
+
+    def _balanced(self, recipe: Recipe) -> Sample:
         if recipe.balance == "none" or self._is_balanced:
             return self.train
         if recipe.balance == "undersample":

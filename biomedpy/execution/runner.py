@@ -12,17 +12,17 @@ import numpy as np
 
 from biomedpy._utils.hashing import digest
 from biomedpy._utils.notes import Note
-from biomedpy._utils.text import counted
 from biomedpy.data.dataset import Dataset
 from biomedpy.execution.cluster import remote_tasks
 from biomedpy.execution.cluster.connections import Cluster, Connection
 from biomedpy.execution.cluster.feeding import Feeder
 from biomedpy.execution.progress import open_progress
 from biomedpy.exploration.plan import Plan, recipe_id
-from biomedpy.exploration.revisions import REVISED_SETTINGS, corrections_since
+from biomedpy.exploration.revisions import REVISED_SETTINGS, corrections_since, table_corrections_since, table_versions
 from biomedpy.exploration.spaces import Sampled
 from biomedpy.resampling.designs import BySite
 from biomedpy.store.database import FILE
+from biomedpy.store.reader import StoredRun
 from biomedpy.store.records import Axes, DatasetRecord, Provenance
 from biomedpy.store.writer import Entry, RunWriter, check_folder, open_writer
 from biomedpy.version import NUMERICS_VERSION
@@ -39,12 +39,12 @@ def trained(plan: Plan, folder: Path, cluster: Cluster, show_progress: bool) -> 
         # Only the ids say what is trained: the same file may name code that has changed since.
         has_grid = writer is not None and writer.has_grid(_splits(plan), _recipes(plan))
         if writer and has_grid and _is_finished(writer):
-            _record_plan(plan, writer, has_grid)
+            _record_plan(plan, folder, writer, has_grid)
             missing = 0
         else:
             with cluster as connection:  # first, so that an unreachable scheduler or a refused job changes nothing
                 writer = writer or locked.enter_context(open_writer(folder))
-                _record_plan(plan, writer, has_grid)
+                _record_plan(plan, folder, writer, has_grid)
                 missing = _train_missing(plan, writer, connection, show_progress)
         yield missing
 
@@ -54,16 +54,17 @@ def _is_finished(writer: RunWriter) -> bool:
     return counts["done"] == counts["trials"]
 
 
-def _record_plan(plan: Plan, writer: RunWriter, has_grid: bool) -> None:
+def _record_plan(plan: Plan, folder: Path, writer: RunWriter, has_grid: bool) -> None:
     """A run that already holds this grid and this description is left as it is."""
     provenance, axes = _provenance(plan), _axes(plan)
     if not (has_grid and writer.has_description(provenance, axes)):
-        corrections = corrections_since(writer.distinct_settings(REVISED_SETTINGS))
+        stored_recipes = writer.distinct_settings(REVISED_SETTINGS)  # none in a new or a damaged run
+        corrections = corrections_since(stored_recipes)
+        if stored_recipes and table_versions(plan.datasets):
+            corrections += table_corrections_since(StoredRun(folder), plan.datasets)
         writer.set_grid(provenance, axes, _splits(plan), _recipes(plan))
         for sentence in corrections:
             logger.info("%s Its trials are trained again.", sentence)
-        for reason, trials in writer.stale().items():
-            logger.info("Training %s again, as %s.", counted(trials, "trial"), reason)
 
 
 def _train_missing(plan: Plan, writer: RunWriter, connection: Connection, show_progress: bool) -> int:
@@ -87,6 +88,7 @@ def _provenance(plan: Plan) -> Provenance:
     versions |= {name: version(name) for name in ("numpy", "numba", "scikit-learn", "distributed")}
     codes = [variant.code.spec for variant in plan.variants if variant.code]
     versions |= {name: found for code in codes for name, found in code.versions if name != "sklearn"}
+    versions |= table_versions(plan.datasets)
     records = [describe(dataset, plan.notes(dataset)) for dataset in plan.datasets]
     return Provenance(plan.name, plan.seed, plan.source, versions, records)
 

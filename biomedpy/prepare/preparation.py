@@ -1,7 +1,9 @@
 """Imputation, encoding, scaling and selection, all fitted on training rows alone."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +11,7 @@ from numpy.typing import NDArray
 from biomedpy._utils.arrays import Floats, Indices
 from biomedpy.data.table import MISSING, Feature
 from biomedpy.prepare.feature_selection import forward_selection, screened
+from biomedpy.prepare.safe_scaling import Groups, fill_with_safe_medians, order_of_magnitude, safe_quantile_maps
 from biomedpy.prepare.scaling import fill_with_medians, mean_and_deviation, quantile_map
 from biomedpy.recipe import Prepare
 
@@ -76,24 +79,41 @@ def fit_preparation(
     values: Floats,
     labels: NDArray[np.int32],
     prepare: Prepare,
-    groups: NDArray[np.int32] | None = None,
+    groups: Groups = None,
     is_public: bool = False,
 ) -> Preparation:
-    """`groups` has the rows' patients. For a whole table, pass `table.groups` and `dataset.is_public(table)`."""
+    """It holds no patient's own value, unless the rows are public. `groups` has the rows' patients.
+
+    For a whole table, pass `table.groups` and `dataset.is_public(table)`.
+    """
     columns = list(range(len(features)))
     if prepare.columns:
         columns = prepare.columns.among([feature.name for feature in features])
+    # Those that serve to choose features are not kept, so they may be exact.
     if prepare.screen is not None and prepare.screen < len(columns):
-        offered = _fit(features, values, columns, "clipped")
+        offered = _fit(features, values, columns, Prepare("clipped"), _exact_scaling)
         columns = screened(offered.apply(values), labels, offered.source_features, prepare.screen)
     if prepare.select is not None and prepare.select < len(columns):
-        offered = _fit(features, values, columns, "standard")
+        offered = _fit(features, values, columns, Prepare("standard"), _exact_scaling)
         columns = forward_selection(offered.apply(values), labels, offered.source_features, prepare.select)
-    return _fit(features, values, columns, prepare.scale, mark_missing=prepare.gaps == "mark")
+    return _fit(features, values, columns, prepare, _exact_scaling if is_public else partial(_safe_scaling, groups))
+
+
+class _Scaling(NamedTuple):
+    """By numeric feature."""
+
+    fill: Floats
+    center: Floats
+    spread: Floats
+    maps: list[tuple[Floats, Floats]]  # the knots and ranks of scale `rank`
 
 
 def _fit(
-    features: Sequence[Feature], values: Floats, columns: list[int], scale: str, mark_missing: bool = False
+    features: Sequence[Feature],
+    values: Floats,
+    columns: list[int],
+    prepare: Prepare,
+    fit_scaling: Callable[[Floats, str], _Scaling],
 ) -> Preparation:
     numeric = [column for column in columns if features[column].levels is None]
     levels = [
@@ -103,27 +123,47 @@ def _fit(
         for level in np.unique(np.nan_to_num(values[:, column], nan=MISSING))
     ]
     numbers = np.ascontiguousarray(values.T[numeric])  # (feature, row)
-    marked = _often_missing(numeric, numbers) if mark_missing else []
-    medians, lows, highs = fill_with_medians(numbers)
+    marked = _often_missing(numeric, numbers) if prepare.gaps == "mark" else []
+    scaling = fit_scaling(numbers, prepare.scale)
+    return Preparation(
+        scale=prepare.scale,
+        numeric=numeric,
+        fill=scaling.fill.tolist(),
+        center=scaling.center.tolist(),
+        spread=scaling.spread.tolist(),
+        knots=[knots.tolist() for knots, _ in scaling.maps],
+        ranks=[ranks.tolist() for _, ranks in scaling.maps],
+        levels=levels,
+        gaps=marked,
+    )
 
-    center, spread = np.zeros(len(numeric)), np.ones(len(numeric))
+
+def _exact_scaling(numbers: Floats, scale: str) -> _Scaling:
+    medians, lows, highs = fill_with_medians(numbers)
+    center, spread = np.zeros(len(numbers)), np.ones(len(numbers))
     if scale == "minmax":
         center, spread = lows, highs - lows
     elif scale in ("standard", "clipped"):
         center, spread = mean_and_deviation(numbers, largest=np.maximum(-lows, highs))
     spread[(lows == highs) | (spread == 0)] = 1  # a constant's deviation is rounding noise
     maps = [quantile_map(feature) for feature in numbers] if scale == "rank" else []
-    return Preparation(
-        scale=scale,
-        numeric=numeric,
-        fill=medians.tolist(),
-        center=center.tolist(),
-        spread=spread.tolist(),
-        knots=[knots.tolist() for knots, _ in maps],
-        ranks=[ranks.tolist() for _, ranks in maps],
-        levels=levels,
-        gaps=marked,
-    )
+    return _Scaling(medians, center, spread, maps)
+
+
+def _safe_scaling(groups: Groups, numbers: Floats, scale: str) -> _Scaling:
+    medians, lows, highs = fill_with_safe_medians(numbers, groups)
+    if scale in ("none", "rank"):
+        maps = safe_quantile_maps(numbers, groups) if scale == "rank" else []
+        return _Scaling(medians, np.zeros(len(numbers)), np.ones(len(numbers)), maps)
+    if scale == "minmax":
+        center, spread = lows, highs - lows
+    else:
+        center, spread = mean_and_deviation(numbers, largest=np.abs(numbers).max(axis=1))
+    # Where all but a few patients have one value or none, a mean and a deviation would give those few away.
+    is_flat = (lows == highs) | (spread == 0)
+    center[is_flat] = medians[is_flat]
+    spread[is_flat] = order_of_magnitude(numbers[is_flat], medians[is_flat])
+    return _Scaling(medians, center, spread, [])
 
 
 def _often_missing(numeric: list[int], numbers: Floats) -> list[int]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from biomedpy._utils.arrays import Floats
 
-_MOST_KNOTS = 200
+MOST_KNOTS = 200
 
 
 def fill_with_medians(numbers: Floats) -> tuple[Floats, Floats, Floats]:
@@ -39,7 +39,7 @@ def quantile_map(feature: Floats) -> tuple[Floats, Floats]:
     """Knots, and what each maps to. Tied values share their mean rank, and a uniform variable gets unit variance."""
     ordered = np.sort(feature)
     rows = len(ordered)
-    positions = np.linspace(0, rows - 1, min(rows, _MOST_KNOTS)).round().astype(int)
+    positions = np.linspace(0, rows - 1, min(rows, MOST_KNOTS)).round().astype(int)
     knots = np.unique(ordered[positions])
     quantiles = (ordered.searchsorted(knots, "left") + ordered.searchsorted(knots, "right")) / (2 * rows)
     return knots, (quantiles - 0.5) * np.sqrt(12)

@@ -59,7 +59,8 @@ class Split:
         return (replace(self, inner=(fold, folds)) for fold in range(1, folds + 1))
 
     def id(self, dataset: Dataset) -> str:
-        return "s" + digest(dataset.name, dataset.fingerprint, self._name)
+        revision = [dataset.revision] if dataset.revision else []
+        return "s" + digest(dataset.name, dataset.fingerprint, self._name, *revision)
 
     def stream(self, dataset: Dataset, *purpose: Any) -> int:
         return seed_from(dataset.stream, self._name, *purpose)

@@ -30,7 +30,7 @@ def test_gaps_and_scales_match_scikit_learn_on_new_rows(scale):
     values[random.random(values.shape) < 0.2] = np.nan
     values[:60, 3], values[:60, 4] = 0.1, np.nan  # constant, and never measured, in the training rows
     original = values.copy()
-    fitted = fit_preparation(NUMERIC, values[:60], np.arange(60) % 2, Prepare(scale, None))
+    fitted = fit_preparation(NUMERIC, values[:60], np.arange(60) % 2, Prepare(scale, None), is_public=True)
     stored = Preparation(**json.loads(json.dumps(vars(fitted))))
     oracle = make_pipeline(SimpleImputer(strategy="median", keep_empty_features=True), *SCALERS[scale]).fit(values[:60])
     np.testing.assert_allclose(stored.apply(values[60:]), oracle.transform(values[60:]), atol=1e-12)
@@ -41,7 +41,7 @@ def test_gaps_and_scales_match_scikit_learn_on_new_rows(scale):
 def test_ranks_have_unit_variance_and_share_ties(rows, tolerance):
     values = np.random.default_rng(0).lognormal(size=(rows, 2))
     values[:, 1] = np.minimum(values[:, 1].round(), 3)
-    fitted = fit_preparation(NUMERIC[:2], values, np.arange(rows) % 2, Prepare("rank", None))
+    fitted = fit_preparation(NUMERIC[:2], values, np.arange(rows) % 2, Prepare("rank", None), is_public=True)
     expected = ((rankdata(values, axis=0) - 0.5) / rows - 0.5) * np.sqrt(12)
     np.testing.assert_allclose(fitted.apply(values), expected, atol=tolerance)
     assert fitted.apply(np.array([[1e9, -1e9]])).tolist() == [[expected[:, 0].max(), expected[:, 1].min()]]
@@ -96,7 +96,8 @@ def test_a_columns_unit_does_not_matter(scale, unit):
     values[:, 0] += labels
     converted = values * ([unit] + [1] * (len(NUMERIC) - 1))
     plain, other = (
-        fit_preparation(NUMERIC, each, labels, Prepare(scale, 2)).apply(each) for each in (values, converted)
+        fit_preparation(NUMERIC, each, labels, Prepare(scale, 2), is_public=True).apply(each)
+        for each in (values, converted)
     )
     np.testing.assert_allclose(other, plain, atol=1e-9)
 

@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 
 import biomedpy
+from biomedpy.data.dataset import USER_TABLE_CORRECTIONS
+from biomedpy.exploration.revisions import has_safe_preparations
 from biomedpy.store import database
 from biomedpy.store.reader import StoredRun
 
@@ -26,7 +28,7 @@ def explore(folder, out):
     return biomedpy.explore(exploration, folder / out, workers=1, progress=False)
 
 
-def test_exploring_again_trains_the_wrong_trials_and_keeps_the_others(folder, caplog):
+def test_exploring_again_trains_the_trials_of_a_users_table_and_says_why_once(folder, caplog):
     old = StoredRun(folder / "run")
     assert {note.code for note in old.notes} == {"stale-trials"}
     fresh = explore(folder, "fresh").results
@@ -36,11 +38,18 @@ def test_exploring_again_trains_the_wrong_trials_and_keeps_the_others(folder, ca
     with caplog.at_level(logging.INFO, "biomedpy"):
         mended = explore(folder, "run")
     np.testing.assert_allclose(mended.results["test_brier"], fresh["test_brier"], rtol=0, atol=1e-6)
-    assert mended.results["trial"].equals(old.results["trial"])
-    assert is_wrong.sum() <= mended.trained < len(fresh) / 2
-    assert "0.1.0" in caplog.text
+    assert set(mended.results["trial"]).isdisjoint(old.results["trial"])
+    assert mended.trained == len(fresh)
+    assert caplog.text.count(USER_TABLE_CORRECTIONS[0]) == 1
     assert StoredRun(folder / "run").notes == []
     assert explore(folder, "run").trained == 0
+
+
+def test_a_run_tells_whether_its_preparations_are_safe(folder):
+    old = StoredRun(folder / "run")
+    assert not has_safe_preparations(old, old.provenance.datasets[0])
+    new = StoredRun(explore(folder, "run").path)
+    assert has_safe_preparations(new, new.provenance.datasets[0])
 
 
 def test_a_migrated_run_leaves_its_stale_trials_out_until_then(folder):

@@ -1,0 +1,65 @@
+"""What scalings, fills and trees learn of a user's numbers: nothing that is a patient's own value.
+
+`numbers` is (feature, row), and `groups` is (row,) or None.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from biomedpy._utils.arrays import Floats
+from biomedpy._utils.coarse import safe_quantiles
+from biomedpy._utils.disclosure import FEWEST_PATIENTS
+from biomedpy.prepare.scaling import MOST_KNOTS
+
+Groups = NDArray[np.int32] | None
+
+_MOST_BINS = 2000
+_ENOUGH_QUANTILES = 10  # for a few patients with many rows each
+
+
+def fill_with_safe_medians(numbers: Floats, groups: Groups) -> tuple[Floats, Floats, Floats]:
+    """Fills in place, and gives each feature's median and the ends of its range: all 0 if too few have a value."""
+    lows, medians, highs = np.nan_to_num(safe_quantiles(numbers.T, groups, [0, 0.5, 1]))
+    np.copyto(numbers, medians[:, None], where=np.isnan(numbers))
+    return medians, lows, highs
+
+
+def order_of_magnitude(numbers: Floats, centers: Floats) -> Floats:
+    """Each feature's largest distance from its centre, rounded down to a power of two. 1 for a constant."""
+    distances = np.abs(numbers - centers[:, None]).max(axis=1)
+    _, exponents = np.frexp(distances)
+    return np.where(distances > 0, np.ldexp(0.5, exponents), 1.0)
+
+
+def safe_quantile_maps(numbers: Floats, groups: Groups) -> list[tuple[Floats, Floats]]:
+    """Each feature's knots, and what they map to. Ties share their mean rank, and ranks get unit variance.
+
+    A knot maps to the share that it was asked for. Its exact rank could show that one patient lies between two knots.
+    """
+    maps = []
+    for quantiles in _even_quantiles(numbers, groups, MOST_KNOTS):
+        knots, firsts, ties = np.unique(quantiles, return_index=True, return_counts=True)
+        shares = (firsts + (ties - 1) / 2) / (len(quantiles) - 1)
+        maps.append((knots, (shares - 0.5) * np.sqrt(12)))
+    return maps
+
+
+def binned(inputs: NDArray[np.float32], groups: Groups) -> NDArray[np.float32]:
+    """(row, input) with the nearest safe quantile in place of each value, for trees to grow on.
+
+    A tree's thresholds are values that it saw, or lie halfway between two. From these, they are safe as well.
+    """
+    numbers = np.array(inputs.T, np.float64, order="C")
+    for values, quantiles in zip(numbers, _even_quantiles(numbers, groups, _MOST_BINS), strict=True):
+        edges = (quantiles[:-1] + quantiles[1:]) / 2
+        values[:] = quantiles[edges.searchsorted(values)]
+    return np.ascontiguousarray(numbers.T, np.float32)
+
+
+def _even_quantiles(numbers: Floats, groups: Groups, most: int) -> Floats:
+    """(feature, quantile) from the lowest to the highest, about one to every five patients."""
+    rows = numbers.shape[1]
+    patients = rows if groups is None else len(np.unique(groups))
+    steps = min(max(patients // FEWEST_PATIENTS, _ENOUGH_QUANTILES), rows // FEWEST_PATIENTS, most - 1)
+    shares = np.linspace(0, 1, max(steps, 1) + 1)
+    return np.nan_to_num(safe_quantiles(numbers.T, groups, shares)).T
