@@ -6,10 +6,13 @@ import numpy as np
 from numpy.random import Generator
 
 from biomedpy._utils.arrays import Floats, Indices
+from biomedpy._utils.coarse import safe_quantiles
+from biomedpy._utils.disclosure import FEWEST_PATIENTS, patients_by_code
 from biomedpy.model.classifier import Classifier
 from biomedpy.model.explanation import PartialDependence
 from biomedpy.model.member import Member, by_preparation
 from biomedpy.outcomes.predictions import probabilities
+from biomedpy.prepare.safe_scaling import Groups
 from biomedpy.stats.auc import all_pairs, concordant_pairs
 
 _MAX_ROWS = 2000  # of each set
@@ -55,14 +58,16 @@ def _used_features(members: Sequence[Member]) -> Indices:
     return np.unique(np.concatenate([member.used_features for member in members]))
 
 
-def partial_dependence(classifier: Classifier, values: Floats, lost: Floats) -> dict[str, PartialDependence]:
-    """Of the features that lose the most AUC, over a sample of the rows."""
+def partial_dependence(
+    classifier: Classifier, values: Floats, lost: Floats, groups: Groups = None
+) -> dict[str, PartialDependence]:
+    """Of the features that lose the most AUC, over a sample of the rows. `groups` has the rows' patients."""
     sample = values[np.random.default_rng(0).permutation(len(values))[:_DEPENDENCE_ROWS]]
     # A copy of the sample for each point of a grid. A shorter grid is repeated to fill them.
     donors = np.tile(sample, (_DEPENDENCE_POINTS, 1))
     grids = {}
     for column in np.argsort(-lost, kind="stable")[:_DEPENDENCE_FEATURES]:
-        grid = _grid(values[:, column], is_numeric=classifier.features[column].levels is None)
+        grid = _grid(values[:, column], groups, is_numeric=classifier.features[column].levels is None)
         if len(grid):
             grids[column] = grid
             donors[:, column] = np.repeat(np.resize(grid, _DEPENDENCE_POINTS), len(sample))
@@ -80,14 +85,18 @@ def partial_dependence(classifier: Classifier, values: Floats, lost: Floats) -> 
     return dependences
 
 
-def _grid(values: Floats, is_numeric: bool) -> Floats:
-    """Evenly spread quantiles of a number that has many values, or else the commonest values."""
-    known = values[~np.isnan(values)]
-    distinct, counts = np.unique(known, return_counts=True)
+def _grid(values: Floats, groups: Groups, is_numeric: bool) -> Floats:
+    """Evenly spread quantiles of a number that has many values, or else the commonest. None is a patient's own."""
+    is_known = ~np.isnan(values) if is_numeric else values >= 0
+    known = values[is_known]
+    groups = None if groups is None else groups[is_known]
+    distinct, codes = np.unique(known, return_inverse=True)
     if is_numeric and len(distinct) > _DEPENDENCE_POINTS:
-        return np.unique(np.quantile(known, _DEPENDENCE_QUANTILES, method="nearest"))
-    commonest = np.argsort(-counts, kind="stable")[:_DEPENDENCE_POINTS]
-    return np.sort(distinct[commonest])
+        quantiles = safe_quantiles(known, groups, _DEPENDENCE_QUANTILES)
+        return np.unique(quantiles[~np.isnan(quantiles)])
+    patients = patients_by_code(codes, groups, len(distinct))
+    commonest = np.argsort(-patients, kind="stable")[:_DEPENDENCE_POINTS]
+    return np.sort(distinct[commonest[patients[commonest] >= FEWEST_PATIENTS]])
 
 
 def _with_each_replaced(members: Sequence[Member], values: Floats, donors: Floats, features: Sequence[int]) -> Floats:
