@@ -91,6 +91,10 @@ class Grid:
             return pd.Series(False, self.trials.index)
         return self.trials["site"].notna()
 
+    def holds_out_small_site(self) -> pd.Series:
+        """For each trial, whether its test rows are too few patients to be described."""
+        return self.holds_out_site() & self.trials["split"].isin(self.run.small_sites)
+
     def axis(self, name: str, option: str) -> str:
         """`name`, if it is an axis. A study's setting that has one value is allowed too: it makes a single row."""
         axes = [*self.study, "engine", *self.settings]

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from biomedpy import roc
+from biomedpy._utils.disclosure import FEWEST_PATIENTS
 from biomedpy._utils.notes import Note
 from biomedpy.comparison.choosing import Choices, choose
 from biomedpy.comparison.grid import Grid, remark
@@ -23,7 +24,11 @@ from biomedpy.stats.pooling import Pooled, pool_aucs
 from biomedpy.stats.undefined import Undefined
 
 POOLED = "all"
+SMALL_SITES = remark("small-sites", f"A site of under {FEWEST_PATIENTS} patients is shown without its outcomes.")
 
+_SMALL_SITES_UNPOOLED = SMALL_SITES.reworded(
+    f"{SMALL_SITES} It is not pooled, and another site's counts are left out if the totals would give its own away."
+)
 _MAX_POOLING_NOTES = 10
 _MEANING = remark(
     "sites",
@@ -45,23 +50,49 @@ def site_table(choices: Choices) -> pd.DataFrame:
     chosen = choices.chosen.assign(site=choices.column("site"), engine=choices.chosen["method"])
     rows = []
     pooling_notes = []
+    masking_notes = []
     for _, of_method in chosen.dropna(subset="site").groupby("search"):
         keys = of_method.iloc[0][[*choices.keys, "engine"]].to_dict()
         estimates = {}
         of_sites = []
+        small_sites = {}  # their patients, by their names
         for site, repeats in of_method.groupby("site", sort=False):
-            sets = grid.held_out(grid.trials.iloc[repeats["position"]])
+            trials = grid.trials.iloc[repeats["position"]]
+            sets = grid.held_out(trials)
             assert sets is not None, "a real table's predictions are stored"
-            estimates[site] = _site_auc(sets, repeats["value"].mean())
-            of_sites.append(keys | {"site": site} | _counts(sets[0]) | _auc_columns(estimates[site]))
+            of_site = keys | {"site": site} | _counts(sets[0])
+            if trials["split"].iloc[0] in grid.run.small_sites:
+                small_sites[site] = grid.run.small_sites[trials["split"].iloc[0]]
+            else:
+                estimates[site] = _site_auc(sets, repeats["value"].mean())
+                of_site |= _auc_columns(estimates[site])
+            of_sites.append(of_site)
         pooled = pool_aucs(estimates)
-        rows += [*of_sites, keys | _pooled_row(of_sites, pooled)]
+        rows += [*_masked(of_sites, small_sites), keys | _pooled_row(of_sites, pooled)]
         pooling_notes += _pooling_notes(keys, pooled)
+        if small_sites:
+            masking_notes.append(_SMALL_SITES_UNPOOLED)
 
-    table = pd.DataFrame(rows).astype({METRIC: float, "ci_low": float, "ci_high": float})
+    table = pd.DataFrame(rows)
+    for column in (METRIC, "ci_low", "ci_high"):
+        table[column] = table[column].astype(float) if column in table else np.nan
     datasets = grid.run.provenance.datasets
     untested = [note for dataset in datasets for note in dataset.notes if note.code == "untested-sites"]
-    return grid.noted(table, [_MEANING, *pooling_notes[:_MAX_POOLING_NOTES], *untested, *choices.notes])
+    notes = [_MEANING, *masking_notes, *pooling_notes[:_MAX_POOLING_NOTES], *untested, *choices.notes]
+    return grid.noted(table, notes)
+
+
+def _masked(of_sites: list[dict[str, Any]], small_sites: dict[Any, int]) -> list[dict[str, Any]]:
+    """Where the small sites are too few patients even together, the totals would give their outcomes away.
+
+    The smallest of the other sites then loses its counts too, which is called secondary suppression.
+    """
+    hidden = set(small_sites)
+    others = [of_site for of_site in of_sites if of_site["site"] not in hidden]
+    if others and 0 < sum(small_sites.values()) < FEWEST_PATIENTS:
+        hidden.add(min(others, key=lambda of_site: of_site["rows"])["site"])
+    no_counts = {"rows": np.nan, "events": np.nan}
+    return [of_site | no_counts if of_site["site"] in hidden else of_site for of_site in of_sites]
 
 
 def _site_auc(repeats: list[Predictions], mean_auc: float) -> roc.Estimate:

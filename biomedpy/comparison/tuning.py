@@ -9,8 +9,10 @@ from biomedpy.comparison.edges import edge_notes
 from biomedpy.comparison.frames import distinct, summarise
 from biomedpy.comparison.grid import remark
 from biomedpy.comparison.leaderboard import setting_columns
+from biomedpy.comparison.sites import SMALL_SITES
 from biomedpy.errors import InputError
 from biomedpy.outcomes.metrics import METRIC, METRICS
+from biomedpy.store.results import without_outcomes
 
 _AS_CANDIDATE = {"method": "candidate", "position": "candidate_trial", "value": "candidate_value"}
 _AS_BASELINE = {
@@ -77,7 +79,12 @@ def choices_table(choices: Choices) -> pd.DataFrame:
     if choices.is_nested:
         table[f"inner_{metric.removeprefix('test_')}"] = inner_means(grid, metric)[chosen["position"]]
     table["chosen_on"] = chosen["chosen_on"]
+    is_small_site = grid.holds_out_small_site().iloc[chosen["position"]].reset_index(drop=True)
+    table = without_outcomes(table, is_small_site)
 
     label = METRICS[metric].label.removeprefix("test ")
     meaning = remark("choices", f"Each row is the configuration that a method chose on one split, by its {label}.")
-    return grid.noted(table, [meaning, *choices.notes, *edge_notes(choices)])
+    notes = [meaning, *choices.notes, *edge_notes(choices)]
+    if is_small_site.any():
+        notes.append(SMALL_SITES)
+    return grid.noted(table, notes)

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from biomedpy._utils.arrays import Floats, Indices
+from biomedpy._utils.notes import Note
 from biomedpy.engines.base import Engine, Sample, Shape, Trained, TrainingError, TrainingInput
 from biomedpy.engines.estimator_scores import scoring_of
 from biomedpy.engines.user_modules import importable, version_of
@@ -25,7 +26,6 @@ PREFIX = "param_"
 
 _THREAD_PARAMETERS = ("n_jobs", "nthread", "num_threads", "thread_count")
 _EXAMPLE_ROWS = 50  # on which its two kinds of score are compared
-_LONGEST_WARNING = 300
 
 _until_exit = ExitStack()  # the user's modules stay importable, since an estimator may import as it runs
 
@@ -68,10 +68,13 @@ def _parameters_of(settings: Mapping[str, Any], objects: Mapping[tuple[str, str]
 
 def _check_version(package: str, planned: str) -> None:
     def mismatch(found: str) -> TrainingError:
-        return TrainingError(
+        remedy = "Install that on every worker."
+        text = f"a worker lacks {package} {planned}, with which the exploration was planned. {remedy}"
+        evidence = (
             f"the worker on {platform.node()} has {found}, but the exploration was planned with {package} "
-            f"{planned}. Install that on every worker."
+            f"{planned}. {remedy}"
         )
+        return TrainingError(Note("other-version", text, evidence=evidence))
 
     try:
         version = version_of(package)
@@ -123,7 +126,8 @@ def _train(given: TrainingInput) -> Trained:
         try:
             model.fit(inputs[order], train.labels[order].astype(np.intp), **fit_options)
         except SystemExit as error:
-            raise TrainingError(f"the estimator called exit({error.code!r}).") from None
+            evidence = f"the estimator called exit({error.code!r})."
+            raise TrainingError(Note("exited", "the estimator called exit.", evidence=evidence)) from None
 
     examples = inputs[:: 1 + len(inputs) // _EXAMPLE_ROWS]
     scoring = scoring_of(model, examples, train.classes)
@@ -155,8 +159,9 @@ def _warning_of(caught: list[warnings.WarningMessage]) -> str:
     # Each library has a ConvergenceWarning of its own, with no base class in common.
     if any("Convergence" in warning.category.__name__ for warning in caught):
         return "the estimator did not converge. Raise its limit of iterations, or its penalty."
-    on_one_line = " ".join(str(caught[0].message).split())
-    return f"the estimator warned: {on_one_line[:_LONGEST_WARNING]}"
+    first = caught[0]
+    text = f"the estimator warned, with {first.category.__name__}."
+    return Note("estimator-warning", text, evidence=f"the estimator warned: {first.message}")
 
 
 def _seconds(recipe: Recipe, shape: Shape) -> float:

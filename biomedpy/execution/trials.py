@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from biomedpy._utils.notes import Note
 from biomedpy.engines import ENGINES
 from biomedpy.engines.base import Sample, TrainingError, TrainingInput
 from biomedpy.execution.prepared import PreparedSplit
@@ -43,9 +44,14 @@ def _trial_or_failure(given: TrainingInput, prepared: PreparedSplit, scorer: Sco
     try:
         return _trial(given, prepared, scorer)
     except TrainingError as error:
-        return TrialResult.failure(str(error))
+        return TrialResult.failure(str(error), " ".join(map(_evidence_of, error.args)))
     except Exception as error:  # a user's estimator may raise anything
-        return TrialResult.failure(f"{type(error).__name__}: {error}")
+        return TrialResult.raised("training", error)
+
+
+def _evidence_of(sentence: str) -> str:
+    """An engine gives a note where it has more to say than may be shared."""
+    return sentence.evidence if isinstance(sentence, Note) else ""
 
 
 def _trial(given: TrainingInput, prepared: PreparedSplit, scorer: Scorer) -> TrialResult:
@@ -66,7 +72,8 @@ def _trial(given: TrainingInput, prepared: PreparedSplit, scorer: Scorer) -> Tri
         train_error=fit.train_error,
         metrics=judged.metrics,
         resolved=automatic,
-        warning=fit.warning,
+        warning=str(fit.warning),
+        evidence=_evidence_of(fit.warning),
         predictor=fit.predictor,
         features=features,
         links=np.concatenate([judged.link, judged.calibration], axis=1),

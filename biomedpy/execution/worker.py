@@ -131,7 +131,7 @@ def _train_alike(
         prepared = state.preparations.get((split_key, prepare), partial(PreparedSplit, dataset, trials.split, prepare))
         results = list(train_recipes(prepared, recipes, halt, trials.keep_large and is_outer))
     except Exception as error:
-        failure = TrialResult.failure(f"preparing the rows failed: {type(error).__name__}: {error}")
+        failure = TrialResult.raised("preparing the rows", error)
         for recipe_key in recipe_keys:
             batch_result.add_trial(split_key, recipe_key, failure)
         return

@@ -3,6 +3,7 @@
 import json
 import logging
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
@@ -13,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from biomedpy._utils.arrays import Floats, Indices
+from biomedpy._utils.disclosure import FEWEST_PATIENTS
 from biomedpy._utils.notes import Note, Severity
 from biomedpy._utils.text import counted
 from biomedpy.errors import InputError
@@ -21,8 +23,8 @@ from biomedpy.prepare.preparation import Preparation
 from biomedpy.store import migrations, results
 from biomedpy.store.damage import find_damage, is_description_damaged, show_sound_rows
 from biomedpy.store.database import FILE, count_trials, distinct_settings, reading
-from biomedpy.store.records import Axes, DatasetRecord, HeldOutRows, Provenance, Trial, parse_recipe
-from biomedpy.store.rows import preparation_name, read_held_out_rows, read_predictor
+from biomedpy.store.records import Axes, DatasetRecord, Failure, HeldOutRows, Provenance, Trial, parse_recipe
+from biomedpy.store.rows import count_patients, preparation_name, read_held_out_rows, read_predictor
 from biomedpy.store.schema import CURRENT_TRIALS
 from biomedpy.store.stale import stale_in_grid
 
@@ -44,6 +46,12 @@ WHERE split = ? AND recipe = ? AND key = recipe
 _SPLIT = """
 SELECT settings, validation, validation_outcome, test, test_outcome FROM splits, held_out WHERE key = ? AND split = key
 """
+_SITE_SPLITS = """
+SELECT id, test FROM splits, held_out
+WHERE key = split AND position NOT NULL AND json_extract(settings, '$.site') NOT NULL
+    AND json_extract(settings, '$.outer') IS NULL
+"""
+_FAILURES = f"SELECT message, evidence, count(*) FROM {CURRENT_TRIALS} AND status = 'failed' GROUP BY 1, 2"
 
 Key = Sequence[int]  # the store's, of a split and a recipe
 
@@ -128,14 +136,46 @@ class StoredRun:
         """The trials on inner folds: their metrics, and as `outer` the position in `results` of the one they serve."""
         return self._results.inner
 
-    def failures(self) -> dict[str, int]:
-        """The commonest reasons, and how many trials failed for each."""
+    @property
+    def evidence(self) -> pd.Series:
+        """For each of the results, its message or warning in words that may quote cells, or else nothing."""
+        return self._results.evidence
+
+    @cached_property
+    def small_sites(self) -> dict[str, int]:
+        """The splits that hold out a site of too few patients to describe: by their ids, how many it has."""
+        if "site" not in self.results:
+            return {}
         with self._reading() as connection:
-            query = f"SELECT message, count(*) FROM {CURRENT_TRIALS} AND status = 'failed' GROUP BY 1 ORDER BY 2 DESC"
-            return dict(connection.execute(query).fetchmany(_MOST_FAILURES))
+            splits = connection.execute(_SITE_SPLITS).fetchall()
+        patients = {split: count_patients(lines) for split, lines in splits}
+        return {split: count for split, count in patients.items() if count < FEWEST_PATIENTS}
+
+    @property
+    def shareable_results(self) -> pd.DataFrame:
+        """The results, without those of a small site."""
+        return results.without_outcomes(self.results, self.results["split"].isin(self.small_sites))
+
+    def grouped_failures(self) -> list[Failure]:
+        """Of all the current grid's trials, those on inner folds too."""
+        with self._reading() as connection:
+            stored = connection.execute(_FAILURES).fetchall()
+        failures = []
+        for message, evidence, trials in stored:
+            if evidence is None:
+                message, evidence = migrations.text_and_evidence(message)
+            failures.append(Failure(message, evidence, trials))
+        return failures
+
+    def failures(self) -> dict[str, int]:
+        """The commonest reasons, and how many trials failed for each. They may quote cells, so are for the terminal."""
+        counts: Counter[str] = Counter()
+        for failure in self.grouped_failures():
+            counts[failure.evidence or failure.message] += failure.trials
+        return dict(counts.most_common(_MOST_FAILURES))
 
     def write_results(self) -> None:
-        results.write_results(self.results, self.folder / "results.csv")
+        results.write_results(self.shareable_results, self.folder / "results.csv")
 
     def distinct_settings(self, names: Sequence[str]) -> list[dict[str, Any]]:
         with self._reading() as connection:

@@ -1,6 +1,7 @@
 """What a run is given, and what it tells its readers beside the results table."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -54,7 +55,19 @@ class DatasetRecord:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "DatasetRecord":
-        return replace(cls(**stored), notes=[Note.from_json(note) for note in stored["notes"]])
+        """An earlier release's notes come as they were migrated, with their evidence."""
+        record = cls(**stored)
+        notes = [note if isinstance(note, Note) else Note.from_json(note) for note in stored["notes"]]
+        return replace(record, notes=[note.reworded(_without_folders(note, record.files)) for note in notes])
+
+
+def _without_folders(text: str, files: list[str]) -> str:
+    """A folder's name may be a patient's. A note may spell a file's path from any folder on, in either manner."""
+    for file in files:
+        *folders, name = re.split(r"(?<=[/\\])", file)
+        for first in range(len(folders)):
+            text = text.replace("".join(folders[first:]) + name, name)
+    return text
 
 
 @dataclass(frozen=True)
@@ -108,7 +121,7 @@ class Trial:
 
 @dataclass
 class TrialResult:
-    """What training one trial gives."""
+    """What training one trial gives. `message` and `warning` are our own sentences, which may be shared."""
 
     status: str
     message: str
@@ -118,6 +131,7 @@ class TrialResult:
     seconds: float | None = None
     resolved: dict[str, Any] | None = None  # the values that automatic settings took
     warning: str = ""  # of a good trial, such as that its solver did not converge
+    evidence: str = ""  # the message or the warning in a library's or an estimator's words, which may quote cells
     predictor: Predictor | None = None
     features: NDArray[np.int32] | None = None  # those that a sparse model uses
     links: Floats | None = None  # (column, 4): slope and intercept to its own log-odds, then to calibrated ones
@@ -125,8 +139,27 @@ class TrialResult:
     test_scores: NDArray[np.float32] | None = None  # (column, row)
 
     @classmethod
-    def failure(cls, message: str) -> "TrialResult":
-        return cls("failed", message.encode(errors="replace").decode())
+    def failure(cls, message: str, evidence: str = "") -> "TrialResult":
+        return cls("failed", message.encode(errors="replace").decode(), evidence=evidence)
+
+    @classmethod
+    def raised(cls, step: str, error: Exception) -> "TrialResult":
+        """Of an exception that we did not word, only the class may be shared."""
+        kind = type(error).__name__
+        return cls.failure(f"{step} raised {kind}.", evidence=f"{kind}: {error}")
+
+    @property
+    def reason(self) -> str:
+        """Why it failed, for the terminal."""
+        return self.evidence or self.message
+
+
+class Failure(NamedTuple):
+    """Trials that failed alike."""
+
+    message: str
+    evidence: str
+    trials: int
 
 
 @lru_cache(maxsize=10_000)

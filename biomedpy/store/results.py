@@ -12,16 +12,17 @@ from biomedpy._utils.csv_files import as_csv
 from biomedpy._utils.files import replacing
 from biomedpy._utils.hashing import joined_id
 from biomedpy.data.dataset import SIMULATION
-from biomedpy.outcomes.metrics import METRICS
+from biomedpy.outcomes.metrics import METRICS, part_of
 from biomedpy.recipe import Prepare
 from biomedpy.resampling.designs import SPLIT_KEYS
+from biomedpy.store.migrations import text_and_evidence
 from biomedpy.store.schema import CURRENT_TRIALS, METRIC_COLUMNS, RESULT_COLUMNS
 
 _KEYS = ["split_key", "recipe_key"]
 _FIRST = ["trial", "dataset", "repeat", "fold", "engine", "hidden"]
 _WHEN_USED = ("site", "inner_folds", "columns", "screen", "gaps")
 _PREPARATION = ["scale", "balance", "select"]
-_LAST = ["algorithm", "device", "train_rows", "test_rows", "split", "configuration", "warning"]
+_LAST = ["algorithm", "device", "train_rows", "test_rows", "split", "configuration", "warning", "evidence"]
 _ROWS_AT_ONCE = 50_000
 _DTYPES = {"string": "str"} | dict.fromkeys(("empty", "integer", "floating", "mixed-integer-float"), float)
 _EXACT_INTEGERS = 2**53  # of a float
@@ -39,6 +40,7 @@ class Results(NamedTuple):
     outer: pd.DataFrame
     inner: pd.DataFrame  # with `outer`, the position of the trial that each serves, or -1 if that is not stored yet
     keys: pd.DataFrame  # the store's, by the ids of the outer trials
+    evidence: pd.Series  # of the outer trials' messages and warnings, for the terminal alone
 
 
 def read_stored(connection: sqlite3.Connection) -> Stored:
@@ -49,13 +51,23 @@ def read_stored(connection: sqlite3.Connection) -> Stored:
 
 def _read_trials(connection: sqlite3.Connection) -> pd.DataFrame:
     dtypes: dict[str, Any] = dict.fromkeys(_KEYS, int) | dict.fromkeys(RESULT_COLUMNS, float)
-    dtypes |= dict.fromkeys(("status", "message", "resolved", "warning", "metrics"), "str")
-    columns = ", ".join([*RESULT_COLUMNS, "resolved", "warning", "metrics"])
+    dtypes |= dict.fromkeys(("status", "message", "resolved", "warning", "metrics", "evidence"), "str")
+    columns = ", ".join([*RESULT_COLUMNS, "resolved", "warning", "metrics", "evidence"])
     query = f"SELECT split AS split_key, recipe AS recipe_key, {columns} FROM {CURRENT_TRIALS}"
     chunks = pd.read_sql(query, connection, chunksize=_ROWS_AT_ONCE)
     trials = pd.concat([chunk.astype(dtypes) for chunk in chunks], ignore_index=True)
+    _set_old_evidence_apart(trials)
     named = trials.pop("metrics").dropna()
     return trials.join(pd.DataFrame(json.loads(f"[{','.join(named)}]"), index=named.index, dtype=float))
+
+
+def _set_old_evidence_apart(trials: pd.DataFrame) -> None:
+    for column in ("message", "warning"):
+        is_old = trials["evidence"].isna() & (trials[column].fillna("") != "")
+        if is_old.any():
+            texts, evidence = zip(*map(text_and_evidence, trials[column][is_old]), strict=True)
+            trials.loc[is_old, column] = list(texts)
+            trials.loc[is_old, "evidence"] = list(evidence)
 
 
 def _read_settings(connection: sqlite3.Connection, table: str) -> pd.DataFrame:
@@ -99,7 +111,9 @@ def assemble(stored: Stored) -> Results:
         outer_keys = outer_ids.map(pd.Series(outer_splits.index, outer_splits["id"]))
         served = pd.MultiIndex.from_arrays([inner["split_key"].map(outer_keys), inner["recipe_key"]])
         inner = inner.assign(outer=pd.MultiIndex.from_frame(outer[_KEYS]).get_indexer(served))
-    return Results(outer.drop(columns=_KEYS), inner, outer[_KEYS].set_index(outer["trial"]))
+    keys = outer[_KEYS].set_index(outer["trial"])
+    evidence = outer["evidence"].fillna("")
+    return Results(outer.drop(columns=[*_KEYS, "evidence"]), inner.drop(columns="evidence"), keys, evidence)
 
 
 def _with_settings(trials: pd.DataFrame, splits: pd.DataFrame, recipes: pd.DataFrame) -> pd.DataFrame:
@@ -116,7 +130,7 @@ def _with_settings(trials: pd.DataFrame, splits: pd.DataFrame, recipes: pd.DataF
     frame["trial"] = _joined_ids("t", frame["split"].tolist(), recipe_ids)
     frame["configuration"] = _joined_ids("c", frame["study"].tolist(), recipe_ids)
     _fill_automatic_settings(frame, frame.pop("resolved"))
-    other_metrics = [name for name in trials if name not in (*_KEYS, *RESULT_COLUMNS, "resolved", "warning")]
+    other_metrics = [name for name in trials if name not in (*_KEYS, *RESULT_COLUMNS, "resolved", *_LAST)]
     return _in_order(frame.drop(columns=["study", "seed", "fingerprint"]), other_metrics)
 
 
@@ -146,6 +160,15 @@ def _in_order(frame: pd.DataFrame, other_metrics: list[str]) -> pd.DataFrame:
     ]
     training = [name for name in frame if name not in (*first, *last)]
     return frame.reindex(columns=[*first, *training, *last])
+
+
+def without_outcomes(frame: pd.DataFrame, is_hidden: pd.Series) -> pd.DataFrame:
+    """Those rows lose all that their test rows gave. The training rows' count would give the others away."""
+    if not is_hidden.any():
+        return frame
+    names = [name for name in frame if name in METRICS and part_of(name) == "test"]
+    names += [name for name in ("test_rows", "train_rows") if name in frame]
+    return frame.assign(**{name: frame[name].mask(is_hidden) for name in names})
 
 
 def write_results(frame: pd.DataFrame, path: Path) -> None:

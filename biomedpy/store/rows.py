@@ -15,7 +15,7 @@ from biomedpy.prepare.preparation import Preparation
 from biomedpy.recipe import Prepare, Recipe
 from biomedpy.store.checksums import with_checksum
 from biomedpy.store.records import DatasetRecord, HeldOutRows, TrialResult
-from biomedpy.store.schema import COLUMNS, METRIC_COLUMNS
+from biomedpy.store.schema import COLUMNS, LONGEST_EVIDENCE, METRIC_COLUMNS
 
 _NO_GROUP = -1
 _RECIPE, _SECONDS = COLUMNS["trials"].index("recipe"), COLUMNS["trials"].index("seconds")
@@ -56,6 +56,7 @@ class BatchResult:
             json.dumps(result.resolved) if result.resolved else None,
             result.warning or None,
             json.dumps(other_metrics) if other_metrics else None,
+            _abridged(result.evidence) if result.message or result.warning else None,
         )
         self.trials.append(with_checksum("trials", *row))
         if result.status != "ok":
@@ -103,6 +104,12 @@ def preparation_name(prepare: Prepare) -> str:
     return json.dumps(name)
 
 
+def _abridged(evidence: str) -> str:
+    """On one line, and fit for UTF-8."""
+    text = " ".join(evidence[:LONGEST_EVIDENCE].split()).encode(errors="replace").decode()
+    return f"{text}..." if len(evidence) > LONGEST_EVIDENCE else text
+
+
 def _blob(array: NDArray[Any] | None, dtype: str) -> bytes | None:
     return None if array is None else array.astype(dtype, copy=False).tobytes()
 
@@ -129,6 +136,12 @@ def read_held_out_rows(record: DatasetRecord, lines: bytes, outcome_arrays: byte
         fields |= dict(zip(kind.column_options, arrays, strict=True))
     outcome = kind(labels, tuple(record.classes), **fields)
     return HeldOutRows(numbers, outcome, None if groups[0] == _NO_GROUP else groups)
+
+
+def count_patients(lines: bytes) -> int:
+    """Among stored held-out rows. Without groups, each row is a patient."""
+    numbers, _, groups = np.frombuffer(lines, "<i4").reshape(3, -1)
+    return len(numbers) if groups[0] == _NO_GROUP else len(np.unique(groups))
 
 
 def read_predictor(recipe: Recipe, classes: int, weights: bytes | None, other: bytes | None) -> Predictor | None:

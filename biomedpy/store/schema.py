@@ -2,24 +2,26 @@
 
 FORMAT_VERSION = 3
 APPLICATION_ID = 0x426D5079  # "BmPy"
+LONGEST_EVIDENCE = 1000  # characters that are kept of an exception's or a warning's text
 
 # These have a column each, which is compact and quick to read. Any other metric is in `metrics`, by name.
 METRIC_COLUMNS = ("train_auc", "validation_auc", "test_auc", "test_pauc", "test_specificity", "test_brier")
 RESULT_COLUMNS = ("status", "message", "evaluations", "train_error", *METRIC_COLUMNS, "seconds")
 
-# Each table also has `checksum`.
+# Each table also has `checksum`. A trial's `message` and `warning` may be shared, and its `evidence` may not.
+# Beside either of those, `evidence` is NULL only where an earlier release wrote them.
 COLUMNS = {
     "explorations": ("number", "provenance", "axes"),
     "splits": ("key", "id", "position", "settings"),
     "recipes": ("key", "id", "position", "settings"),
     "held_out": ("split", "train_rows", "test_rows", "validation", "test", "validation_outcome", "test_outcome"),
     "preparations": ("split", "name", "fitted"),
-    "trials": ("split", "recipe", *RESULT_COLUMNS, "resolved", "warning", "metrics"),
+    "trials": ("split", "recipe", *RESULT_COLUMNS, "resolved", "warning", "metrics", "evidence"),
     "arrays": ("split", "recipe", "weights", "links", "validation_scores", "test_scores", "predictor", "features"),
 }
 TEXT_COLUMNS = {
     *("provenance", "axes", "id", "settings", "name", "fitted"),
-    *("status", "message", "resolved", "warning", "metrics"),
+    *("status", "message", "resolved", "warning", "metrics", "evidence"),
 }
 
 # The current grid is the splits that have a position, crossed with the recipes that have one.
@@ -43,7 +45,7 @@ CREATE TABLE preparations (split INTEGER, name TEXT, fitted TEXT NOT NULL, check
 CREATE TABLE trials (
     split INTEGER, recipe INTEGER, status TEXT NOT NULL, message TEXT NOT NULL, evaluations INTEGER,
     train_error REAL, train_auc REAL, validation_auc REAL, test_auc REAL, test_pauc REAL, test_specificity REAL,
-    test_brier REAL, seconds REAL, resolved TEXT, warning TEXT, metrics TEXT, checksum INTEGER,
+    test_brier REAL, seconds REAL, resolved TEXT, warning TEXT, metrics TEXT, evidence TEXT, checksum INTEGER,
     PRIMARY KEY (split, recipe)
 ) WITHOUT ROWID;
 CREATE TABLE arrays (

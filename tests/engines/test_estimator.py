@@ -69,8 +69,9 @@ def test_a_bad_estimator_fails_its_own_trials_in_a_script_with_no_guard(tmp_path
     run = biomedpy.open_run(tmp_path / "run")
     results = run.results.set_index("param_mood")
     assert results["status"].tolist() == ["ok", "ok", "failed", "failed", "failed", "failed", "ok"]
-    for mood, words in {"raises": "oops", "dies": "killed", "exits": "exit(3)", "nan": "NaN"}.items():
+    for mood, words in {"raises": "KeyError", "dies": "killed", "exits": "exit", "nan": "NaN"}.items():
         assert words in results["message"][mood]
+    assert {"KeyError: 'oops'", "the estimator called exit(3)."} <= run.failures.keys()
     assert results["test_auc"]["fine"] == pytest.approx(results["test_auc"].iloc[0], abs=0.002)
     assert "converge" in results["warning"]["hasty"]
     assert run.text.count(results["warning"]["hasty"]) == 1

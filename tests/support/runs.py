@@ -57,6 +57,7 @@ class MadeRun:
 
     folder = Path("made")
     notes = ()
+    small_sites = ()
 
     def __init__(self, results_of, study, engines, repeats=1, folds=None, classes=("no", "yes"), **fixed):
         study = {"dataset": ["a"]} | study

@@ -14,7 +14,8 @@ from biomedpy.report.numbers import estimate_text
 from biomedpy.report.run.findings import Findings
 
 _MAX_PARAGRAPHS = 2  # more winners are summed up in one
-_OPTIMISTIC = "optimistic, as the same test rows chose it"
+_LEFT_OUT = "is left out, as the same test rows chose it, which flatters it"
+_UNBIASED = 'The table "choices" has estimates without that bias.'
 
 
 def winners_paragraphs(found: Findings) -> list[str]:
@@ -26,16 +27,22 @@ def winners_paragraphs(found: Findings) -> list[str]:
 
 
 def _many_winners(found: Findings, any_competed: bool) -> str:
-    means = found.winners[f"{METRIC}_mean"]
-    sentences = [
-        f"Over the {len(means):,} combinations of data and split, the best test AUC ranges from "
-        f"{means.min():.3f} to {means.max():.3f}."
-    ]
+    winners = found.winners
+    opening = f"Over the {len(winners):,} combinations of data and split"
+    if not any_competed:
+        means = winners[f"{METRIC}_mean"]
+        sentences = [f"{opening}, the test AUC ranges from {means.min():.3f} to {means.max():.3f}."]
+    elif "corrected" in winners and winners["corrected"].notna().all():
+        lowest, highest = winners["corrected"].min(), winners["corrected"].max()
+        sentences = [
+            f"{opening}, the best test AUC ranges from {lowest:.3f} to {highest:.3f}, "
+            "corrected for the luck of the winner."
+        ]
+    else:
+        sentences = [f"{opening}, each winner's own test AUC {_LEFT_OUT}.", _UNBIASED]
     if len(found.grid.engines) > 1:
         tally = [f"{engine} in {count:,}" for engine, count in found.winners["engine"].value_counts().items()]
         sentences.append(f"The best configuration used {', '.join(tally)}.")
-    if any_competed:
-        sentences.append(f"A winner's own estimate is {_OPTIMISTIC}.")
     return " ".join(sentences)
 
 
@@ -44,23 +51,26 @@ def _winner(found: Findings, winner: dict[Any, Any], competitors: int) -> str:
     trials = grid.trials_of(winner["configuration"])
     name = describe(winner, setting_columns(grid, found.keys))
     competed = competitors > 1
-    subject = f"the best of {competitors:,} configurations was {name}, with" if competed else f"{name} had"
+    where = f"On {describe(winner, found.keys)}"
+    won = f"the best of {competitors:,} configurations was {name}"
+    is_corrected = pd.notna(winner.get("corrected"))
+    if competed and not is_corrected:
+        return " ".join([f"{where}, {won}. Its own test AUC {_LEFT_OUT}.", _UNBIASED, *_weakest_class(grid, trials)])
 
+    subject = f"{won}, with" if competed else f"{name} had"
     mean = winner[f"{METRIC}_mean"]
     if len(trials) > 1:
         result = f"a mean test AUC of {mean:.3f} (SD {winner[f'{METRIC}_sd']:.3f} over {len(trials):,} splits)"
     else:
         result = f"a test AUC of {_with_interval(mean, *_auc_limits(grid, trials))}"
-    sentences = [f"On {describe(winner, found.keys)}, {subject} {result}."]
+    sentences = [f"{where}, {subject} {result}."]
 
-    if pd.notna(winner.get("corrected")):
+    if is_corrected:
         opening = "Corrected for the luck of the winner" if competed else "On new cases"
         expected = _with_interval(winner["corrected"], winner["corrected_low"], winner["corrected_high"])
         sentences.append(f"{opening}, expect {expected}.")
         if competed and grid.is_nested:
             sentences.append("For a method, quote its tuned estimate instead.")
-    elif competed:
-        sentences.append(f"That estimate is {_OPTIMISTIC}.")
     return " ".join(sentences + _weakest_class(grid, trials))
 
 

@@ -7,15 +7,19 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
+from biomedpy._utils.disclosure import FEWEST_PATIENTS
 from biomedpy._utils.files import replacing, unless_locked
+from biomedpy._utils.notes import Note
+from biomedpy.comparison.frames import distinct
 from biomedpy.comparison.grid import Grid, classes_of
 from biomedpy.comparison.setting_text import describe
 from biomedpy.errors import InputError, suggest
 from biomedpy.report.blocks import Image, Picture
 from biomedpy.report.formats import as_text, for_reading, prose, table_block
 from biomedpy.report.plots.style import embedded, styled
-from biomedpy.report.run.cautions import cautions, grave_notes
+from biomedpy.report.run.cautions import actions, cautions, grave_notes
 from biomedpy.report.run.chapters import NOTHING_YET, chapters_of, failed_trials
+from biomedpy.report.run.exploration_text import without_folders_and_cells
 from biomedpy.report.run.findings import Findings, Paper
 from biomedpy.report.templates import fill
 from biomedpy.store.reader import StoredRun
@@ -39,7 +43,7 @@ class RunReport:
     def answer(self) -> list[str]:
         """Paragraphs, the most important first."""
         paragraphs = [paragraph for chapter in self.chapters for paragraph in chapter.paragraphs]
-        return [*paragraphs, *grave_notes(self._run)]
+        return [*paragraphs, *actions(self._run), *grave_notes(self._run)]
 
     def figure(self, name: str) -> Figure:
         names = []
@@ -55,20 +59,24 @@ class RunReport:
 
     def brief(self) -> str:
         """As HTML, for a notebook."""
-        return fill("report/run/brief.html", answer=self.answer, cautions=cautions(self._run))
+        return fill("report/run/brief.html", answer=distinct(self.answer), cautions=distinct(cautions(self._run)))
 
     def text(self) -> str:
+        """For the terminal, and so with the evidence of its notes."""
         tables = {title: table for chapter in self.chapters for title, table in chapter.tables.items()}
         if self._found and not tables:
             tables = {"The leading configurations": self._found.leaders(_LEADERS)}
         parts = [f"{title}\n\n{as_text(for_reading(table, _MAX_TEXT_ROWS))}" for title, table in tables.items()]
         # The answer comes last, where a terminal leaves it in view.
-        parts += [prose(paragraph) for paragraph in (*cautions(self._run), *self.answer)]
+        for paragraph in (*cautions(self._run), *self.answer):
+            parts.append(prose(paragraph.with_evidence() if isinstance(paragraph, Note) else paragraph))
         return "\n\n".join(parts)
 
     def write(self) -> None:
         """report.html and its figures."""
         run = self._run
+        source, datasets = run.provenance.source, run.provenance.datasets
+        has_own_table = any(dataset.options for dataset in datasets)
         # Opened first, which fails at once in a folder that cannot be written to.
         with (
             unless_locked(),
@@ -82,11 +90,13 @@ class RunReport:
                 "report/run/page.html",
                 run=run.provenance,
                 counts=run.counts,
-                answer=self.answer,
-                cautions=cautions(run),
+                answer=distinct(self.answer),
+                cautions=distinct(cautions(run)),
+                has_own_table=has_own_table,
+                exploration=without_folders_and_cells(source) if has_own_table else source,
                 sections=[(chapter, blocks) for chapter, blocks in zip(self.chapters, drawn, strict=True) if blocks],
                 images={image.name: embedded(image.files["svg"]) for image in images},
-                datasets=table_block("Data", pd.DataFrame([_about(each) for each in run.provenance.datasets])),
+                datasets=table_block("Data", pd.DataFrame([_about(run, each) for each in datasets])),
             )
             page.write(html)
 
@@ -105,10 +115,12 @@ class RunReport:
                 path.unlink(missing_ok=True)
 
 
-def _about(dataset: DatasetRecord) -> dict[str, Any]:
+def _about(run: StoredRun, dataset: DatasetRecord) -> dict[str, Any]:
     """A row of the page's table of data. What does not apply is None, and a simulated set has no counts."""
     classes = classes_of(dataset)
     sizes = [f"{name} ({count:,} rows)" for name, count in zip(classes, dataset.counts, strict=False)]
+    if _has_few_untested(run, dataset):
+        sizes = classes
     return {
         "dataset": describe({"dataset": dataset.name} | dataset.settings, ["dataset", *dataset.settings]),
         "rows": sum(dataset.counts) or None,
@@ -119,3 +131,16 @@ def _about(dataset: DatasetRecord) -> dict[str, Any]:
         "grouped_by": dataset.options.get("group"),
         "fingerprint": dataset.fingerprint,
     }
+
+
+def _has_few_untested(run: StoredRun, dataset: DatasetRecord) -> bool:
+    """Whether the sites that were never held out may be so few patients that the totals would give their outcomes."""
+    if "site" not in run.results:
+        return False
+    tested = run.results[run.results["dataset"] == dataset.name].dropna(subset="site").drop_duplicates("site")
+    if tested.empty:
+        return False
+    untested_sites = len(dataset.sites) - len(tested)
+    untested_rows = sum(dataset.counts) - tested["test_rows"].sum()
+    fewest_patients = untested_sites if dataset.grouped else untested_rows
+    return 0 < fewest_patients < FEWEST_PATIENTS

@@ -19,7 +19,7 @@ from typer.testing import CliRunner
 import biomedpy
 from biomedpy import open_run
 from biomedpy.cli import app
-from biomedpy.report.run.cautions import cautions, grave_notes
+from biomedpy.report.run.cautions import cautions
 from biomedpy.store.checksums import checksum_sql
 from biomedpy.store.database import connect
 from biomedpy.store.reader import StoredRun
@@ -192,9 +192,9 @@ def test_the_table_is_printed_though_the_folder_cannot_be_written(copy):
             "unfinished-run",
             "17 of 18",
         ),
-        ("UPDATE trials SET status = 'failed', message = '<i>lost'", "failed-trials", "18 of 18"),
+        ("UPDATE trials SET status = 'failed', message = '<i>lost', evidence = ''", "failed-trials", "18 of 18"),
         (
-            "UPDATE trials SET status = 'failed', message = '<i>lost' WHERE (split + recipe) % 3 = 0",
+            "UPDATE trials SET status = 'failed', message = '<i>lost', evidence = '' WHERE (split + recipe) % 3 = 0",
             "failed-trials",
             "<i>lost",
         ),
@@ -209,12 +209,17 @@ def test_an_unfinished_or_failed_run_has_a_report(copy, statement, code, counted
     assert bool(page(copy).select("#failures")) == ("failed" in statement)
 
 
-def test_a_grave_finding_on_the_data_ends_the_answer(tmp_path):
-    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 3))).add_prefix("x").assign(y=np.arange(60) % 2)
-    folder = explore({"datasets": {"file": pd.concat([frame, frame]), "label": "y"}, "engines": "logreg"}, tmp_path)
-    [grave] = grave_notes(StoredRun(folder))
-    assert page(folder).select(".answer p")[-1].text == grave
-    assert grave not in cautions(StoredRun(folder))
+def test_a_reason_is_named_only_if_most_failures_have_it(copy):
+    change(copy, "UPDATE trials SET status = 'failed', message = 'lost on ' || split, evidence = ''")
+    [caution] = [note for note in cautions(StoredRun(copy)) if note.code == "failed-trials"]
+    assert "lost" not in caution
+    assert "3 reasons" in caution
+
+
+def test_a_winners_own_estimate_is_not_in_the_answer_unless_it_can_be_corrected(tmp_path):
+    run = open_run(explore(ANNEALING | {"split": {"repeats": 2}}, tmp_path))
+    [paragraph] = [each.text for each in page(tmp_path).select(".answer p") if "the best of 6" in each.text]
+    assert f"{run.table('best')['test_auc_mean'][0]:.3f}" not in paragraph
 
 
 def test_pruning_the_grid_to_its_winner_does_not_hide_the_search(copy):
