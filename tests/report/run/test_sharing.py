@@ -193,8 +193,10 @@ LARGE_SITES = {"north": [0, 1] * 20, "south": [0, 1] * 15, "west": [0, 1] * 10}
 def test_a_small_site_is_shown_without_its_outcomes(tmp_path, rows_each):
     sites = {name: np.repeat(labels, rows_each) for name, labels in (LARGE_SITES | {"tiny": [0, 1, 0, 1]}).items()}
     frame = patients(sites)
-    frame["patient"] = np.arange(len(frame)) // rows_each
-    dataset = {"file": frame, "label": "y", "site": "site", "group": "patient"}
+    dataset = {"file": frame, "label": "y", "site": "site"}
+    if rows_each > 1:
+        frame["patient"] = np.arange(len(frame)) // rows_each
+        dataset["group"] = "patient"
     run = explore(dataset, tmp_path, split={"folds": "sites"}, engines={"logreg": {"l2": [1, 10]}})
 
     table = run.table("sites").set_index("site")
