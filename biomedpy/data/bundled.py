@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biomedpy._utils.files import bundled_folder
-from biomedpy._utils.notes import Note
+from biomedpy._utils.notes import Note, Severity
 from biomedpy.data.table import Feature, Table
 from biomedpy.errors import InputError, suggest
 from biomedpy.outcomes.classes import Classes
@@ -20,8 +20,13 @@ class Bundled:
     columns: str  # in the file's order; "id" is left out, and "label" is the label
     classes: tuple[str, ...]  # the file's labels, with " or " between merged ones; of two, the second is positive
     traps: tuple[Note, ...] = ()  # shown by `biomedpy data`
-    notes: tuple[Note, ...] = ()  # too grave to miss, so shown on every use
+    notes: tuple[Note, ...] = ()  # limits of every result, so shown on every use
     categorical: tuple[str, ...] = ()
+
+
+def _trap(code: str, text: str) -> Note:
+    """The table is read as published, so nothing is done about it."""
+    return Note(code, text, Severity.REMARK)
 
 
 _NUCLEUS = "radius texture perimeter area smoothness compactness concavity concave_points symmetry fractal_dimension"
@@ -57,11 +62,11 @@ BUNDLED: dict[str, Bundled] = {
         columns="bi_rads age shape margin density label",
         classes=("0", "1"),
         traps=(
-            Note(
+            _trap(
                 "expert-assessment",
                 "bi_rads is the radiologist's own assessment, and includes the impossible score 55.",
             ),
-            Note("codes-as-numbers", "shape and margin are codes for categories, read here as numbers."),
+            _trap("codes-as-numbers", "shape and margin are codes for categories, read here as numbers."),
         ),
     ),
     "pimadiab": Bundled(
@@ -71,7 +76,7 @@ BUNDLED: dict[str, Bundled] = {
         columns="pregnancies glucose diastolic_pressure skinfold insulin bmi pedigree age label",
         classes=("0", "1"),
         traps=(
-            Note(
+            _trap(
                 "zeros-for-missing",
                 "Zeros from glucose to bmi stand for measurements never made. They are kept as zeros.",
             ),
@@ -83,7 +88,7 @@ BUNDLED: dict[str, Bundled] = {
         files=("SPECTF.train", "SPECTF.test"),
         columns=f"label {_SPECTF_FEATURES}",
         classes=("0", "1"),
-        traps=(Note("joined-files", "Two files are joined: half of the first is abnormal, and 92% of the second."),),
+        traps=(_trap("joined-files", "Two files are joined: half of the first is abnormal, and 92% of the second."),),
     ),
     "wdbc": Bundled(
         description="Breast cancer, from the shapes of cell nuclei in aspirates",
@@ -100,7 +105,7 @@ BUNDLED: dict[str, Bundled] = {
         "nucleoli mitoses label",
         classes=("2", "4"),
         traps=(
-            Note(
+            _trap(
                 "repeated-samples",
                 "The 699 rows have 645 different sample numbers. Splits here treat the rows as independent.",
             ),
@@ -127,7 +132,7 @@ BUNDLED: dict[str, Bundled] = {
         files=("mammography.csv",),
         columns="feature_1 feature_2 feature_3 feature_4 feature_5 feature_6 label",
         classes=("-1", "1"),
-        traps=(Note("tied-rows", "3,329 rows are identical, so any model's scores have many ties."),),
+        traps=(_trap("tied-rows", "3,329 rows are identical, so any model's scores have many ties."),),
     ),
 }
 

@@ -18,12 +18,14 @@ from biomedpy._utils.notes import Note, Severity
 from biomedpy.data.cells.decimal_marks import DecimalMarks
 from biomedpy.data.cells.levels import Levels, count_spellings, read_classes, read_levels, with_value_labels
 from biomedpy.data.cells.parsing import Doubt, NumberReader, Parsed
+from biomedpy.data.formats.frame import spell
 from biomedpy.data.formats.opening import check_options_apply, open_table
 from biomedpy.data.formats.raw_cells import Column, RawCells, TypedColumns
+from biomedpy.data.formats.value_labels import as_label_column
 from biomedpy.data.layout.extent import find_table
 from biomedpy.data.layout.transposing import transposed
 from biomedpy.data.quoting import beside_refusals, excerpt, name_lines
-from biomedpy.data.values.categories import fold
+from biomedpy.data.values.categories import fold, level_codes
 from biomedpy.errors import InputError, suggest
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
@@ -126,6 +128,25 @@ class Cells:
     def levels(self, column: int, missing: Sequence[str] = ()) -> Levels:
         return read_levels(self.columns[column], missing)
 
+    def level_codes(self, column: int, levels: Sequence[str]) -> list[int]:
+        """The index among known levels of each of its `spellings`, or -1.
+
+        A level may be what the file stores behind the text: the code of a value label, or a float32 in full.
+        """
+        source = self.columns[column]
+        spelling_of_row, spellings = self.spellings(column)
+        codes = level_codes(spellings, levels)
+        if -1 not in codes:
+            return codes
+        behind = [source.levels.get(spelling) for spelling in spellings]
+        if source.stored is not None:
+            _, first_rows = np.unique(spelling_of_row, return_index=True)
+            for spelling, number in enumerate(source.stored[first_rows].tolist()):
+                if not np.isnan(number):
+                    behind[spelling] = behind[spelling] or spell(number)
+        code_of: dict[str | None, int] = {level: code for code, level in enumerate(levels)}
+        return [code_of.get(stored, -1) if code < 0 else code for code, stored in zip(codes, behind, strict=True)]
+
     def categories(self, column: int, missing: Sequence[str] = ()) -> list[str | None]:
         """Each row's value in its commonest spelling, or None where it is missing."""
         spelling_of_row, spellings, level_of = self.levels(column, missing)
@@ -137,7 +158,7 @@ class Cells:
     ) -> tuple[NDArray[np.int32], tuple[str, ...]]:
         """Each row's class, or -1 where it has no label, and the classes' names. Of two, the second is positive."""
         where = f'{self.source}: label column "{self.names[column]}"'
-        return read_classes(self.columns[column], where, positive, missing)
+        return read_classes(as_label_column(self.columns[column]), where, positive, missing)
 
     # A column as numbers
 

@@ -1,11 +1,10 @@
-"""From a text file, compressed or not and in any encoding, to the UTF-8 that the readers of text take."""
+"""From a text file in any encoding to the UTF-8 that the readers of text take."""
 
 import re
 from pathlib import Path
 
 from biomedpy._utils.charsets import decode
-from biomedpy._utils.notes import Note
-from biomedpy.data.formats.compression import read_unpacked
+from biomedpy._utils.notes import Note, Severity
 from biomedpy.data.formats.limits import FORMATS
 from biomedpy.errors import InputError
 
@@ -13,6 +12,7 @@ ASSUMED = Note(
     "assumed-encoding",
     "The file is not UTF-8, so its encoding was assumed to be Windows-1252. If its words look wrong, set `encoding`, "
     "such as cp1251 or shift_jis.",
+    Severity.ACTION,
 )
 _CONTROL_CHARACTER = re.compile(rb"[\x00-\x08\x0e-\x19]")
 _CONTROL_WINDOW = 10_000  # bytes searched for any control character. Past them, only a zero byte counts
@@ -20,16 +20,16 @@ _DOCUMENT = re.compile(rb"""\s*(%PDF|<\?xml|<!doctype|<html|<table|\{\\rtf|\[?\s
 _DOCUMENT_WINDOW = 200  # bytes
 
 
-def read_utf8(path: Path, start: bytes, encoding: str | None) -> tuple[bytes, tuple[Note, ...]]:
-    """The text with \\n for its line ends, and a note if its encoding was assumed. `start` is its first bytes."""
-    text, caveats = _as_utf8(path, read_unpacked(path, start), encoding)
+def as_utf8(path: Path, content: bytes, encoding: str | None) -> tuple[bytes, tuple[Note, ...]]:
+    """The text with \\n for its line ends, and a note if its encoding was assumed."""
+    text, caveats = _decoded(path, content, encoding)
     _refuse_binary(path, text)
     if _DOCUMENT.match(text[:_DOCUMENT_WINDOW]):
         raise InputError(f"{path}: this is not a table, but a PDF, RTF, HTML, XML or JSON document. {FORMATS}")
     return _with_plain_line_ends(text), caveats
 
 
-def _as_utf8(path: Path, content: bytes, encoding: str | None) -> tuple[bytes, tuple[Note, ...]]:
+def _decoded(path: Path, content: bytes, encoding: str | None) -> tuple[bytes, tuple[Note, ...]]:
     if encoding is None and content.isascii():  # UTF-8 as it stands, so a large table is spared two copies
         return content, ()
     try:

@@ -4,4 +4,4 @@ from biomedpy.errors import InputError
 
 
 class SheetNeededError(InputError):
-    """Several sheets of a workbook could be the table, and `sheet` names none."""
+    """Several sheets of a workbook, or members of a SAS transport file, could be the table, and `sheet` names none."""

@@ -63,6 +63,9 @@ def _precision(dtype: Any) -> type:
 
 def _as_list(values: pd.Series) -> list[Any]:
     """Python's dates end in the year 9999, and numpy's do not. A column with a later one is spelled by numpy."""
+    precision = _precision(values.dtype)
+    if precision is not np.float64:  # the fewest digits that give each value back: 0.1, not 0.10000000149011612
+        return values.to_numpy(precision, na_value=np.nan).astype(str).astype(np.float64).tolist()
     try:
         cells = values.tolist()
         if values.dtype.kind == "M":  # some dates fail only when they are spelled

@@ -6,9 +6,10 @@ from typing import Literal
 
 import pandas as pd
 
+from biomedpy.data.formats.archives import ZIP_SIGNATURE, is_archive
 from biomedpy.data.formats.arff import is_arff, read_arff
-from biomedpy.data.formats.compression import ZIP_SIGNATURE, only_member
-from biomedpy.data.formats.decoding import read_utf8
+from biomedpy.data.formats.compression import read_unpacked
+from biomedpy.data.formats.decoding import as_utf8
 from biomedpy.data.formats.delimited.reader import read_delimited
 from biomedpy.data.formats.frame import frame_columns
 from biomedpy.data.formats.limits import FORMATS
@@ -17,12 +18,12 @@ from biomedpy.data.formats.statistical import read_statistical, statistical_form
 from biomedpy.data.quoting import beside_refusals
 from biomedpy.errors import InputError
 
-Kind = Literal["a DataFrame", "Parquet", "a workbook", "a statistical file", "ARFF", "delimited text"]
+Kind = Literal["a DataFrame", "Parquet", "a workbook", "a statistical file", "a SAS library", "ARFF", "delimited text"]
 
 _APPLIES_TO: dict[str, tuple[Kind, ...]] = {
-    "encoding": ("delimited text", "ARFF", "a statistical file"),
+    "encoding": ("delimited text", "ARFF", "a statistical file", "a SAS library"),
     "header": ("delimited text", "a workbook", "a DataFrame"),
-    "sheet": ("a workbook",),
+    "sheet": ("a workbook", "a SAS library"),
 }
 _SIGNATURE_BYTES = 64  # at a file's start, which show its format
 _XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"  # also of any workbook that has a password
@@ -46,7 +47,9 @@ def open_table(
             return "a workbook", read_workbook(source, sheet, expect)
         file_format = statistical_format(start)
         if file_format is not None:
-            return "a statistical file", read_statistical(source, file_format, encoding)
+            columns = read_statistical(source, file_format, encoding, sheet, expect)
+            is_one_of_several = columns.source != str(source)
+            return ("a SAS library" if is_one_of_several else "a statistical file"), columns
         return _open_text(source, start, encoding)
     except OSError as error:
         raise InputError(f"{source}: {error.strerror}. Check the path and its permissions.") from None
@@ -76,14 +79,15 @@ def _is_parquet(path: Path, start: bytes) -> bool:
 
 
 def _is_workbook(path: Path, start: bytes) -> bool:
-    """A zip archive of one file is compressed text."""
-    return start.startswith(_XLS_SIGNATURE) or (start.startswith(ZIP_SIGNATURE) and not only_member(path))
+    return start.startswith(_XLS_SIGNATURE) or (start.startswith(ZIP_SIGNATURE) and not is_archive(path, start))
 
 
 def _open_text(path: Path, start: bytes, encoding: str | None) -> tuple[Kind, RawCells]:
-    text, caveats = read_utf8(path, start, encoding)
+    content, archive_notes = read_unpacked(path, start)
+    text, caveats = as_utf8(path, content, encoding)
+    del content  # unless it is the text, it is half of the memory in use
     with beside_refusals(caveats):
         grid = read_arff(str(path), text) if is_arff(text) else read_delimited(str(path), text)
-    grid.notes += caveats
+    grid.notes += [*archive_notes, *caveats]
     grid.caveats = caveats
     return ("ARFF" if grid.has_declared_header else "delimited text"), grid

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from biomedpy._utils.notes import Note
 from biomedpy.data.formats.limits import check_size
+from biomedpy.data.formats.merges import Merge
 from biomedpy.data.values.numbers import read_plain
 
 Rows: TypeAlias = NDArray[np.int64]  # positions in a grid, from 0
@@ -49,7 +50,7 @@ class Column:
     stored: NDArray[np.float64] | None = None  # the cells that the source holds as numbers, else NaN
     kind: str | None = None  # "numeric" or "categorical", where the format says so
     levels: Mapping[str, str] = field(default_factory=dict)  # that the format declares, each with its code
-    coded: bool = False  # the text is value labels, and `stored` their codes
+    coded: bool = False  # the text is value labels or dates, and `stored` the numbers behind them
     forced: bool = False  # the user lists it under `numeric`
     precision: type = np.float64  # of `stored` in the source
 
@@ -91,7 +92,7 @@ class RawCells:
     blank_lines: NDArray[np.int64]  # rows of empty cells, as against empty lines
     separator: str | None = None  # None in a workbook, where no cell can slip into the wrong column
     stored: NDArray[np.float64] | None = None  # like `text`: what a workbook holds as a number, else NaN
-    merged_lines: Sequence[int] = ()  # of a workbook: where a cell continues the one above
+    merges: Sequence[Merge] = ()  # of a workbook
     notes: list[Note] = field(default_factory=list)
     caveats: tuple[Note, ...] = ()  # those of `notes` that are assumptions, and may be a refusal's true cause
     declared_levels: dict[int, list[str]] | None = None  # of ARFF's nominal columns; None in any other format

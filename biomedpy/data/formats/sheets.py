@@ -11,13 +11,14 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 from biomedpy._utils.notes import Note, Severity
 from biomedpy.data.formats.errors import SheetNeededError
 from biomedpy.data.formats.limits import HEADER_WINDOW, check_bytes, check_size
+from biomedpy.data.formats.merges import Merge
 from biomedpy.errors import InputError, suggest
 
 
 class Sheet(NamedTuple):
     source: str
     rows: list[list[Any]]
-    merged_lines: list[int]  # where a cell continues the one above
+    merges: list[Merge]
     notes: list[Note]
 
 
@@ -30,13 +31,13 @@ def read_sheet(path: Path, sheet: str | None, expect: Sequence[str]) -> Sheet:
     check_size(source, last_row + 1, last_column + 1)
     rows = cells.to_python(skip_empty_area=False)
     check_bytes(source, sum(len(cell) for row in rows for cell in row if type(cell) is str))
-    return Sheet(source, rows, _merged_lines(cells), notes)
+    return Sheet(source, rows, _merges(cells), notes)
 
 
-def _merged_lines(cells: CalamineSheet) -> list[int]:
-    """The second row of each merged range that has one. Calamine counts rows from 0, and a spreadsheet from 1."""
+def _merges(cells: CalamineSheet) -> list[Merge]:
+    """Calamine counts rows from 0, and a spreadsheet from 1."""
     ranges = cells.merged_cell_ranges or []
-    return [top + 2 for (top, _), (bottom, _) in ranges if bottom > top]
+    return [Merge(top + 1, bottom + 1, left) for (top, left), (bottom, _) in ranges if bottom > top]
 
 
 def _choose_sheet(

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from biomedpy._utils.notes import Note
+from biomedpy._utils.notes import Note, Severity
 from biomedpy.data.formats.frame import spell
 from biomedpy.data.formats.isolation import isolated
 from biomedpy.data.formats.limits import check_bytes
@@ -19,7 +19,9 @@ from biomedpy.errors import InputError
 
 _FORMULA_WITHOUT_VALUE = re.compile(rb'<c r="\w+"( s="\d+")?><f>[^<]*</f>(<v ?/>|<v></v>|</c>)')
 _UNSAVED_FORMULAS = Note(
-    "unsaved-formulas", "Formulas without a saved value are read as empty. Open the workbook in Excel, and save it."
+    "unsaved-formulas",
+    "Formulas without a saved value are read as empty. Open the workbook in Excel, and save it.",
+    Severity.ACTION,
 )
 _DAMAGED = (
     "this is not a table that can be read: the workbook is damaged, has a password, or is another kind of file ({}). "
@@ -42,7 +44,7 @@ def read_workbook(path: Path, sheet: str | None, expect: Sequence[str]) -> RawCe
     spelled_rows = ([spell(cell) for cell in row] for row in found.rows)
     grid = grid_from_rows(found.source, enumerate(spelled_rows, 1))
     grid.stored = np.fromiter(_stored_numbers(found.rows), np.float64, count=len(grid.text))
-    grid.merged_lines = found.merged_lines
+    grid.merges = found.merges
     grid.notes = found.notes + notes
     return grid
 
@@ -54,7 +56,7 @@ def _stored_numbers(rows: list[list[Any]]) -> Iterator[float]:
 
 
 def _inspect(path: Path) -> tuple[int, list[Note]]:
-    """The memory that reading it should take, and the warning that calamine lacks."""
+    """The memory that reading it should take, and the note that calamine lacks."""
     if not zipfile.is_zipfile(path):
         return _BINARY_GROWTH * path.stat().st_size, []
     with zipfile.ZipFile(path) as archive:

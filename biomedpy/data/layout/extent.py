@@ -10,8 +10,9 @@ from biomedpy.data.formats.raw_cells import RawCells, Rows, numbers_in
 from biomedpy.data.layout.footers import count_footers
 from biomedpy.data.layout.header_checks import check_has_header, check_has_no_header
 from biomedpy.data.layout.headers import Header, count_description_rows, read_header
+from biomedpy.data.layout.merged_cells import fill_merged_cells
 from biomedpy.data.layout.row_names import make_room_for_row_names
-from biomedpy.data.layout.skipped import Skipped, note_empty_rows, note_merged_cells, note_skipped
+from biomedpy.data.layout.skipped import Skipped, note_empty_rows, note_skipped
 from biomedpy.data.layout.titles import filled_counts, first_data_row, header_row
 from biomedpy.data.layout.transposing import check_orientation
 from biomedpy.data.layout.widths import table_width
@@ -51,7 +52,7 @@ def find_table(grid: RawCells, has_header: bool, expect: Sequence[str]) -> Exten
     note_skipped(grid, repeats, Skipped.REPEATED_HEADER)
     note_skipped(grid, footers, Skipped.FOOTER)
     note_empty_rows(grid, top, rows[-1])
-    note_merged_cells(grid, rows)
+    fill_merged_cells(grid, rows)
 
     width = table_width(grid, header.rows, rows)
     names = header.names[:width]

@@ -1,8 +1,6 @@
-"""The notes on the rows that are left out of a table, or lose a cell."""
+"""The notes on the rows that are left out of a table."""
 
 from enum import Enum
-
-import numpy as np
 
 from biomedpy._utils.notes import Note, Severity
 from biomedpy.data.formats.raw_cells import RawCells, Rows
@@ -35,15 +33,3 @@ def note_empty_rows(grid: RawCells, top: int, bottom: int) -> None:
     if is_between.any():
         text = f"Skipped {name_lines(grid.unit, grid.blank_lines[is_between])}, where every cell is empty."
         grid.notes.append(Note("skipped-empty-rows", text, Severity.ACTION))
-
-
-def note_merged_cells(grid: RawCells, rows: Rows) -> None:
-    if not grid.merged_lines:
-        return
-    lines = np.intersect1d(grid.merged_lines, grid.lines[rows])
-    if len(lines):
-        text = (
-            f"A cell that is merged with the one above is read as empty ({name_lines(grid.unit, lines)}). "
-            "Unmerge the cells, and fill in each row."
-        )
-        grid.notes.append(Note("merged-cells", text))

@@ -44,7 +44,7 @@ def transposed(grid: RawCells) -> RawCells:
         lines=columns + 1,
         widths=np.full(len(columns), len(rows)),
         blank_lines=np.empty(0, dtype=np.int64),
-        merged_lines=(),
+        merges=(),
         declared_levels=None,
         is_transposed=True,
     )

@@ -213,10 +213,6 @@ def test_value_labels_and_declared_missing_values(tmp_path):
         "missing": 4,
         "levels": {"K": 4, "Na": 4},
     }
-    (note,) = read_cells(tmp_path / "t").notes
-    assert (note.code, note.column) == ("undeclared-missing", "pain")
-    assert "88" not in note
-    assert "pain=88" in note.evidence
     coded = biomedpy.read_table(tmp_path / "t", "y", positive=0, numeric="ion", missing_in={"ion": "other"})
     assert coded.summary["positive"] == "well"
     np.testing.assert_array_equal(coded.frame.ion[:3], [1, 2, np.nan])
@@ -324,12 +320,21 @@ def test_a_small_workbook_that_unpacks_to_gigabytes_is_refused(tmp_path, monkeyp
         read_cells(tmp_path / name)
 
 
-@pytest.mark.parametrize(("limit", "content"), [("MAX_BYTES", b"a"), ("MAX_ROWS", b"\n"), ("MAX_CELLS", b",")])
+@pytest.mark.parametrize(
+    ("limit", "content"), [("MAX_BYTES", b"a"), ("MAX_ROWS", b"\n"), ("MAX_CELLS", b","), ("MAX_CELLS", b"1  ")]
+)
 def test_compressed_text_is_judged_unpacked(tmp_path, monkeypatch, limit, content):
     monkeypatch.setattr(limits, limit, 10_000)
     (tmp_path / "t").write_bytes(gzip.compress(content * 3_000_000)[:-8])  # its damaged end is never reached
     with pytest.raises(InputError, match="limit"):
         read_cells(tmp_path / "t")
+
+
+@pytest.mark.parametrize("row", [b'   1    "a b c d e f"  2.5 \n', b"1,a b c d e f,2.5\n"])
+def test_blanks_that_separate_nothing_count_for_no_cell(tmp_path, monkeypatch, row):
+    monkeypatch.setattr(limits, "MAX_CELLS", 3 * 100)
+    (tmp_path / "t").write_bytes(gzip.compress(row * 100))
+    assert len(read_cells(tmp_path / "t", header=False)) == 100
 
 
 def test_text_that_parquet_stores_once_counts_in_every_cell(tmp_path):

@@ -349,6 +349,41 @@ def test_cells_that_a_workbook_shows_but_does_not_hold_are_reported(save):
     assert notes_by_code(save(SAME["workbook"])).keys().isdisjoint({"merged-cells", "unsaved-formulas"})
 
 
+def test_a_merged_cell_holds_for_each_of_its_rows(save):
+    book = openpyxl.Workbook()
+    rows = [["age", "site", "crp"], [61, "A", 1], [None, None, 2], [None, "B", 3], [None, None, 4], [70, "C", 5]]
+    for row in rows:
+        book.active.append(row)
+    book.active.merge_cells("A2:A4")
+    book.active.merge_cells("B4:B5")
+    buffer = io.BytesIO()
+    book.save(buffer)
+    cells = read_cells(save(buffer.getvalue()))
+    np.testing.assert_array_equal(cells.numbers(0), [61, 61, 61, np.nan, 70])
+    assert cells.text(1) == ["A", "", "B", "B", "C"]
+
+
+@pytest.mark.parametrize(
+    ("table", "others", "codes"),
+    [
+        ("data/t.csv", ["data/.DS_Store", "__MACOSX/data/._t.csv", "Thumbs.db", ".git/config"], []),
+        ("./t.csv", ["~$t.csv"], []),
+        ("readme.csv", [], []),
+        ("t.txt", ["README.txt", "LICENSE", "protocol.pdf"], ["chosen-file"]),
+        ("t.data", ["t.names", "Index", "liesmich.txt"], ["chosen-file"]),
+        ("t.csv", ["t_codebook.xlsx", "data dictionary.csv", "analysis.R"], ["chosen-file"]),
+    ],
+)
+def test_the_one_table_of_an_archive_is_read(tmp_path, table, others, codes):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        for name in others:
+            archive.writestr(name, "other")
+        archive.writestr(table, "age,crp\n61,2\n70,3\n")
+    cells = read_cells(tmp_path / "a.zip")
+    assert cells.text(0) == ["61", "70"]
+    assert [note.code for note in cells.notes] == codes
+
+
 def test_a_last_patient_with_rare_findings_is_not_a_total(save):
     rows = "".join(f"{int(row in (30, 39))},{int(row in (31, 39))},{row % 2}\n" for row in range(40))
     assert len(read_cells(save("a,b,y\n" + rows))) == 40

@@ -1,23 +1,21 @@
 """Reads delimited text: finds the separator, checks the size, and splits the text in the quicker way that suits it."""
 
-import io
-from itertools import islice
-
-import numpy as np
-
 from biomedpy.data.formats.delimited.by_columns import read_by_columns
 from biomedpy.data.formats.delimited.by_rows import split_rows
-from biomedpy.data.formats.delimited.separator import SEPARATORS, declared_separator, find_separator
+from biomedpy.data.formats.delimited.separator import (
+    SEPARATORS,
+    count_separators,
+    declared_separator,
+    find_separator,
+    first_lines,
+)
 from biomedpy.data.formats.limits import check_size
 from biomedpy.data.formats.raw_cells import RawCells, grid_from_rows
-
-_SAMPLE_LINES = 200  # that show the separator
-_BLOCK_BYTES = 1 << 18
 
 
 def read_delimited(source: str, text: bytes) -> RawCells:
     """`text` is UTF-8, with \\n for its line ends."""
-    sample = _first_lines(text)
+    sample = first_lines(text)
     separator = declared_separator(text)
     if separator is None:
         separator = find_separator(sample)
@@ -25,11 +23,11 @@ def read_delimited(source: str, text: bytes) -> RawCells:
         text = text[text.index(b"\n") :] if b"\n" in text else b""  # its line stays, empty, to keep the lines' numbers
 
     # Before any splitting, so that a huge file is refused quickly.
-    line_count = _count(text, "\n") + 1
+    line_count = count_separators(text, "\n") + 1
     row_count = line_count - 2  # without the header, and the empty line after the last line end
     check_size(source, row_count, 1)
-    if separator in SEPARATORS:
-        mean_width = _count(text, separator) // line_count + 1
+    if separator in (*SEPARATORS, " "):
+        mean_width = count_separators(text, separator) // line_count + 1
         check_size(source, row_count, mean_width)
 
     grid = read_by_columns(source, text, separator, line_count)
@@ -38,16 +36,3 @@ def read_delimited(source: str, text: bytes) -> RawCells:
     grid.separator = separator
     grid.rows_are_quoted = bool(sample) and sample[-1].startswith('"')
     return grid
-
-
-def _first_lines(text: bytes) -> list[str]:
-    """Of those that are not blank."""
-    lines = (line for line in io.BytesIO(text) if line.strip())
-    return [line.decode().removesuffix("\n") for line in islice(lines, _SAMPLE_LINES)]
-
-
-def _count(text: bytes, character: str) -> int:
-    """Several times quicker than bytes.count."""
-    codes = np.frombuffer(text, np.uint8)
-    blocks = (codes[start : start + _BLOCK_BYTES] for start in range(0, len(text), _BLOCK_BYTES))
-    return sum(int(np.count_nonzero(block == ord(character))) for block in blocks)

@@ -1,16 +1,47 @@
 """Which character separates the cells. The standard library's csv.Sniffer is fooled by decimal commas."""
 
 import csv
+import io
 import re
+from itertools import islice
+
+import numpy as np
 
 SEPARATORS = ("\t", ";", ",", "|")  # the first wins a tie. Spaces are the last resort
 
+_SAMPLE_LINES = 200  # that show the separator
+_BLOCK_BYTES = 1 << 18
+_QUOTED = re.compile(rb'"[^"\n]*"')
 _DECLARATION = re.compile(r'"?sep=(?P<separator>.)"?[,;\t ]*', re.IGNORECASE)
 _DECLARATION_BYTES = 100_000  # a spreadsheet pads that line with a separator for each column
 _LINE_LENGTH = 5000  # characters of a line that are enough to judge by
 # A cell that holds no separator, or a number whose commas are its own.
 _WHOLE_CELL = re.compile(r"[^\t;,|]*|[+-]?[\d. ]*,\d[\d,.]*([eE][+-]?\d+)?%?")
 _SPACE_BESIDE_NUMBER = re.compile(r"\d\s+\S|\S\s+[-+.]?\d")
+
+
+def first_lines(text: bytes) -> list[str]:
+    """Of those that are not blank."""
+    lines = (line for line in io.BytesIO(text) if line.strip())
+    return [line.decode().removesuffix("\n") for line in islice(lines, _SAMPLE_LINES)]
+
+
+def count_separators(text: bytes, separator: str) -> int:
+    """In little memory, and several times quicker than bytes.count."""
+    blocks = (text[start : start + _BLOCK_BYTES] for start in range(0, len(text), _BLOCK_BYTES))
+    if separator == " ":
+        return sum(map(_count_runs_of_blanks, blocks))
+    return sum(int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(separator))) for block in blocks)
+
+
+def _count_runs_of_blanks(block: bytes) -> int:
+    """Those between two cells of a line, and not within quotes."""
+    codes = np.frombuffer(_QUOTED.sub(b"x", block), np.uint8)
+    is_blank = (codes == ord(" ")) | (codes == ord("\t"))
+    run_starts = np.concatenate([[True], is_blank[1:] != is_blank[:-1]])
+    codes = codes[~is_blank | run_starts]  # each run is one blank
+    is_text = codes > ord(" ")
+    return int(np.count_nonzero(is_text[:-2] & np.isin(codes[1:-1], list(b" \t")) & is_text[2:]))
 
 
 def declared_separator(text: bytes) -> str | None:
