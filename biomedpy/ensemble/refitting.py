@@ -2,17 +2,20 @@
 
 import logging
 import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from biomedpy._utils.notes import Note
 from biomedpy.data.bundled import BUNDLED, load_bundled
 from biomedpy.data.cells.cells import Source
 from biomedpy.data.dataset import Dataset
-from biomedpy.data.load import load_table
+from biomedpy.data.load import inspect_table, load_table
 from biomedpy.data.options import TableOptions
 from biomedpy.data.table import Table
+from biomedpy.data.verdict import Refusal
 from biomedpy.errors import InputError, RunError
 from biomedpy.execution.prepared import PreparedSplit
 from biomedpy.execution.trials import train_recipes
@@ -26,8 +29,11 @@ logger = logging.getLogger("biomedpy")
 _SCORE_TOLERANCE = 1e-3
 
 
-def trained_on(record: DatasetRecord, source: Source | None) -> Table | None:
-    """The dataset's table: a bundled set, or else `source`, which must be that table. None if there is neither."""
+def trained_on(record: DatasetRecord, source: Source | None, is_earlier: bool = False) -> Table | None:
+    """The dataset's table: a bundled set, or else `source`, which must be that table. None if there is neither.
+
+    `is_earlier` is for a user's table in a run of an earlier release. It is None too if it cannot be read as it was.
+    """
     table = None
     if record.name in BUNDLED and (source is None or _is_name(source, record.name)):
         table = load_bundled(record.name)
@@ -35,9 +41,10 @@ def trained_on(record: DatasetRecord, source: Source | None) -> Table | None:
             return table
     if source is None:
         return None
+    if is_earlier:
+        return _as_read_earlier(record, source)
     if record.options:  # a simulated set has none
-        test_file = next((file for file in record.files[1:] if Path(file).is_file()), None)
-        table = load_table(source, TableOptions.of(**record.options), test_file)
+        table = load_table(source, TableOptions.of(**record.options), _test_file(record))
         if _is_same(record, table):
             return table
     where = "`table`" if table is None else table.source
@@ -45,6 +52,29 @@ def trained_on(record: DatasetRecord, source: Source | None) -> Table | None:
         f"{where}: this is not the table that {record.name} was trained and tested on, or it has changed since. "
         "Give that file, or leave out `table`."
     )
+
+
+def _test_file(record: DatasetRecord) -> str | None:
+    return next((file for file in record.files[1:] if Path(file).is_file()), None)
+
+
+def _as_read_earlier(record: DatasetRecord, source: Source) -> Table | None:
+    """Earlier releases refused no finding, pooled no level, and grouped rows only when they were asked to."""
+    options = TableOptions.of(**record.options)
+    test_file = _test_file(record)
+    with suppress(Refusal):
+        table = inspect_table(source, options) if test_file is None else load_table(source, options, test_file)
+        if not record.grouped:
+            table = replace(table, groups=None, patients=())
+        if _is_same(record, table):
+            return table
+    text = (
+        f"This run is from an earlier release, and `table` does not read as the table of {record.name} did then: "
+        "it is another, or this release reads it more carefully. So the model has no importances, and no trees that "
+        "the run did not keep. For those, run `biomedpy explore` again."
+    )
+    logger.warning("%s", Note("table-read-differently", text))
+    return None
 
 
 def _is_name(source: Source, name: str) -> bool:
