@@ -43,7 +43,7 @@ class Dataset:
         """Bundled or simulated."""
         return self.table is None or is_public(self.table)
 
-    @property
+    @cached_property
     def revision(self) -> int:
         """Of how it is prepared. Public data stay at 0, where preparations are exact."""
         return 0 if self.is_public or self.is_earlier else len(USER_TABLE_CORRECTIONS)

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from released.observe import observe
+from released.observe import explorations, observe, trials, write_tables
+
+import biomedpy
 
 HERE = Path(__file__).parent
 RELEASES = ["33b9568", "9a4c6f2"]  # the oldest first
@@ -16,6 +18,7 @@ RELEASES = ["33b9568", "9a4c6f2"]  # the oldest first
 BREAKS = [
     ("9a4c6f2", "flags explore --device", "Its only value was cpu"),
     ("9a4c6f2", "json roc .subgroups*.paired_delong", "It repeats a subgroup's comparisons, and is not documented"),
+    ("9a4c6f2", "trials test file", "A level that only the test file has gets no code, which changes the fingerprint"),
 ]
 
 POSITIONAL = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD", "VAR_POSITIONAL")
@@ -100,8 +103,24 @@ CHECKS = {
 }
 
 
-def test_every_release_still_holds(tmp_path, subtests):
-    """One test, so that parallel workers do not each train everything."""
+def test_a_users_table_gets_new_ids_and_keeps_its_settings_and_rows(tmp_path):
+    """The one break that covers every user's table: its fills and knots are coarse, so its results differ a little."""
+    write_tables(tmp_path)
+    now = trials(biomedpy.explore(explorations(tmp_path)["folds"], tmp_path / "run", progress=False))
+    then = recorded(RELEASES[0])["trials"]["folds"]
+    assert {words.split()[0] for name, words in now.items() if name not in then} == {"dataset=table"}
+    assert {words.split()[0] for name, words in now.items() if name in then} == {"dataset=cleveland"}
+    split_and_weights = re.compile(r" split=\w+| \w+$")
+    settings_then, settings_now = ([split_and_weights.sub("", each) for each in run.values()] for run in (then, now))
+    assert settings_now == settings_then
+
+
+def test_every_release_still_holds(tmp_path, subtests, monkeypatch):
+    """One test, so that parallel workers do not each train everything.
+
+    Users' tables are prepared without their revision, so that nothing else about them can change unseen.
+    """
+    monkeypatch.setattr("biomedpy.data.dataset.USER_TABLE_CORRECTIONS", ())
     now = observe(tmp_path)
     for release in RELEASES:
         for part, entries in promises(release).items():

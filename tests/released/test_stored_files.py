@@ -19,8 +19,8 @@ CASES = SECOND / "cases.csv"
 EXPECTED = json.loads((SECOND / "expected.json").read_text())
 each_model = pytest.mark.parametrize("name", EXPECTED["models"])
 
-# What each of the table's warnings is about, whatever its words: the ID, the code, and the line of the first copy.
-SUBJECTS = ["record_id", "999", "86"]
+# What each of the table's warnings is about, whatever its words: the ID, the column with a code, and the first copy.
+SUBJECTS = ["record_id", "glucose", "86"]
 
 
 def copied_run(release, folder):
