@@ -11,7 +11,7 @@ def column_warning(code: str, name: str, finding: str, evidence: str = "") -> No
 
 
 def column_remark(code: str, name: str, finding: str, evidence: str = "") -> Note:
-    """How a column's cells were read."""
+    """How a column's cells were read, or a doubt on weak evidence."""
     return Note(code, f'Column "{name}": {finding}', Severity.REMARK, name, evidence)
 
 

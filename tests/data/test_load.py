@@ -11,7 +11,7 @@ from biomedpy.data.cases.encoding import encode_cases, frame_features
 from biomedpy.data.cells.cells import read_cells
 from biomedpy.data.cells.reading import Reading
 from biomedpy.data.checks.novelty import Seen
-from biomedpy.data.load import load_table
+from biomedpy.data.load import inspect_table, load_table
 from biomedpy.data.options import TableOptions
 from biomedpy.data.table import Feature
 from biomedpy.errors import InputError
@@ -35,6 +35,10 @@ def save(tmp_path):
 
 def load(path, test_file=None, **options):
     return load_table(path, TableOptions("y", **options), test_file)
+
+
+def inspect(path, **options):
+    return inspect_table(path, TableOptions("y", **options))
 
 
 def read_features(source, features, options):
@@ -69,11 +73,11 @@ def test_a_clean_table_draws_no_warning(save):
         (["12%", "7.5 %", "0"], [0.12, 0.075, 0], "number-form", "12%"),
         (["1,234", "987", "12,000"], [1234, 987, 12000], "number-form", "1,234"),
         (["1,2", "1", "3"], [1.2, 1, 3], "number-form", "1,2"),
-        (replaced(NOISE, {0: -999}), [-999], "far-values", "-999"),
+        (replaced(NOISE, {0: -999}), [-999], "unknown-code", "-999"),
     ],
 )
 def test_odd_cells_among_numbers_are_quoted_in_the_evidence_alone(save, cells, first, code, quoted):
-    table = load(save(x=cells))
+    table = inspect(save(x=cells))
     assert table.features[1] == Feature("x")
     np.testing.assert_array_equal(table.values[: len(first), 1], first)
     (note,) = with_code(table, code)
@@ -90,20 +94,20 @@ def test_a_note_names_the_lines_of_the_file(save):
 @pytest.mark.parametrize(
     ("cells", "code"),
     [
-        (np.arange(ROWS) * 7919 + 800_000, "possible-identifier"),
+        (np.arange(ROWS) ** 2 * 79 + 800_000, "possible-identifier"),
         (Y * 10 + NOISE, "label-leak"),
         (replaced(Y, {0: 1}), "label-leak"),
-        (np.where(Y, NOISE, None), "missing-by-class"),
+        (np.where(Y, NOISE, None), "missing-leak"),
     ],
 )
 def test_a_suspect_column_stays_an_input(save, cells, code):
-    table = load(save(x=cells))
+    table = inspect(save(x=cells))
     np.testing.assert_array_equal(table.values[:, 1], np.array(cells, dtype=float))
     assert (code, "x") in found(table.notes)
 
 
 def test_the_class_that_lacks_a_column_is_named_with_its_share(save):
-    (note,) = with_code(load(save(x=np.where(Y, NOISE, None))), "missing-by-class")
+    (note,) = with_code(inspect(save(x=np.where(Y, NOISE, None))), "missing-leak")
     assert re.findall(r"\d+%", note) == ["100%", "0%"]
     assert '"0"' in note.evidence
 
@@ -121,7 +125,7 @@ def test_the_class_that_lacks_a_column_is_named_with_its_share(save):
     ],
 )
 def test_categories(save, cells, levels, missing):
-    table = load(save(x=cells))
+    table = inspect(save(x=cells))
     assert table.features[1].levels == levels
     assert np.isnan(table.values[:, 1]).sum() == missing
 
@@ -134,7 +138,7 @@ DAYS = pd.date_range("2020-01-01", periods=ROWS, freq="5D")
     [
         ("x", [None], "empty-column"),
         ("x", [3], "constant-column"),
-        ("x", ["x", None], "constant-or-blank"),
+        ("x", [2.5, None], "constant-or-blank"),
         ("x", [f"P{row}" for row in range(ROWS)], "free-text"),
         ("x", [f"{row} mg" for row in range(ROWS)], "values-with-units"),
         ("patientID", np.arange(ROWS) + 100, "identifier"),
@@ -160,11 +164,11 @@ def test_columns_that_are_dropped_are_reported(save, name, cells, code):
         ([f"{row} mg" for row in range(ROWS)], "values-with-units", "mg"),
         ([f"{row} mg" for row in range(12)], "units-as-categories", "mg"),
         (["1", "2", "3a", "3b"], "numbers-as-categories", "3a"),
-        (["1", "2", "undetectable"], "out-of-range-as-category", "undetectable"),
+        (["1", "2", "undetectable"], "numbers-as-categories", "undetectable"),
     ],
 )
 def test_text_is_quoted_in_the_evidence_alone(save, cells, code, quoted):
-    (note,) = with_code(load(save(x=cells)), code)
+    (note,) = with_code(inspect(save(x=cells)), code)
     assert note.column == "x"
     assert quoted in note.evidence
     assert quoted not in note
@@ -198,7 +202,7 @@ def test_other_columns_settle_the_decimal_mark(tmp_path, separator, other, expec
 
 def test_options_override_the_guesses(save):
     path = save(code=[3.0, 10, 1, -9], x=[0, "0.0", 1.5, "refused", 2], junk=["a", "b"])
-    table = load(path, categorical=("CODE",), missing=("0", "-9", "Refused"), ignore=("5",))
+    table = inspect(path, categorical=("CODE",), missing=("0", "-9", "Refused"), ignore=("5",))
     assert table.features[1:] == (Feature("code", ("1", "3.0", "10")), Feature("x"))
     np.testing.assert_array_equal(table.values[:4, 1:], [[1, NAN], [2, NAN], [0, 1.5], [NAN, NAN]])
     assert table.labels.tolist() == Y.tolist()  # missing: 0 erased no class
@@ -390,7 +394,7 @@ def test_categories_that_were_saved_another_way_match_if_unambiguous(levels, cel
 
 
 def test_a_test_files_codes_match_without_their_zeros(save):
-    table = load(save(x=["01", "02"]), save("test.csv", x=["2", "1", "3"]), categorical=("x",))
+    table = load(save(x=["01", "02", "02"]), save("test.csv", x=["2", "1", "3"]), categorical=("x",))
     assert table.features[1].levels == ("01", "02", "3")
     assert table.values[ROWS : ROWS + 3, 1].tolist() == [1, 0, 2]
 
@@ -402,7 +406,7 @@ def test_a_long_column_of_ids_or_times_is_dropped():
     assert found(load(frame).notes) == [("free-text", "who"), ("dates", "seen")]
 
 
-@pytest.mark.parametrize(("seen", "codes"), [((0, 90), []), ((55, 90), ["far-values", "outside-training-range"])])
+@pytest.mark.parametrize(("seen", "codes"), [((0, 90), []), ((55, 90), ["unknown-code", "outside-training-range"])])
 def test_new_cases_are_far_only_from_what_training_saw(seen, codes):
     cells = read_cells(pd.DataFrame({"age": [0, 0, 0, *range(60, 90), 60]}))
     _, notes = encode_cases(cells, [Feature("age")], Seen({0: seen}, {}))

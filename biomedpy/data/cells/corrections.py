@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from biomedpy._utils.notes import Note
+from biomedpy._utils.notes import Note, Severity
 from biomedpy._utils.text import counted
 from biomedpy.data.cells.cells import Cells
 from biomedpy.data.cells.parsing import Parsed
@@ -156,11 +156,11 @@ def _lies_among_others(values: NDArray[np.float64], rows: NDArray[np.bool_]) -> 
 def _idle_change(cells: Cells, change: _Change) -> Note:
     name = cells.names[change.column]
     text = f'`{change.option}` changes nothing: no cell of "{name}" is {excerpt(change.word)}.'
-    return Note("idle-correction", text, column=name)
+    return Note("idle-correction", text, Severity.ACTION, name)
 
 
 def _idle_missing(word: str) -> Note:
-    return Note("idle-missing", f"`missing` changes nothing for {excerpt(word)}: no cell holds it.")
+    return Note("idle-missing", f"`missing` changes nothing for {excerpt(word)}: no cell holds it.", Severity.ACTION)
 
 
 def _ordinary_missing(word: str, places: list[str]) -> Note:
@@ -171,5 +171,6 @@ def _ordinary_missing(word: str, places: list[str]) -> Note:
         "missing-among-values",
         f"`missing` also removes a value from {listed}, where it lies among the other values. "
         "If it is a true value there, name the columns that you mean with `missing_in`.",
+        Severity.ACTION,
         evidence=f"The value is {excerpt(word)}.",
     )

@@ -1,75 +1,143 @@
-"""Columns that give the label away, by their values or by where they are missing."""
+"""Columns that give the label away: by their values, by where they are missing, or as its follow-up time."""
+
+import math
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from biomedpy._utils.arrays import Floats, Indices
-from biomedpy._utils.notes import Note
+from biomedpy._utils.notes import Note, Remedy
 from biomedpy.data.cells.cells import Cells
+from biomedpy.data.checks.follow_up import Times, follow_up_times
+from biomedpy.data.findings import column_refusal, column_remark
 from biomedpy.data.quoting import excerpt
 from biomedpy.data.table import Feature, Table
 
 Labels = NDArray[np.int32]
 
 _SAMPLE_SIZE = 2000  # rows, which clear most columns of a long table
-_LEAKING_ERROR = 0.1  # relative to that of always naming the largest class
-_HARMLESS_ERROR = 0.5  # the same, in the sample
-_LEAST_DIFFERENCE = 0.1  # between two shares of missing values
+_FALSE_ALARMS = 0.001  # of tables of noise
+# Errors, relative to those of always naming the largest class.
+_HARMLESS_ERROR = 0.5  # in the sample
+_SUSPECT_ERROR = 0.1
+_ERROR_OF_A_GOOD_TEST = 0.2  # one that says yes or no, and is right for 90% of the ill and of the well
+_ERROR_OF_A_STRONG_MARKER = 0.06  # below the 0.1 of an AUC of 0.99, as a cut-off fits the table's own rows
+_COPYING_ERROR = 0.03  # the share of rows in which a copy of the label may differ from it
+# Between two shares of missing values.
+_LEAST_DIFFERENCE = 0.1
+_LEAKING_DIFFERENCE = 0.75
 _CRITICAL_Z = 3.29  # two-sided p < 0.001
 
 
+class _Rule(NamedTuple):
+    """How well one column names the class."""
+
+    errors: int
+    class_sizes: Indices
+    log_choices: float  # the logarithm of the number of rules that it was the best of
+    is_verdict: bool  # it goes by categories, or by a yes or no, and not by a marker's level
+
+    @property
+    def baseline_errors(self) -> int:
+        return int(self.class_sizes.sum() - self.class_sizes.max())
+
+    @property
+    def relative_error(self) -> float:
+        return self.errors / self.baseline_errors
+
+
 def misleading_columns(table: Table, cells: Cells) -> list[Note]:
-    labels, classes = table.outcome.labels, table.outcome.classes
-    class_sizes = np.bincount(labels, minlength=len(classes))
+    rows = _one_row_for_each_patient(table)
+    labels = table.outcome.labels[rows]
+    label_name = "" if table.options is None else table.options.label
+    column_count = len(table.features)
     sample = None
     if len(labels) > 2 * _SAMPLE_SIZE:
         sample = np.random.default_rng(0).integers(len(labels), size=_SAMPLE_SIZE)
 
     notes = []
-    for feature, values, is_missing in zip(table.features, table.values.T, np.isnan(table.values).T, strict=True):
-        if _all_but_equals_label(feature, values, labels, sample):
-            notes.append(_leak_note(feature.name))
-        missing_counts = np.bincount(labels[is_missing], minlength=len(classes))
-        odd = _class_with_odd_missing_share(missing_counts, class_sizes)
-        if odd is not None:
-            notes.append(_missing_by_class_note(feature.name, classes, odd, missing_counts, class_sizes))
+    for feature, values in zip(table.features, table.values[rows].T, strict=True):
+        if feature.name in cells.trusted:
+            continue
+        times = None
+        if feature.levels is None:
+            times = follow_up_times(feature.name, values, labels, label_name, column_count)
+        if times is not None:
+            notes.append(_follow_up_note(table, feature.name, times))
+        else:
+            notes += _likeness_to_label(table, feature, values, labels, sample)
+            notes += _missing_by_class(table, feature.name, np.isnan(values), labels)
     return notes
 
 
-def _all_but_equals_label(feature: Feature, values: Floats, labels: Labels, sample: Indices | None) -> bool:
+def _one_row_for_each_patient(table: Table) -> Indices | slice:
+    """And for each of a patient's labels. Further rows would make chance look like evidence."""
+    if table.groups is None:
+        return slice(None)
+    pairs = table.groups.astype(np.int64) * len(table.outcome.classes) + table.outcome.labels
+    return np.unique(pairs, return_index=True)[1]
+
+
+# By its values
+
+
+def _likeness_to_label(
+    table: Table, feature: Feature, values: Floats, labels: Labels, sample: Indices | None
+) -> list[Note]:
     is_ordered = feature.levels is None
     if sample is not None:
-        error = _relative_error(values[sample], labels[sample], is_ordered, fewest_errors=50)
-        if error is not None and error > _HARMLESS_ERROR:
-            return False
-    error = _relative_error(values, labels, is_ordered, fewest_errors=5)
-    return error is not None and error <= _LEAKING_ERROR
+        rules = _rules(values[sample], labels[sample], is_ordered, fewest_errors=50)
+        if rules and all(rule.relative_error > _HARMLESS_ERROR for rule in rules):
+            return []
+    rules = _rules(values, labels, is_ordered, fewest_errors=5)
+    rules = [rule for rule in rules if rule.relative_error <= _SUSPECT_ERROR]
+    rules = [rule for rule in rules if _log_chance_on_noise(rule) < math.log(_FALSE_ALARMS / len(table.features))]
+    if not rules:
+        return []
+
+    best = min(rules, key=lambda rule: rule.errors)
+    patients = int(best.class_sizes.sum())
+    agreement = f"It names the class of {patients - best.errors:,} of {patients:,} patients."
+    if any(map(_beats_any_marker, rules)) or (is_ordered and _classes_lie_apart(values, labels)):
+        finding = f"it all but equals the label. {agreement}"
+        return [column_refusal("label-leak", feature.name, finding, _leak_remedies(table, feature.name))]
+    finding = f"it is a very strong marker, unless it was recorded after the diagnosis. {agreement}"
+    return [column_remark("strong-marker", feature.name, finding)]
 
 
-def _relative_error(values: Floats, labels: Labels, is_ordered: bool, fewest_errors: int) -> float | None:
-    """The errors of a rule on this column, over those of always naming the largest class.
-
-    It is None where the latter are too few to tell, or the column has too many categories for a rule.
-    """
+def _rules(values: Floats, labels: Labels, is_ordered: bool, fewest_errors: int) -> list[_Rule]:
+    """There is none where always naming the largest class makes too few errors to tell."""
     is_present = ~np.isnan(values)
     values, labels = values[is_present], labels[is_present]
     class_sizes = np.bincount(labels, minlength=1)
-    baseline_errors = len(labels) - class_sizes.max()
-    if baseline_errors < fewest_errors:
-        return None
-    distinct, ranks = np.unique(values, return_inverse=True)
-    most_values = min(100, max(len(class_sizes), len(labels) / 10))  # with more, a table of them would overfit
-    if len(distinct) <= most_values:
-        return _errors_by_value(ranks, labels, len(distinct), len(class_sizes)) / baseline_errors
-    if is_ordered:
-        return _errors_by_cut_offs(ranks, labels, class_sizes) / baseline_errors
-    return None
+    if len(labels) - class_sizes.max() < fewest_errors:
+        return []
+    _, ranks, tie_sizes = np.unique(values, return_inverse=True, return_counts=True)
+    value_count, class_count = len(tie_sizes), len(class_sizes)
+
+    rules = []
+    most_values = min(100, max(class_count, len(labels) / 10))  # with more, a table of them would overfit
+    if value_count <= most_values:
+        is_verdict = not is_ordered or value_count <= class_count
+        errors = _errors_by_value(ranks, labels, value_count, class_count)
+        rules.append(_Rule(errors, class_sizes, value_count * math.log(class_count), is_verdict))
+    elif is_ordered:
+        errors = _errors_by_cut_offs(ranks, labels, class_sizes)
+        rules.append(_Rule(errors, class_sizes, math.lgamma(class_count + 1), is_verdict=False))
+    if value_count > 2 and tie_sizes.max() >= class_sizes.min() / 2:
+        # Such as a tumour's size, which is 0 in all who have none.
+        is_commonest = (ranks == tie_sizes.argmax()).astype(np.intp)
+        errors = _errors_by_value(is_commonest, labels, 2, class_count)
+        rules.append(_Rule(errors, class_sizes, 2 * math.log(class_count), is_verdict=True))
+    return rules
 
 
 def _errors_by_value(ranks: Indices, labels: Labels, value_count: int, class_count: int) -> int:
     """When each value names its commonest class."""
     counts = np.bincount(ranks * class_count + labels, minlength=value_count * class_count)
-    return len(labels) - counts.reshape(value_count, class_count).max(axis=1).sum()
+    return int(len(labels) - counts.reshape(value_count, class_count).max(axis=1).sum())
 
 
 def _errors_by_cut_offs(ranks: Indices, labels: Labels, class_sizes: Indices) -> int:
@@ -80,40 +148,108 @@ def _errors_by_cut_offs(ranks: Indices, labels: Labels, class_sizes: Indices) ->
     tie_sizes = np.bincount(ranks)
     tie_middles = tie_sizes.cumsum() - tie_sizes / 2
     class_of_rank = class_order[np.searchsorted(stretch_ends, tie_middles)]
-    return (class_of_rank[ranks] != labels).sum()
+    return int((class_of_rank[ranks] != labels).sum())
 
 
-def _class_with_odd_missing_share(missing_counts: Indices, class_sizes: Indices) -> int | None:
-    """By the pooled z test of two proportions, of each class against the rest. Of several, the one that lacks most."""
-    rows = class_sizes.sum()
-    missing = missing_counts.sum()
-    if missing < 5 or class_sizes.min() == 0:
-        return None
+def _log_chance_on_noise(rule: _Rule) -> float:
+    """A bound: the orders of the labels that some rule gets so nearly right, over all their orders."""
+    rows = int(rule.class_sizes.sum())
+    log_orders = _log_multinomial(rule.class_sizes.tolist())
+    log_places_of_errors = _log_multinomial([rule.errors, rows - rule.errors])
+    log_wrong_classes = rule.errors * math.log(len(rule.class_sizes) - 1)
+    return rule.log_choices + log_places_of_errors + log_wrong_classes - log_orders
+
+
+def _log_multinomial(counts: list[int]) -> float:
+    return math.lgamma(sum(counts) + 1) - sum(math.lgamma(count + 1) for count in counts)
+
+
+def _beats_any_marker(rule: _Rule) -> bool:
+    """Whether its errors are significantly fewer than a real test or marker makes."""
+    if rule.errors > _COPYING_ERROR * rule.class_sizes.sum():
+        return False
+    if rule.is_verdict:
+        return rule.errors == 0 or _poisson_cdf(rule.errors, _ERROR_OF_A_GOOD_TEST * rule.baseline_errors) < 0.02
+    return _poisson_cdf(rule.errors, _ERROR_OF_A_STRONG_MARKER * rule.baseline_errors) < 0.002
+
+
+def _poisson_cdf(count: int, mean: float) -> float:
+    return sum(math.exp(each * math.log(mean) - mean - math.lgamma(each + 1)) for each in range(count + 1))
+
+
+def _classes_lie_apart(values: Floats, labels: Labels) -> bool:
+    """With an empty stretch between each and the next, which a marker's tails would fill."""
+    is_present = ~np.isnan(values)
+    classes = [values[is_present & (labels == label)] for label in np.unique(labels[is_present])]
+    classes.sort(key=np.min)
+    widest = max(each.std() for each in classes)
+    return all(upper.min() - lower.max() > 1.5 * widest for lower, upper in pairwise(classes))
+
+
+# By where it is missing
+
+
+def _missing_by_class(table: Table, name: str, is_missing: NDArray[np.bool_], labels: Labels) -> list[Note]:
+    """By the pooled z test of two proportions, of each class against the rest."""
+    rows, missing = len(labels), int(is_missing.sum())
+    if missing < 5 or missing == rows:
+        return []
+    classes = table.outcome.classes
+    class_sizes = np.bincount(labels, minlength=len(classes))
+    if class_sizes.min() == 0:
+        return []
+    missing_counts = np.bincount(labels[is_missing], minlength=len(classes))
     other_rows = rows - class_sizes
-    differences = missing_counts / class_sizes - (missing - missing_counts) / other_rows
+    own_shares = missing_counts / class_sizes
+    other_shares = (missing - missing_counts) / other_rows
+    differences = np.abs(own_shares - other_shares)
     pooled = missing / rows
-    standard_errors = np.sqrt(pooled * (1 - pooled) * (1 / class_sizes + 1 / other_rows))
-    is_odd = (np.abs(differences) >= _LEAST_DIFFERENCE) & (np.abs(differences) > _CRITICAL_Z * standard_errors)
+    z = differences / np.sqrt(pooled * (1 - pooled) * (1 / class_sizes + 1 / other_rows))
+    is_odd = (differences >= _LEAST_DIFFERENCE) & (z > _CRITICAL_Z)
     if not is_odd.any():
-        return None
-    return int(np.where(is_odd, differences, -np.inf).argmax())
+        return []
 
-
-def _leak_note(name: str) -> Note:
-    text = (
-        f'Column "{name}" all but equals the label. If it was recorded after the diagnosis or derived from it, it '
-        "leaks the answer: `ignore` it."
-    )
-    return Note("label-leak", text, column=name)
-
-
-def _missing_by_class_note(
-    name: str, classes: tuple[str, ...], odd: int, missing_counts: Indices, class_sizes: Indices
-) -> Note:
-    own_share = missing_counts[odd] / class_sizes[odd]
-    other_share = (missing_counts.sum() - missing_counts[odd]) / (class_sizes.sum() - class_sizes[odd])
-    text = (
-        f'Column "{name}" is missing in {own_share:.0%} of one class and {other_share:.0%} of the other rows. A model '
+    odd = int(own_shares.argmax() if len(classes) == 2 else np.where(is_odd, differences, 0).argmax())
+    finding = (
+        f"it is missing in {own_shares[odd]:.0%} of one class and {other_shares[odd]:.0%} of the other rows. A model "
         "can learn who was measured instead of who is ill."
     )
-    return Note("missing-by-class", text, column=name, evidence=f"That class is {excerpt(classes[odd])}.")
+    evidence = f"That class is {excerpt(classes[odd])}."
+    log_chance = _log_hypergeometric(int(missing_counts[odd]), int(class_sizes[odd]), missing, rows)
+    is_beyond_chance = log_chance < math.log(_FALSE_ALARMS / (len(table.features) * len(classes)))
+    if differences[odd] >= _LEAKING_DIFFERENCE and is_beyond_chance:
+        return [column_refusal("missing-leak", name, finding, _leak_remedies(table, name), evidence)]
+    return [column_remark("missing-by-class", name, finding, evidence)]
+
+
+def _log_hypergeometric(hits: int, drawn: int, marked: int, rows: int) -> float:
+    """The chance of just these counts. So far out in the tail, that is nearly all of Fisher's p-value."""
+    among_drawn = _log_multinomial([hits, drawn - hits])
+    among_others = _log_multinomial([marked - hits, rows - drawn - marked + hits])
+    return among_drawn + among_others - _log_multinomial([marked, rows - marked])
+
+
+# Notes
+
+
+def _follow_up_note(table: Table, name: str, times: Times) -> Note:
+    finding = "it seems to be the outcome's own follow-up time, which ends at the event and so gives it away."
+    evidence = (
+        f"Its median is {np.median(times.late):g} in class {excerpt(table.outcome.classes[times.late_class])}, "
+        f"and {np.median(times.early):g} in the other rows."
+    )
+    remedies = [_leaving_out("If so", table, name), Remedy("If it is known at the start", {"trust": [name]})]
+    return column_refusal("follow-up-time", name, finding, remedies, evidence)
+
+
+def _leak_remedies(table: Table, name: str) -> list[Remedy]:
+    return [
+        _leaving_out("If it was recorded after the diagnosis, or follows from it", table, name),
+        Remedy("If it is known beforehand", {"trust": [name]}),
+    ]
+
+
+def _leaving_out(reading: str, table: Table, name: str) -> Remedy:
+    if table.options is not None and table.options.only:  # which excludes `ignore`
+        return Remedy(f"{reading}, leave it out of `only`.")
+    return Remedy(reading, {"ignore": [name]})

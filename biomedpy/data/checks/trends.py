@@ -23,7 +23,7 @@ def codes_taken_for_a_trend(table: Table) -> list[Note]:
     for feature, values in zip(table.features, table.values.T, strict=True):
         if feature.levels is None and feature.undetected is None and feature.name not in listed:
             tally = Tally.of(values)
-            if 3 <= len(tally.distinct) <= _MOST_CODES and tally.are_whole():
+            if _may_be_codes(tally):
                 suspects[feature.name] = values, tally.distinct
 
     class_count = len(table.outcome.classes)
@@ -39,6 +39,14 @@ def codes_taken_for_a_trend(table: Table) -> list[Note]:
                 notes.append(_trend_note(name, codes[turn], patients[turn, label] / totals[turn]))
                 break
     return notes
+
+
+def _may_be_codes(tally: Tally) -> bool:
+    """A few whole numbers, or more that are numbered from the start with hardly any left out."""
+    count = len(tally.distinct)
+    if not 3 <= count <= _MOST_CODES or not tally.are_whole():
+        return False
+    return count <= FEW_NUMBERS or bool(tally.distinct[0] in (0, 1) and tally.distinct[-1] <= 1.2 * count)
 
 
 def _patients_by_code_and_class(table: Table, values: Floats, codes: Floats) -> Floats:

@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from biomedpy._utils.notes import Note
+from biomedpy._utils.notes import Note, Remedy
 from biomedpy.data.cells.cells import Cells
 from biomedpy.data.columns.tally import Tally
-from biomedpy.data.findings import column_warning
+from biomedpy.data.findings import column_refusal, column_remark
 from biomedpy.data.quoting import excerpt
 from biomedpy.data.values.numbers import matches
 
@@ -41,7 +41,7 @@ def _serial_dates(name: str, tally: Tally) -> Note | None:
     if len(distinct) < 20 or distinct[0] < _FIRST_SERIAL_DATE or distinct[-1] > _LAST_SERIAL_DATE:
         return None
     finding = "its numbers may be a spreadsheet's dates, in days since 1900. If so, `ignore` it."
-    return column_warning("serial-dates", name, finding, f"One is {distinct[0]:.0f}.")
+    return column_remark("serial-dates", name, finding, f"One is {distinct[0]:.0f}.")
 
 
 def _unique_whole_numbers(name: str, tally: Tally) -> Note | None:
@@ -54,7 +54,7 @@ def _unique_whole_numbers(name: str, tally: Tally) -> Note | None:
     if not are_serial and (not are_long or are_rounded):
         return None
     finding = "nearly every row has its own whole number, like an identifier (ID). If so, `ignore` it."
-    return column_warning("possible-identifier", name, finding)
+    return column_remark("possible-identifier", name, finding)
 
 
 def _leading_zeros(name: str, spellings: pa.Array) -> Note | None:
@@ -63,7 +63,7 @@ def _leading_zeros(name: str, spellings: pa.Array) -> Note | None:
         return None
     example = padded[0].as_py()
     finding = f"it has leading zeros, as codes do. {_CODES_OR_NUMBERS}"
-    return column_warning("leading-zeros", name, finding, f"{excerpt(example)} is read as {float(example):g}.")
+    return column_remark("leading-zeros", name, finding, f"{excerpt(example)} is read as {float(example):g}.")
 
 
 def _ticked_boxes(name: str, spellings: pa.Array) -> Note | None:
@@ -77,8 +77,17 @@ def _ticked_boxes(name: str, spellings: pa.Array) -> Note | None:
     are_quarters = all(text.endswith((",5", ",25", ",50", ",75")) for text in lists)
     if are_quarters or not all(map(_lists_boxes, lists)):
         return None
+    longest = max(lists, key=lambda text: text.count(","))
+    if longest.count(",") > 1:  # which no decimal has
+        remedies = [
+            Remedy("If so, give each box a column in the file."),
+            Remedy("To make each list a category", {"categorical": [name]}),
+            Remedy("If they are decimals", {"numeric": [name]}),
+        ]
+        finding = "its values seem to be lists of ticked boxes, and not decimals."
+        return column_refusal("lists-of-boxes", name, finding, remedies, f"One is {excerpt(longest)}.")
     finding = f"its values look like lists of ticked boxes, but are read as decimals. {_CODES_OR_NUMBERS}"
-    return column_warning("ticked-boxes", name, finding, f"One is {excerpt(lists[0])}.")
+    return column_remark("ticked-boxes", name, finding, f"One is {excerpt(lists[0])}.")
 
 
 def _lists_boxes(text: str) -> bool:

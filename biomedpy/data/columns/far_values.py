@@ -1,18 +1,15 @@
-"""Values that lie far from the rest of their column: codes for no answer, masked values, a second unit."""
-
-import re
+"""Remarks on values that lie far from the rest of their column, where the evidence is too weak to refuse it."""
 
 import numpy as np
 
 from biomedpy._utils.arrays import Floats
 from biomedpy._utils.notes import Note
 from biomedpy._utils.text import counted
-from biomedpy.data.columns.tally import FEW_NUMBERS, Tally
-from biomedpy.data.findings import column_warning
+from biomedpy.data.columns.tally import FEW_NUMBERS, Tally, spelled
+from biomedpy.data.columns.unknown_codes import looks_like_code
+from biomedpy.data.findings import column_remark
 from biomedpy.errors import argument
 
-_CODE = re.compile(r"-[1-9]|-?(9|9+[5-9]|([1-8])\2{2,}|66|77|88|([789])\3*\.\3+)")  # such as -1, 98, 777 or 888.8
-_SURE_CODE = re.compile(r"-9{2,}(\.9+)?|9{3,}(\.9+)?")  # such as -99 or 999.9
 _MOST_CODES = 4  # at one end
 _REPEATED = 3  # rows, from which a value is no slip of the hand
 
@@ -33,19 +30,19 @@ def far_values(name: str, tally: Tally) -> list[Note]:
 
 
 def _far_note(name: str, far: Floats, rows: int, rest: Tally) -> Note:
-    spelled = [_spelled(value) for value in far]
+    words = [spelled(value) for value in far]
     if len(far) == 1:
         finding = "a value lies far from the others"
-        which = f"It is {spelled[0]}"
+        which = f"It is {words[0]}"
     else:
         finding = f"{len(far)} values lie far from the others"
-        which = f"They are {' and '.join(spelled)}"
-    options = " ".join(argument("missing_in", f"{name}={value}") for value in spelled)
+        which = f"They are {' and '.join(words)}"
+    options = " ".join(argument("missing_in", f"{name}={value}") for value in words)
     evidence = (
-        f"{which}, and the others run {_span(rest)}. For a code that means unknown, add {options} (or `missing`, for "
+        f"{which}, and the others run {rest.span()}. For a code that means unknown, add {options} (or `missing`, for "
         "every column). For a masked or mistyped value, use `recode`."
     )
-    return column_warning("far-values", name, f"{finding} ({counted(rows, 'row')}).", evidence)
+    return column_remark("far-values", name, f"{finding} ({counted(rows, 'row')}).", evidence)
 
 
 def _clusters_note(name: str, lower: Tally, upper: Tally) -> Note:
@@ -53,19 +50,8 @@ def _clusters_note(name: str, lower: Tally, upper: Tally) -> Note:
         "its values fall in two distant clusters, and may mix units. If so, convert them to one unit in the file, or "
         "`ignore` the column."
     )
-    evidence = f"There are {lower.rows:,} {_span(lower)} and {upper.rows:,} {_span(upper)}."
-    return column_warning("two-units", name, finding, evidence)
-
-
-def _span(tally: Tally) -> str:
-    return f"from {_spelled(tally.distinct[0])} to {_spelled(tally.distinct[-1])}"
-
-
-def _spelled(value: float) -> str:
-    """Short even if it was a float32."""
-    text = f"{value + 0:.12g}"  # adding zero turns -0 into 0
-    was_float32 = float(text) != value and value == np.float32(value)
-    return f"{value:.7g}" if was_float32 else text
+    evidence = f"There are {lower.rows:,} {lower.span()} and {upper.rows:,} {upper.span()}."
+    return column_remark("two-clusters", name, finding, evidence)
 
 
 def _count_far_highest(tally: Tally, sign: int) -> int:
@@ -81,14 +67,13 @@ def _count_far_highest(tally: Tally, sign: int) -> int:
         lowest_code = distinct[-count]
         if not _looks_like_code(lowest_code, sign):
             break
-        is_sure = _SURE_CODE.fullmatch(_spelled(sign * lowest_code)) and lowest_code > 3 * abs(distinct[-count - 1])
-        if is_sure or _are_far_codes(tally.part(-count, None), tally.part(None, -count)):
+        if _are_far_codes(tally.part(-count, None), tally.part(None, -count)):
             far_count = count
     return far_count
 
 
 def _looks_like_code(value: float, sign: int) -> bool:
-    return value > 0 and bool(_CODE.fullmatch(_spelled(sign * value)))
+    return value > 0 and looks_like_code(sign * value)
 
 
 def _are_far_codes(codes: Tally, rest: Tally) -> bool:

@@ -4,17 +4,23 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from biomedpy._utils.arrays import Floats
 from biomedpy._utils.notes import Note
 from biomedpy.data.cells.cells import Cells
 from biomedpy.data.cells.parsing import Parsed
+from biomedpy.data.columns.boxes import as_box
 from biomedpy.data.columns.codes import not_amounts
 from biomedpy.data.columns.far_values import far_values
-from biomedpy.data.columns.remarks import reading_notes, respelling, text_notes
+from biomedpy.data.columns.identifying import Groups
+from biomedpy.data.columns.remarks import reading_notes, respelling, text_notes, unread_numbers
 from biomedpy.data.columns.tally import FEW_NUMBERS, Tally
-from biomedpy.data.columns.unusable import date_flaw, emptiness, numeric_flaw, text_flaw
+from biomedpy.data.columns.undetected import read_outside_range, rows_outside_range, with_undetected
+from biomedpy.data.columns.units import two_units
+from biomedpy.data.columns.unknown_codes import unknown_codes
+from biomedpy.data.columns.unusable import date_flaw, emptiness, numeric_flaw, repeated_identifier, text_flaw
+from biomedpy.data.findings import column_action
+from biomedpy.data.quoting import excerpt
 from biomedpy.data.table import Feature
 from biomedpy.data.values.categories import in_order
 from biomedpy.data.values.numbers import matches
@@ -22,8 +28,6 @@ from biomedpy.errors import InputError
 
 MAX_LEVELS = 1000  # of a column that the user lists as categorical
 _MOST_SPELLINGS = 10_000  # more would be slow to merge, and are too many for categories anyway
-
-Groups = NDArray[np.int32]  # (row,) equal for the rows of one patient
 
 
 class Input(NamedTuple):
@@ -38,15 +42,24 @@ def read_column(
     cells: Cells, column: int, missing: Sequence[str], categorical: bool = False, groups: Groups | None = None
 ) -> Input | Note:
     """The column as an input, or the note that says why it is dropped. `categorical` is the user's word."""
+    found = _read_as_its_kind(cells, column, missing, categorical, groups)
+    if isinstance(found, Note) and found.code == "constant-or-blank":
+        return _box(cells, column, missing) or found
+    return found
+
+
+def _read_as_its_kind(
+    cells: Cells, column: int, missing: Sequence[str], categorical: bool, groups: Groups | None
+) -> Input | Note:
     source = cells.columns[column]
-    if categorical:
+    parsed = None
+    if not categorical and (source.kind != "categorical" or source.forced):
+        parsed = cells.parse(column, missing)
+        if source.forced or is_numeric(parsed) or _are_mostly_undetected(cells, column, parsed):
+            return _numbers(cells, column, parsed, groups)
+    if categorical or cells.names[column] in cells.trusted:
         return _listed_categories(cells, column, missing)
-    if source.kind == "categorical" and not source.forced:
-        return _found_categories(cells, column, missing, parsed=None)
-    parsed = cells.parse(column, missing)
-    if source.forced or is_numeric(parsed):
-        return _numbers(cells, column, parsed)
-    return _found_categories(cells, column, missing, parsed)
+    return _found_categories(cells, column, missing, parsed, groups)
 
 
 def read_if_sound(
@@ -88,7 +101,17 @@ def _are_measurements(distinct: Floats, limits: Floats) -> bool:
     return not are_codes and not has_inner_limit
 
 
-def _numbers(cells: Cells, column: int, parsed: Parsed) -> Input | Note:
+def _are_mostly_undetected(cells: Cells, column: int, parsed: Parsed) -> bool:
+    """Measurements, however few, among words such as "Not detected". Grades and titres would repeat."""
+    tally = Tally.of(parsed.values)
+    distinct_count = len(tally.distinct)
+    if distinct_count <= FEW_NUMBERS and (distinct_count < 4 or 2 * distinct_count <= tally.rows):
+        return False
+    other_words = parsed.words & ~rows_outside_range(cells, column, parsed, "below")
+    return bool(other_words.sum() <= parsed.words.sum() / 10)
+
+
+def _numbers(cells: Cells, column: int, parsed: Parsed, groups: Groups | None) -> Input | Note:
     name = cells.names[column]
     is_listed = cells.columns[column].forced
     tally = Tally.of(parsed.values)
@@ -97,17 +120,47 @@ def _numbers(cells: Cells, column: int, parsed: Parsed) -> Input | Note:
         raise cells.doubted(column, (int(parsed.words.argmax()), reason))
 
     flaw = emptiness(name, len(tally.distinct), tally.rows, len(cells))
-    if flaw is None and not is_listed:
-        flaw = numeric_flaw(cells, column, parsed.values, tally)
+    is_vouched_for = is_listed or name in cells.trusted
+    if flaw is None and not is_vouched_for:
+        flaw = numeric_flaw(cells, column, parsed.values, tally, groups)
     # A doubtful cell does not matter in a column that is dropped, unless it is an infinity that caused the dropping.
     if parsed.doubt and (flaw is None or np.isinf(tally.distinct).any()):
         raise cells.doubted(column, parsed.doubt)
     if flaw is not None:
         return flaw
 
-    doubt = None if is_listed else not_amounts(cells, column, tally)
-    doubts = far_values(name, tally) if doubt is None else [doubt]
-    return Input(Feature(name), parsed.values, [*doubts, *reading_notes(cells, column, parsed, tally)])
+    undetected, notes = read_outside_range(cells, column, parsed, tally)
+    doubt = None if is_vouched_for else not_amounts(cells, column, tally)
+    if doubt is not None:
+        notes.append(doubt)
+    notes += _odd_values(cells, column, parsed, tally)
+    parsed = with_undetected(cells, column, parsed, undetected)
+    if not is_vouched_for:
+        notes += unread_numbers(cells, column, parsed, tally)
+    notes += reading_notes(cells, column, parsed, tally)
+    return Input(Feature(name, undetected=undetected), parsed.values, notes)
+
+
+def _odd_values(cells: Cells, column: int, parsed: Parsed, tally: Tally) -> list[Note]:
+    """Refusals for codes and for a second unit, or else remarks on far values."""
+    name = cells.names[column]
+    if name in cells.trusted:
+        return []
+    if parsed.bounded.any():  # >999 is a limit, and no code
+        tally = Tally.of(parsed.values[~parsed.bounded])
+    refusals, measurements = unknown_codes(name, tally, len(cells.names))
+    refusals += two_units(name, measurements, len(cells.names))
+    return refusals or far_values(name, tally)
+
+
+def _box(cells: Cells, column: int, missing: Sequence[str]) -> Input | None:
+    box = as_box(cells, column, missing)
+    if box is None:
+        return None
+    feature, values = box
+    action = "it is ticked or blank, so a blank cell is read as no."
+    evidence = f"A tick is {excerpt(cells.cell(int((values == 1).argmax()), column))}."
+    return Input(feature, values, [column_action("ticked-or-blank", feature.name, action, evidence)])
 
 
 def _listed_categories(cells: Cells, column: int, missing: Sequence[str]) -> Input | Note:
@@ -124,7 +177,9 @@ def _listed_categories(cells: Cells, column: int, missing: Sequence[str]) -> Inp
     return Input(feature, values, respelling(feature.name, level_of))
 
 
-def _found_categories(cells: Cells, column: int, missing: Sequence[str], parsed: Parsed | None) -> Input | Note:
+def _found_categories(
+    cells: Cells, column: int, missing: Sequence[str], parsed: Parsed | None, groups: Groups | None
+) -> Input | Note:
     """`parsed` is None where the file's format declares the categories."""
     flaw = _too_many_spellings(cells, column)
     if flaw is not None:
@@ -138,6 +193,7 @@ def _found_categories(cells: Cells, column: int, missing: Sequence[str], parsed:
         flaw = date_flaw(feature.name, levels)
     flaw = flaw or emptiness(feature.name, len(levels), present, len(cells))
     flaw = flaw or text_flaw(cells, column, levels, present)
+    flaw = flaw or repeated_identifier(cells, column, levels, values, groups)
     if flaw is not None:
         return _with_respelling(flaw, feature, level_of)
 
@@ -181,7 +237,7 @@ def number_remarks(cells: Cells, column: int, parsed: Parsed) -> list[Note]:
     notes = reading_notes(cells, column, parsed, tally)
     if column in cells.usual and _are_near(tally.distinct, *cells.usual[column]):
         return notes
-    return [*far_values(cells.names[column], tally), *notes]
+    return [*_odd_values(cells, column, parsed, tally), *notes]
 
 
 def _are_near(values: Floats, low: float, high: float) -> bool:

@@ -6,25 +6,19 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from biomedpy._utils.arrays import Floats, Indices
-from biomedpy._utils.notes import Note
+from biomedpy._utils.notes import Note, Remedy
 from biomedpy.data.cells.cells import Cells
 from biomedpy.data.cells.parsing import Parsed
 from biomedpy.data.columns.tally import FEW_NUMBERS, Tally
-from biomedpy.data.findings import column_remark, column_warning
+from biomedpy.data.findings import column_action, column_refusal, column_remark
 from biomedpy.data.quoting import excerpt
 from biomedpy.data.values.categories import tidy
-from biomedpy.errors import argument
+from biomedpy.data.values.numbers import matches
 
 REMOVE_UNITS = "To use them as numbers, remove the units and give each number a column, or list it under `numeric`."
 
 _MANY_CATEGORIES = 20
-_WORDS_SEARCHED = 20  # for a result outside the measuring range
-_LONGEST_RESULT = 40  # characters
-_BELOW_RANGE = re.compile(
-    r"(?i)(target )?(not? ?|un|non[- ]?)(detect|reactive|quantif|measurable|growth).*|(below|less|<).*"
-    r"|n\.?d\.?|tnd|bdl|bl[do]?q|bld|l?lo[dq]|neg(ative)?\.?|absent|trace|nil"
-)
-_ABOVE_RANGE = re.compile(r"(?i)(above|over|more|greater|>|too (high|numerous|many)).*|tntc|uloq|alq")
+_MANY_UNREAD = 0.1  # the share of a column's numbers, from which those that cannot be read are no slips
 _WITH_UNIT = re.compile(r"[$£€] ?[\d.,]+|[+-]?[\d.,]+ ?[^\d.,-][^\d]*\d?|\d+ ?/ ?\d+")  # $5, 5 mg or 120/80
 
 
@@ -45,16 +39,34 @@ def reading_notes(cells: Cells, column: int, parsed: Parsed, tally: Tally) -> li
     return notes
 
 
+def unread_numbers(cells: Cells, column: int, parsed: Parsed, tally: Tally) -> list[Note]:
+    """A refusal where many cells, such as "5 mg" or "10-20", hold a number that would be lost as a missing value."""
+    rows = np.flatnonzero(parsed.words)
+    if len(rows) < 5:
+        return []
+    rows = rows[matches(cells.columns[column].text().take(rows), r"^\W?\d")]
+    if len(rows) < max(5, _MANY_UNREAD * (len(rows) + tally.rows)):
+        return []
+    name = cells.names[column]
+    finding = f"many cells start like a number but are none ({cells.name_rows(rows)})."
+    remedies = [
+        Remedy("If they are measurements, write them in the file as plain numbers, in one unit."),
+        Remedy("To read them as missing", {"trust": [name]}),
+    ]
+    return [
+        column_refusal("unread-numbers", name, finding, remedies, f"One is {excerpt(cells.cell(rows[0], column))}.")
+    ]
+
+
 def text_notes(cells: Cells, column: int, parsed: Parsed, levels: Sequence[str]) -> list[Note]:
     """One at most, on text that is read as categories."""
     name = cells.names[column]
     if have_units(levels):
         finding = f"its values have units, and are read as {len(levels)} categories. {REMOVE_UNITS}"
-        return [column_warning("units-as-categories", name, finding, f"One is {excerpt(levels[0])}.")]
+        return [column_action("units-as-categories", name, finding, f"One is {excerpt(levels[0])}.")]
     is_plain_number = ~np.isnan(parsed.values) & ~parsed.bounded & ~parsed.flagged
     if is_plain_number.any():
-        distinct = np.unique(parsed.values[is_plain_number])
-        return [_numbers_as_categories(cells, column, parsed, distinct, len(levels))]
+        return [_numbers_as_categories(cells, column, parsed, len(levels))]
     if len(levels) > _MANY_CATEGORIES:
         return [column_remark("many-categories", name, f"it has {len(levels)} categories, and each becomes an input.")]
     return []
@@ -84,49 +96,17 @@ def _marked_numbers(code: str, finding: str, cells: Cells, column: int, values: 
 def _words_among_numbers(cells: Cells, column: int, rows: Indices, distinct: Floats) -> Note:
     name = cells.names[column]
     finding = f"text among the numbers is read as missing ({cells.name_rows(rows)})."
-    advice = _out_of_range_advice(cells, column, rows, distinct)
-    if advice is not None:
-        return column_warning("out-of-range-as-missing", name, finding, advice)
     finding += " Correct it, list it under `missing`, or give it a value with `recode`."
     if len(distinct) <= 2 * FEW_NUMBERS:
         finding += " If the numbers are grades or codes, list the column under `categorical`."
     evidence = f"One such cell is {excerpt(cells.cell(rows[0], column))}."
-    return column_warning("words-as-missing", name, finding, evidence)
+    return column_action("words-as-missing", name, finding, evidence)
 
 
-def _numbers_as_categories(cells: Cells, column: int, parsed: Parsed, distinct: Floats, level_count: int) -> Note:
+def _numbers_as_categories(cells: Cells, column: int, parsed: Parsed, level_count: int) -> Note:
     name = cells.names[column]
     row = int((parsed.words | parsed.bounded | parsed.flagged).argmax())
     finding = f"it mixes numbers with text ({cells.name_rows([row])}), and is read as {level_count} categories."
-    advice = _out_of_range_advice(cells, column, np.flatnonzero(parsed.words), distinct)
-    if advice is not None:
-        return column_warning("out-of-range-as-category", name, finding, advice)
     finding += " If the text means unknown, list it under `missing`. For numbers, list the column under `numeric`."
     evidence = f"One such cell is {excerpt(cells.cell(row, column))}."
-    return column_warning("numbers-as-categories", name, finding, evidence)
-
-
-def _out_of_range_advice(cells: Cells, column: int, rows: Indices, distinct: Floats) -> str | None:
-    """A result that is too low to measure is known, and lies far from the median that fills a missing value."""
-    words = cells.columns[column].text().take(rows).unique()[:_WORDS_SEARCHED].to_pylist()
-    for word in words:
-        side = _side_of_range(word)
-        if side is None or not len(distinct):
-            continue
-        value = min(distinct[0], 0) if side == "below" else distinct[-1]
-        recode = argument("recode", f"{cells.names[column]}:{word}={value:g}")
-        return (
-            f"{excerpt(word)} looks like a result {side} the measuring range, and not a missing value. If so, add "
-            f"{recode} to give it a value. If it means unknown, list it under `missing`."
-        )
-    return None
-
-
-def _side_of_range(word: str) -> str | None:
-    if len(word) > _LONGEST_RESULT:
-        return None
-    if _BELOW_RANGE.fullmatch(word):
-        return "below"
-    if _ABOVE_RANGE.fullmatch(word):
-        return "above"
-    return None
+    return column_remark("numbers-as-categories", name, finding, evidence)

@@ -126,7 +126,7 @@ def label_notes(cells: Cells, label: int, labels: NDArray[np.int32], classes: tu
     if len(negatives) > _MOST_LISTED:
         listed += " and more"
     text = f"{len(negatives):,} different labels count as negative."
-    return [Note("several-negatives", text, column=cells.names[label], evidence=f"They are {listed}.")]
+    return [Note("several-negatives", text, Severity.ACTION, cells.names[label], f"They are {listed}.")]
 
 
 def patient_names(cells: Cells, group: int, options: TableOptions) -> list[str]:

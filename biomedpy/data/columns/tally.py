@@ -25,6 +25,16 @@ class Tally(NamedTuple):
     def part(self, start: int | None, stop: int | None) -> "Tally":
         return Tally(self.distinct[start:stop], self.counts[start:stop])
 
+    def where(self, is_kept: NDArray[np.bool_]) -> "Tally":
+        return Tally(self.distinct[is_kept], self.counts[is_kept])
+
+    def quantile(self, share: float) -> float:
+        return float(self.distinct[np.searchsorted(self.counts.cumsum(), share * self.rows)])
+
+    def span(self) -> str:
+        """It quotes cells."""
+        return f"from {spelled(self.distinct[0])} to {spelled(self.distinct[-1])}"
+
     def negated(self) -> "Tally":
         """So that what is written for the high end serves the low end too."""
         return Tally(-self.distinct[::-1], self.counts[::-1])
@@ -32,3 +42,10 @@ class Tally(NamedTuple):
     def are_whole(self) -> bool:
         first = self.distinct[:10]  # these settle it for most measurements
         return bool((first == np.round(first)).all() and (self.distinct == np.round(self.distinct)).all())
+
+
+def spelled(value: float) -> str:
+    """Short even if it was a float32."""
+    text = f"{value + 0:.12g}"  # adding zero turns -0 into 0
+    was_float32 = float(text) != value and value == np.float32(value)
+    return f"{value:.7g}" if was_float32 else text

@@ -8,11 +8,12 @@ import numpy as np
 from biomedpy._utils.arrays import Floats
 from biomedpy._utils.notes import Note
 from biomedpy.data.cells.cells import Cells
+from biomedpy.data.columns.identifying import Groups, has_identifying_name, numbers_identify, words_identify
 from biomedpy.data.columns.remarks import REMOVE_UNITS, have_units
 from biomedpy.data.columns.tally import FEW_NUMBERS, Tally
 from biomedpy.data.findings import dropped_column
 from biomedpy.data.quoting import excerpt
-from biomedpy.data.values.column_names import COUNTER, DATE, IDENTIFIER, is_named, names_patients
+from biomedpy.data.values.column_names import COUNTER, DATE, is_named, names_patients
 
 _MOST_LEVELS = 100  # of a column that the user does not list as categorical
 _LEVELS_SEARCHED = 200  # for dates and units
@@ -31,6 +32,7 @@ _TIME = r"(\d+ days?,? )?\d\d?:[0-5]\d(:\d\d[.\d]*)?( ?[ap]m)?"
 _DATE_OR_TIME = re.compile(rf"({_DAY})([t ,]+\d\d?:\d\d.*)?|{_TIME}", re.IGNORECASE)
 _INDEX_HEADING = re.compile(r"|Unnamed: \d+|\.\.\.1|X|#")  # left by pandas, R and spreadsheets
 _OLD_INDEX_HEADING = re.compile(r"Unnamed: 0(\.\d+)?")  # pandas moves it along each time that it saves a table
+_TO_KEEP = "To keep it, list it under `trust`."
 _MAKE_GROUP = "If it names the patient, make it the `group`."
 
 
@@ -46,21 +48,23 @@ def emptiness(name: str, distinct: int, present: int, rows: int) -> Note | None:
     return dropped_column("constant-or-blank", name, reason)
 
 
-def numeric_flaw(cells: Cells, column: int, values: Floats, tally: Tally) -> Note | None:
+def numeric_flaw(cells: Cells, column: int, values: Floats, tally: Tally, groups: Groups | None) -> Note | None:
     name = cells.names[column]
     distinct = tally.distinct
     if is_named(DATE, name) and np.nanmedian(values) > 10_000:  # days since 1900, or seconds
         return _dates_note(name, f"{distinct[0]:.0f}")
     if not tally.are_whole():
         if _are_replicate_ids(name, distinct):
-            return _identifier_note(name, len(distinct), tally.rows, "numeric")
+            return _identifier_note(name, len(distinct), tally.rows)
         return None
     if _is_row_index(cells, column, values, distinct):
-        return dropped_column("row-index", name, f"it is an index that numbers the rows. {_to_keep('numeric')}")
-    if _is_identifier(name, distinct[: FEW_NUMBERS + 1].tolist(), len(values)):
-        return _identifier_note(name, len(distinct), tally.rows, "numeric")
+        return dropped_column("row-index", name, f"it is an index that numbers the rows. {_TO_KEEP}")
+    if has_identifying_name(name, distinct[: FEW_NUMBERS + 1].tolist(), len(values)):
+        return _identifier_note(name, len(distinct), tally.rows)
     if _are_dates_in_digits(distinct):
         return _dates_note(name, f"{distinct[0]:.0f}")
+    if numbers_identify(cells, column, values, tally, groups):
+        return _identifier_note(name, len(distinct), tally.rows)
     return None
 
 
@@ -72,10 +76,10 @@ def date_flaw(name: str, levels: Sequence[str]) -> Note | None:
 def text_flaw(cells: Cells, column: int, levels: Sequence[str], present: int) -> Note | None:
     """`present` counts the rows that have a value."""
     name = cells.names[column]
-    if _is_identifier(name, levels, len(cells)):
-        return _identifier_note(name, len(levels), present, "categorical")
+    if has_identifying_name(name, levels, len(cells)):
+        return _identifier_note(name, len(levels), present)
     if len(levels) == len(cells) and not cells.columns[column].heading and _has_index_heading(cells, column):
-        return dropped_column("row-index", name, f"it is an index that names the rows. {_to_keep('categorical')}")
+        return dropped_column("row-index", name, f"it is an index that names the rows. {_TO_KEEP}")
     seldom_repeat = len(levels) >= 10 and 2 * len(levels) > present
     if len(levels) <= _MOST_LEVELS and not seldom_repeat:
         return None
@@ -83,6 +87,15 @@ def text_flaw(cells: Cells, column: int, levels: Sequence[str], present: int) ->
         reason = f"its values are not plain numbers. {REMOVE_UNITS}"
         return dropped_column("values-with-units", name, reason, f"One is {excerpt(levels[0])}.")
     return _free_text_note(name, len(levels), present)
+
+
+def repeated_identifier(
+    cells: Cells, column: int, levels: Sequence[str], codes: Floats, groups: Groups | None
+) -> Note | None:
+    """`codes` are the rows' indices into `levels`."""
+    if not words_identify(cells, column, levels, codes, groups):
+        return None
+    return _identifier_note(cells.names[column], len(levels), int((~np.isnan(codes)).sum()))
 
 
 def date_among(levels: Sequence[str]) -> str | None:
@@ -95,11 +108,6 @@ def date_among(levels: Sequence[str]) -> str | None:
 def _spread_sample(levels: Sequence[str]) -> Sequence[str]:
     step = len(levels) // _LEVELS_SEARCHED + 1
     return levels[::step]
-
-
-def _is_identifier(name: str, distinct: Sequence[object], rows: int) -> bool:
-    has_many_values = len(distinct) > FEW_NUMBERS or len(distinct) == rows
-    return (has_many_values and is_named(IDENTIFIER, name)) or names_patients(name, distinct)
 
 
 def _are_replicate_ids(name: str, distinct: Floats) -> bool:
@@ -143,19 +151,19 @@ def _are_dates_in_digits(distinct: Floats) -> bool:
     return bool(((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)).all())
 
 
-def _identifier_note(name: str, distinct: int, present: int, option: str) -> Note:
+def _identifier_note(name: str, distinct: int, present: int) -> Note:
     if distinct < present:
         reason = f"it looks like an identifier (ID), with {distinct:,} values in {present:,} rows. {_MAKE_GROUP}"
     else:
         reason = "it looks like an identifier (ID)."
-    return dropped_column("identifier", name, f"{reason} {_to_keep(option)}")
+    return dropped_column("identifier", name, f"{reason} {_TO_KEEP}")
 
 
 def _free_text_note(name: str, distinct: int, present: int) -> Note:
     reason = f"with {distinct:,} values in {present:,} rows, it looks like an identifier (ID) or free text."
     if distinct < present:
         reason += f" {_MAKE_GROUP}"
-    return dropped_column("free-text", name, f"{reason} {_to_keep('categorical')}")
+    return dropped_column("free-text", name, f"{reason} {_TO_KEEP}")
 
 
 def _dates_note(name: str, example: str) -> Note:
@@ -164,7 +172,3 @@ def _dates_note(name: str, example: str) -> Note:
         "`categorical` or `numeric`."
     )
     return dropped_column("dates", name, reason, f"One is {excerpt(example)}.")
-
-
-def _to_keep(option: str) -> str:
-    return f"To keep it, list it under `{option}`."

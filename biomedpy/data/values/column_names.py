@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 _PERSON = "(patient|pat|pt|subject|subj|participant|person|individual|animal|mouse|rat|donor)"
 _SAMPLE = "(record|case|sample|specimen)"
@@ -17,11 +18,26 @@ FREQUENCY = re.compile(r"n|counts?|freq|frequency|(n |number of )?(cases|patient
 # The two columns of a table in long format, which has a row for each test of each patient.
 TEST = re.compile(r"(lab )?(test|variable|analyte|parameter|measure|measurement|marker|item|name)( name)?|param")
 RESULT = re.compile(r"(lab |test |result )?(value|result)|valuenum|aval")
+PERSONAL_WORDS = re.compile(
+    r"((first|last|full|given|family|middle|maiden) ?|sur|fore|[fl])name|initials|(.* )?e ?mail( address)?"
+    r"|(home |street |postal )?address"
+)
+PERSONAL_NUMBER = re.compile(
+    rf"(.* )?(chart|nhs|chi|ssn|nhi|bsn|cpr|phone|telephone|mobile|passport|barcode|medicare|mrn)( ?{_NUMBER})?"
+    r"|(.* )?(hospital|hosp|record|file|folder|account|insurance|social security|national|registration|registry|card"
+    r"|encounter|admission|personal|lab|unit|ur) ?(no|nr|num|number)|ssn|personnummer"
+)
+NUMBERED = re.compile(rf"(?!.*(copy|cell|read) ?num).*[a-z] ?({_NUMBER}|key|ref)")  # it may be a count, too
+AMOUNT = re.compile(
+    r".*(count|volume|cost|charge|income|salary|price|reads|depth|platelet|load|copies|area|intensity|weight|year).*"
+)
 # Every living patient has these, well above zero.
 ALWAYS_MEASURABLE = re.compile(
-    r"(.* )?(age|weight|height|bmi|waist|temp|temperature|pulse|heart rate|[sd]?bp|systolic|diastolic|blood pressure"
-    r"|sodium|potassium|albumin|ha?emoglobin|hb|hgb|cholesterol|creatinine)( .*)?"
+    r"(?!.*(urin|csf|change|loss|gain|diff|delta|dose|intake|drop|score|days|years since))"
+    r"(.* )?(age|weight|height|bmi|waist|temp|temperature|pulse|heart rate|[sd]?bp|systolic|diastolic|blood ?pressure"
+    r"|sodium|potassium|albumin|ha?emoglobin|hb|hgb|chol|cholesterol|creatinine|glucose)( .*)?"
 )
+CYCLE_THRESHOLD = re.compile(r"(.* )?(ct|cq|cycle threshold)( .*)?")  # of a PCR, which is high where little is found
 
 _ENOUGH_VALUES = 11  # different ones, to bear out the vaguest name
 # Names for whose row it is, as against a hospital's or a drug's ID, and how many different values bear each out.
@@ -34,7 +50,7 @@ _PATIENT_NAMES = (
 
 def is_named(pattern: re.Pattern[str], name: str) -> bool:
     """Matches patientID, patient_id and "Patient ID" alike."""
-    return bool(pattern.fullmatch(_words(name)))
+    return bool(pattern.fullmatch(words_of(name)))
 
 
 def names_patients(name: str, values: Sequence[object]) -> bool:
@@ -47,6 +63,7 @@ def names_patients(name: str, values: Sequence[object]) -> bool:
     return len(values) >= _ENOUGH_VALUES and is_named(IDENTIFIER, name)
 
 
-def _words(name: str) -> str:
+@lru_cache(maxsize=64)  # a name meets several patterns in a row
+def words_of(name: str) -> str:
     without_camel_case = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     return re.sub(r"[\W_]+", " ", without_camel_case).strip().casefold()

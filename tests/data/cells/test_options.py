@@ -11,7 +11,7 @@ import biomedpy
 from biomedpy import InputError
 from biomedpy.cli import app
 from biomedpy.data.formats.decoding import ASSUMED
-from biomedpy.data.load import load_table
+from biomedpy.data.load import inspect_table
 from biomedpy.data.options import TableOptions
 from biomedpy.exploration.reader import read_plan
 
@@ -39,7 +39,7 @@ def run(*arguments):
 
 
 def notes(source, **options):
-    return load_table(source, TableOptions.of("y", **options)).notes
+    return inspect_table(source, TableOptions.of("y", **options)).notes
 
 
 def test_flags_reach_the_table_and_the_exploration_that_init_writes(awkward, tmp_path):
