@@ -29,7 +29,9 @@ def dataset_lines(file: Path, options: TableOptions, out: Path) -> list[tuple[st
     for name, value in options.given().items():
         if name == "positive" and len(value) == 1:
             value = value[0]
-        lines.append((f"    {name}: {_flow(value)}", _COMMENTS.get(name, "")))
+        is_by_site = name == "group" and value == options.site
+        comment = "a site's rows stay on one side of every split" if is_by_site else _COMMENTS.get(name, "")
+        lines.append((f"    {name}: {_flow(value)}", comment))
     if options.group is None:
         lines.append(("    # group: patient", "name the patient's column if a patient can have several rows"))
     return lines

@@ -3,7 +3,9 @@
 import math
 from typing import Any, NamedTuple
 
+from biomedpy._utils.notes import Note, Severity
 from biomedpy._utils.settings import Setting, whole
+from biomedpy.data.verdict import announce
 from biomedpy.exploration.document import Node
 from biomedpy.exploration.sources import Source
 from biomedpy.exploration.spaces import Product
@@ -76,7 +78,10 @@ def _designs(source: Source, values: Values, given: dict[str, Node]) -> list[Des
     dataset = source.dataset
     values = values | _own_test_rows(source, given)
     if SITES in values["folds"]:
-        _check_sites(source, given["folds"])
+        _check_sites(source, given.get("folds", source.node))
+        if "folds" not in given:
+            text = "Each site is held out in turn. To mix the sites' rows instead, give split a number of folds."
+            announce(dataset.name, [Note("held-out-sites", text, Severity.ACTION)])
     if "prevalence" in given and len(dataset.classes) > 2:
         raise given["prevalence"].error(
             f"prevalence needs two classes, and {dataset.name} has {len(dataset.classes)}. Name its `positive` ones."
@@ -103,6 +108,8 @@ def _own_test_rows(source: Source, given: dict[str, Node]) -> Values:
         raise source.node.error("a simulated dataset has no size of its own. Give split a train_size and a test_size.")
     if given.keys() & keys_of_test_rows():
         return {}
+    if source.dataset.table and source.dataset.table.sites is not None:
+        return {"folds": [SITES]}
     return {"test_fraction": [_DEFAULT_TEST_FRACTION]}
 
 
@@ -113,8 +120,8 @@ def _check_sites(source: Source, node: Node) -> None:
     tested = len(BySite().fold_numbers(table))
     if tested < 2:
         raise node.error(
-            f"folds: sites needs two sites that have every class, and {name} has {tested}. "
-            "Merge small sites, or give folds a number."
+            f"holding out each site needs two sites that have every class, and {name} has {tested}. Merge small "
+            "sites, or give split a number of folds. Those hold whole sites if the dataset's `group` is its `site`."
         )
 
 

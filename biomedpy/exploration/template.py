@@ -7,18 +7,20 @@ from typing import NamedTuple
 from biomedpy.data.dataset import Dataset
 from biomedpy.data.options import TableOptions
 from biomedpy.data.table import Table
+from biomedpy.errors import InputError
 from biomedpy.exploration.dataset_entry import dataset_lines
 from biomedpy.exploration.document import Node, parse_yaml
 from biomedpy.exploration.plan import Plan, Study
 from biomedpy.exploration.reader import read_prepare
 from biomedpy.exploration.variants import Sampling, read_variants
-from biomedpy.resampling.designs import Design
+from biomedpy.resampling.designs import SITES, BySite, Design
 from biomedpy.resampling.feasibility import class_without_inner_rows, most_folds, too_few_to_fold
 from biomedpy.resampling.splits import splits_of
 
 _BUDGET = 40.0  # estimated CPU seconds for the whole run
 _FOLDS = 5
 _INNER_FOLDS = 3
+_MOST_SITES = 30  # that are held out one by one
 _MOST_SVM_ROWS = 3000  # its cost grows with their square
 _LARGE_TABLE_ROWS = 2000
 
@@ -35,17 +37,20 @@ _EFFORTS = _Effort(2, 16), _Effort(2, 8), _Effort(1, 8), _Effort(1, 4)  # from t
 
 def draft(table: Table, file: Path, options: TableOptions, out: Path) -> str:
     """The text of an exploration of `table`, read from `file`, to be saved as `out`."""
-    dataset = Dataset("", table)
     methods = _methods(len(table.outcome))
-    folds = most_folds(dataset, seed=0, repeats=_EFFORTS[0].repeats, limit=_FOLDS)
-    if folds is None:
-        raise too_few_to_fold(table)
-    effort, inner_folds = _affordable(dataset, methods, folds)
+    folds: int | str
+    if table.sites is None:
+        folds, folds_comment = _row_folds(table)
+    elif 2 <= len(BySite().fold_numbers(table)) <= _MOST_SITES:
+        folds, folds_comment = SITES, "each site is held out in turn; a number of folds would mix their rows"
+    else:
+        table = replace(table, groups=table.sites, patients=table.site_names)
+        options = replace(options, group=options.site, group_pattern=None)
+        folds, folds_comment = _folds_of_whole_sites(table)
+    effort, inner_folds = _affordable(Dataset("", table), methods, folds)
 
     size = f"{len(table.outcome):,} rows, {len(table.features):,} features and {len(table.outcome.classes)} classes"
-    folds_comment = "every row is tested once"
-    if folds < _FOLDS:
-        folds_comment += f"; the smallest class allows {folds}"
+    repeats = [(f"  repeats: {effort.repeats}", "shuffle and fold again, for steadier estimates")]
     if inner_folds:
         tuning = f"  inner_folds: {inner_folds}", "each method's settings are chosen inside the training rows"
     else:
@@ -59,7 +64,7 @@ def draft(table: Table, file: Path, options: TableOptions, out: Path) -> str:
             *dataset_lines(file, options, out),
             ("split:", ""),
             (f"  folds: {folds}", folds_comment),
-            (f"  repeats: {effort.repeats}", "shuffle and fold again, for steadier estimates"),
+            *([] if folds == SITES else repeats),
             tuning,
             ("search:", ""),
             (f"  samples: {effort.samples}", "configurations of each method; more keep the earlier ones"),
@@ -68,12 +73,36 @@ def draft(table: Table, file: Path, options: TableOptions, out: Path) -> str:
     )
 
 
-def _affordable(dataset: Dataset, methods: Lines, folds: int) -> tuple[_Effort, int | None]:
+def _row_folds(table: Table) -> tuple[int, str]:
+    """Their number, and its comment."""
+    folds = most_folds(Dataset("", table), seed=0, repeats=_EFFORTS[0].repeats, limit=_FOLDS)
+    if folds is None:
+        raise too_few_to_fold(table)
+    limit = f"; the smallest class allows {folds}" if folds < _FOLDS else ""
+    return folds, f"every row is tested once{limit}"
+
+
+def _folds_of_whole_sites(table: Table) -> tuple[int, str]:
+    """For sites that are too many, or too small, to be held out one by one. They are the table's groups."""
+    folds = most_folds(Dataset("", table), seed=0, repeats=_EFFORTS[0].repeats, limit=_FOLDS)
+    if folds is None:
+        raise InputError(
+            f"{table.source}: sites cannot be held out, as under two have every class, and no folds of whole sites "
+            "do. Add sites, or put the column under `ignore` in place of `site`: the results then say nothing of a "
+            "new site."
+        )
+    tested = len(BySite().fold_numbers(table))
+    reason = "too few have every class" if tested < 2 else f"{tested:,} are many"
+    return folds, f"of whole sites, as {reason} to hold out one by one (folds: sites)"
+
+
+def _affordable(dataset: Dataset, methods: Lines, folds: int | str) -> tuple[_Effort, int | None]:
     """The most thorough search within the budget, and its inner folds."""
-    splits = splits_of(dataset, Design.of({"folds": folds}), seed=0, repeats=_EFFORTS[0].repeats)
+    efforts = [effort._replace(repeats=1) if folds == SITES else effort for effort in _EFFORTS]  # sites never change
+    splits = splits_of(dataset, Design.of({"folds": folds}), seed=0, repeats=efforts[0].repeats)
     has_rows_to_nest = not any(class_without_inner_rows(split, dataset, _INNER_FOLDS) for split in splits)
     inner_folds = _INNER_FOLDS if has_rows_to_nest else None
-    for effort in _EFFORTS:
+    for effort in efforts:
         seconds, _ = replace(_plan(dataset, methods, folds, effort), inner_folds=inner_folds).estimate
         if seconds <= _BUDGET:
             return effort, inner_folds
@@ -111,11 +140,12 @@ def _methods(rows: int) -> Lines:
     ]
 
 
-def _plan(dataset: Dataset, methods: Lines, folds: int, effort: _Effort) -> Plan:
+def _plan(dataset: Dataset, methods: Lines, folds: int | str, effort: _Effort) -> Plan:
     assert dataset.table
     sections = parse_yaml(_text(methods), "").value
     variants = read_variants(sections["engines"], Node(None, "", None), sections["network"], Sampling(effort.samples))
-    study = Study(dataset, Design.of({"folds": folds}), len(dataset.table.outcome), 0).cut(folds)
+    design = Design.of({"folds": folds})
+    study = Study(dataset, design, len(dataset.table.outcome), 0).cut(len(design.test.fold_numbers(dataset.table)))
     return Plan("", 0, "", [study], effort.repeats, read_prepare(sections["prepare"]), variants)
 
 
