@@ -5,16 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from biomedpy._utils.notes import Note, gravest_first
+from biomedpy._utils.notes import Note, Severity, gravest_first
 from biomedpy.data.cases.second_table import joined, load_test
 from biomedpy.data.cells.cells import Cells, Source
 from biomedpy.data.cells.corrections import missing_notes, with_names
 from biomedpy.data.cells.reading import Reading
 from biomedpy.data.checks.class_sizes import small_classes
-from biomedpy.data.checks.copies import without_copies
-from biomedpy.data.checks.dependence import related_rows
+from biomedpy.data.checks.dependence import group_rows, grouping_columns
+from biomedpy.data.checks.found_groups import too_few_groups, with_groups_at_one_site
 from biomedpy.data.checks.layouts import rows_that_are_no_cases
 from biomedpy.data.checks.leaks import misleading_columns
+from biomedpy.data.checks.spread_rows import values_spread_over_rows
+from biomedpy.data.columns.identifying import Groups
 from biomedpy.data.columns.kinds import Input, read_column
 from biomedpy.data.columns.outcome import read_outcome
 from biomedpy.data.columns.roles import (
@@ -27,6 +29,7 @@ from biomedpy.data.columns.roles import (
     patient_names,
     site_names,
 )
+from biomedpy.data.faults import Faults
 from biomedpy.data.options import TableOptions
 from biomedpy.data.quoting import condensed
 from biomedpy.data.rare_levels import with_rare_levels_pooled
@@ -68,56 +71,68 @@ def _read_apart(source: Source, options: TableOptions, test_file: Source | None)
     cells = Reading().read(source, [options.label], options.given())
     with cells.explaining():
         options = with_names(cells, options)
-        table, cells = _read_table(cells, options)
+    faults = Faults(cells.source, options.trust)
+    with cells.explaining():
+        table, cells = _read_table(cells, options, faults)
+        faults.stop_if_any(table.notes)
     notes = list(table.notes)
     test = None
     if test_file is not None:
-        test = load_test(table, cells, test_file, options)
-        notes += test.notes
+        with faults.collecting():
+            test = load_test(table, cells, test_file, options)
+            notes += test.notes
+        faults.stop_if_any(notes)
     return replace(table, notes=tuple(gravest_first(notes))), test
 
 
-def _read_table(cells: Cells, options: TableOptions) -> tuple[Table, Cells]:
-    """The table, and the cells of the rows that it keeps."""
+def _read_table(cells: Cells, options: TableOptions, faults: Faults) -> tuple[Table, Cells]:
+    """The table, and the cells of the rows that it keeps. A column that cannot be read is left to `faults`."""
     roles = find_roles(cells, options)
     categorical, option_notes = _listed_kinds(cells, options, roles)
     option_notes += missing_notes(cells, [roles.label, *roles.others])
 
+    all_cells = cells
     cells, row_numbers, unlabelled_notes = labelled_rows(cells, roles.label, options)
     labels, classes = cells.classes(roles.label, options.positive, missing_labels(options))
     negative_notes = label_notes(cells, roles.label, labels, classes)
+    layout_notes = values_spread_over_rows(all_cells, roles, row_numbers - 1)
 
-    inputs, dropped_notes = _read_inputs(cells, options, roles, categorical)
-    features = tuple(each.feature for each in inputs.values())
-    values = np.column_stack([each.values for each in inputs.values()])
     outcome = read_outcome(cells, options, labels, classes)
-    table = Table(cells.source, features, values, outcome, row_numbers, options=options)
-    if roles.group is not None:
+    table = Table(cells.source, (), np.empty((len(cells), 0)), outcome, row_numbers, options=options)
+    with faults.collecting():
         table = _with_groups(table, cells, roles.group, options)
-    if roles.site is not None:
-        sites, names = numbered(site_names(cells, roles.site, table.groups))
-        table = replace(table, sites=sites, site_names=names)
+    with faults.collecting():
+        table = _with_sites(table, cells, roles.site)
+    inputs, dropped_notes = _read_inputs(cells, options, roles, categorical, table.groups, faults)
+    if not inputs:
+        faults.stop_if_any(layout_notes)
+        decide(cells.source, layout_notes, options.trust)
+        raise _nothing_to_learn_from(cells, dropped_notes)
+    features = tuple(each.feature for each in inputs.values())
+    table = replace(table, features=features, values=np.column_stack([each.values for each in inputs.values()]))
 
-    kept, kept_groups, copy_notes = without_copies(cells, values, labels, table.groups, options.duplicates)
-    table = table.of_rows(kept, kept_groups)
-    cells = cells.select(kept)
-    if options.duplicates == "group" and roles.site is not None:
-        site_names(cells, roles.site, table.groups)  # refuses copies at two sites, which a split by site would part
+    table, cells, row_notes = _with_rows_grouped(table, cells, list(inputs), roles, options)
+    grouped_by = grouping_columns(row_notes)
+    table = _without_features(table, grouped_by)
+    if not table.features:
+        raise _nothing_to_learn_from(cells, [*row_notes, *dropped_notes])
+    input_notes = [note for each in inputs.values() for note in each.notes if note.column not in grouped_by]
 
     assumed = {caveat.code for caveat in cells.caveats}
     notes = (  # those that matter most come first
-        *related_rows(cells, list(inputs), table.values, table.outcome.labels, table.groups, {roles.label, roles.site}),
-        *copy_notes,
-        *rows_that_are_no_cases(table),
+        *layout_notes,
+        *rows_that_are_no_cases(table, cells),
+        *row_notes,
         *misleading_columns(table, cells),
         *(note for note in cells.notes if note.code in assumed),
         *option_notes,
-        *condensed([note for each in inputs.values() for note in each.notes]),
+        *(note for note in input_notes if note.severity == Severity.REFUSAL),  # each has its own remedy
+        *condensed([note for note in input_notes if note.severity != Severity.REFUSAL]),
         *unlabelled_notes,
         *negative_notes,
         *small_classes(table.outcome, cells.names[roles.label]),
         *(note for note in cells.notes if note.code not in assumed),
-        *dropped_notes,
+        *(note for note in dropped_notes if note.column not in grouped_by),
     )
     return replace(table, notes=notes), cells
 
@@ -134,29 +149,61 @@ def _listed_kinds(cells: Cells, options: TableOptions, roles: Roles) -> tuple[se
         for column in sorted(columns.difference(roles.others)):
             name = cells.names[column]
             text = f'`{option}` changes nothing for column "{name}", which is no input.'
-            notes.append(Note("idle-kind", text, column=name))
+            notes.append(Note("idle-kind", text, Severity.ACTION, name))
     return categorical, notes
 
 
 def _read_inputs(
-    cells: Cells, options: TableOptions, roles: Roles, categorical: set[int]
+    cells: Cells, options: TableOptions, roles: Roles, categorical: set[int], groups: Groups | None, faults: Faults
 ) -> tuple[dict[int, Input], list[Note]]:
     """The inputs by their column, and a note for each column that is dropped."""
     inputs = {}
     dropped = []
     for column in roles.others:
-        found = read_column(cells, column, options.missing, column in categorical)
-        if isinstance(found, Input):
-            inputs[column] = found
-        else:
-            dropped.append(found)
-    if not inputs:
-        reasons = [note.with_evidence() for note in [*dropped, *cells.notes][:_MOST_REASONS]]
-        raise InputError(" ".join([f"{cells.source}: no column besides the label is left to learn from.", *reasons]))
+        with faults.collecting():
+            found = read_column(cells, column, options.missing, column in categorical, groups)
+            if isinstance(found, Input):
+                inputs[column] = found
+            else:
+                dropped.append(found)
     return inputs, dropped
 
 
-def _with_groups(table: Table, cells: Cells, column: int, options: TableOptions) -> Table:
+def _nothing_to_learn_from(cells: Cells, notes: list[Note]) -> InputError:
+    reasons = [note.with_evidence() for note in [*notes, *cells.notes][:_MOST_REASONS]]
+    return InputError(" ".join([f"{cells.source}: no column besides the label is left to learn from.", *reasons]))
+
+
+def _with_rows_grouped(
+    table: Table, cells: Cells, inputs: list[int], roles: Roles, options: TableOptions
+) -> tuple[Table, Cells, list[Note]]:
+    """The table with the groups that are found in it, the cells of the rows that it keeps, and notes."""
+    skip = {roles.label, roles.site, *roles.outcome}
+    kept, groups, notes = group_rows(
+        cells, inputs, table.values, table.outcome.labels, table.groups, options.duplicates, skip, table.sites
+    )
+    given_groups = None if table.groups is None else table.groups[kept]
+    table, site_notes = with_groups_at_one_site(table.of_rows(kept, groups), notes)
+    return table, cells.select(kept), [*too_few_groups(table, given_groups, notes), *notes, *site_notes]
+
+
+def _without_features(table: Table, names: set[str]) -> Table:
+    kept = [at for at, feature in enumerate(table.features) if feature.name not in names]
+    if len(kept) == len(table.features):
+        return table
+    return replace(table, features=tuple(table.features[at] for at in kept), values=table.values.take(kept, axis=1))
+
+
+def _with_sites(table: Table, cells: Cells, column: int | None) -> Table:
+    if column is None:
+        return table
+    sites, names = numbered(site_names(cells, column, table.groups))
+    return replace(table, sites=sites, site_names=names)
+
+
+def _with_groups(table: Table, cells: Cells, column: int | None, options: TableOptions) -> Table:
+    if column is None:
+        return table
     groups, patients = numbered(patient_names(cells, column, options))
     where = f'{cells.source}: in group column "{cells.names[column]}"'
     if len(patients) == len(cells):

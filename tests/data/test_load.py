@@ -142,7 +142,7 @@ DAYS = pd.date_range("2020-01-01", periods=ROWS, freq="5D")
         ("x", [f"P{row}" for row in range(ROWS)], "free-text"),
         ("x", [f"{row} mg" for row in range(ROWS)], "values-with-units"),
         ("patientID", np.arange(ROWS) + 100, "identifier"),
-        ("subject", np.arange(ROWS) // 3, "identifier"),
+        ("subject", np.arange(ROWS) // 3, "repeated-id"),
         ("visit_date", np.arange(ROWS) + 44_000, "dates"),
         *(("x", DAYS.strftime(form), "dates") for form in ("%F", "%d/%m/%y", "%d.%m.%Y %H:%M", "%d-%b-%y", "%Y%m%d")),
         ("x", DAYS[:3].strftime("%B %d, %Y"), "dates"),

@@ -1,33 +1,46 @@
-"""Rows that belong to one subject: repeated IDs and replicates. Split apart, they flatter every estimate."""
+"""Finds the rows that belong together, and groups them. Split apart, they flatter every estimate."""
 
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from biomedpy._utils.arrays import Floats, Indices
-from biomedpy._utils.notes import Note
+from biomedpy._utils.notes import Note, Remedy, Severity
+from biomedpy._utils.text import counted
 from biomedpy.data.cells.cells import Cells, read_cells
-from biomedpy.data.checks.copies import without_copies
-from biomedpy.data.checks.identifiers import Identifiers
-from biomedpy.data.checks.likeness import FEWEST_SUBJECTS, Likeness, count_subjects
+from biomedpy.data.checks.copies import copies_beyond_chance, partial_copies, without_copies
+from biomedpy.data.checks.imputations import stacked_imputations
+from biomedpy.data.checks.interpolation import interpolated_rows
+from biomedpy.data.checks.likeness import Likeness
+from biomedpy.data.checks.matching import matched_sets
+from biomedpy.data.checks.near_copies import near_copy_clusters
+from biomedpy.data.checks.subjects import (
+    FEWEST_SUBJECTS,
+    MOST_REPLICATES,
+    Codes,
+    Subjects,
+    count_repeated,
+    count_subjects,
+    crossed,
+    first_rows,
+    merged,
+    renumbered,
+    typical_size,
+)
+from biomedpy.data.checks.suspects import Suspect, find_suspects, has_id_name, may_hold_ids
 from biomedpy.data.columns.kinds import read_if_sound
-from biomedpy.data.columns.unusable import date_among
-from biomedpy.data.findings import dependent_rows
-from biomedpy.data.formats.raw_cells import numbers_in
 from biomedpy.data.quoting import excerpt
 from biomedpy.data.table import Feature, Table
-from biomedpy.data.values.column_names import IDENTIFIER, is_named, names_patients
 from biomedpy.errors import argument
-
-Codes = NDArray[np.int32]
 
 MATCHED_SETS = "matched-sets"  # the code of the note that a column holds the sets of a matched study
 _GROUPING_CODES = ("repeated-id", "replicate-ids", "alike-subjects", MATCHED_SETS)
-_COLUMNS_SEARCHED = 50  # of those that are no inputs
-_OTHERWISE = "Otherwise estimates look better and surer than they are."
+_MANY_SUBJECTS = 15  # fewer may be hospitals or a category's levels
+_FEW_ROWS = 6  # of a subject; hardly a hospital's
+_OTHERWISE = f"If they are different patients, add {argument('duplicates', 'keep')}."
 
 
 class GroupedRows(NamedTuple):
@@ -44,28 +57,52 @@ def group_rows(
     groups: Codes | None,
     duplicates: str | None = None,
     skip: Collection[int | None] = (),
+    sites: Codes | None = None,
 ) -> GroupedRows:
     """Finds the rows that are not independent, and merges them with the caller's `groups`.
 
     `values` are those of the columns `inputs`. The columns in `skip`, such as the label and the site, are not
-    suspected. `grouping_columns(notes)` names those that are then no inputs.
+    suspected. `grouping_columns(notes)` names those that are then no inputs. Rows that no grouping mends, since they
+    were made from others, get a refusal among the notes.
     """
-    kept, groups, notes = without_copies(cells, values, labels, groups, duplicates)
-    notes += related_rows(cells.select(kept), list(inputs), values[kept], labels[kept], groups, skip)
-    return GroupedRows(kept, groups, notes)
+    kept, kept_groups, asked_notes = without_copies(cells, values, labels, groups, duplicates)
+    has_all_rows = len(kept) == len(labels)
+    search = _Search(
+        cells.select(kept),
+        values if has_all_rows else values[kept],
+        labels[kept],
+        None if sites is None else sites[kept],
+        groups=kept_groups,
+        explained=kept_groups,
+    )
+    search.by_columns(find_suspects(search.cells, inputs, search.values, skip))
+    refusals = []
+    if duplicates != "keep":
+        refusals = interpolated_rows(search.cells, search.values, search.labels)
+        search.by_copies()
+        if not refusals:  # rows between others are near them too
+            search.by_near_copies()
+    refusals += stacked_imputations(cells, values, search.explained if has_all_rows else groups, duplicates)
+    return GroupedRows(kept, search.groups, [*refusals, *search.notes, *asked_notes])
 
 
 def independent_rows(
-    cells: Cells, label: int, labels: Codes, groups: Codes | None, duplicates: str | None
+    cells: Cells,
+    label: int,
+    labels: Codes,
+    groups: Codes | None,
+    duplicates: str | None,
+    skip: Collection[int | None] = (),
+    sites: Codes | None = None,
 ) -> GroupedRows:
     """For cases that are scored and not trained on, whose columns have not been read."""
     inputs = {}
     for column in range(len(cells.names)):
-        found = None if column == label else read_if_sound(cells, column, cells.missing)
+        found = None if column == label else read_if_sound(cells, column, cells.missing, groups=groups)
         if found is not None:
             inputs[column] = found.values
     values = np.column_stack(list(inputs.values())) if inputs else np.empty((len(cells), 0))
-    return group_rows(cells, list(inputs), values, labels, groups, duplicates, skip={label})
+    return group_rows(cells, list(inputs), values, labels, groups, duplicates, {label, *skip}, sites)
 
 
 def group_estimator_rows(table: Table, frame: pd.DataFrame | None = None) -> GroupedRows:
@@ -73,14 +110,15 @@ def group_estimator_rows(table: Table, frame: pd.DataFrame | None = None) -> Gro
     if frame is None:
         frame = pd.DataFrame(table.values, copy=False)
     cells = read_cells(frame.set_axis([feature.name for feature in table.features], axis=1).reset_index(drop=True))
-    inputs = [column for column, feature in enumerate(table.features) if not _may_be_identifier(feature, len(cells))]
+    inputs = [at for at, feature in enumerate(table.features) if not _may_be_identifier(feature, table.values[:, at])]
     values = table.values if len(inputs) == len(table.features) else table.values[:, inputs]
     return group_rows(cells, inputs, values, table.outcome.labels, table.groups)
 
 
-def _may_be_identifier(feature: Feature, rows: int) -> bool:
-    seldom_repeats = feature.levels is not None and 2 * len(feature.levels) > rows
-    return seldom_repeats or is_named(IDENTIFIER, feature.name) or names_patients(feature.name, range(11))
+def _may_be_identifier(feature: Feature, values: Floats) -> bool:
+    if feature.levels is not None and 2 * len(feature.levels) > len(values):
+        return True
+    return has_id_name(feature.name) and may_hold_ids(feature.name, values)
 
 
 def grouping_columns(notes: Iterable[Note]) -> set[str]:
@@ -88,98 +126,197 @@ def grouping_columns(notes: Iterable[Note]) -> set[str]:
     return {note.column for note in notes if note.code in _GROUPING_CODES and note.column is not None}
 
 
+@dataclass(eq=False)
+class _Search:
+    """Each step looks for what lies between the groups so far, so one row stands for each of those."""
+
+    cells: Cells
+    values: Floats
+    labels: Codes
+    sites: Codes | None
+    groups: Codes | None
+    explained: Codes | None  # the groups, and those of trusted columns, which must not come back as near copies
+    notes: list[Note] = field(default_factory=list)
+
+    def by_columns(self, suspects: list[Suspect]) -> None:
+        sets = matched_sets(suspects, self.labels, self.groups)
+        for suspect in suspects:
+            if suspect is not sets and suspect.names_patients:
+                self._by_patients(suspect)
+        if sets is not None:
+            finding = f'Column "{sets.name}" holds {count_repeated(sets.subjects):,} matched sets of cases and controls'
+            self._join_by(sets, sets.subjects, MATCHED_SETS, f"{finding}, so it is no input, and each set stays whole.")
+        rows, likeness = self._between_groups()
+        for suspect in suspects:
+            if suspect is not sets and (
+                self._by_alike(suspect, rows, likeness) or self._by_part(suspect, rows, likeness)
+            ):
+                rows, likeness = self._between_groups()
+
+    def by_copies(self) -> None:
+        originals = copies_beyond_chance(self.values, self.labels, self.groups)
+        if originals is None or not self._adds_to(self.groups, originals):
+            return
+        copies = np.flatnonzero(originals != np.arange(len(originals)))
+        text = (
+            f"Grouped {len(copies):,} of the {len(originals):,} rows with those that they repeat, as "
+            f"{self.cells.name_rows(copies[:1])} does {self.cells.name_rows(originals[copies[:1]])}. {_OTHERWISE}"
+        )
+        self._join(originals, Note("copied-rows", text, Severity.ACTION))
+
+    def by_near_copies(self) -> None:
+        joined = []
+        for find in (partial_copies, near_copy_clusters):
+            rows, likeness = self._between_groups()
+            clusters = find(likeness.values, likeness.labels)
+            if clusters is not None:
+                subjects = np.arange(len(self.labels))
+                subjects[rows] = rows[np.unique(clusters, return_index=True)[1]][renumbered(clusters)]
+                joined.append(subjects)
+                self._join(subjects)
+        if not joined or self.groups is None:
+            return
+        row = int(np.argmax(joined[0] != np.arange(len(self.labels))))
+        text = (
+            f"Grouped rows that are near copies, as replicates or visits are, into "
+            f"{counted(count_subjects(self.groups), 'group')}: {self.cells.name_rows([joined[0][row], row])} are in "
+            f"one. A column of the patients, as `group`, is surer. {_OTHERWISE}"
+        )
+        self.notes.append(Note("near-copies", text, Severity.ACTION))
+
+    def _by_patients(self, suspect: Suspect) -> None:
+        """By a name such as patient_id, which needs no other evidence."""
+        subjects = self._within_sites(suspect.subjects)
+        if not self._adds_to(self.explained, subjects):
+            return
+        if not self._chains_groups(subjects):
+            text = f'Grouped the rows by column "{suspect.name}", which repeats and is no input: {_tally(subjects)}.'
+            self._join_by(suspect, subjects, "repeated-id", text)
+        elif suspect.surely_names_patients and self._are_one_across(subjects, self.explained):
+            self.notes.append(_crossed_groups_refusal(suspect.name))
+
+    def _by_alike(self, suspect: Suspect, rows: Indices, likeness: Likeness) -> bool:
+        subjects = suspect.subjects if self.explained is None else renumbered(suspect.subjects[rows])
+        if suspect.names_patients or not _are_subjects(suspect, subjects, likeness):
+            return False
+        if self._chains_groups(suspect.subjects):
+            return False
+        text = f'Grouped alike rows by column "{suspect.name}", which is then no input: {_tally(suspect.subjects)}.'
+        self._join_by(suspect, suspect.subjects, "alike-subjects", text)
+        return True
+
+    def _by_part(self, suspect: Suspect, rows: Indices, likeness: Likeness) -> bool:
+        """IDs such as 101_1 and 101_2. Of the parts that the rows bear out, the fewest subjects are the safest."""
+        parts = suspect.identifiers.parts() if suspect.identifiers else ()
+        borne_out = [
+            subjects
+            for _, subjects in parts
+            if _are_replicates(renumbered(subjects[rows]), likeness) and not self._chains_groups(subjects)
+        ]
+        if not borne_out:
+            return False
+        subjects = min(borne_out, key=count_subjects)
+        text = f'Grouped the rows by a part of column "{suspect.name}", which names replicates: {_tally(subjects)}.'
+        rows_of_commonest = np.flatnonzero(subjects == np.bincount(subjects).argmax())
+        pair = " and ".join(excerpt(self.cells.cell(row, suspect.column)) for row in rows_of_commonest[:2])
+        self._join_by(suspect, subjects, "replicate-ids", text, evidence=f"One such pair is {pair}.")
+        return True
+
+    def _within_sites(self, subjects: Indices) -> Subjects:
+        """Where each site numbers its own patients, one number at two sites is two patients."""
+        if self.sites is None:
+            return subjects
+        by_site = crossed(subjects, self.sites)
+        sites_of_subject = np.bincount(subjects[first_rows(by_site)])
+        is_usual = (sites_of_subject > 1).mean() > 0.2
+        return by_site if is_usual and not self._are_one_across(subjects, self.sites) else subjects
+
+    def _are_one_across(self, subjects: Subjects, parts: Codes | None) -> bool:
+        """Whether a subject's rows in different `parts` look like one patient's."""
+        rows = first_rows(subjects if parts is None else crossed(subjects, parts))
+        likeness = Likeness(self.values[rows], self.labels[rows])
+        return likeness.are_alike(subjects[rows], 0.25) or likeness.share_labels(subjects[rows])
+
+    def _between_groups(self) -> tuple[Indices, Likeness]:
+        if self.explained is None:
+            return np.arange(len(self.labels)), Likeness(self.values, self.labels)
+        rows = first_rows(self.explained)
+        return rows, Likeness(self.values[rows], self.labels[rows])
+
+    @staticmethod
+    def _adds_to(groups: Codes | None, subjects: Subjects) -> bool:
+        """Whether some subject has rows in several groups."""
+        if groups is None:
+            return count_repeated(subjects) > 0
+        return count_subjects(crossed(groups, subjects)) > len(np.unique(subjects))
+
+    def _chains_groups(self, subjects: Subjects) -> bool:
+        """A column that cuts across the groups, as a visit's number does, would join nearly all of them."""
+        if self.explained is None:
+            return False
+        fewest = min(count_subjects(self.explained), count_subjects(subjects))
+        return count_subjects(merged(self.explained, subjects)) <= fewest / 2
+
+    def _join_by(self, suspect: Suspect, subjects: Subjects, code: str, finding: str, evidence: str = "") -> None:
+        if suspect.name in self.cells.trusted:
+            self.explained = merged(self.explained, subjects)
+            return
+        text = f"{finding} To use it as it is, add {argument('trust', [suspect.name])}."
+        self._join(subjects, Note(code, text, Severity.ACTION, suspect.name, evidence))
+
+    def _join(self, subjects: Subjects, note: Note | None = None) -> None:
+        if self._adds_to(self.groups, subjects):
+            self.groups = merged(self.groups, subjects)
+        self.explained = merged(self.explained, subjects)
+        if note is not None:
+            self.notes.append(note)
+
+
+def _are_subjects(suspect: Suspect, subjects: Subjects, likeness: Likeness) -> bool:
+    """For a column whose name does not say so. The more it looks like a site or a category, the more it takes."""
+    repeated = count_repeated(subjects)
+    size = typical_size(subjects)
+    are_many = repeated >= _MANY_SUBJECTS
+    are_small = size <= MOST_REPLICATES
+    if repeated < FEWEST_SUBJECTS or not (are_many or are_small):
+        return False
+    if likeness.share_labels(subjects) and likeness.are_alike(subjects, 0.3, suspect.feature):
+        return True
+    if not (are_many and are_small):
+        return False
+    # From such an input alone, a model could learn each subject's label.
+    if suspect.feature is not None and likeness.share_labels(subjects, surprise=12, against_next=True):
+        return True
+    has_enough_features = likeness.values.shape[1] > 3  # one or two may simply follow from a category
+    return has_enough_features and likeness.are_alike(subjects, 0.25 if size <= _FEW_ROWS else 0.5, suspect.feature)
+
+
+def _are_replicates(subjects: Subjects, likeness: Likeness) -> bool:
+    """For a part of an ID, which may as well be a hospital's prefix."""
+    size = typical_size(subjects)
+    are_many = count_repeated(subjects) >= _MANY_SUBJECTS
+    if likeness.share_labels(subjects):
+        return size <= MOST_REPLICATES or likeness.are_alike(subjects, 0.3)
+    if size <= _FEW_ROWS:
+        return likeness.are_alike(subjects, 0.1) or likeness.share_labels(subjects, ratio=0.6)
+    return size <= MOST_REPLICATES and likeness.are_alike(subjects, 0.5 if are_many else 0.8)
+
+
+def _tally(subjects: Subjects) -> str:
+    return f"{count_subjects(subjects):,} subjects in {len(subjects):,} rows"
+
+
+def _crossed_groups_refusal(name: str) -> Note:
+    text = f'Column "{name}" names patients whose rows lie in different groups, which no split can keep both whole.'
+    remedies = [
+        Remedy("To keep the patients whole instead", {"group": name}),
+        Remedy("If it names no patients", {"trust": [name]}),
+    ]
+    return Note("patients-across-groups", text, Severity.REFUSAL, name, remedies=remedies)
+
+
 def related_rows(
     cells: Cells, inputs: list[int], values: Floats, labels: Codes, groups: Codes | None, skip: Collection[int | None]
 ) -> list[Note]:
-    """One note at most. `values` are those of the columns `inputs`, and the columns in `skip` are not suspected."""
-    if groups is not None:  # what is left to find lies between the groups, so one row stands for each
-        first_rows = np.sort(np.unique(groups, return_index=True)[1])
-        cells = cells.select(first_rows)
-        values = values[first_rows]
-        labels = labels[first_rows]
-    likeness = Likeness(values, labels)
-    note = (
-        _subjects_in_spare_columns(cells, {*inputs, *skip}, likeness)
-        or _subjects_in_inputs(cells, inputs, likeness)
-        or _near_copies(cells, likeness)
-    )
-    return [] if note is None else [note]
-
-
-def _subjects_in_spare_columns(cells: Cells, used: Collection[int | None], likeness: Likeness) -> Note | None:
-    spare = [column for column in range(len(cells.names)) if column not in used]
-    # Those come first whose name would mean patients, given enough different values.
-    spare.sort(key=lambda column: not names_patients(cells.names[column], range(11)))
-    for column in spare[:_COLUMNS_SEARCHED]:
-        note = _subjects_in_spare_column(cells, column, likeness)
-        if note is not None:
-            return note
-    return None
-
-
-def _subjects_in_spare_column(cells: Cells, column: int, likeness: Likeness) -> Note | None:
-    """A column that is no input may name the patient, as a whole or in part."""
-    name = cells.names[column]
-    identifiers = Identifiers.of(cells, column)
-    subjects, examples = identifiers.subjects, identifiers.examples
-    repeats = count_subjects(subjects) < len(cells)
-    if repeats and names_patients(name, examples):
-        return _repeats_note("repeated-id", name, subjects)
-
-    has_id_name = is_named(IDENTIFIER, name)
-    if len(examples) < FEWEST_SUBJECTS or (cells.columns[column].kind == "numeric" and not has_id_name):
-        return None
-    if repeats and likeness.is_strong(subjects):
-        return _alike_note(name, subjects)
-
-    if not has_id_name and (date_among(examples) is not None or any(numbers_in(examples))):
-        return None  # a month is no subject, and neither is the whole part of a measurement
-    return _replicates(cells, column, identifiers, likeness)
-
-
-def _replicates(cells: Cells, column: int, identifiers: Identifiers, likeness: Likeness) -> Note | None:
-    """IDs such as 101_1 and 101_2. Of the parts that the rows bear out, that with the fewest subjects is the safest."""
-    borne_out = {pattern: subjects for pattern, subjects in identifiers.parts() if likeness.is_plausible(subjects)}
-    if not borne_out:
-        return None
-    pattern = min(borne_out, key=lambda each: count_subjects(borne_out[each]))
-    subjects = borne_out[pattern]
-    name = cells.names[column]
-    finding = (
-        f'column "{name}" looks like {count_subjects(subjects):,} subjects with replicates. If so, add '
-        f"{argument('group', name)} {argument('group_pattern', pattern)} to keep each one's rows together. {_OTHERWISE}"
-    )
-    rows_of_commonest = np.flatnonzero(subjects == np.bincount(subjects).argmax())
-    pair = " and ".join(excerpt(cells.cell(row, column)) for row in rows_of_commonest[:2])
-    return dependent_rows("replicate-ids", finding, name, evidence=f"One such pair is {pair}.")
-
-
-def _subjects_in_inputs(cells: Cells, inputs: list[int], likeness: Likeness) -> Note | None:
-    for feature, column in enumerate(inputs):
-        subjects = likeness.subjects_named_by(feature)
-        if subjects is not None:
-            return _alike_note(cells.names[column], subjects)
-    return None
-
-
-def _near_copies(cells: Cells, likeness: Likeness) -> Note | None:
-    pair = likeness.near_copies()
-    if pair is None:
-        return None
-    finding = (
-        f"most have near copies, such as {cells.name_rows(pair)}, as replicates of one sample do. If that is what "
-        f"they are, give `group` a column that says whose each row is. {_OTHERWISE}"
-    )
-    return dependent_rows("near-copies", finding)
-
-
-def _alike_note(name: str, subjects: Indices) -> Note:
-    return _repeats_note("alike-subjects", name, subjects, reason=", whose rows are alike and share a label")
-
-
-def _repeats_note(code: str, name: str, subjects: Indices, reason: str = "") -> Note:
-    finding = (
-        f'column "{name}" repeats, with {count_subjects(subjects):,} values in {len(subjects):,} rows{reason}. '
-        f"If it names the patient, add {argument('group', name)} to keep each one's rows together. {_OTHERWISE}"
-    )
-    return dependent_rows(code, finding, name)
+    """The notes alone, for a second table."""
+    return group_rows(cells, inputs, values, labels, groups, skip=skip).notes

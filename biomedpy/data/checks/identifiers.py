@@ -1,7 +1,7 @@
 """The subjects that a column of IDs may stand for: by the whole cell, or by a part such as the 101 of 101_2."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from biomedpy._utils.arrays import Indices
 from biomedpy.data.cells.cells import Cells
-from biomedpy.data.checks.likeness import FEWEST_SUBJECTS, count_subjects
+from biomedpy.data.checks.subjects import FEWEST_SUBJECTS, count_subjects
 from biomedpy.data.values.categories import missing_words
 
 _SEPARATORS = ("_", "-", "[.]", "/", "[ ]", ":")
@@ -29,6 +29,13 @@ _PATTERNS = [
 ]
 _EXAMPLES = 200
 _LONGEST_ID = 100  # characters
+_FIRST_COLUMNS = 40
+_LAST_COLUMNS = 15
+
+
+def outer_columns(columns: Sequence[int]) -> list[int]:
+    """The first and the last few, which is where a wide table has those that are no measurements."""
+    return list(dict.fromkeys([*columns[:_FIRST_COLUMNS], *columns[-_LAST_COLUMNS:]]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,150 @@
+"""Rows that lie in small, tight clusters, as the replicates of a sample do.
+
+Among independent rows in d dimensions, with r(j) the distance to a row's j-th neighbour, j d log(r(j + 1) / r(j)) is
+a standard exponential variable, whatever the density (Levina and Bickel, 2004). A row with j near copies has a far
+larger jump there. The farther neighbours estimate d.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from biomedpy._utils.arrays import Floats, Indices
+from biomedpy.data.checks.chance import sample_of
+from biomedpy.data.checks.points import (
+    measurement_columns,
+    nearest_rows,
+    rounding_steps,
+    sampled_values,
+    squared_distances,
+    standardised,
+)
+from biomedpy.data.checks.subjects import (
+    FEWEST_SUBJECTS,
+    MOST_REPLICATES,
+    Codes,
+    class_counts,
+    count_repeated,
+    linked,
+    renumbered,
+)
+
+_FEWEST_ROWS = 20
+_FEWEST_COLUMNS = 3
+_MOST_VALUES = 1_000_000  # that distances are computed from
+_MOST_DISTANCES = 1_500_000  # from the probes
+_BLOCK_ROWS = 1500  # that are all compared with each other
+_ROUNDS = 4  # of cutting a larger table into blocks
+_FEW_COPIES = 5  # a looser cluster of more rows may be a batch or a small site
+_TIGHT = 0.5  # a near copy's distance, over that of the next neighbour
+_LOOSE = 0.8
+
+
+class _Evidence(NamedTuple):
+    jump: float  # which an independent row exceeds with a probability under 1.7 exp(-jump)
+    ratio: float  # of the distances on its two sides
+    share: float  # of the rows that must have one
+    rows: int
+
+
+_IN_MANY_ROWS = _Evidence(jump=3, ratio=_LOOSE, share=0.4, rows=12)
+_IN_FEW_ROWS = _Evidence(jump=7, ratio=_TIGHT, share=0.04, rows=8)
+
+
+class _Jumps(NamedTuple):
+    """Each probe's largest."""
+
+    neighbours: Indices  # (probe, neighbour) from the nearest
+    squares: Floats  # (probe, neighbour)
+    copies: Indices  # (probe,) the neighbours before the jump
+    sizes: Floats  # (probe,)
+    ratios: Floats  # (probe,)
+
+    def meet(self, evidence: _Evidence) -> np.ndarray:
+        return (self.sizes > evidence.jump) & (self.ratios < evidence.ratio)
+
+
+def near_copy_clusters(values: Floats, labels: Codes) -> Codes | None:
+    """Each row's cluster, if there are any beyond chance."""
+    columns = measurement_columns(values)[: max(10, _MOST_VALUES // len(values))]
+    if len(columns) < _FEWEST_COLUMNS:
+        return None
+    measured = values.take(columns, axis=1)
+    rows = np.flatnonzero(np.isnan(measured).mean(axis=1) <= 0.25)  # filled with means, the others would cluster
+    if len(rows) < _FEWEST_ROWS:
+        return None
+    points = standardised(measured if len(rows) == len(values) else measured[rows])
+    rounding = float((rounding_steps(sampled_values(points)) ** 2).sum() / 6)  # the squared distance that it can hide
+
+    probes = sample_of(len(points), min(300, max(16, _MOST_DISTANCES // len(points))))
+    jumps = _largest_jumps(points, probes, rounding)
+    for evidence in (_IN_MANY_ROWS, _IN_FEW_ROWS):
+        if jumps.meet(evidence).sum() >= max(evidence.rows, evidence.share * len(probes)):
+            starts, ends = _links(points, rounding, evidence)
+            clusters = _without_whole_classes(linked(len(values), rows[starts], rows[ends]), labels)
+            return clusters if count_repeated(clusters) >= FEWEST_SUBJECTS else None
+    return None
+
+
+def _largest_jumps(points: Floats, probes: Indices, rounding: float) -> _Jumps:
+    most_copies = min(MOST_REPLICATES, len(points) // 5)
+    all_squares = squared_distances(points, probes)
+    neighbours = nearest_rows(all_squares, 2 * most_copies + 1)
+    squares = np.take_along_axis(all_squares, neighbours, axis=1).clip(0) + rounding + 1e-12
+
+    ranks = np.arange(1, 2 * most_copies + 1)
+    log_ratios = np.diff(np.log(squares), axis=1) / 2
+    spacings = ranks * log_ratios
+    dimensions = 1 / np.maximum(spacings[:, most_copies:].mean(axis=1), 1e-9)
+    dimensions = np.minimum(dimensions, min(np.median(dimensions), points.shape[1]))
+
+    sizes = dimensions[:, None] * spacings - 2 * np.log(ranks)  # which allows for having tried every rank
+    ratios = np.exp(-log_ratios)
+    sizes[ratios >= np.where(ranks <= _FEW_COPIES, _LOOSE, _TIGHT)] = -np.inf
+    largest = sizes[:, :most_copies].argmax(axis=1)
+    each = np.arange(len(probes))
+    return _Jumps(neighbours, squares, largest + 1, sizes[each, largest], ratios[each, largest])
+
+
+def _links(points: Floats, rounding: float, evidence: _Evidence) -> tuple[Indices, Indices]:
+    """From each row to its near copies."""
+    starts, ends = [], []
+    for block in _blocks(points):
+        jumps = _largest_jumps(points[block], np.arange(len(block)), rounding)
+        has_copies = jumps.meet(evidence)
+        if not has_copies.any():
+            continue
+        ranks = np.arange(1, jumps.neighbours.shape[1] + 1)
+        is_copy = has_copies[:, None] & (ranks <= jumps.copies[:, None])
+        # Where rows lie close, a jump is small. So a neighbour also counts that is as near as copies usually are.
+        is_copy |= jumps.squares <= np.quantile(jumps.squares[is_copy], 0.75)
+        if evidence is _IN_MANY_ROWS:
+            is_copy[:, 0] = True
+        rows, places = np.nonzero(is_copy)
+        starts.append(block[rows])
+        ends.append(block[jumps.neighbours[rows, places]])
+    none = np.empty(0, np.intp)
+    return np.concatenate([none, *starts]), np.concatenate([none, *ends])
+
+
+def _blocks(points: Floats) -> Iterator[Indices]:
+    """The leaves of random projection trees (Dasgupta and Freund, 2008). Near copies share one in some tree."""
+    random = np.random.default_rng(0)
+    trees = 1 if len(points) <= _BLOCK_ROWS else _ROUNDS
+    pending = [np.arange(len(points)) for _ in range(trees)]
+    while pending:
+        rows = pending.pop()
+        if len(rows) <= _BLOCK_ROWS:
+            yield rows
+        else:
+            projections = points[rows] @ random.normal(size=points.shape[1])
+            pending += np.array_split(rows[np.argsort(projections)], 2)
+
+
+def _without_whole_classes(clusters: Codes, labels: Codes) -> Codes:
+    """A cluster with most of a class in it is a well-marked class, and no subject."""
+    counts = class_counts(clusters, labels)
+    is_class = ((counts > 1) & (2 * counts > counts.sum(axis=0))).any(axis=1)
+    own_codes = len(counts) + np.arange(len(clusters))
+    return renumbered(np.where(is_class[clusters], own_codes, clusters))
