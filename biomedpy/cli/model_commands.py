@@ -98,7 +98,11 @@ def predict(
 
     frame = biomedpy.load_model(model).predictions(table, header=header, **options)
     if "out" in options:
-        say(f"Wrote {counted(len(frame), 'prediction')} to {options['out']}")
+        scored = int(frame["prediction"].notna().sum())
+        unscored = (
+            f", and the reason for {counted(len(frame) - scored, 'row')} without one," if scored < len(frame) else ""
+        )
+        say(f"Wrote {counted(scored, 'prediction')}{unscored} to {options['out']}")
         return
     text = as_csv(frame)
     sys.stdout.write(printable(text) if sys.stdout.isatty() else text)

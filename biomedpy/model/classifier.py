@@ -14,15 +14,21 @@ from biomedpy._utils.notes import Note
 from biomedpy.data.cases.encoding import Cases, encode_cases, unscorable
 from biomedpy.data.cells.cells import Cells, Source
 from biomedpy.data.cells.reading import Reading
-from biomedpy.data.checks.novelty import Seen
+from biomedpy.data.checks.cohort.seen import Profile, Ranges, Seen, seen_in
 from biomedpy.data.checks.overlap import Sketch, overlap_refusal, sketch_of
 from biomedpy.data.table import Feature, Table
 from biomedpy.model.explanation import Equation, Explanation
 from biomedpy.model.member import Member, by_preparation, mean_log_odds
-from biomedpy.model.training_ranges import Ranges, seen_by
+from biomedpy.model.training_ranges import seen_by
 from biomedpy.outcomes.predictions import probabilities
 
 logger = logging.getLogger("biomedpy")
+
+_UNSAFE = Note(
+    "unsafe-model",
+    "This model comes from an earlier release's model or run, so it may hold patients' own values and rare "
+    "categories. To make one that is safe to share, fit it again from its table.",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +42,10 @@ class Classifier:
     threshold: float | None  # of two classes: the lowest probability that is called positive
     reading: Reading = field(default_factory=Reading)
     explanation: Explanation | None = None  # what `explain` tells, where building the model found out
-    ranges: Ranges | None = None  # of the training table's numbers, if that was at hand
-    sketch: Sketch | None = None  # of the training rows, if they were at hand
+    # What it remembers of its training table, if that was at hand. Of an earlier release, it has the ranges at most.
+    ranges: Ranges | None = None
+    profiles: dict[int, Profile] | None = None
+    sketch: Sketch | None = None
     is_safe: bool = True  # False if it may hold patients' own values, as one from an earlier release's file or run
 
     def probabilities(self, values: Floats) -> Floats:
@@ -50,30 +58,32 @@ class Classifier:
         return mean_log_odds(self.members, values) * slopes + intercepts
 
     @cached_property
+    def used_features(self) -> list[int]:
+        """The places of those that a risk depends on."""
+        return np.unique(np.concatenate([member.used_features for member in self.members])).tolist()
+
+    @cached_property
     def seen(self) -> Seen:
-        """The ranges and levels of the training rows, against which new cases are checked."""
-        seen = seen_by(group[0].preparation for group in by_preparation(self.members))
-        if self.ranges is None:
-            return seen
-        return seen._replace(ranges=self.ranges)
+        """The training rows of the features that it uses, against which new cases are checked."""
+        preparations = [group[0].preparation for group in by_preparation(self.members)]
+        return seen_by(preparations, self.used_features, self.ranges, self.profiles)
 
     def remembering(self, table: Table) -> "Classifier":
         """One that can check new cases against this training table, without a test file's rows."""
         trained = slice(len(table.values) - table.test_rows)
-        groups = None if table.groups is None else table.groups[trained]
-        return replace(self.with_ranges(table.values[trained]), sketch=sketch_of(table.values[trained], groups))
+        return self._remembering(table.values[trained], None if table.groups is None else table.groups[trained])
 
     def with_ranges(self, values: Floats) -> "Classifier":
-        """One that knows the exact range of each number that it uses, from its training table's values."""
-        used = np.unique(np.concatenate([member.used_features for member in self.members]))
-        lows = np.fmin.reduce(values)  # fmin and fmax pass missing values by
-        highs = np.fmax.reduce(values)
-        ranges = {
-            column: (float(lows[column]), float(highs[column]))
-            for column in used.tolist()
-            if self.features[column].levels is None and not np.isnan(lows[column])
-        }
-        return replace(self, ranges=ranges)
+        return self._remembering(values, None)
+
+    def _remembering(self, values: Floats, groups: NDArray[np.int32] | None) -> "Classifier":
+        seen = seen_in(self.features, values, groups, self.used_features)
+        return replace(self, ranges=seen.ranges, profiles=seen.profiles, sketch=sketch_of(values, groups))
+
+    def warn_if_unsafe(self) -> None:
+        """Before it goes into a file that may be shared."""
+        if not self.is_safe:
+            logger.warning("%s", _UNSAFE, extra={"note": _UNSAFE})
 
     def reading_like(self, options: Mapping[str, Any]) -> "Classifier":
         """One that reads new cases as these options of a table say, beside what it already knows."""
@@ -89,7 +99,11 @@ class Classifier:
         `label` is the outcome's column, if the cells have one.
         """
         values, notes = encode_cases(cells, self.features, self.seen, label)
-        return Cases(values, unscorable(values, self.features, isinstance(self.explanation, Equation)), notes)
+        return Cases(values, self.unscorable(values), notes)
+
+    def unscorable(self, values: Floats) -> NDArray[np.object_]:
+        """(row,) why a row of encoded values should get no risk, or None."""
+        return unscorable(values, self.features, self.seen, isinstance(self.explanation, Equation))
 
     def training_rows_in(self, values: Floats) -> Note | None:
         """A refusal, whose remedy is `apparent`, if these values of a cohort hold training rows beyond chance."""

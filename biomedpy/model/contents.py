@@ -9,11 +9,13 @@ import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, PositiveInt
 
 from biomedpy._utils.arrays import Floats
+from biomedpy._utils.notes import Note
 from biomedpy.data.cells.reading import Reading
+from biomedpy.data.checks.cohort.seen import Profile
 from biomedpy.data.checks.overlap import Sketch
 from biomedpy.data.table import MISSING, Feature
 from biomedpy.model.classifier import Classifier
-from biomedpy.model.explanation import Explanation
+from biomedpy.model.explanation import Equation, Explanation
 from biomedpy.model.member import Member, by_preparation
 from biomedpy.predictors import KINDS
 from biomedpy.predictors.base import Numbers, as_bytes, require
@@ -26,6 +28,8 @@ PREDICTORS = "predictors.bin"
 SKETCH = "sketch.bits"
 
 _Link = list[tuple[FiniteFloat, FiniteFloat]]  # each column's slope and intercept
+_Share = Annotated[float, Field(ge=0, le=1)]
+_Size = Annotated[float, Field(ge=-324, le=31)]  # log10 of a number that a table may hold
 
 
 class Contents(NamedTuple):
@@ -60,21 +64,41 @@ class _Member(BaseModel, extra="allow"):
     weight: Annotated[float, Field(gt=0, le=1e6)]
 
 
+class _Profile(BaseModel):
+    patients: Annotated[int, Field(ge=0, le=2**31)]
+    missing: _Share
+    codes: tuple[FiniteFloat, ...]
+    shares: tuple[Annotated[float, Field(gt=0, le=1)], ...]
+    rare: _Share
+    sizes: tuple[_Size, _Size, _Size] | None
+    least_sign: Literal[-1, 0, 1] | None
+
+
+class _Note(BaseModel):
+    """What `explanation` lacks of one of an equation's notes, whose text it has."""
+
+    code: str
+    severity: str
+    column: str | None
+
+
 class _Sketch(BaseModel):
     """Its bits have an entry of their own."""
 
     columns: Annotated[tuple[NonNegativeInt, ...], Field(min_length=1)]
-    chance: Annotated[float, Field(ge=0, le=1)]
+    chance: _Share
 
 
 class _Description(BaseModel):
     features: Annotated[list[_Feature], Field(min_length=1)]
     classes: Annotated[tuple[str, ...], Field(min_length=2)]
-    threshold: Annotated[float, Field(ge=0, le=1)] | None
+    threshold: _Share | None
     link: _Link
     reading: Reading
     explanation: Explanation | None
+    equation_notes: list[_Note] | None
     ranges: dict[NonNegativeInt, tuple[FiniteFloat, FiniteFloat]] | None
+    profiles: dict[NonNegativeInt, _Profile] | None
     sketch: _Sketch | None
     safe: bool
     preparations: list[_Preparation]
@@ -98,6 +122,7 @@ def contents_of(classifier: Classifier) -> Contents:
             }
             members.append(member_fields | predictor_fields)
             predictor_arrays += arrays
+    profiles = classifier.profiles
     sketch = classifier.sketch
     description = {
         "format": FORMAT,
@@ -108,7 +133,9 @@ def contents_of(classifier: Classifier) -> Contents:
         "threshold": classifier.threshold,
         "reading": classifier.reading.to_json(),
         "explanation": classifier.explanation.as_json() if classifier.explanation else None,
+        "equation_notes": _note_fields(classifier.explanation),
         "ranges": classifier.ranges,
+        "profiles": None if profiles is None else {place: vars(profile) for place, profile in profiles.items()},
         "sketch": None if sketch is None else {"columns": sketch.columns, "chance": sketch.chance},
         "safe": classifier.is_safe,
         "preparations": preparations,
@@ -119,6 +146,12 @@ def contents_of(classifier: Classifier) -> Contents:
     if sketch is not None:
         entries[SKETCH] = np.packbits(sketch.bits).tobytes()
     return Contents(description, entries)
+
+
+def _note_fields(explanation: Explanation | None) -> list[dict[str, Any]] | None:
+    if not isinstance(explanation, Equation):
+        return None
+    return [_Note(**note.to_json()).model_dump() for note in explanation.notes]
 
 
 def _shape_of(preparation: Preparation) -> dict[str, Any]:
@@ -163,11 +196,28 @@ def classifier_from(contents: Contents) -> Classifier:
         link=_link(stored.link, classes),
         threshold=stored.threshold,
         reading=stored.reading,
-        explanation=stored.explanation,
+        explanation=_with_note_codes(stored.explanation, stored.equation_notes),
         ranges=stored.ranges,
+        profiles=None if stored.profiles is None else _profiles(stored.profiles, features),
         sketch=None if stored.sketch is None else _sketch(stored.sketch, features, contents.arrays[SKETCH]),
         is_safe=stored.safe,
     )
+
+
+def _with_note_codes(explanation: Explanation | None, stored: list[_Note] | None) -> Explanation | None:
+    if stored is None or not isinstance(explanation, Equation):
+        return explanation
+    pairs = zip(explanation.notes, stored, strict=True)
+    notes = [Note.from_json(vars(fields) | {"text": str(text)}) for text, fields in pairs]
+    return explanation.model_copy(update={"notes": notes})
+
+
+def _profiles(stored: dict[int, _Profile], features: tuple[Feature, ...]) -> dict[int, Profile]:
+    for place, profile in stored.items():
+        levels = features[place].levels
+        require(len(profile.codes) == len(profile.shares))
+        require(levels is None or set(profile.codes) <= set(range(len(levels))))
+    return {place: Profile(**vars(profile)) for place, profile in stored.items()}
 
 
 def _sketch(stored: _Sketch, features: tuple[Feature, ...], packed: bytes) -> Sketch:

@@ -26,6 +26,7 @@ def is_model(start: bytes) -> bool:
 
 
 def write_model(classifier: Classifier, file: Path | BinaryIO) -> None:
+    classifier.warn_if_unsafe()
     contents = contents_of(classifier)
     description = json.dumps(contents.description, allow_nan=False).encode()
     entries = {_DESCRIPTION: description} | contents.arrays  # in this order, for `is_model`

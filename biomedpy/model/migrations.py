@@ -33,6 +33,8 @@ def _from_format_2(contents: Contents) -> Contents:
     unset = {"rare_level": None, "blank_level": None, "undetected": None}
     description = old | {
         "features": [feature | unset for feature in old["features"]],
+        "equation_notes": None,
+        "profiles": None,
         "sketch": None,
         "safe": False,
     }

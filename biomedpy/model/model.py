@@ -12,10 +12,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from biomedpy._utils.arrays import Floats
+from biomedpy._utils.notes import Note, Severity
 from biomedpy._utils.outputs import check_output, check_table_output, write_table, writing
-from biomedpy._utils.text import spreadsheet_cell
-from biomedpy.data.cells.cells import Source
+from biomedpy._utils.text import counted, spreadsheet_cell
+from biomedpy.data.cases.encoding import Cases
+from biomedpy.data.cells.cells import Cells, Source
+from biomedpy.data.checks.novelty import OUTSIDE_RANGE
 from biomedpy.data.options import texts
+from biomedpy.data.verdict import announce, decide
 from biomedpy.errors import InputError
 from biomedpy.model.classifier import Classifier, calls, for_every_class
 from biomedpy.model.explanation import EnsembleExplanation, Explanation, composition
@@ -24,6 +28,7 @@ from biomedpy.model.file import read_model
 _PRODUCER = b"\x12\x08biomedpy"  # an ONNX file's second field, with its tag and length
 _PRODUCER_OFFSET = 2
 _KEPT_SUFFIX = "_kept"  # of a copied column that has the name of one of ours
+_MOST_LINES = 3  # that are said of cases which are not refused
 
 
 def load_model(path: str | os.PathLike[str]) -> "Model":
@@ -73,33 +78,35 @@ class Model:
         """The lowest probability that `predict` calls positive. None for several classes: the likeliest wins."""
         return self._classifier.threshold
 
-    def predict_proba(self, table: Any) -> Floats:
+    def predict_proba(self, table: Any, **options: Any) -> Floats:
         """Calibrated probabilities.
 
         Args:
             table: New cases, or one as a dict.
+            **options: How to read it, as for `predictions`, such as `recode` or `trust`.
 
         Returns:
-            A row for each case, and a column for each of `classes`.
+            A row for each case, and a column for each of `classes`. A case that cannot be scored has NaN.
 
         Example:
             >>> import biomedpy
             >>> biomedpy.load_model("died.model").predict_proba("patients.csv").shape
             (200, 2)
         """
-        cells = self._classifier.read(self._source(table))
-        values = self._classifier.encode(cells)
-        return for_every_class(self._classifier.probabilities(values))
+        cells = self._classifier.read(self._source(table), **options)
+        return for_every_class(self._probabilities(self._accepted(cells)))
 
-    def predict(self, table: Any) -> NDArray[Any]:
+    def predict(self, table: Any, **options: Any) -> NDArray[Any]:
         """The class of each case, by `threshold`.
 
         Args:
             table: New cases, or one as a dict.
+            **options: How to read it, as for `predictions`, such as `recode` or `trust`.
 
         Returns:
             One of `classes` for each. A model that `fit` made from a DataFrame gives that frame's own type. Any other
-            gives text, even for labels such as 0 and 1, and so does every model that was loaded from a file.
+            gives text, even for labels such as 0 and 1, and so does every model that was loaded from a file. A case
+            that cannot be scored has None.
 
         Example:
             >>> import biomedpy
@@ -107,7 +114,7 @@ class Model:
             array(['1'], dtype=object)
         """
         labels = np.array(self.classes, dtype=object) if self._labels is None else self._labels
-        return labels[calls(self.predict_proba(table), self.threshold)]
+        return self._called(labels, self.predict_proba(table, **options))
 
     def predictions(
         self,
@@ -131,6 +138,7 @@ class Model:
 
         Returns:
             The kept columns, `prediction`, and `probability` or, for several classes, `probability_CLASS` for each.
+            If some case cannot be scored, its results are empty, and a further column gives the `reason`.
 
         Example:
             >>> import biomedpy
@@ -142,7 +150,7 @@ class Model:
             inputs = [*self._inputs, table]
             check_table_output(Path(out), inputs, lambda start: _is_predictions(start, cells.names), force)
         kept_columns = [cells.find(name, "kept") for name in texts(keep)]
-        predicted = self._predicted_columns(self._classifier.encode(cells))
+        predicted = self._predicted_columns(self._accepted(cells))
         kept = {}
         for column in kept_columns:
             name = cells.names[column]
@@ -154,12 +162,38 @@ class Model:
             write_table(frame, Path(out))
         return frame
 
-    def _predicted_columns(self, values: Floats) -> dict[str, NDArray[Any]]:
+    def _accepted(self, cells: Cells) -> Cases:
+        """Unless they are refused. What there is to say of them is said."""
+        cases = self._classifier.cases(cells)
+        with cells.explaining():
+            notes = decide(cells.source, cases.notes, cells.trusted)
+        notes += _unscored_rows(cells, cases)
+        if len(notes) > _MOST_LINES:
+            notes = [note for note in notes if note.code != OUTSIDE_RANGE]
+        announce(cells.source, notes)
+        return cases
+
+    def _probabilities(self, cases: Cases) -> Floats:
+        probabilities = self._classifier.probabilities(cases.values)
+        return np.where(cases.scorable[:, None], probabilities, np.nan)
+
+    def _called(self, labels: NDArray[Any], probabilities: Floats) -> NDArray[Any]:
+        called = labels[calls(probabilities, self.threshold)]
+        is_unscored = np.isnan(probabilities[:, 0])
+        if is_unscored.any():
+            called = called.astype(object)
+            called[is_unscored] = None
+        return called
+
+    def _predicted_columns(self, cases: Cases) -> dict[str, NDArray[Any]]:
         classes = self._classifier.classes
-        probabilities = self._classifier.probabilities(values)
-        columns = {"prediction": np.take(classes, calls(probabilities, self.threshold))}
+        probabilities = self._probabilities(cases)
+        columns = {"prediction": self._called(np.array(classes), probabilities)}
         names = ["probability"] if len(classes) == 2 else [f"probability_{name}" for name in classes]
-        return columns | dict(zip(names, probabilities.T, strict=True))
+        columns |= dict(zip(names, probabilities.T, strict=True))
+        if not cases.scorable.all():
+            columns["reason"] = cases.reasons
+        return columns
 
     @property
     def explanation(self) -> dict[str, Any]:
@@ -206,6 +240,7 @@ class Model:
 
         check_output(Path(onnx), self._inputs, lambda start: start.startswith(_PRODUCER, _PRODUCER_OFFSET), force)
         exported = to_onnx(self._classifier)
+        self._classifier.warn_if_unsafe()
         with writing(Path(onnx)) as partial:
             partial.write_bytes(exported.SerializeToString())
         return input_columns(exported)
@@ -229,6 +264,16 @@ class Model:
         return f"<Model of {composition(self._classifier.members)}: {len(self.features)} features, {self.classes}>"
 
 
+def _unscored_rows(cells: Cells, cases: Cases) -> list[Note]:
+    rows = np.flatnonzero(~cases.scorable)
+    if not len(rows):
+        return []
+    reason, *others = dict.fromkeys(cases.reasons[rows])
+    text = f"Left {counted(len(rows), 'row')} without a prediction ({cells.name_rows(rows)}): {reason}"
+    ending = f", and {counted(len(others), 'other reason')}." if others else "."
+    return [Note("unscored-rows", text + ending, Severity.ACTION)]
+
+
 def _is_one_case(table: Any) -> bool:
     return isinstance(table, pd.Series | dict) and all(np.ndim(value) == 0 for _, value in table.items())
 
@@ -239,6 +284,6 @@ def _is_predictions(start: bytes, table_columns: tuple[str, ...]) -> bool:
     header = next(csv.reader(first_line))
     if "prediction" not in header:
         return False
-    known = {"prediction", *map(spreadsheet_cell, table_columns)}
+    known = {"prediction", "reason", *map(spreadsheet_cell, table_columns)}
     others = [name for name in header if name.removesuffix(_KEPT_SUFFIX) not in known]
     return len(others) > 0 and all(name.startswith("probability") for name in others)

@@ -8,12 +8,11 @@ import pytest
 
 from biomedpy._utils.notes import Severity
 from biomedpy.data.cases.encoding import encode_cases, frame_features
-from biomedpy.data.cells.cells import read_cells
 from biomedpy.data.cells.reading import Reading
-from biomedpy.data.checks.novelty import Seen
 from biomedpy.data.load import inspect_table, load_table
 from biomedpy.data.options import TableOptions
 from biomedpy.data.table import Feature
+from biomedpy.data.verdict import decide
 from biomedpy.errors import InputError
 
 ROWS = 60
@@ -43,7 +42,8 @@ def inspect(path, **options):
 
 def read_features(source, features, options):
     cells = Reading().like(options.given()).new_cases(source, features, {})
-    values, _ = encode_cases(cells, features)
+    values, notes = encode_cases(cells, features)
+    decide(cells.source, notes)
     return values
 
 
@@ -286,15 +286,15 @@ def test_groups(save, cells, pattern):
 
 
 def test_a_test_file_is_matched_by_name_and_decides_nothing(save):
-    main = save(site=["b", "d", "d"], dose=[1], p=[1, 2, 3])
-    test = save("test.csv", ";", p=[4, 5], dose=[1, 2], Site=["D", "a", None], y=[1, 0, None], noise=["0,5"])
+    main = save(site=["b", "d", "d"], dose=[1], p=range(30))
+    test = save("test.csv", ";", p=[140, 150], dose=[1, 2], Site=["D", "b", None], y=[1, 0, None], noise=["0,505"])
     table = load(main, test, group="p")
-    assert table.features == (Feature("noise"), Feature("site", ("a", "b", "d")))
+    assert table.features == (Feature("noise"), Feature("site", ("b", "d")))
     assert table.test_rows == 40
-    assert table.values[[0, 1, 60, 61]].tolist() == [[NOISE[0], 1], [NOISE[1], 2], [0.5, 2], [0.5, 0]]
+    assert table.values[[0, 1, 60, 61]].tolist() == [[NOISE[0], 0], [NOISE[1], 1], [0.505, 1], [0.505, 0]]
     assert table.labels[60:62].tolist() == [1, 0]
-    assert set(table.groups[:60]) == {0, 1, 2}
-    assert set(table.groups[60:]) == {3, 4}
+    assert len(set(table.groups[:60])) == 30
+    assert len(set(table.groups)) == 32
 
 
 @pytest.mark.parametrize(
@@ -302,20 +302,13 @@ def test_a_test_file_is_matched_by_name_and_decides_nothing(save):
     [
         ({"p": [9, 2]}, 'line 3, column "p".*also in'),
         ({"y": [0, 1, 2]}, '"2" is not a label'),
-        ({"y": [0]}, 'no row is of class "1"'),
-        ({"noise": ["high", "low"]}, '"high" is not a number'),
+        ({"y": [0]}, 'of class "1"'),
+        ({"x": ["high", "low"]}, '"high" is not a number'),
     ],
 )
 def test_test_file_refusals(save, columns, message):
     with pytest.raises(InputError, match=rf"test\.csv.*{message}"):
-        load(save(p=[1, 2]), save("test.csv", **{"p": [8, 9]} | columns), group="p")
-
-
-def test_testing_on_the_training_rows_is_reported(save):
-    path = save(x=np.arange(ROWS) / 7)
-    (note,) = load(path, path).notes
-    assert (note.code, note.severity) == ("training-rows-in-test", Severity.GRAVE)
-    assert re.search(r"\b60 of", note)
+        load(save(p=[1, 2], x=NOISE), save("test.csv", **{"p": [8, 9], "x": -NOISE} | columns), group="p")
 
 
 def test_the_main_files_sheet_applies_to_a_test_file_only_where_there_is_a_choice(tmp_path):
@@ -324,8 +317,9 @@ def test_the_main_files_sheet_applies_to_a_test_file_only_where_there_is_a_choic
         frame.head(20).to_excel(book, sheet_name="pilot", index=False)
         frame.to_excel(book, sheet_name="study", index=False)
     frame.head(30).to_excel(tmp_path / "one.xlsx", sheet_name="later", index=False)
-    assert load(tmp_path / "two.xlsx", tmp_path / "two.xlsx", sheet="study").test_rows == ROWS
-    assert load(tmp_path / "two.xlsx", tmp_path / "one.xlsx", sheet="study").test_rows == 30
+    frame.assign(noise=NOISE + 0.005).to_excel(tmp_path / "main.xlsx", sheet_name="study", index=False)
+    assert load(tmp_path / "main.xlsx", tmp_path / "two.xlsx", sheet="study").test_rows == ROWS
+    assert load(tmp_path / "main.xlsx", tmp_path / "one.xlsx", sheet="study").test_rows == 30
     with pytest.raises(InputError, match="`sheet`"):
         load(frame, tmp_path / "two.xlsx")
 
@@ -394,9 +388,9 @@ def test_categories_that_were_saved_another_way_match_if_unambiguous(levels, cel
 
 
 def test_a_test_files_codes_match_without_their_zeros(save):
-    table = load(save(x=["01", "02", "02"]), save("test.csv", x=["2", "1", "3"]), categorical=("x",))
-    assert table.features[1].levels == ("01", "02", "3")
-    assert table.values[ROWS : ROWS + 3, 1].tolist() == [1, 0, 2]
+    table = load(save(x=["01", "02", "02"]), save("test.csv", noise=-NOISE, x=["2", "1"]), categorical=("x",))
+    assert table.features[1].levels == ("01", "02")
+    assert table.values[ROWS : ROWS + 2, 1].tolist() == [1, 0]
 
 
 def test_a_long_column_of_ids_or_times_is_dropped():
@@ -404,27 +398,3 @@ def test_a_long_column_of_ids_or_times_is_dropped():
     seen = pd.date_range("2020", periods=len(rows), freq="h").astype(str)
     frame = pd.DataFrame({"a": np.sin(rows), "who": [f"P-{row}" for row in rows], "seen": seen, "y": rows % 2})
     assert found(load(frame).notes) == [("free-text", "who"), ("dates", "seen")]
-
-
-@pytest.mark.parametrize(("seen", "codes"), [((0, 90), []), ((55, 90), ["unknown-code", "outside-training-range"])])
-def test_new_cases_are_far_only_from_what_training_saw(seen, codes):
-    cells = read_cells(pd.DataFrame({"age": [0, 0, 0, *range(60, 90), 60]}))
-    _, notes = encode_cases(cells, [Feature("age")], Seen({0: seen}, {}))
-    assert [note.code for note in notes] == codes
-
-
-@pytest.mark.parametrize(
-    ("columns", "expected"),
-    [
-        ({"age": [50, 777, 60]}, [("outside-training-range", "age")]),
-        ({"urine": ["+", "cloudy", "-"]}, [("unseen-category", "urine")]),
-        ({"urine": ["+", None, "-"]}, [("unseen-missing-value", "urine")]),
-        ({"age": [NAN] * 3}, [("empty-feature", "age")]),
-        ({"age": [50, NAN, 60], "urine": ["+", None, "-"]}, [("unseen-missing-value", "urine"), ("empty-rows", None)]),
-    ],
-)
-def test_new_cases_unlike_the_training_rows(columns, expected):
-    cells = read_cells(pd.DataFrame({"age": [50, 55, 60], "urine": ["+", "-", "+"]} | columns))
-    _, notes = encode_cases(cells, FEATURES, Seen({0: (41, 83)}, {1: [0, 1, 2]}))
-    assert found(notes) == expected
-    assert not re.search("777|cloudy|41|83|None", " ".join(notes))

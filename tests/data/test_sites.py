@@ -36,10 +36,11 @@ def test_sites_change_the_fingerprint(frame):
 
 
 def test_a_test_files_sites_join_the_tables(frame):
-    table = load_table(frame, BY_SITE, frame.head(4).assign(centre=["NORTH", "NORTH", "East", "East"]))
+    test = frame.assign(a=frame["a"] + 0.01)
+    table = load_table(frame, BY_SITE, test.head(4).assign(centre=["NORTH", "NORTH", "East", "East"]))
     assert np.take(table.site_names, table.sites[-5:]).tolist() == ["9", "North", "North", "East", "East"]
     with pytest.raises(InputError, match="lacks the site column"):
-        load_table(frame, BY_SITE, frame.drop(columns="centre"))
+        load_table(frame, BY_SITE, test.drop(columns="centre"))
 
 
 def test_every_row_needs_a_site_and_every_patient_one_site(frame):

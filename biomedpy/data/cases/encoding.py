@@ -11,11 +11,15 @@ from numpy.typing import NDArray
 
 from biomedpy._utils.arrays import Floats
 from biomedpy._utils.notes import Note, Severity
+from biomedpy.data.cases.numbers import read_numbers
 from biomedpy.data.cells.cells import Cells, read_cells
-from biomedpy.data.checks.novelty import Seen, unlike_training
-from biomedpy.data.columns.kinds import as_categories, is_numeric, number_remarks
+from biomedpy.data.checks.cohort.seen import Seen
+from biomedpy.data.checks.novelty import OddCells, cohort_refusals, weak_evidence
+from biomedpy.data.columns.boxes import with_blanks
+from biomedpy.data.columns.kinds import as_categories
 from biomedpy.data.table import Feature
 from biomedpy.data.values.categories import fold, level_codes, missing_words
+from biomedpy.data.verdict import without_trusted
 from biomedpy.errors import InputError, suggest
 
 _MOST_LISTED = 10  # columns in an error
@@ -26,20 +30,11 @@ class Cases(NamedTuple):
 
     values: Floats  # (row, feature). Every row can be put through the model, even one that has a reason
     reasons: NDArray[np.object_]  # (row,) why the row should get no risk, or None. A reason quotes no cell
-    notes: list[Note]  # without the refusals of trusted columns. The warnings are few, and are all to be said
+    notes: list[Note]  # without the refusals of trusted columns. Weak evidence is summed up in three at most
 
     @property
     def scorable(self) -> NDArray[np.bool_]:
         return pd.isna(self.reasons)
-
-
-def unscorable(values: Floats, features: Sequence[Feature], is_equation: bool) -> NDArray[np.object_]:
-    reasons = np.full(len(values), None, dtype=object)
-    for feature, column in zip(features, values.T, strict=True):
-        if is_equation and feature.levels is not None:
-            reasons[column < 0] = f'training never saw its level of "{feature.name}"'
-    reasons[np.isnan(values).all(axis=1)] = "every input is missing"
-    return reasons
 
 
 def encode_cases(
@@ -48,21 +43,63 @@ def encode_cases(
     seen: Seen | None = None,
     label: int | None = None,
 ) -> tuple[Floats, list[Note]]:
-    """(row, feature) values, and notes. A category that `features` lacks gets the code -1."""
+    """(row, feature) values, and findings. An unknown level joins the rare ones, or without those gets the code -1."""
     if seen is None:
-        seen = Seen({}, {})
+        seen = Seen()
     with cells.explaining():
         columns = match_columns(cells, features)
-        notes = [*cells.notes, *_unused_column(cells, columns, label)]
         cells = replace(cells, usual={columns[at]: ends for at, ends in seen.ranges.items()})
         values = np.empty((len(cells), len(features)))
+        refusals = []
+        words = []
         for at, (feature, column) in enumerate(zip(features, columns, strict=True)):
             if feature.levels is None:
-                values[:, at], remarks = _encode_numbers(cells, column)
-                notes += remarks
+                numbers = read_numbers(cells, column, feature, seen.profiles.get(at))
+                values[:, at] = numbers.values
+                refusals += numbers.refusals
+                words.append(OddCells(column, numbers.word_rows))
             else:
-                values[:, at] = encode_categories(cells, column, feature.levels, cells.missing)
-        return values, notes + unlike_training(cells, columns, features, values, seen)
+                codes = encode_categories(cells, column, feature.levels, cells.missing)
+                values[:, at] = with_blanks(cells, column, codes, feature)
+
+    refusals = without_trusted(refusals, cells.trusted)
+    with_text = {note.column for note in refusals}
+    refusals += [
+        note for note in cohort_refusals(cells, columns, features, values, seen) if note.column not in with_text
+    ]
+    refused = {note.column for note in refusals}
+    remarks = weak_evidence(cells, columns, values, seen, words, settled=refused | cells.trusted)
+    for at, feature in enumerate(features):
+        if feature.rare_level is not None:
+            values[_are_unknown(values[:, at], seen.levels.get(at)), at] = feature.rare_level
+    return values, [*refusals, *cells.notes, *_unused_column(cells, columns, label), *remarks]
+
+
+def unscorable(values: Floats, features: Sequence[Feature], seen: Seen, is_equation: bool) -> NDArray[np.object_]:
+    """Each row's reason, or None. An equation would take an unknown level for its reference."""
+    reasons = np.full(len(values), None, dtype=object)
+    if is_equation:
+        for at, levels in seen.levels.items():
+            reasons[_are_unknown(values[:, at], levels)] = f'training never saw this level of "{features[at].name}"'
+    reasons[are_empty(values, features)] = "every input is missing"
+    return reasons
+
+
+def are_empty(values: Floats, features: Sequence[Feature]) -> NDArray[np.bool_]:
+    """The rows without any input. Blank boxes are an answer only beside other answers, or if all inputs are boxes."""
+    is_blank = np.isnan(values)
+    boxes = [at for at, feature in enumerate(features) if feature.blank_level is not None]
+    if len(boxes) < len(features):
+        for at in boxes:
+            is_blank[:, at] |= values[:, at] == features[at].blank_level
+    return np.asarray(is_blank.all(axis=1))
+
+
+def _are_unknown(codes: Floats, seen_levels: Sequence[int] | None) -> NDArray[np.bool_]:
+    """An earlier release gave a feature the levels of a test file too, which training never saw."""
+    if seen_levels is None:
+        return codes < 0
+    return ~np.isin(codes, seen_levels) & ~np.isnan(codes)
 
 
 def frame_features(frame: pd.DataFrame) -> tuple[tuple[Feature, ...], Floats]:
@@ -102,21 +139,13 @@ def match_columns(cells: Cells, features: Sequence[Feature]) -> list[int]:
 def encode_categories(cells: Cells, column: int, levels: Sequence[str], missing: Sequence[str]) -> Floats:
     """Each row's index among known levels: -1 for another value, and NaN for none."""
     spelling_of_row, spellings = cells.spellings(column)
-    unknown = missing_words({*map(fold, [*spellings, *levels])}, cells.unknown(column, missing))
+    # Whether a dash is missing or a test's result goes by the levels, and not by the other cases.
+    unknown = missing_words({*map(fold, levels)}, cells.unknown(column, missing))
     codes = [
         np.nan if code < 0 and fold(spelling) in unknown else code
         for spelling, code in zip(spellings, level_codes(spellings, levels), strict=True)
     ]
     return np.array(codes, np.float64)[spelling_of_row]
-
-
-def _encode_numbers(cells: Cells, column: int) -> tuple[Floats, list[Note]]:
-    """Stray words are missing values, as in training. A column of text, or a doubtful number, is refused."""
-    parsed = cells.parse(column, cells.missing)
-    has_few_words = 2 * parsed.words.sum() < len(cells)
-    if parsed.doubt or not (cells.columns[column].forced or has_few_words or is_numeric(parsed)):
-        return cells.numbers(column, cells.missing), []  # which names the cell that it refuses
-    return parsed.values, number_remarks(cells, column, parsed)
 
 
 def _has_header(cells: Cells) -> bool:
@@ -132,7 +161,7 @@ def _unused_column(cells: Cells, columns: list[int], label: int | None) -> list[
     if unused == label:
         return []
     text = f"There is no header, so column {unused + 1} is left unused, as it was in training."
-    return [Note("unused-column", text, Severity.REMARK, cells.names[unused])]
+    return [Note("unused-column", text, Severity.ACTION, cells.names[unused])]
 
 
 def _absent_columns_error(cells: Cells, absent: list[str], matched: list[int]) -> InputError:

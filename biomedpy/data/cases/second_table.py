@@ -5,26 +5,29 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from biomedpy._utils.arrays import Floats
-from biomedpy.data.cases.encoding import encode_cases, encode_categories, match_columns
+from biomedpy._utils.arrays import Floats, Indices
+from biomedpy._utils.notes import Note, Remedy, Severity
+from biomedpy._utils.text import counted
+from biomedpy.data.cases.encoding import are_empty, encode_cases, encode_categories, match_columns
 from biomedpy.data.cells.cells import Cells, Source
 from biomedpy.data.cells.reading import Reading
-from biomedpy.data.checks.copies import NO_COPIES, training_rows_in_test, without_copies
-from biomedpy.data.checks.dependence import related_rows
-from biomedpy.data.checks.novelty import seen_in
-from biomedpy.data.columns.kinds import as_categories
+from biomedpy.data.checks.cohort.seen import seen_in
+from biomedpy.data.checks.copies import NO_COPIES
+from biomedpy.data.checks.dependence import group_rows
+from biomedpy.data.checks.overlap import training_rows_among
 from biomedpy.data.columns.outcome import read_outcome
 from biomedpy.data.columns.roles import find_roles, labelled_rows, numbered, patient_names, site_names
+from biomedpy.data.findings import column_refusal
 from biomedpy.data.formats.errors import SheetNeededError
 from biomedpy.data.options import TableOptions
 from biomedpy.data.quoting import excerpt
-from biomedpy.data.table import Feature, Table
-from biomedpy.data.values.categories import in_order, level_codes
+from biomedpy.data.table import Table
+from biomedpy.data.values.categories import fold, level_codes
 from biomedpy.errors import InputError, suggest
 
 
 def load_test(table: Table, main: Cells, source: Source, options: TableOptions) -> Table:
-    """`table` was read from `main`. The test file's own categories follow its, so a code means the same in both."""
+    """`table` was read from `main`. The test table has its features, so a code means the same in both."""
     cells = _read_cells(source, main, options)
     with cells.explaining():
         return _read_test(table, main, cells, options)
@@ -54,34 +57,78 @@ def _read_test(table: Table, main: Cells, cells: Cells, options: TableOptions) -
     labels = _read_labels(table, main.categories(roles.label), cells, label)
 
     columns = match_columns(cells, table.features)
-    values, case_notes = encode_cases(cells, table.features, seen_in(table), label)
-    features = list(table.features)
-    for at, column in enumerate(columns):
-        features[at], values[:, at] = _with_new_levels(features[at], values[:, at], cells, column, options)
-    outcome = read_outcome(cells, options, labels, table.outcome.classes)
-    test = Table(cells.source, tuple(features), values, outcome, row_numbers)
-
+    values, case_notes = encode_cases(cells, table.features, seen_in(table.features, table.values, table.groups), label)
+    case_notes = [_for_both_files(note, main) for note in case_notes]
     if roles.group is not None:
         group = cells.find(main.names[roles.group], "group")
-        names = patient_names(cells, group, options)
-        _refuse_trained_patients(cells, group, names, set(patient_names(main, roles.group, options)), table.source)
-        groups, patients = numbered(names)
+        trained = set(patient_names(main, roles.group, options))
+        _refuse_trained_patients(cells, group, patient_names(cells, group, options), trained, table.source)
+
+    rows, left_out_notes = _rows_to_test_on(table, cells, values)
+    cells = cells.select(rows)
+    values = values[rows]
+    labels = labels[rows]
+    outcome = read_outcome(cells, options, labels, table.outcome.classes)
+    test = Table(cells.source, table.features, values, outcome, row_numbers[rows])
+
+    if roles.group is not None:
+        groups, patients = numbered(patient_names(cells, group, options))
         test = replace(test, groups=groups, patients=patients)
     site = None if roles.site is None else cells.named(main.names[roles.site])
     if site is not None:
         sites, distinct_sites = numbered(site_names(cells, site, test.groups))
         test = replace(test, sites=sites, site_names=distinct_sites)
 
-    kept, kept_groups, copy_notes = without_copies(cells, values, labels, test.groups, options.duplicates)
-    test = test.of_rows(kept, kept_groups)
+    grouped = group_rows(cells, columns, values, labels, test.groups, options.duplicates, skip={label, site})
+    test = test.of_rows(grouped.kept, grouped.groups)
     notes = [
-        *related_rows(cells.select(kept), columns, test.values, test.outcome.labels, test.groups, {label, site}),
-        *training_rows_in_test(table, test),
-        *(note for note in copy_notes if note.code != NO_COPIES),  # `duplicates` may be meant for the main file
+        *_shared_patients(table, main, cells),
+        *left_out_notes,
+        *(note for note in grouped.notes if note.code != NO_COPIES),  # `duplicates` may be meant for the main file
         *case_notes,
         *unlabelled_notes,
     ]
     return replace(test, notes=tuple(note.reworded(f"{cells.source}: {note}") for note in notes))
+
+
+def _rows_to_test_on(table: Table, cells: Cells, values: Floats) -> tuple[Indices, list[Note]]:
+    """Those that did not train the model, and that it can score."""
+    is_trained = training_rows_among(table.values, table.groups, values)
+    is_empty = are_empty(values, table.features) & ~is_trained
+    rows = np.flatnonzero(~is_trained & ~is_empty)
+    if not len(rows):
+        raise InputError(
+            f"{cells.source}: no row is left to test on, since each is also in {table.source} or has no input. "
+            "Give a file of other patients."
+        )
+    notes = []
+    if is_trained.any():
+        notes.append(_left_out("training-rows-in-test", f"also in {table.source}", cells, is_trained))
+    if is_empty.any():
+        notes.append(_left_out("empty-rows", "without any input", cells, is_empty))
+    return rows, notes
+
+
+def _left_out(code: str, why: str, cells: Cells, is_left_out: NDArray[np.bool_]) -> Note:
+    rows = np.flatnonzero(is_left_out)
+    return Note(code, f"Left out {counted(len(rows), 'row')} {why} ({cells.name_rows(rows)}).", Severity.ACTION)
+
+
+def _for_both_files(note: Note, main: Cells) -> Note:
+    """`recode` acts on the main file too, so it cannot give a code of that file another meaning in the test file."""
+    column = None if note.column is None else main.named(note.column)
+    if column is None or not note.remedies:
+        return note
+    main_words = set(map(fold, main.spellings(column)[1]))
+    remedies = []
+    for remedy in note.remedies:
+        recode = (remedy.options or {}).get("recode", {}).get(note.column, {})
+        if main_words.isdisjoint(map(fold, recode)):
+            remedies.append(remedy)
+        else:
+            changes = ", ".join(f"{word} to {value}" for word, value in recode.items())
+            remedies.append(Remedy(f"{remedy.text}, change {changes} in the test file."))
+    return Note(note.code, str(note), note.severity, note.column, note.evidence, remedies)
 
 
 def _read_labels(table: Table, main_labels: list[str | None], cells: Cells, column: int) -> NDArray[np.int32]:
@@ -94,28 +141,23 @@ def _read_labels(table: Table, main_labels: list[str | None], cells: Cells, colu
         raise InputError(
             f"{cells.place(row, column)}: {excerpt(cell)} is not a label in {table.source}. {suggest(cell, class_of)}"
         )
-    labels = np.array(list(class_of.values()), np.int32)[places]
-    absent = np.setdiff1d(table.outcome.labels, labels)
-    if len(absent):
-        name = table.outcome.classes[absent[0]]
-        raise InputError(f'{cells.source}: no row is of class "{name}". An AUC needs every class.')
-    return labels
+    return np.array(list(class_of.values()), np.int32)[places]
 
 
-def _with_new_levels(
-    feature: Feature, codes: Floats, cells: Cells, column: int, options: TableOptions
-) -> tuple[Feature, Floats]:
-    """The categories that the main table lacks, whose code is -1, get codes after its own."""
-    if feature.levels is None or not (codes < 0).any():
-        return feature, codes
-    own, own_codes, _ = as_categories(cells, column, options.missing)
-    own_levels = own.levels or ()
-    is_new = (codes < 0) & (own_codes >= 0)
-    new_codes, places = np.unique(own_codes[is_new].astype(int), return_inverse=True)
-    codes = codes.copy()
-    codes[is_new] = len(feature.levels) + places
-    new_levels = tuple(own_levels[code] for code in new_codes)
-    return Feature(feature.name, feature.levels + new_levels), codes
+def _shared_patients(table: Table, main: Cells, cells: Cells) -> list[Note]:
+    """By the column of patients that was found in the main table, where the user named none."""
+    notes = []
+    for name in {note.column for note in table.notes if note.code == "repeated-id" and note.column}:
+        column = cells.named(name)
+        if column is None:
+            continue
+        trained = {fold(patient) for patient in main.categories(main.find(name)) if patient is not None}
+        rows = [row for row, patient in enumerate(cells.categories(column)) if patient and fold(patient) in trained]
+        if rows:
+            finding = f"it names patients who are also in {table.source} ({cells.name_rows(rows)})."
+            remedy = Remedy("Keep each patient in one file. If they are other patients, give them other IDs.")
+            notes.append(column_refusal("training-patients-in-test", name, finding, [remedy]))
+    return notes
 
 
 def _refuse_trained_patients(cells: Cells, column: int, patients: list[str], trained: set[str], main: str) -> None:
@@ -128,18 +170,11 @@ def _refuse_trained_patients(cells: Cells, column: int, patients: list[str], tra
 
 
 def joined(table: Table, test: Table) -> Table:
-    """Categories, sites and patients are put in order again, as codes depend on the content alone."""
-    features = list(test.features)  # which have the levels of both
-    values = np.vstack([table.values, test.values])
-    for at, feature in enumerate(test.features):
-        if feature.levels is not None:
-            levels = tuple(in_order(feature.levels))
-            features[at] = Feature(feature.name, levels)
-            values[:, at] = _recoded(values[:, at], level_codes(feature.levels, levels))
+    """Sites and patients are put in order again, as codes depend on the content alone."""
+    _check_every_class(table, test)
     both = replace(
         table,
-        features=tuple(features),
-        values=values,
+        values=np.vstack([table.values, test.values]),
         outcome=table.outcome.followed_by(test.outcome),
         row_numbers=np.concatenate([table.row_numbers, test.row_numbers]),
         test_rows=len(test.outcome),
@@ -154,11 +189,14 @@ def joined(table: Table, test: Table) -> Table:
     return both
 
 
-def _recoded(codes: Floats, new_codes: list[int]) -> Floats:
-    has_level = codes >= 0
-    recoded = codes.copy()
-    recoded[has_level] = np.array(new_codes)[codes[has_level].astype(int)]
-    return recoded
+def _check_every_class(table: Table, test: Table) -> None:
+    absent = np.setdiff1d(table.outcome.labels, test.outcome.labels)
+    if len(absent):
+        raise InputError(
+            f'{test.source}: no row to test on is of class "{table.outcome.classes[absent[0]]}", and the AUC of an '
+            "exploration's trials needs every class. Leave out `test_file`, and judge the finished model on that "
+            "file with `biomedpy validate`."
+        )
 
 
 def _sites_as_in_main(table: Table, test: Table) -> list[str]:

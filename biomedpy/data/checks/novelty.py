@@ -1,94 +1,150 @@
-"""New cases that are unlike the training rows."""
+"""New cases that are unlike the training rows. Strong evidence refuses a column, and the rest is summed up."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from biomedpy._utils.arrays import Floats
-from biomedpy._utils.notes import Note
+from biomedpy._utils.arrays import Floats, Indices
+from biomedpy._utils.notes import Note, Remedy, Severity
+from biomedpy._utils.text import counted
 from biomedpy.data.cells.cells import Cells
-from biomedpy.data.findings import column_warning
+from biomedpy.data.checks.cohort.chance import FALSE_REFUSALS, FEWEST_ROWS, chance_of_so_many, for_any_case_mix
+from biomedpy.data.checks.cohort.codes import SHIFTED_CODES, shifted_codes, unknown_codes
+from biomedpy.data.checks.cohort.levels import respelled_levels
+from biomedpy.data.checks.cohort.seen import Column, Seen
+from biomedpy.data.checks.cohort.units import other_units
+from biomedpy.data.columns.tally import Tally
+from biomedpy.data.findings import column_refusal
 from biomedpy.data.quoting import excerpt
-from biomedpy.data.table import MISSING, Feature, Table
+from biomedpy.data.table import MISSING, Feature
 
-_MOST_LISTED = 10  # categories in a note
+OUTSIDE_RANGE = "outside-training-range"
 
-
-class Seen(NamedTuple):
-    """What training saw of each feature, by its place among the features."""
-
-    ranges: dict[int, tuple[float, float]]
-    levels: dict[int, list[int]]  # with MISSING, if any value was
+_MOST_NAMED = 3  # columns in a line
 
 
-def seen_in(table: Table) -> Seen:
-    seen = Seen({}, {})
-    for at, (feature, values) in enumerate(zip(table.features, table.values.T, strict=True)):
-        if feature.levels is None:
-            seen.ranges[at] = np.nanmin(values), np.nanmax(values)
-        else:
-            seen.levels[at] = np.unique(np.nan_to_num(values, nan=MISSING)).astype(int).tolist()
-    return seen
+class OddCells(NamedTuple):
+    """Some of one column's, which are too few to refuse it."""
+
+    column: int
+    rows: Indices
 
 
-def unlike_training(
+def cohort_refusals(
     cells: Cells, columns: Sequence[int], features: Sequence[Feature], values: Floats, seen: Seen
 ) -> list[Note]:
-    """`values` are the features', which were read from these `columns` of the cells."""
-    notes = []
-    for at, (feature, own) in enumerate(zip(features, values.T, strict=True)):
-        if len(cells) > 2 and np.isnan(own).all():
-            finding = "it is empty in every row, so the predictions do without it."
-            notes.append(column_warning("empty-feature", feature.name, finding))
-        elif at in seen.ranges:
-            notes += _outside_range(cells, feature.name, own, *seen.ranges[at])
-        elif at in seen.levels:
-            notes += _unseen_categories(cells, columns[at], feature, own, seen.levels[at])
-            notes += _unseen_missing_values(cells, feature.name, own, seen.levels[at])
-    return notes + _empty_rows(cells, values)
+    """One at most for each kind of fault in a column. `values` were read from these `columns` of the cells."""
+    notes: list[Note | None] = []
+    measured = []
+    ranges = []
+    significance = FALSE_REFUSALS / max(len(seen.profiles), 1)
+    for place, profile in seen.profiles.items():
+        name = cells.names[columns[place]]
+        if name in cells.trusted:
+            continue
+        column = Column(name, values[:, place], Tally.of(values[:, place]), profile, significance)
+        levels = features[place].levels
+        if not column.tally.rows:
+            notes.append(_empty_column(column))
+        elif levels is not None:
+            notes.append(respelled_levels(column, levels, _unknown_spellings(cells, columns[place], column.values)))
+        else:
+            column, code_notes = _other_codes(column, seen.ranges.get(place))
+            notes += code_notes
+            if not any(note.code == SHIFTED_CODES for note in code_notes):
+                measured.append(column)
+                ranges.append(seen.ranges.get(place))
+    return [note for note in notes if note is not None] + other_units(measured, ranges)
 
 
-def _outside_range(cells: Cells, name: str, values: Floats, low: float, high: float) -> list[Note]:
-    """Most of a column outside the range suggests other units. One value has to be a whole range's width outside."""
-    excess = np.maximum(low - values, values - high)
-    are_most_outside = 2 * (excess > 0).sum() > (~np.isnan(values)).sum()
-    tolerance = 0 if are_most_outside else high - low
-    rows = np.flatnonzero(excess > tolerance)
-    if not len(rows):
+def _empty_column(column: Column) -> Note | None:
+    rows = len(column.values)
+    profile = column.profile
+    if rows < FEWEST_ROWS or profile.missing >= 1:
+        return None
+    training_rows = round(profile.patients / (1 - profile.missing))
+    if chance_of_so_many(rows, rows, for_any_case_mix(profile.missing), training_rows) > column.significance:
+        return None
+    remedies = [
+        Remedy("If its values were lost or lie in another column, correct the table."),
+        Remedy("If it was not measured, and the model is to do without it", {"trust": [column.name]}),
+    ]
+    return column_refusal("empty-feature", column.name, "the model needs it, and it is empty in every row.", remedies)
+
+
+def _unknown_spellings(cells: Cells, column: int, codes: Floats) -> Counter[str]:
+    rows = np.flatnonzero(codes < 0)
+    return Counter(cells.columns[column].text().take(rows).to_pylist() if len(rows) else [])
+
+
+def _other_codes(column: Column, ends: tuple[float, float] | None) -> tuple[Column, list[Note]]:
+    """And the column without its codes for unknown, so that they hide no other fault."""
+    shifted = shifted_codes(column)
+    if shifted is not None:
+        return column, [shifted]
+    found = None if ends is None else unknown_codes(column, *ends)
+    if found is None:
+        return column, []
+    note, codes = found
+    values = np.where(np.isin(column.values, codes), np.nan, column.values)
+    column = column._replace(values=values, tally=Tally.of(values))
+    shifted = shifted_codes(column)
+    return column, [note] if shifted is None else [note, shifted]
+
+
+def weak_evidence(
+    cells: Cells,
+    columns: Sequence[int],
+    values: Floats,
+    seen: Seen,
+    words: list[OddCells],
+    settled: Collection[str | None],
+) -> list[Note]:
+    """Three lines at most, however many columns there are.
+
+    `words` are the cells of numbers that hold text. The columns named in `settled` are passed by.
+    """
+    words = [each for each in words if cells.names[each.column] not in settled]
+    far = []
+    unknown = []
+    for place, column in enumerate(columns):
+        if cells.names[column] in settled:
+            continue
+        if place in seen.ranges:
+            far.append(OddCells(column, _far_rows(values[:, place], *seen.ranges[place])))
+        elif place in seen.levels:
+            is_unknown = ~np.isin(np.nan_to_num(values[:, place], nan=MISSING), seen.levels[place])
+            unknown.append(OddCells(column, np.flatnonzero(is_unknown)))
+    return [
+        *_summed_up(cells, words, "words-as-missing", "Text among the numbers is read as missing", Severity.ACTION),
+        *_summed_up(cells, unknown, "unseen-category", "A level is new, or newly missing,", Severity.WARNING),
+        *_summed_up(cells, far, OUTSIDE_RANGE, "The model extrapolates beyond its training rows", Severity.WARNING),
+    ]
+
+
+def _far_rows(values: Floats, low: float, high: float) -> Indices:
+    """Most of a cohort outside the range is worth a word. A few values have to be a whole range's width outside."""
+    excess = np.fmax(low - values, values - high)
+    known = np.count_nonzero(~np.isnan(values))
+    if low == high:  # nearly every training row had one value, so there is no width to go by
+        return np.flatnonzero(excess > max(1, abs(high)))
+    are_most_outside = known >= FEWEST_ROWS and 2 * np.count_nonzero(excess > 0) > known
+    return np.flatnonzero(excess > (0 if are_most_outside else high - low))
+
+
+def _summed_up(cells: Cells, found: list[OddCells], code: str, finding: str, severity: Severity) -> list[Note]:
+    found = sorted((each for each in found if len(each.rows)), key=lambda each: -len(each.rows))
+    if not found:
         return []
-    finding = (
-        f"a value is outside the training rows' range ({cells.name_rows(rows)}). Check the units, any % sign, and "
-        "codes for unknown."
-    )
-    evidence = f"One is {values[rows[0]]:g}, and the range is about {low:.4g} to {high:.4g}."
-    return [column_warning("outside-training-range", name, finding, evidence)]
-
-
-def _unseen_categories(cells: Cells, column: int, feature: Feature, values: Floats, seen: list[int]) -> list[Note]:
-    rows = np.flatnonzero(~np.isin(values, seen) & ~np.isnan(values))
-    if not len(rows):
-        return []
-    known = [excerpt(feature.levels[level]) for level in seen if feature.levels and level != MISSING]
-    listed = ", ".join(known[:_MOST_LISTED])
-    if len(known) > _MOST_LISTED:
-        listed += " and more"
-    finding = f"a value that training never saw counts as none of the categories ({cells.name_rows(rows)})."
-    evidence = f"Training never saw {excerpt(cells.cell(rows[0], column))}. The categories are {listed}."
-    return [column_warning("unseen-category", feature.name, finding, evidence)]
-
-
-def _unseen_missing_values(cells: Cells, name: str, values: Floats, seen: list[int]) -> list[Note]:
-    rows = np.flatnonzero(np.isnan(values))
-    if MISSING in seen or not len(rows):
-        return []
-    finding = f"training never saw a missing value, so it counts as none of the categories ({cells.name_rows(rows)})."
-    return [column_warning("unseen-missing-value", name, finding)]
-
-
-def _empty_rows(cells: Cells, values: Floats) -> list[Note]:
-    rows = np.flatnonzero(np.isnan(values).all(axis=1))
-    if not len(rows):
-        return []
-    text = f"Every feature is missing on {cells.name_rows(rows)}, so the prediction means nothing there."
-    return [Note("empty-rows", text)]
+    names = [cells.names[each.column] for each in found]
+    listed = ", ".join(f'"{name}"' for name in names[:_MOST_NAMED])
+    if len(names) > _MOST_NAMED:
+        listed += f" and {counted(len(names) - _MOST_NAMED, 'more column')}"
+    rows = np.unique(np.concatenate([each.rows for each in found]))
+    column, own_rows = found[0]
+    cell = cells.cell(own_rows[0], column)
+    evidence = f'One cell of "{names[0]}" is {excerpt(cell) if cell else "empty"}.'
+    text = f"{finding} in {listed} ({cells.name_rows(rows)})."
+    return [Note(code, text, severity, names[0] if len(names) == 1 else None, evidence)]

@@ -16,12 +16,12 @@ from scipy.special import bdtrc
 
 from biomedpy._utils.arrays import Floats, Indices
 from biomedpy._utils.notes import Note, Remedy, Severity
+from biomedpy.data.checks.cohort.chance import for_any_case_mix
 
 Keys = NDArray[np.uint64]
 Groups = NDArray[np.int32] | None
 
 _FALSE_ALARMS = 2e-4  # the share of cohorts without a training row in which some are found
-_CASE_MIX = 3  # by which another case mix may multiply the odds that a row equals a training row
 _ENOUGH_BITS = 64  # of information in the columns that make a row's key
 _MOST_COLUMNS = 200
 _RANKING_ROWS = 2000  # that show which columns tell rows apart
@@ -62,14 +62,14 @@ def overlap_refusal(sketch: Sketch, values: Floats) -> Note | None:
     keys = np.unique(_hashed(values, sketch.columns).keys)
     found = int(sketch.bits[_bit_of(keys, len(sketch.bits))].sum())
     false_share = float(sketch.bits.mean())
-    by_chance = false_share + (1 - false_share) * _for_any_case_mix(sketch.chance)
+    by_chance = false_share + (1 - false_share) * for_any_case_mix(sketch.chance)
     if not _is_beyond_chance(found, len(keys), by_chance):
         return None
     expected = false_share + (1 - false_share) * sketch.chance
     share = (found / len(keys) - expected) / (1 - expected)
     return Note(
         "training-rows",
-        f"About {round(20 * share) / 20 or share:.0%} of its rows trained the model, which flatters every estimate.",
+        f"About {share:.0%} of its rows trained the model, which flatters every estimate.",
         Severity.REFUSAL,
         remedies=[
             Remedy("To judge the model on those rows all the same", {"apparent": True}),
@@ -88,7 +88,7 @@ def training_rows_among(training: Floats, groups: Groups, values: Floats) -> NDA
     are_trained = np.zeros(len(values), dtype=bool)
     if found == 0:
         return are_trained
-    chance = _for_any_case_mix(_chance_of_a_twin(trained, groups, information))
+    chance = for_any_case_mix(_chance_of_a_twin(trained, groups, information))
     if _is_beyond_chance(found, len(distinct), chance):
         are_trained[rows.places] = np.isin(rows.keys, trained.keys)
     return are_trained
@@ -97,10 +97,6 @@ def training_rows_among(training: Floats, groups: Groups, values: Floats) -> NDA
 def _is_beyond_chance(found: int, tried: int, probability: float) -> bool:
     """The one-sided binomial test."""
     return found > 0 and bdtrc(found - 1, tried, probability) < _FALSE_ALARMS
-
-
-def _for_any_case_mix(chance: float) -> float:
-    return _CASE_MIX * chance / (_CASE_MIX * chance + 1 - chance)
 
 
 def _chance_of_a_twin(rows: _Rows, groups: Groups, information: float) -> float:
