@@ -29,7 +29,7 @@ _NO_RESULT = re.compile(
     r"(not|no) \D+|un(k|known|available|recorded|clear)|n[./]?[dkr]|pending|refused|declined|cancell?ed|failed"
     r"|ha?emoly[sz]\w+|clotted|insufficient\D*|qns|invalid|error|see \D+"
 )
-_NO_OR_YES = {word: str(code) for pair in (*NO_AND_YES, ("n", "y")) for code, word in enumerate(pair)}
+_NO_OR_YES = {word: float(code) for pair in (*NO_AND_YES, ("n", "y")) for code, word in enumerate(pair)}
 
 
 class Numbers(NamedTuple):
@@ -46,11 +46,13 @@ def read_numbers(cells: Cells, column: int, feature: Feature, profile: Profile |
     if parsed.doubt:
         raise cells.doubted(column, parsed.doubt)
     parsed = _with_units_left_off(cells, column, parsed)
+    if profile is not None and profile.codes in ((0,), (0, 1)):
+        parsed = _with_no_and_yes(cells, column, parsed)
     parsed = with_undetected(cells, column, parsed, _undetected(feature, profile))
     word_rows = np.flatnonzero(parsed.words)
     if not len(word_rows):
         return Numbers(parsed.values, word_rows, [])
-    refusal = _unmeasurable_results(cells, column, parsed) or _text_for_numbers(cells, column, parsed, profile)
+    refusal = _unmeasurable_results(cells, column, parsed) or _text_for_numbers(cells, column, parsed)
     return Numbers(parsed.values, word_rows, [] if refusal is None else [refusal])
 
 
@@ -72,6 +74,16 @@ def _with_units_left_off(cells: Cells, column: int, parsed: Parsed) -> Parsed:
     apart = cells.select(rows).parse(column, cells.missing)
     values = parsed.values.copy()
     values[rows] = apart.values
+    return replace(parsed, values=values, words=parsed.words & np.isnan(values))
+
+
+def _with_no_and_yes(cells: Cells, column: int, parsed: Parsed) -> Parsed:
+    """Saving a file again may turn 1 into TRUE or yes."""
+    if not parsed.words.any():
+        return parsed
+    spelling_of_row, spellings = cells.spellings(column)
+    codes = np.array([_NO_OR_YES.get(fold(spelling), np.nan) for spelling in spellings])[spelling_of_row]
+    values = np.where(parsed.words, codes, parsed.values)
     return replace(parsed, values=values, words=parsed.words & np.isnan(values))
 
 
@@ -121,7 +133,7 @@ def _unmeasurable_results(cells: Cells, column: int, parsed: Parsed) -> Note | N
     return column_refusal("unmeasurable-result", name, finding, remedies, evidence)
 
 
-def _text_for_numbers(cells: Cells, column: int, parsed: Parsed, profile: Profile | None) -> Note | None:
+def _text_for_numbers(cells: Cells, column: int, parsed: Parsed) -> Note | None:
     """Most cells hold text. A few cases may simply have no result, and say so in words such as "not done"."""
     if cells.columns[column].forced or 2 * parsed.words.sum() < len(cells):
         return None
@@ -130,18 +142,14 @@ def _text_for_numbers(cells: Cells, column: int, parsed: Parsed, profile: Profil
     if have_no_result or is_numeric(parsed):
         return None
 
-    codes = {word: _NO_OR_YES.get(fold(word)) for word in words}
     name = cells.names[column]
-    if all(codes.values()) and profile is not None and set(profile.codes) <= {0, 1}:
-        remedy = Remedy("If they stand for 0 and 1", {"recode": {name: codes}})
-    else:
-        remedy = Remedy(
-            "Correct it, or give each word a value with `recode`. For numbers with a unit, list it under `numeric`."
-        )
     rows = np.flatnonzero(parsed.words)
     finding = f"it held numbers in training, and holds text here ({cells.name_rows(rows)})."
     evidence = f"{excerpt(cells.cell(rows[0], column))} is not a number."
-    remedies = [remedy, Remedy("If the text means unknown", {"trust": [name]})]
+    remedies = [
+        Remedy("Correct it, or give each word a value with `recode`. To leave off a unit, list it under `numeric`."),
+        Remedy("If the text means unknown", {"trust": [name]}),
+    ]
     return column_refusal("text-for-numbers", name, finding, remedies, evidence)
 
 

@@ -63,7 +63,6 @@ RECODED = [
     ("shifted-codes", "diabetes", {0: -1}),
     ("shifted-codes", "grade", {0: 1, 1: 2, 2: 3, 3: 4}),
     ("shifted-codes", "grade", {0: 10, 1: 20, 2: 30, 3: 40}),
-    ("text-for-numbers", "diabetes", {0: "No", 1: "Yes"}),
     ("respelled-levels", "sex", {"female": "F", "male": "M"}),
     ("respelled-levels", "sex", {"female": "woman"}),
     ("respelled-levels", "smoking", {"never": "non-smoker", "former": "ex-smoker", "current": "smoker"}),
@@ -77,6 +76,12 @@ def test_other_codes_are_refused_and_the_first_remedy_restores_them(code, name, 
     [refusal] = refusals(new)
     assert (refusal.code, refusal.column) == (code, name)
     np.testing.assert_array_equal(checked(new, **refusal.remedies[0].options)[0], checked(NEW)[0])
+
+
+@pytest.mark.parametrize("words", [{0: "No", 1: "Yes"}, {0: 0, 1: True}])
+def test_no_and_yes_are_zero_and_one(words):
+    new = NEW.assign(diabetes=[words[code] for code in NEW["diabetes"]])
+    np.testing.assert_array_equal(checked(new)[0], checked(NEW)[0])
 
 
 def test_one_for_yes_and_two_for_no_is_the_likelier_reading_of_a_rare_condition():
@@ -108,6 +113,7 @@ FAULTY = [
     ("new-missing-code", "diabetes", with_some("diabetes", 9)),
     ("respelled-levels", "sex", with_some("sex", "M", rows=30)),
     ("unmeasurable-result", "crp", with_some("crp", "above range")),
+    ("text-for-numbers", "diabetes", NEW.assign(diabetes=NEW["diabetes"].map({0: "healthy", 1: "type two"}))),
     ("empty-feature", "crp", NEW.assign(crp=np.nan)),
     ("empty-feature", "sex", NEW.assign(sex=None)),
 ]
