@@ -58,7 +58,7 @@ def test_all_faults_come_at_once_and_every_offered_option_works():
 
 
 def test_copies_within_the_test_file_are_grouped():
-    _, test = load(pd.concat([TEST, TEST], ignore_index=True), duplicates="group")
+    _, test = load(pd.concat([TEST, TEST], ignore_index=True))
     assert len(np.unique(test.groups)) == len(TEST)
 
 
