@@ -3,10 +3,12 @@
 Pairs on one split share their test rows, so each split gives one difference. With J splits whose differences have the
 sample variance s², the variance of their mean is taken to be:
 
-    corrected t       s² (1/J + test rows / training rows)    Nadeau and Bengio (2003)
+    corrected t       w s² (1/J + test rows / training rows)    Nadeau and Bengio (2003)
     paired t          s² / J
-    paired t by site  s² / J, where J counts the sites
+    paired t by site  w s² / J, where J counts the sites
     t + bootstrap     s² / J, plus the bootstrap variance over the test rows that all splits share
+
+The factor w is about 1 where either method has clearly learned something, and grows near chance: see stats/overlap.py.
 """
 
 from typing import NamedTuple
@@ -22,6 +24,7 @@ from biomedpy.comparison.grid import Grid, remark
 from biomedpy.errors import InputError, argument
 from biomedpy.outcomes.metrics import METRIC, part_of
 from biomedpy.resampling.designs import Dependence
+from biomedpy.stats.overlap import variance_inflation
 from biomedpy.stats.significance import holm, t_test
 
 CORRECTED_T = "corrected t"
@@ -39,7 +42,8 @@ _TEST_FOR = {
 _NOTE_FOR = {
     CORRECTED_T: remark(
         "corrected-t",
-        "corrected t: Nadeau and Bengio's test, which allows for the rows that the splits have in common.",
+        "corrected t: Nadeau and Bengio's test, which allows for the rows that the splits have in common, "
+        "and is widened where both methods are near chance.",
     ),
     PAIRED_T: remark(
         "paired-t", "paired t: simulated training sets are independent. The result is for the one simulated test set."
@@ -51,8 +55,8 @@ _NOTE_FOR = {
     ),
     PAIRED_T_BY_SITE: remark(
         "paired-t-by-site",
-        "paired t by site: each held-out site gives one difference. The sites' training sets overlap, which the test "
-        "does not allow for.",
+        "paired t by site: each held-out site gives one difference. The sites train each other's models, so the "
+        "test is widened where both methods are near chance.",
     ),
     NO_TEST: Note(
         "one-split",
@@ -62,6 +66,8 @@ _NOTE_FOR = {
 }
 _MAX_RESAMPLED_PAIRS = 50
 _MEANS = {name: (name, "mean") for name in ("candidate_value", "baseline_value", "difference")}
+_MEAN_AUCS = {name: (name, "mean") for name in ("candidate_auc", "baseline_auc")}
+_SIDES = ("candidate", "baseline")
 
 
 class _Variance(NamedTuple):
@@ -87,7 +93,7 @@ def compare_across_splits(
 
     `pairs` has the keys, `repeat`, `fold`, and the columns of `Pairs.measured`.
     """
-    pairs = _with_differences(grid, pairs, keys)
+    pairs = _with_aucs(grid, _with_differences(grid, pairs, keys), metric)
     comparisons = _over_splits(pairs, keys)
     split_count = comparisons["splits"]
     mean_difference = comparisons["difference"]
@@ -96,7 +102,13 @@ def compare_across_splits(
     tests = np.where(split_count > 1, tests_by_design, NO_TEST)
 
     overlap = np.where(tests == CORRECTED_T, comparisons["test_to_train"], 0)
-    split_variance = comparisons["sample_variance"] * (1 / split_count + overlap)
+    variance_factor = 1 / split_count + overlap
+    inflation = np.select(
+        [tests == CORRECTED_T, tests == PAIRED_T_BY_SITE],
+        [_inflation(comparisons, variance_factor, by_site) for by_site in (False, True)],
+        default=1,
+    )
+    split_variance = comparisons["sample_variance"] * variance_factor * inflation
 
     of_test_set = [_NO_VARIANCE] * len(comparisons)
     pairs_of = pairs.groupby("comparison").indices
@@ -135,6 +147,24 @@ def _with_differences(grid: Grid, pairs: pd.DataFrame, keys: list[str]) -> pd.Da
     return pairs.dropna(subset="difference")
 
 
+def _with_aucs(grid: Grid, pairs: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """They show how near chance a method is, whatever the metric that is compared."""
+    aucs = grid.trials[METRIC].to_numpy(float)
+    columns = {}
+    for side in _SIDES:
+        columns[f"{side}_auc"] = pairs[f"{side}_value"] if metric == METRIC else aucs[pairs[f"{side}_trial"]]
+    return pairs.assign(**columns)
+
+
+def _inflation(comparisons: pd.DataFrame, variance_factor: pd.Series, by_site: bool) -> Floats:
+    """(comparison,) that of the method which is further from chance."""
+    of_candidate, of_baseline = (
+        variance_inflation(comparisons[f"{side}_auc"], comparisons[f"{side}_auc_variance"] * variance_factor, by_site)
+        for side in _SIDES
+    )
+    return np.minimum(of_candidate, of_baseline)
+
+
 def _over_splits(pairs: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     """Averages within each split, and then across the splits."""
     comparison = ["comparison", *keys, "candidate"]
@@ -142,6 +172,7 @@ def _over_splits(pairs: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
         pairs,
         [*comparison, "repeat", "fold"],
         **_MEANS,
+        **_MEAN_AUCS,
         pairs=("difference", "size"),
         test_to_train=("test_to_train", "max"),
         example_trial=("candidate_trial", "first"),
@@ -150,6 +181,9 @@ def _over_splits(pairs: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
         splits,
         comparison,
         **_MEANS,
+        **_MEAN_AUCS,
+        candidate_auc_variance=("candidate_auc", "var"),
+        baseline_auc_variance=("baseline_auc", "var"),
         sample_variance=("difference", "var"),
         splits=("pairs", "size"),
         pairs=("pairs", "sum"),

@@ -1,19 +1,51 @@
 """How well one configuration finds each class, over all of its splits."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from biomedpy.comparison.frames import first_positions
-from biomedpy.comparison.grid import remark
+from biomedpy.comparison.grid import Grid, remark
 from biomedpy.outcomes.class_metrics import auc
 from biomedpy.outcomes.predictions import Predictions
+from biomedpy.store.records import DatasetRecord
+
+_SIMULATED_PREVALENCE = 0.5  # unless another is given
+_THRESHOLD_DECIMALS = 4
 
 PER_CLASS_NOTE = remark(
     "per-class",
-    "The AUC is of one class against the rest, averaged over the splits. Recall and precision assign each row to the "
-    "class with the highest calibrated probability. A row is tested once in each repeat.",
+    "The AUC is of one class against the rest, averaged over the splits. Of two classes, a row is called positive if "
+    "its calibrated probability reaches the threshold, which is the prevalence among its split's training rows. Of "
+    "more, it is assigned to the likeliest. A row is tested once in each repeat.",
 )
+
+
+def with_thresholds(grid: Grid, trials: pd.DataFrame, sets: list[Predictions]) -> list[Predictions]:
+    """For two classes. If probabilities are right, the prevalence is the threshold with the best Youden's index."""
+    dataset = grid.dataset(trials.iloc[0])
+    if len(dataset.classes) != 2:
+        return sets
+    return [
+        replace(predictions, threshold=_training_prevalence(dataset, trial, predictions))
+        for trial, predictions in zip(trials.to_dict("records"), sets, strict=True)
+    ]
+
+
+def _training_prevalence(dataset: DatasetRecord, trial: dict[Any, Any], tested: Predictions) -> float:
+    """Before any balancing, as calibration has it."""
+    is_sampled = pd.notna(trial.get("train_size"))
+    if pd.notna(trial.get("prevalence")):
+        return trial["prevalence"]
+    if dataset.simulated:
+        return _SIMULATED_PREVALENCE
+    counts = np.array(dataset.counts)
+    if not is_sampled:
+        counts -= np.bincount(tested.labels, minlength=2)
+    return counts[1] / counts.sum()
 
 
 def per_class(classes: list[str], sets: list[Predictions]) -> pd.DataFrame:
@@ -23,7 +55,7 @@ def per_class(classes: list[str], sets: list[Predictions]) -> pd.DataFrame:
     with np.errstate(invalid="ignore"):  # a class may never be tested, or never be predicted
         recall = matrix.diagonal() / matrix.sum(axis=1)
         precision = matrix.diagonal() / matrix.sum(axis=0)
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
             "class": classes,
             "rows": np.bincount(labels[first_positions(rows)], minlength=len(classes)),
@@ -33,6 +65,9 @@ def per_class(classes: list[str], sets: list[Predictions]) -> pd.DataFrame:
             "precision": precision,
         }
     )
+    if len(classes) == 2:
+        table["threshold"] = round(pd.Series([each.threshold for each in sets]).mean(), _THRESHOLD_DECIMALS)
+    return table
 
 
 def confusion_matrix(class_count: int, sets: list[Predictions]) -> NDArray[np.int64]:
@@ -40,7 +75,8 @@ def confusion_matrix(class_count: int, sets: list[Predictions]) -> NDArray[np.in
     matrix = np.zeros((class_count, class_count), int)
     for predictions in sets:
         if class_count == 2:
-            predicted = (predictions.calibrated[:, 0] >= 0.5).astype(int)
+            assert predictions.threshold is not None, "`with_thresholds` gives them"
+            predicted = (predictions.calibrated[:, 0] >= predictions.threshold).astype(int)
         else:
             predicted = predictions.calibrated.argmax(axis=1)
         np.add.at(matrix, (predictions.labels, predicted), 1)

@@ -3,11 +3,13 @@
 Patients of different sites are never ranked against each other.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
 from biomedpy import roc
 from biomedpy._utils.disclosure import FEWEST_PATIENTS
@@ -18,8 +20,9 @@ from biomedpy.comparison.setting_text import describe
 from biomedpy.errors import InputError
 from biomedpy.outcomes.metrics import METRIC
 from biomedpy.outcomes.predictions import Predictions
-from biomedpy.roc._variance import interval_of_auc
-from biomedpy.stats.auc import auc_of
+from biomedpy.roc._estimates import critical_value
+from biomedpy.stats.auc import auc_of, held_out_interval
+from biomedpy.stats.overlap import variance_inflation
 from biomedpy.stats.pooling import Pooled, pool_aucs
 from biomedpy.stats.undefined import Undefined
 
@@ -47,7 +50,8 @@ def sites(grid: Grid, by: Sequence[str] | None) -> pd.DataFrame:
 
 def site_table(choices: Choices) -> pd.DataFrame:
     grid = choices.grid
-    chosen = choices.chosen.assign(site=choices.column("site"), engine=choices.chosen["method"])
+    of_trials = {name: choices.column(name) for name in ("site", "split", "trial", "test_rows")}
+    chosen = choices.chosen.assign(engine=choices.chosen["method"], **of_trials)
     rows = []
     pooling_notes = []
     masking_notes = []
@@ -56,18 +60,16 @@ def site_table(choices: Choices) -> pd.DataFrame:
         estimates = {}
         of_sites = []
         small_sites = {}  # their patients, by their names
-        for site, repeats in of_method.groupby("site", sort=False):
-            trials = grid.trials.iloc[repeats["position"]]
-            sets = grid.held_out(trials)
-            assert sets is not None, "a real table's predictions are stored"
+        for site, repeats, sets in _each_site(grid, of_method):
             of_site = keys | {"site": site} | _counts(sets[0])
-            if trials["split"].iloc[0] in grid.run.small_sites:
-                small_sites[site] = grid.run.small_sites[trials["split"].iloc[0]]
+            split = repeats["split"].iloc[0]
+            if split in grid.run.small_sites:
+                small_sites[site] = grid.run.small_sites[split]
             else:
                 estimates[site] = _site_auc(sets, repeats["value"].mean())
                 of_site |= _auc_columns(estimates[site])
             of_sites.append(of_site)
-        pooled = pool_aucs(estimates)
+        pooled = _allowing_for_overlap(pool_aucs(estimates))
         rows += [*_masked(of_sites, small_sites), keys | _pooled_row(of_sites, pooled)]
         pooling_notes += _pooling_notes(keys, pooled)
         if small_sites:
@@ -80,6 +82,16 @@ def site_table(choices: Choices) -> pd.DataFrame:
     untested = [note for dataset in datasets for note in dataset.notes if note.code == "untested-sites"]
     notes = [_MEANING, *masking_notes, *pooling_notes[:_MAX_POOLING_NOTES], *untested, *choices.notes]
     return grid.noted(table, notes)
+
+
+def _each_site(grid: Grid, of_method: pd.DataFrame) -> Iterator[tuple[Any, pd.DataFrame, list[Predictions]]]:
+    """Its name, its chosen trials, and their predictions. Many sites are read together."""
+    by_site = list(of_method.groupby("site", sort=False))
+    trial_ids = [list(repeats["trial"]) for _, repeats in by_site]
+    most_rows = int(of_method.groupby("site")["test_rows"].sum().max())
+    for (site, repeats), sets in zip(by_site, grid.each_held_out(trial_ids, most_rows), strict=True):
+        assert sets is not None, "a real table's predictions are stored"
+        yield site, repeats, sets
 
 
 def _masked(of_sites: list[dict[str, Any]], small_sites: dict[Any, int]) -> list[dict[str, Any]]:
@@ -96,15 +108,24 @@ def _masked(of_sites: list[dict[str, Any]], small_sites: dict[Any, int]) -> list
 
 
 def _site_auc(repeats: list[Predictions], mean_auc: float) -> roc.Estimate:
-    """Repeats score the same patients, so their mean has the variance of one."""
-    first = repeats[0]
-    if len(repeats) == 1 and _is_binary(first):
-        estimate = roc.auc_interval(first.truth[:, 0], first.scores[:, 0], groups=first.groups)
-        return roc.Estimate(mean_auc, estimate.low, estimate.high, estimate.variance)
-    aucs = [auc_of([predictions]) for predictions in repeats]
-    if aucs[0].fewest_units < 2:
-        return roc.Estimate(mean_auc)
-    return interval_of_auc(mean_auc, float(np.mean([auc.variance for auc in aucs])), "plain")
+    """Repeats score the same patients, who count once."""
+    return held_out_interval(replace(auc_of(repeats), value=mean_auc), crossed=False)
+
+
+def _allowing_for_overlap(pooled: Pooled) -> Pooled:
+    """Pooling takes the sites as independent, but here each trained the others' models."""
+    mean = pooled.mean
+    if isinstance(mean, Undefined) or mean.low is None or mean.high is None:
+        return pooled
+    standard_error = (mean.high - mean.low) / 2 / critical_value(pooled.sites - 1)
+    widening = np.sqrt(variance_inflation(mean.value, standard_error**2, by_site=True))
+    centre = logit(mean.value)
+    low, high = expit(centre + widening * (logit([mean.low, mean.high]) - centre)).tolist()
+
+    prediction = pooled.prediction
+    if not isinstance(prediction, Undefined):  # a new site is no surer than the mean
+        prediction = min(prediction[0], low), max(prediction[1], high)
+    return replace(pooled, mean=roc.Estimate(mean.value, low, high), prediction=prediction)
 
 
 def _is_binary(predictions: Predictions) -> bool:

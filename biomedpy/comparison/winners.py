@@ -9,7 +9,7 @@ import pandas as pd
 from biomedpy._utils.notes import Note
 from biomedpy.comparison.grid import Grid, classes_of, remark
 from biomedpy.comparison.leaderboard import competition_keys, leaderboard, setting_columns
-from biomedpy.comparison.per_class import PER_CLASS_NOTE, per_class
+from biomedpy.comparison.per_class import PER_CLASS_NOTE, per_class, with_thresholds
 from biomedpy.comparison.setting_text import describe
 from biomedpy.errors import InputError
 from biomedpy.outcomes.predictions import Predictions
@@ -60,7 +60,8 @@ def classes(grid: Grid, by: Sequence[str] | None, metric: str) -> pd.DataFrame:
     parts = []
     notes = []
     for winner in _winners(grid, by, metric):
-        parts.append(winner.trials[keys].head(1).merge(per_class(winner.classes, winner.sets), how="cross"))
+        table = per_class(winner.classes, with_thresholds(grid, winner.trials, winner.sets))
+        parts.append(winner.trials[keys].head(1).merge(table, how="cross"))
         notes.append(winner.note)
     return grid.noted(pd.concat(parts), [*notes, PER_CLASS_NOTE])
 

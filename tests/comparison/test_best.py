@@ -1,8 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 from support.runs import note_codes
 
+import biomedpy
 from biomedpy.api.run_tables import table
 
 
@@ -67,5 +69,28 @@ def test_predictions_are_the_winners_with_row_numbers_and_labels(made, tested):
     assert ((rows["label"] == "yes") == (rows["row"] % 2 == 0)).all()
     by_fold = [roc_auc_score(fold["label"] == "yes", fold["score"]) for _, fold in rows.groupby("fold")]
     assert np.mean(by_fold) == pytest.approx(table(run, "best")["test_auc_mean"][0])
-    recall = (rows["calibrated"][rows["label"] == "yes"] >= 0.5).mean()
-    assert table(run, "classes").set_index("class")["recall"]["yes"] == pytest.approx(recall)
+
+
+def rare_events(folder, **sections):
+    random = np.random.default_rng(0)
+    labels = (np.arange(600) % 100 < np.repeat([3, 6, 12], 200)).astype(int)
+    frame = pd.DataFrame({"marker": random.normal(labels), "site": np.repeat(list("abc"), 200), "y": labels})
+    dataset = {"file": frame, "label": "y", "site": "site"}
+    return biomedpy.explore({"datasets": dataset, "engines": "logreg"} | sections, folder, workers=1, progress=False)
+
+
+def test_recall_is_at_the_prevalence_of_the_rows_that_were_not_tested(tmp_path):
+    run = rare_events(tmp_path, split={"folds": "sites"})
+    rows = run.table("predictions")
+    is_event = rows["label"] == "1"
+    thresholds = rows["fold"].map(lambda fold: is_event[rows["fold"] != fold].mean())
+    is_called = rows["calibrated"] >= thresholds
+    recalls = run.table("classes")["recall"]
+    assert recalls.tolist() == pytest.approx([1 - is_called[~is_event].mean(), is_called[is_event].mean()])
+    assert recalls.min() > 0.5
+    assert (rows["calibrated"][is_event] >= 0.5).mean() < 0.1
+
+
+def test_the_threshold_follows_a_prevalence_that_was_sampled(tmp_path):
+    split = {"train_size": 50, "prevalence": 0.2, "test_size": 20, "validation_fraction": 0}
+    assert rare_events(tmp_path, split=split).table("classes")["threshold"].tolist() == [0.2, 0.2]

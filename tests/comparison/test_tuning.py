@@ -160,6 +160,8 @@ def test_sets_of_columns_are_compared_and_selected_features_counted(tmp_path):
     shares = run.table("features")
     assert shares.iloc[0][["feature", "selected"]].tolist() == ["gene_3", 1]
     assert shares["selected"].sum() == 2
+    assert shares["chance"].is_monotonic_increasing
+    assert shares["expected_by_chance"].iloc[-1] == 13
 
 
 def test_holding_out_sites_exposes_inputs_that_only_reveal_the_site(tmp_path):
@@ -172,7 +174,7 @@ def test_holding_out_sites_exposes_inputs_that_only_reveal_the_site(tmp_path):
 
     run = explore(study | {"split": {"folds": "Sites", "repeats": 2}}, tmp_path / "sites")
     rows = run.table("sites").query("engine == 'logreg'").set_index("site")
-    assert rows["ci_low"]["all"] < 0.5 < rows["ci_high"]["all"] < 0.58
+    assert rows["ci_low"]["all"] < 0.5 < rows["ci_high"]["all"] < 0.62
     assert "untested-sites" in note_codes(run.table("sites"))
     counts = frame.iloc[4:].groupby("hospital")["y"].agg(["size", "sum"])
     assert rows[["rows", "events"]].drop("all").to_numpy().tolist() == counts.to_numpy().tolist()
@@ -180,7 +182,8 @@ def test_holding_out_sites_exposes_inputs_that_only_reveal_the_site(tmp_path):
     for name in ("paired", "tuned"):
         [row] = run.table(name).to_dict("records")
         assert row["splits"] == 8
-        assert row["p_value"] == pytest.approx(stats.ttest_rel(areas["ffbp"], areas["logreg"]).pvalue)
+        plain = stats.ttest_rel(areas["ffbp"], areas["logreg"]).statistic
+        assert row["p_value"] == pytest.approx(2 * stats.t.sf(abs(plain) / np.sqrt(3.5), 7)), "widened, as on noise"
     assert pd.read_csv(run.path / "results.csv")["site"][0] == "'=h0"
 
 

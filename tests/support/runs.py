@@ -40,7 +40,7 @@ def _datasets(study, classes):
             settings,
             fingerprint="",
             classes=list(classes),
-            counts=[],
+            counts=[50 for _ in classes],
             features=[],
             options={},
             grouped=False,

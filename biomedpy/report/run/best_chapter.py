@@ -7,7 +7,7 @@ import pandas as pd
 
 from biomedpy.comparison.grid import classes_of
 from biomedpy.comparison.leaderboard import setting_columns
-from biomedpy.comparison.per_class import PER_CLASS_NOTE, confusion_matrix, per_class
+from biomedpy.comparison.per_class import PER_CLASS_NOTE, confusion_matrix, per_class, with_thresholds
 from biomedpy.comparison.setting_text import describe
 from biomedpy.outcomes.metrics import METRIC
 from biomedpy.outcomes.predictions import Predictions
@@ -77,7 +77,7 @@ def _read(found: Findings, trials: pd.DataFrame, classes: list[str]) -> _Winner 
     label = f"{describe(example, found.keys)} ({describe(example, setting_columns(grid, found.keys))})"
     if len(drawn) < len(trials):
         label += f", first {drawn['repeat'].nunique():,} repeats"
-    return _Winner(label, classes, sets)
+    return _Winner(label, classes, with_thresholds(grid, drawn, sets))
 
 
 def _curves(found: Findings, winners: list[_Winner], all_fit: bool) -> Picture:

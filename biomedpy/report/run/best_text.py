@@ -4,7 +4,6 @@ from typing import Any
 
 import pandas as pd
 
-from biomedpy import roc
 from biomedpy.comparison.grid import Grid, classes_of
 from biomedpy.comparison.leaderboard import competitions, setting_columns
 from biomedpy.comparison.per_class import per_class
@@ -12,6 +11,7 @@ from biomedpy.comparison.setting_text import describe
 from biomedpy.outcomes.metrics import METRIC
 from biomedpy.report.numbers import estimate_text
 from biomedpy.report.run.findings import Findings
+from biomedpy.stats.auc import auc_of, held_out_interval
 
 _MAX_PARAGRAPHS = 2  # more winners are summed up in one
 _LEFT_OUT = "is left out, as the same test rows chose it, which flatters it"
@@ -85,8 +85,7 @@ def _auc_limits(grid: Grid, trial: pd.DataFrame) -> tuple[float | None, float | 
     sets = grid.held_out(trial) if is_binary else None
     if sets is None:
         return None, None
-    [predictions] = sets
-    estimate = roc.auc_interval(predictions.truth[:, 0], predictions.scores[:, 0], groups=predictions.groups)
+    estimate = held_out_interval(auc_of(sets), crossed=False)
     return estimate.low, estimate.high
 
 

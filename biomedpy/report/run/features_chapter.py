@@ -9,9 +9,10 @@ from biomedpy.errors import InputError
 from biomedpy.outcomes.metrics import METRIC
 from biomedpy.report.blocks import Block, Chapter, Picture
 from biomedpy.report.formats import table_block
-from biomedpy.report.plots.style import PALETTE
+from biomedpy.report.plots.style import GREY, PALETTE
 from biomedpy.report.run.findings import Findings
 from biomedpy.report.run.listing import MAX_LINES, listing_axes
+from biomedpy.stats.significance import ALPHA
 
 _MAX_SPLITS = 2000  # each chosen trial is read from the store
 _MAX_ROWS = 100
@@ -48,9 +49,10 @@ def _figure(table: pd.DataFrame) -> Picture:
     shown = selected.groupby(cell_numbers(selected, keys)).head(bars).head(MAX_LINES)
 
     figure, axes, places = listing_axes(shown, keys, "feature")
-    axes.barh(places, shown["selected"], height=0.7, color=PALETTE[0])
+    colors = [PALETTE[0] if chance < ALPHA else GREY for chance in shown["chance"]]
+    axes.barh(places, shown["selected"], height=0.7, color=colors)
     axes.set(xlim=(0, 1), xlabel="Share of splits that selected it")
     caption = "How often each feature was selected"
     if len(shown) < len(selected):
         caption += f", for the {bars} most frequent"
-    return Picture("features", figure, f"{caption}.")
+    return Picture("features", figure, f"{caption}. A grey bar is no longer than noise could give, by chance alone.")
