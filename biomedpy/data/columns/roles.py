@@ -61,7 +61,7 @@ def find_roles(
     ignored = _left_out(cells, options, set(taken))
     if label in ignored:
         raise InputError(f'{cells.source}: column "{cells.names[label]}" is the label, so it cannot be ignored too.')
-    if label in by_columns:
+    if label in by_columns and score_option == "risk":  # `roc` takes it, and gives each class its counts
         raise InputError(f'{cells.source}: `by` column "{cells.names[label]}" is the label. Choose another.')
 
     others = sorted(set(range(len(cells.names))) - taken - ignored)
