@@ -7,6 +7,7 @@ every interval and test. Intervals are 95%, and an estimate that is undefined is
 
 from biomedpy.roc._binormal import Binormal, binormal
 from biomedpy.roc._bootstrap import compare_partial_auc, partial_auc_interval
+from biomedpy.roc._chosen import expected_accuracy
 from biomedpy.roc._curve import Curve, PartialArea, auc, curve, partial_auc
 from biomedpy.roc._delong import auc_interval, compare_auc
 from biomedpy.roc._estimates import Comparison, Estimate
@@ -27,6 +28,7 @@ __all__ = [
     "compare_auc",
     "compare_partial_auc",
     "curve",
+    "expected_accuracy",
     "operating_point",
     "partial_auc",
     "partial_auc_interval",

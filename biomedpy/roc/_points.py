@@ -1,5 +1,6 @@
 """Operating points, and the accuracy of yes/no predictions."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ from biomedpy.roc._curve import Curve, ranked
 from biomedpy.roc._estimates import Estimate, jackknife_deviations, kish_size, wilson_limits
 from biomedpy.roc._inputs import as_flags, as_groups, as_labels, as_scores, check_limit
 
-_ROUNDING = 1e-12  # a limit such as 0.1 * 7 is a hair above 7 in 10
+ROUNDING = 1e-12  # a limit such as 0.1 * 7 is a hair above 7 in 10
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,8 @@ def operating_point(
     """The best point with at least the given sensitivity or specificity; with neither, Youden's.
 
     It is always a point that a threshold achieves, never an interpolated one. Of several Youden points it is the
-    most sensitive. The intervals take the threshold as fixed, though it was chosen on these same cases.
+    most sensitive. The rates are those of these cases, which chose the threshold, so they are too high for new
+    cases. `expected_accuracy` allows for that.
 
     Args:
         labels: 1 or True for each positive case, and 0 or False for each negative one.
@@ -146,18 +148,18 @@ def operating_point(
     positive = as_labels(labels)
     values = as_scores(scores, len(positive))
     points, _ = ranked(positive, values)
-    threshold = float(points.thresholds[_best_point(points, sensitivity, specificity)])
+    threshold = float(points.thresholds[best_point(points, sensitivity, specificity)])
     achieved = accuracy(positive, values >= threshold, groups=groups)
     return OperatingPoint(**vars(achieved), threshold=threshold)
 
 
-def _best_point(points: Curve, sensitivity: float | None, specificity: float | None) -> int:
+def best_point(points: Curve, sensitivity: float | None, specificity: float | None) -> int:
     """Of the points that meet the limit and are equally good by the other rate, the one that exceeds it most."""
     if sensitivity is not None:
-        fewest_false = points.false_positives[points.sensitivity >= sensitivity - _ROUNDING].min()
+        fewest_false = points.false_positives[points.sensitivity >= sensitivity - ROUNDING].min()
         return int(np.flatnonzero(points.false_positives == fewest_false)[-1])
     if specificity is not None:
-        most_true = points.true_positives[points.specificity >= specificity - _ROUNDING].max()
+        most_true = points.true_positives[points.specificity >= specificity - ROUNDING].max()
         return int(np.flatnonzero(points.true_positives == most_true)[0])
     return int(points.youden_indices[0])
 
@@ -165,27 +167,30 @@ def _best_point(points: Curve, sensitivity: float | None, specificity: float | N
 def proportion(is_success: np.ndarray, groups: np.ndarray | None) -> Estimate:
     """With Wilson's interval. With groups, that takes the effective sample size and Student's t."""
     share = float(is_success.mean())
-    if groups is None:
-        size = float(len(is_success))
-        low, high = wilson_limits(share, size)
-    else:
-        totals = np.bincount(groups)
-        successes = np.bincount(groups, is_success)[totals > 0]
-        totals = totals[totals > 0]
-        if len(totals) < 2:
-            return Estimate(share)
-        size = _effective_size(share, successes, totals)
-        low, high = wilson_limits(share, size, degrees=len(totals) - 1)
+    size, degrees = effective_size(is_success, groups)
+    if degrees < 1:
+        return Estimate(share)
+    low, high = wilson_limits(share, size, degrees)
     return Estimate(share, low, high, share * (1 - share) / size)
 
 
-def _effective_size(share: float, successes: np.ndarray, totals: np.ndarray) -> float:
-    """How many independent rows would give the variance that leaving out each group in turn does; at most the rows."""
-    rows = float(totals.sum())
-    if share in (0, 1):  # Nothing shows how alike a group's rows are, so take them to be copies.
-        return kish_size(totals)
+def effective_size(is_success: np.ndarray, groups: np.ndarray | None) -> tuple[float, float]:
+    """How many independent rows would give the variance that leaving out each group in turn does; at most the rows.
+
+    With it come that variance's degrees of freedom.
+    """
+    rows = float(len(is_success))
+    if groups is None:
+        return rows, math.inf
+    totals = np.bincount(groups)
+    successes = np.bincount(groups, is_success)[totals > 0]
+    totals = totals[totals > 0]
+    degrees = len(totals) - 1
+    share = float(is_success.mean())
+    if share in (0, 1) or degrees == 0:  # Nothing shows how alike a group's rows are, so take them to be copies.
+        return kish_size(totals), degrees
     deviations = jackknife_deviations((successes.sum() - successes) / (rows - totals))
     variance = float(deviations @ deviations)
     binomial_variance = share * (1 - share) / rows
     design_effect = max(variance / binomial_variance, 1)
-    return rows / design_effect
+    return rows / design_effect, degrees
