@@ -18,7 +18,7 @@ from biomedpy.data.checks.novelty import OddCells, cohort_refusals, weak_evidenc
 from biomedpy.data.columns.boxes import with_blanks
 from biomedpy.data.columns.kinds import as_categories
 from biomedpy.data.table import Feature
-from biomedpy.data.values.categories import fold, level_codes, missing_words
+from biomedpy.data.values.categories import fold, missing_words
 from biomedpy.data.verdict import without_trusted
 from biomedpy.errors import InputError, suggest
 
@@ -143,7 +143,7 @@ def encode_categories(cells: Cells, column: int, levels: Sequence[str], missing:
     unknown = missing_words({*map(fold, levels)}, cells.unknown(column, missing))
     codes = [
         np.nan if code < 0 and fold(spelling) in unknown else code
-        for spelling, code in zip(spellings, level_codes(spellings, levels), strict=True)
+        for spelling, code in zip(spellings, cells.level_codes(column, levels), strict=True)
     ]
     return np.array(codes, np.float64)[spelling_of_row]
 

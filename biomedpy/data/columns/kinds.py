@@ -20,6 +20,7 @@ from biomedpy.data.columns.units import two_units
 from biomedpy.data.columns.unknown_codes import unknown_codes
 from biomedpy.data.columns.unusable import date_flaw, emptiness, numeric_flaw, repeated_identifier, text_flaw
 from biomedpy.data.findings import column_action
+from biomedpy.data.formats.value_labels import undeclared_missing
 from biomedpy.data.quoting import excerpt
 from biomedpy.data.table import Feature
 from biomedpy.data.values.categories import in_order
@@ -146,6 +147,9 @@ def _odd_values(cells: Cells, column: int, parsed: Parsed, tally: Tally) -> list
     name = cells.names[column]
     if name in cells.trusted:
         return []
+    labelled_as_missing = undeclared_missing(name, cells.columns[column], parsed.values)
+    if labelled_as_missing:
+        return labelled_as_missing
     if parsed.bounded.any():  # >999 is a limit, and no code
         tally = Tally.of(parsed.values[~parsed.bounded])
     refusals, measurements = unknown_codes(name, tally, len(cells.names))

@@ -12,7 +12,9 @@ from biomedpy import InputError
 from biomedpy.data.cases.encoding import encode_categories
 from biomedpy.data.cells.cells import read_cells
 from biomedpy.data.formats.errors import SheetNeededError
-from biomedpy.data.formats.value_labels import undeclared_missing
+from biomedpy.data.load import load_table
+from biomedpy.data.options import TableOptions
+from biomedpy.data.verdict import Refusal
 
 WRITERS = {"dta": pyreadstat.write_dta, "xpt": pyreadstat.write_xport, "sav": pyreadstat.write_sav}
 ROWS = 40
@@ -133,7 +135,7 @@ def test_a_labelled_cell_reads_the_same_in_any_extract(tmp_path, labels, as_code
         levels = [labels.get(stage, str(stage)) for stage in stages]
         places = [stage - 1 for stage in extract]
         assert encode_categories(cells, 0, levels, missing=()).tolist() == places
-        assert cells.level_codes(0, ["1", "2", "3", "4"]) == places
+        assert encode_categories(cells, 0, ["1", "2", "3", "4"], missing=()).tolist() == places
         assert cells.numbers(0).tolist() == extract
 
 
@@ -162,11 +164,21 @@ def test_classes_that_labels_do_not_cover_are_named_by_their_codes(tmp_path):
 def test_a_code_that_is_labelled_as_no_answer(tmp_path, label, is_no_answer):
     frame = patients(days=np.resize([0, 2, 5, 7, 9], ROWS))
     pyreadstat.write_sav(frame, tmp_path / "t.sav", variable_value_labels={"days": {9: label}})
-    cells = read_cells(tmp_path / "t.sav")
-    notes = undeclared_missing("days", cells.columns[2], cells.numbers(2))
-    expected = [{"missing_in": {"days": ["9"]}}] if is_no_answer else []
-    assert [note.remedies[0].options for note in notes] == expected
-    assert not undeclared_missing("days", cells.columns[2], cells.numbers(2, missing=["9"]))
+    notes = [
+        note for note in biomedpy.read_table(tmp_path / "t.sav", "y").warnings if note.code == "undeclared-missing"
+    ]
+    assert len(notes) == is_no_answer
+
+
+@pytest.mark.parametrize(("remedy", "highest"), [(0, 7), (1, 9)])
+def test_each_remedy_for_such_a_code_works(tmp_path, remedy, highest):
+    frame = patients(days=np.resize([0, 2, 5, 7, 9], ROWS))
+    pyreadstat.write_sav(frame, tmp_path / "t.sav", variable_value_labels={"days": {9: "Refused"}})
+    with pytest.raises(Refusal) as refusal:
+        load_table(tmp_path / "t.sav", TableOptions.of("y"))
+    [note] = refusal.value.notes
+    table = load_table(tmp_path / "t.sav", TableOptions.of("y", **note.remedies[remedy].options))
+    assert np.nanmax(table.values[:, 1]) == highest
 
 
 def library(path, version, members, whole_files=False):
