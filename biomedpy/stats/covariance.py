@@ -3,12 +3,23 @@
 `design` is (row, term). Probabilities and residuals are (row, class but the first), and groups are numbered from 0.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from biomedpy._utils.arrays import Floats, Indices
 from biomedpy.stats.newton import information
 
 _SINGULAR = 1e-12  # the smallest eigenvalue of an information matrix, relative to its largest
+_KEPT_SHARE = 1e-9  # of a left-out group's information, so that the others' can always be inverted
+_LOST = 1e4  # the factor on a variance from which a left-out group held all that was known
+
+
+class Jackknife(NamedTuple):
+    """By contrast. Both are NaN where one group holds all that is known of it."""
+
+    variances: Floats
+    degrees: Floats  # of freedom, for Student's t
 
 
 def wald(design: Floats, probabilities: Floats) -> Floats:
@@ -45,6 +56,35 @@ def one_step_jackknife(design: Floats, probabilities: Floats, residuals: Floats,
     shifts = np.linalg.solve(without_group, scores[:, :, None])[:, :, 0]
     group_count = len(shifts)
     return shifts.T @ shifts * (group_count - 1) / group_count
+
+
+def jackknife_of_contrasts(
+    design: Floats, probabilities: Floats, residuals: Floats, groups: Indices, contrasts: Floats
+) -> Jackknife:
+    """For few or unequal groups, and any number of classes. `contrasts` is (contrast, coefficient).
+
+    The variances are those of `one_step_jackknife`, known as CR3 (MacKinnon, Nielsen and Webb 2025). Each is a sum of
+    the groups' squared shifts, so Satterthwaite's rule gives its degrees of freedom, as in Bell and McCaffrey (2002),
+    but with the shifts taken as independent. They are G - 1 for equal groups, and fall to 1 as one group dominates.
+    """
+    of_all = information(design, probabilities)
+    model_variances = (contrasts.T * np.linalg.solve(of_all, contrasts.T)).sum(axis=0)
+    rows_by_group = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
+    group_count = len(rows_by_group)
+
+    shifts = np.empty((group_count, len(contrasts)))
+    expected_squares = np.empty_like(shifts)  # of the shifts, if rows were independent
+    for group, rows in enumerate(rows_by_group):
+        without_group = of_all - (1 - _KEPT_SHARE) * information(design[rows], probabilities[rows])
+        solved = np.linalg.solve(without_group, contrasts.T)
+        score = (residuals[rows].T @ design[rows]).ravel()
+        shifts[group] = score @ solved
+        expected_squares[group] = (contrasts.T * solved).sum(axis=0) - model_variances
+
+    variances = (shifts**2).sum(axis=0) * (group_count - 1) / group_count
+    degrees = np.minimum(expected_squares.sum(axis=0) ** 2 / (expected_squares**2).sum(axis=0), group_count - 1)
+    is_lost = expected_squares.max(axis=0) > _LOST * model_variances
+    return Jackknife(np.where(is_lost, np.nan, variances), np.where(is_lost, np.nan, degrees))
 
 
 def is_invertible(matrices: Floats) -> bool:

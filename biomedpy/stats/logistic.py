@@ -1,13 +1,15 @@
 """Logistic regression without a penalty, as a statistician expects it, and the ways in which it fails."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from biomedpy._utils.arrays import Floats, Indices
-from biomedpy.stats.covariance import cluster_robust, wald
+from biomedpy.stats.covariance import cluster_robust, jackknife_of_contrasts, wald
 from biomedpy.stats.newton import fit_logistic
+from biomedpy.stats.rubin import pool
 
 _COLLINEAR = 1e-6  # the part of an input's standard deviation that the earlier ones leave unexplained
 _LEAST_PART = 1e-4  # the standardised coefficient with which an input takes part in a collinearity
@@ -18,7 +20,8 @@ class Regression(NamedTuple):
     """Each class but the first has its log-odds against the first. The intercept comes before the inputs."""
 
     coefficients: Floats  # (1 + input, class)
-    errors: Floats  # their standard errors
+    errors: Floats  # their standard errors; NaN where one group holds all that is known of a coefficient
+    degrees: Floats  # of freedom, for Student's t; infinite for the normal distribution
     inflation: Floats  # (input,) the variance inflation factor
 
 
@@ -30,8 +33,10 @@ class SeparationError(ValueError):
     """Its argument is the inputs whose coefficients grow without end."""
 
 
-def regress(inputs: Floats, labels: NDArray[np.int32], groups: NDArray[Any] | None = None) -> Regression:
-    """By maximum likelihood. The errors are Wald's or, with groups, cluster-robust."""
+def regress(
+    inputs: Floats, labels: NDArray[np.int32], groups: NDArray[Any] | None = None, jackknife: bool = False
+) -> Regression:
+    """By maximum likelihood. The errors are Wald's or, with groups, cluster-robust: the sandwich or the jackknife."""
     means = inputs.mean(axis=0)
     is_constant = np.ptp(inputs, axis=0) == 0
     spreads = np.where(is_constant, np.inf, inputs.std(axis=0))  # a constant becomes exactly 0, and so collinear
@@ -43,21 +48,44 @@ def regress(inputs: Floats, labels: NDArray[np.int32], groups: NDArray[Any] | No
     if not fit.converged:
         raise SeparationError(_separating_inputs(standardised, labels, fit.last_step[1:]))
 
-    terms, classes = fit.coefficients.shape
-    if groups is None:
-        covariance = wald(design, fit.probabilities)
-    else:
-        residuals = (labels[:, None] == np.arange(1, classes + 1)) - fit.probabilities
-        covariance = cluster_robust(design, fit.probabilities, residuals, np.unique(groups, return_inverse=True)[1])
-
     # The linear map from standardised coefficients to those in the inputs' own units.
     unscale = np.diag(np.append(1, 1 / spreads))
     unscale[0, 1:] = -means / spreads
-    variances = np.empty((terms, classes))
-    for column in range(classes):
+
+    terms, classes = fit.coefficients.shape
+    degrees = np.full((terms, classes), np.inf)
+    if groups is None:
+        variances = _variances(wald(design, fit.probabilities), unscale)
+    else:
+        residuals = (labels[:, None] == np.arange(1, classes + 1)) - fit.probabilities
+        numbered = np.unique(groups, return_inverse=True)[1]
+        if jackknife:
+            contrasts = np.asarray(np.kron(np.eye(classes), unscale), float)
+            found = jackknife_of_contrasts(design, fit.probabilities, residuals, numbered, contrasts)
+            variances = found.variances.reshape(classes, terms).T
+            degrees = found.degrees.reshape(classes, terms).T
+        else:
+            variances = _variances(cluster_robust(design, fit.probabilities, residuals, numbered), unscale)
+    return Regression(unscale @ fit.coefficients, np.sqrt(np.maximum(variances, 0)), degrees, inflation)
+
+
+def pooled(of_imputations: Iterable[Regression], units: int) -> Regression:
+    """By Rubin's rules. `units` is the number of independent rows or groups."""
+    coefficients, errors, degrees, inflation = map(np.array, zip(*of_imputations, strict=True))
+    residual_degrees = max(units - coefficients[0].size, 1)
+    complete_degrees = np.where(np.isinf(degrees), residual_degrees, degrees).mean(axis=0)
+    estimates = pool(coefficients, errors, complete_degrees)
+    return Regression(estimates.estimates, estimates.errors, estimates.degrees, inflation.mean(axis=0))
+
+
+def _variances(covariance: Floats, unscale: Floats) -> Floats:
+    """(term, class) in the inputs' own units."""
+    terms = len(unscale)
+    variances = np.empty((terms, len(covariance) // terms))
+    for column in range(variances.shape[1]):
         own = slice(column * terms, (column + 1) * terms)
         variances[:, column] = (unscale @ covariance[own, own] * unscale).sum(axis=1)  # the diagonal of U C U'
-    return Regression(unscale @ fit.coefficients, np.sqrt(np.maximum(variances, 0)), inflation)
+    return variances
 
 
 def _variance_inflation(standardised: Floats) -> Floats:

@@ -1,0 +1,209 @@
+"""Multiple imputation by chained equations (van Buuren 2018), for numbers and categories.
+
+No library fits. scikit-learn's IterativeImputer is experimental, and its proper draws are normal, for categories too.
+statsmodels' MICE takes a category's codes for numbers, and parses a formula at each step. Neither knows of clusters.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from biomedpy._utils.arrays import Floats, Indices
+from biomedpy.stats.imputation_draws import Rows, draw_indicators, draw_numbers
+
+_IMPUTATIONS = 20
+_FEWEST_IMPUTATIONS = 5
+_MOST_CELLS = 25_000_000  # of all imputed copies together, unless they are the fewest
+_ITERATIONS = 5  # mice's default
+
+# These bound the cost of one regression. Its draws allow for the rows that it left out, so intervals stay valid.
+_MOST_ROWS = 10_000
+_MOST_PREDICTORS = 100
+_ROWS_PER_PREDICTOR = 3
+_FEWEST_WITH_MATES = 20  # rows, for a regression on the other rows of their clusters
+
+_Draw = Callable[[Rows, Floats, Rows, Generator], Floats]
+
+
+class Auxiliary(NamedTuple):
+    """What is known of every row, beside its values."""
+
+    outcome: Floats  # (row, column) as predictors, such as an indicator for each class but the first
+    strata: Indices  # of the outcome, such as the classes
+    clusters: Indices | None = None  # patients or sites, numbered from 0
+
+
+def imputation_count(values: Floats) -> int:
+    """Fewer on a large table, which Rubin's rules make up for with wider intervals."""
+    return int(np.clip(_MOST_CELLS // values.size, _FEWEST_IMPUTATIONS, _IMPUTATIONS))
+
+
+def imputations(
+    values: Floats, is_category: Sequence[bool], auxiliary: Auxiliary, count: int, seed: int | Sequence[int]
+) -> Iterator[Floats]:
+    """Completed copies of `values`, which are (row, column) with NaN where missing. One is held at a time.
+
+    Every column needs a known value. A number with only two values is imputed as a category is.
+    """
+    chains = _Chains(values, is_category, auxiliary)
+    for random in np.random.default_rng(seed).spawn(count):
+        yield chains.completed(random)
+
+
+class _Column:
+    """A column, and its coding as standardised predictors: itself, or an indicator for each level but the commonest."""
+
+    def __init__(self, values: Floats, is_category: bool, first_place: int) -> None:
+        self.known = np.flatnonzero(~np.isnan(values))
+        self.missing = np.flatnonzero(np.isnan(values))
+        distinct, counts = np.unique(values[self.known], return_counts=True)
+        self.is_number = not is_category and len(distinct) > 2
+        self.levels = distinct[np.argsort(counts, kind="stable")]  # the rarest first
+        self.unit = np.abs(distinct).max()  # so that no square overflows or underflows
+        self.range = distinct[0], distinct[-1]
+
+        coded = self._coded(values[self.known])
+        self._means = coded.mean(axis=0)
+        self._deviations = coded.std(axis=0)
+        self.places = first_place + np.arange(coded.shape[1])  # among the predictors
+
+    def predictors(self, values: Floats) -> Floats:
+        return (self._coded(values) - self._means) / self._deviations
+
+    def numbers(self, standardised: Floats) -> Floats:
+        return np.clip((standardised * self._deviations + self._means) * self.unit, *self.range)
+
+    def _coded(self, values: Floats) -> Floats:
+        if self.is_number:
+            return values[:, None] / self.unit
+        return (values[:, None] == self.levels[:-1]).astype(float)
+
+
+class _Chains:
+    def __init__(self, values: Floats, is_category: Sequence[bool], auxiliary: Auxiliary) -> None:
+        self._values = values
+        self._auxiliary = auxiliary
+        self._halves = None if auxiliary.clusters is None else _halves(auxiliary.clusters)
+
+        # Every regression has the constant and the outcome. Without that, imputed values would dilute every effect.
+        always = np.column_stack([np.ones(len(values)), *map(_standardised, auxiliary.outcome.T)])
+        self._always = np.arange(always.shape[1])
+        self._columns: list[_Column] = []
+        width = len(self._always)
+        for of_column, has_levels in zip(values.T, is_category, strict=True):
+            self._columns.append(_Column(of_column, has_levels, width))
+            width += len(self._columns[-1].places)
+
+        self._design = np.zeros((len(values), width))  # (row, predictor); each chain overwrites what is missing
+        self._design[:, self._always] = always
+        for column, of_column in zip(self._columns, values.T, strict=True):
+            self._design[np.ix_(column.known, column.places)] = column.predictors(of_column[column.known])
+        self._associations = np.abs(self._design.T @ self._design)
+
+        missing_counts = np.isnan(values).sum(axis=0)
+        self._incomplete = [place for place in np.argsort(missing_counts, kind="stable") if missing_counts[place]]
+
+    def completed(self, random: Generator) -> Floats:
+        """The first pass uses only the columns that are complete by then, so a chain starts near where it ends."""
+        completed = self._values.copy()
+        is_usable = np.ones(self._design.shape[1], bool)
+        is_usable[self._always] = False
+        for place in self._incomplete:
+            is_usable[self._columns[place].places] = False
+
+        for _ in range(_ITERATIONS if len(self._incomplete) > 1 else 1):
+            for place in self._incomplete:
+                column = self._columns[place]
+                is_usable[column.places] = False
+                predictors = self._strongest_first(column, np.flatnonzero(is_usable))
+                if column.is_number:
+                    drawn = self._numbers(column, predictors, random)
+                else:
+                    drawn = self._levels(column, self._values[:, place], predictors, random)
+                completed[column.missing, place] = drawn
+                self._design[np.ix_(column.missing, column.places)] = column.predictors(drawn)
+                is_usable[column.places] = True
+        return completed
+
+    def _strongest_first(self, column: _Column, others: Indices) -> Indices:
+        strengths = self._associations[np.ix_(column.places, others)].max(axis=0, initial=0)
+        return np.append(self._always, others[np.argsort(-strengths, kind="stable")])
+
+    def _numbers(self, column: _Column, predictors: Indices, random: Generator) -> Floats:
+        target = self._design[:, column.places[0]]
+        return column.numbers(self._draw(draw_numbers, target, column.known, column.missing, predictors, random))
+
+    def _levels(self, column: _Column, values: Floats, predictors: Indices, random: Generator) -> Floats:
+        """By continuation ratios: each level against all commoner ones, so the cost is linear in the levels."""
+        drawn = np.full(len(values), column.levels[-1])
+        known, wanted = column.known, column.missing
+        for level in column.levels[:-1]:
+            target = (values == level).astype(float)
+            has_level = self._draw(draw_indicators, target, known, wanted, predictors, random) == 1
+            drawn[wanted[has_level]] = level
+            known = known[values[known] != level]
+            wanted = wanted[~has_level]
+        return drawn[column.missing]
+
+    def _draw(
+        self, draw: _Draw, target: Floats, known: Indices, wanted: Indices, predictors: Indices, random: Generator
+    ) -> Floats:
+        """Where other rows of a cluster have the value, their mean is one more predictor."""
+        of_mates = self._mean_of_mates(target, known)
+        has_mates = ~np.isnan(of_mates)
+        if has_mates[known].sum() < _FEWEST_WITH_MATES:
+            has_mates[:] = False
+
+        drawn = np.empty(len(target))
+        for givers, takers, further in [
+            (known, wanted[~has_mates[wanted]], None),
+            (known[has_mates[known]], wanted[has_mates[wanted]], of_mates),
+        ]:
+            if len(takers):
+                givers = self._at_most(givers, random)
+                others = min(len(givers) // _ROWS_PER_PREDICTOR, _MOST_PREDICTORS)
+                used = predictors[: len(self._always) + others]
+                fitted_rows = self._rows(givers, used, further)
+                drawn[takers] = draw(fitted_rows, target[givers], self._rows(takers, used, further), random)
+        return drawn[wanted]
+
+    def _mean_of_mates(self, target: Floats, known: Indices) -> Floats:
+        """(row,) standardised, of the known values in the other half of its cluster. NaN where there are none.
+
+        The mean of all other rows would give a row's own value away, as it is lowest where that is highest.
+        """
+        if self._halves is None:
+            return np.full(len(target), np.nan)
+        half_count = self._halves.max() + 2
+        sums = np.bincount(self._halves[known], _standardised(target[known]), half_count)
+        counts = np.bincount(self._halves[known], minlength=half_count)
+        means = np.divide(sums, counts, out=np.full(half_count, np.nan), where=counts > 0)
+        return np.asarray(means[self._halves ^ 1])
+
+    def _at_most(self, rows: Indices, random: Generator) -> Indices:
+        """A sample with an equal share for each stratum, so that a rare outcome keeps its rows."""
+        if len(rows) <= _MOST_ROWS:
+            return rows
+        shuffled = random.permutation(rows)
+        strata = self._auxiliary.strata[shuffled]
+        present = np.flatnonzero(np.bincount(strata))
+        return np.concatenate([shuffled[strata == stratum][: _MOST_ROWS // len(present)] for stratum in present])
+
+    def _rows(self, rows: Indices, predictors: Indices, further: Floats | None) -> Rows:
+        design = self._design[rows].take(predictors, axis=1)
+        if further is not None:
+            design = np.column_stack([design, further[rows]])
+        clusters = self._auxiliary.clusters
+        return Rows(design, self._auxiliary.strata[rows], None if clusters is None else clusters[rows])
+
+
+def _standardised(values: Floats) -> Floats:
+    return (values - values.mean()) / (values.std() or 1)
+
+
+def _halves(clusters: Indices) -> Indices:
+    """(row,) the rows of cluster c take turns at 2c and 2c + 1."""
+    places = np.argsort(np.argsort(clusters, kind="stable"))
+    return 2 * clusters + places % 2
