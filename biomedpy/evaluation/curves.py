@@ -44,5 +44,6 @@ def calibration(sets: Sequence[Predictions], column: int, calibrated: bool) -> t
     risks = np.concatenate([(each.calibrated if calibrated else each.probabilities)[:, column] for each in sets])
     truth = np.concatenate([each.truth[:, column] for each in sets])
     distinct_rows = len(np.unique(np.concatenate([each.rows for each in sets])))
-    bins = binned(truth, risks, distinct_rows=distinct_rows)
+    patients = np.concatenate([each.units for each in sets])
+    bins = binned(truth, risks, patients, distinct_rows=distinct_rows)
     return [each.mean_risk for each in bins], [each.observed.value for each in bins]

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from biomedpy._utils.arrays import Floats, Indices
+from biomedpy._utils.disclosure import FEWEST_PATIENTS
 from biomedpy.roc import Estimate
 from biomedpy.roc._estimates import critical_value, group_counts, jackknife_deviations
 from biomedpy.roc._points import proportion
@@ -102,7 +103,7 @@ def smooth_curve(truth: Truth, risks: Floats, groups: Groups = None) -> SmoothCu
 
 
 def binned(truth: Truth, risks: Floats, groups: Groups = None, distinct_rows: int | None = None) -> list[Bin]:
-    """Up to ten bins of about equal size, which keep ties together.
+    """Up to ten bins of about equal size, which keep ties together. None has under five patients, if any can.
 
     Where several splits hold the same row, `distinct_rows` says how many there are: repeats earn no further bins.
     """
@@ -115,10 +116,25 @@ def binned(truth: Truth, risks: Floats, groups: Groups = None, distinct_rows: in
         bin_of_row = (middle_ranks * count // len(risks))[level_of_row]
 
     bins = []
-    for number in np.unique(bin_of_row):
-        rows = np.flatnonzero(bin_of_row == number)
+    for rows in _rows_by_bin(bin_of_row, groups):
         observed = proportion(truth[rows], None if groups is None else _numbered(groups[rows]))
         bins.append(Bin(float(risks[rows].mean()), observed))
+    return bins
+
+
+def _rows_by_bin(bin_of_row: Indices, groups: Groups) -> list[Indices]:
+    """A bin of under five patients would show their own risks and outcomes, so it joins a neighbour."""
+
+    def is_small(rows: Indices) -> bool:
+        return len(rows if groups is None else np.unique(groups[rows])) < FEWEST_PATIENTS
+
+    bins: list[Indices] = []
+    for number in np.unique(bin_of_row):
+        rows = np.flatnonzero(bin_of_row == number)
+        if bins and (is_small(bins[-1]) or is_small(rows)):
+            bins[-1] = np.append(bins[-1], rows)
+        else:
+            bins.append(rows)
     return bins
 
 

@@ -147,3 +147,11 @@ def test_rows_that_several_splits_hold_earn_no_further_bins():
     once = binned(truth, risks)
     repeated = binned(np.tile(truth, 5), np.tile(risks, 5), distinct_rows=len(truth))
     assert [each.mean_risk for each in repeated] == pytest.approx([each.mean_risk for each in once])
+
+
+@pytest.mark.parametrize("lone_risk", [0.01, 0.99])
+def test_no_bin_shows_one_patient(lone_risk):
+    risks = np.append(np.full(100, 0.5), np.full(30, lone_risk))
+    groups = np.append(np.arange(100), np.full(30, 100))
+    [only] = binned(np.arange(130) % 2 == 0, risks, groups)
+    assert only.mean_risk == pytest.approx(risks.mean())
