@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from biomedpy._utils.notes import Note
 from biomedpy.api.explore import PathLike, run_plan
 from biomedpy.api.fitted import FittedModel, build_and_save
 from biomedpy.data.cells.cells import Source
@@ -22,6 +24,9 @@ from biomedpy.ensemble.assembly import build_model, check_sensitivity
 from biomedpy.ensemble.assessed import AssessedModel
 from biomedpy.ensemble.default_plan import ALL_ROWS, HEADING, MODELS, built_in_plan, check_model
 from biomedpy.ensemble.equations import EQUATIONS
+from biomedpy.ensemble.equations.checks import equation_refusals
+from biomedpy.ensemble.equations.missing_levels import with_few_missing_filled
+from biomedpy.ensemble.external import check_two_classes
 from biomedpy.ensemble.scratch import remove_abandoned, scratch_folder
 from biomedpy.errors import InputError, RunError
 from biomedpy.execution.cluster.connections import Cluster
@@ -51,6 +56,7 @@ def fit(
     scheduler: str | None = None,
     scheduler_file: PathLike | None = None,
     cluster: PathLike | None = None,
+    insecure: bool = False,
     **options: Any,
 ) -> FittedModel:
     """Builds a classifier from a table, and estimates how it will do on new patients.
@@ -66,12 +72,13 @@ def fit(
         out: Where to save the model and its page, if anywhere.
         force: Whether `out` may replace a file that is not an earlier model.
         run: A folder to keep the exploration in, to resume it or to report on it.
-        progress: As in `explore`, like the next five.
+        progress: As in `explore`, like the next six.
         client: A distributed.Client.
         workers: How many of this machine's cores.
         scheduler: A Dask scheduler's address.
         scheduler_file: Its file.
         cluster: A cluster file.
+        insecure: Whether the table may travel beyond this machine without TLS.
         **options: How to read the table, as in `read_table`. With `site`, each site is left out in turn.
 
     Returns:
@@ -86,7 +93,12 @@ def fit(
     table_options = TableOptions.of(label, **options)
     check_model(model)
     placement = Placement(
-        client=client, workers=workers, scheduler=scheduler, scheduler_file=scheduler_file, cluster=cluster
+        client=client,
+        workers=workers,
+        scheduler=scheduler,
+        scheduler_file=scheduler_file,
+        cluster=cluster,
+        insecure=insecure,
     )
     where = placement.make_cluster()
     if run is not None:
@@ -94,11 +106,11 @@ def fit(
 
     def build() -> AssessedModel:
         # All that can be refused comes before the training.
-        loaded, test = load_apart(table, table_options, test_file)
+        loaded, test = _load(table, table_options, test_file, is_equation=model in EQUATIONS)
         check_sensitivity(sensitivity, loaded.classes)
         dataset = _dataset(table, loaded)
         plan = _checked_plan(dataset, seed, model)
-        announce(dataset.name, loaded.notes)
+        announce(dataset.name, [*loaded.notes, *(test.notes if test else ())])
         final_fit = EQUATIONS[model](dataset, seed) if model in EQUATIONS else None
         notes = plan.notes(dataset)
         if final_fit:
@@ -112,12 +124,37 @@ def fit(
                 stored, plan.name, sensitivity=sensitivity, source=loaded, engine=MODELS[model], final_fit=final_fit
             )
         assessed = assessed.with_notes(notes)
-        return assessed if test is None else assessed.validated_on(test)
+        if test is not None:
+            assessed = assessed.validated_on(test)
+            assert assessed.external
+            announce(dataset.name, assessed.external.notes)
+        return assessed
 
     fitted = build_and_save(build, out, [table, test_file, cluster, scheduler_file], force)
     if isinstance(table, pd.DataFrame):
         fitted._labels = _own_labels(table, table_options.label, fitted.classes)
     return fitted
+
+
+def _load(
+    source: Source, options: TableOptions, test_file: Source | None, is_equation: bool
+) -> tuple[Table, Table | None]:
+    """Each has its own notes, since a test file must change nothing in the model."""
+    table, test = load_apart(source, options, test_file, more_checks=equation_refusals if is_equation else None)
+    if is_equation:
+        table = with_few_missing_filled(table)
+    if test is None:
+        return table, None
+    check_two_classes(test)
+    own_notes = tuple(note for note in table.notes if note not in test.notes)
+    test_notes = tuple(_without_paths(note, table, test) for note in table.notes if note in test.notes)
+    return replace(table, notes=own_notes), replace(test, notes=test_notes)
+
+
+def _without_paths(note: Note, table: Table, test: Table) -> Note:
+    """A test file's note opens with its path, and may give the table's. A page must not show the user's folders."""
+    finding = note.removeprefix(f"{test.source}: ").replace(table.source, Path(table.source).name)
+    return note.reworded(f"Test file: {finding}")
 
 
 def _check_run(folder: Path, out: PathLike | None) -> None:

@@ -30,7 +30,7 @@ class FittedModel(Model):
 
     Attributes:
         estimate: How it will do on new patients: what `biomedpy fit` prints as JSON.
-        text: The same in words.
+        text: The same in words, for the terminal.
 
     Example:
         >>> import biomedpy

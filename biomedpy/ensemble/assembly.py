@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from biomedpy._utils.arrays import Indices
+from biomedpy._utils.notes import Note
 from biomedpy.data.cells.cells import Source
 from biomedpy.data.dataset import Dataset
 from biomedpy.data.table import Feature, Table
@@ -19,6 +20,8 @@ from biomedpy.ensemble.refitting import Refitter, trained_on
 from biomedpy.ensemble.rounds import fewest_units, select_and_assess
 from biomedpy.ensemble.selection import choose, unchanged
 from biomedpy.errors import InputError, suggest
+from biomedpy.exploration.revisions import has_safe_preparations
+from biomedpy.model.explanation import Explanation, with_actions
 from biomedpy.outcomes.classes import Classes
 from biomedpy.resampling.designs import BySite
 from biomedpy.roc import Estimate
@@ -26,6 +29,12 @@ from biomedpy.store.reader import StoredRun
 from biomedpy.store.records import DatasetRecord
 
 _MAX_SCORES = 300_000_000
+
+_EARLIER_RUN = Note(
+    "unsafe-model",
+    "The run is from an earlier release, so the model's file may hold patients' own values and rare categories. "
+    "For one that is safe to share, run `biomedpy explore` again and then `biomedpy ensemble`, or use `biomedpy fit`.",
+)
 
 
 def check_sensitivity(sensitivity: float | None, classes: Sequence[str]) -> None:
@@ -53,11 +62,13 @@ def build_model(
     if record.outcome != Classes.kind:
         raise InputError(f"{run.folder}: a model needs classes, and {record.name}'s outcome is {record.outcome}.")
     check_sensitivity(sensitivity, record.classes)
-    table = source if isinstance(source, Table) else trained_on(record, source)
-    candidates = _candidates(run, record.name, engine, is_table_given=source is not None, has_table=table is not None)
+    is_safe = has_safe_preparations(run, record)
+    table = source if isinstance(source, Table) else trained_on(record, source, is_earlier=not is_safe)
+    has_table = table is not None
+    candidates = _candidates(run, record.name, engine, has_table and source is not None, has_table)
     record = run.provenance.dataset(candidates.trials.iloc[0])  # simulated sets of several sizes share a name
 
-    pool = _pool(run, record, candidates, table)
+    pool = _pool(run, record, candidates, table, is_earlier=not is_safe)
     is_folded = bool(candidates.trials["fold"].notna().any())
     if not is_folded:
         _check_hold_out(run, pool)
@@ -71,13 +82,16 @@ def build_model(
 
     chosen = chosen_configurations(candidates, selection.choice, run.axes)
     importances = None if table is None else held_out_importances(pool, selection, table)
+    explanation: Explanation
     if final_fit:
         classifier = final_fit.classifier(selection.choice.link, selection.choice.threshold)
+        explanation = final_fit.equation
     else:
         classifier = pool.classifier(selection.choice)
-        classifier = replace(classifier, explanation=explain_ensemble(classifier, chosen, table, importances))
+        explanation = explain_ensemble(classifier, chosen, table, importances)
+    classifier = replace(classifier, explanation=with_actions(explanation, record.notes), is_safe=is_safe)
     if table is not None:
-        classifier = classifier.with_ranges(table.values)
+        classifier = classifier.remembering(table)
 
     return AssessedModel(
         name=record.name,
@@ -90,7 +104,7 @@ def build_model(
         candidates=len(members),
         chosen=chosen,
         importances=importances,
-        run_notes=candidates.notes,
+        run_notes=candidates.notes if is_safe else [_EARLIER_RUN, *candidates.notes],
         table_notes=record.notes,
     )
 
@@ -118,7 +132,9 @@ def _candidates(run: StoredRun, name: str, engine: str | None, is_table_given: b
     return find_candidates(run, name, engine, can_refit=True)
 
 
-def _pool(run: StoredRun, record: DatasetRecord, candidates: Candidates, table: Table | None) -> CandidatePool:
+def _pool(
+    run: StoredRun, record: DatasetRecord, candidates: Candidates, table: Table | None, is_earlier: bool
+) -> CandidatePool:
     score_columns = 1 if len(record.classes) == 2 else len(record.classes)
     if candidates.trials["test_rows"].sum() * score_columns > _MAX_SCORES:
         raise InputError(
@@ -133,7 +149,7 @@ def _pool(run: StoredRun, record: DatasetRecord, candidates: Candidates, table: 
         recipes=[trial.recipe for trial in run.trials(ids[0]) if trial],
         repeats=[int(of_split["repeat"].iloc[0]) for of_split in by_split],
         read=lambda split, configurations: filter(None, run.trials(ids[split][configurations])),
-        refit=None if table is None else Refitter(Dataset(record.name, table)),
+        refit=None if table is None else Refitter(Dataset(record.name, table, is_earlier=is_earlier)),
     )
 
 

@@ -82,5 +82,5 @@ def explain_ensemble(
     if table is not None and importances is not None:
         names = [feature.name for feature in classifier.features]
         explanation.importances = dict(zip(names, importances.tolist(), strict=True))
-        explanation.partial_dependence = partial_dependence(classifier, table.values, importances)
+        explanation.partial_dependence = partial_dependence(classifier, table.values, importances, table.groups)
     return explanation

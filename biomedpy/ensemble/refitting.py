@@ -16,6 +16,7 @@ from biomedpy.data.load import inspect_table, load_table
 from biomedpy.data.options import TableOptions
 from biomedpy.data.table import Table
 from biomedpy.data.verdict import Refusal
+from biomedpy.ensemble.equations.missing_levels import was_filled, with_few_missing_filled
 from biomedpy.errors import InputError, RunError
 from biomedpy.execution.prepared import PreparedSplit
 from biomedpy.execution.trials import train_recipes
@@ -45,6 +46,8 @@ def trained_on(record: DatasetRecord, source: Source | None, is_earlier: bool = 
         return _as_read_earlier(record, source)
     if record.options:  # a simulated set has none
         table = load_table(source, TableOptions.of(**record.options), _test_file(record))
+        if was_filled(record.notes):  # by `fit`, for an equation
+            table = with_few_missing_filled(table)
         if _is_same(record, table):
             return table
     where = "`table`" if table is None else table.source
@@ -61,6 +64,7 @@ def _test_file(record: DatasetRecord) -> str | None:
 def _as_read_earlier(record: DatasetRecord, source: Source) -> Table | None:
     """Earlier releases refused no finding, pooled no level, and grouped rows only when they were asked to."""
     options = TableOptions.of(**record.options)
+    options = replace(options, duplicates=options.duplicates or "keep")
     test_file = _test_file(record)
     with suppress(Refusal):
         table = inspect_table(source, options) if test_file is None else load_table(source, options, test_file)

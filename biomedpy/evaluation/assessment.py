@@ -9,6 +9,7 @@ import numpy as np
 
 from biomedpy import roc
 from biomedpy._utils.arrays import Indices
+from biomedpy._utils.disclosure import FEWEST_PATIENTS
 from biomedpy.model.classifier import calls
 from biomedpy.outcomes.classes import Classes
 from biomedpy.outcomes.metrics import measure_draws
@@ -16,14 +17,23 @@ from biomedpy.outcomes.predictions import Predictions
 from biomedpy.roc._estimates import critical_value
 from biomedpy.stats.auc import FEWEST_GROUPS, auc_of, difference_interval, held_out_interval
 from biomedpy.stats.pooling import Pooled, pool_aucs
+from biomedpy.stats.undefined import Undefined
 
 _MOST_LEFT_OUT = 0.2  # the share of sites. Pooling without more of them would be biased
 _NO_SPREAD = 1e-12
+_ABSENT = Undefined("no row is of this class")
+
+
+class Site(NamedTuple):
+    """What may be shared of one."""
+
+    rows: int
+    counts: list[int] | None  # rows of each class. None where they would tell the outcomes of under five patients
+    auc: roc.Estimate | None  # None for a site of under five patients
 
 
 class Sites(NamedTuple):
-    aucs: dict[str, roc.Estimate]
-    counts: dict[str, list[int]]  # rows of each class
+    by_name: dict[str, Site]
     pooled: Pooled | None  # None where too many could not be, and the AUC is their plain mean
 
 
@@ -31,9 +41,9 @@ class Sites(NamedTuple):
 class Assessment:
     predictions: Sequence[Predictions]
     counts: list[int]  # different rows of each class
-    auc: roc.Estimate
+    auc: roc.Estimate  # of several classes, the mean of those that occur
     brier: float
-    class_aucs: list[roc.Estimate]  # for each column
+    class_aucs: list[roc.Estimate | Undefined]  # for each column
     accuracies: list[roc.Accuracy]  # likewise
     baseline: roc.Estimate | None = None  # logistic regression's AUC on the same rows
     lead: roc.Estimate | None = None  # the model's AUC less the baseline's
@@ -44,7 +54,9 @@ class Assessment:
     @property
     def has_few_groups(self) -> bool:
         """Then nothing has an interval."""
-        return self.groups is not None and min(self.groups) < FEWEST_GROUPS and not self.sites
+        if self.groups is None or self.sites:
+            return False
+        return any(0 < count < FEWEST_GROUPS for count in self.groups)
 
 
 def assess(
@@ -64,7 +76,12 @@ def assess(
 
 
 def _across_patients(predictions: Sequence[Predictions], baseline: Sequence[Predictions], crossed: bool) -> Assessment:
-    auc = auc_of(predictions)
+    present = _present_columns(predictions)
+    auc = auc_of(predictions, present)
+    class_aucs: list[roc.Estimate | Undefined] = [
+        held_out_interval(auc_of(predictions, [column]), crossed) if column in present else _ABSENT
+        for column in _columns(predictions)
+    ]
     units = np.concatenate([each.units for each in predictions])
     units_repeat = len(np.unique(units)) < len(units)  # a row's repeats are no more independent than a patient's rows
     assessment = Assessment(
@@ -72,13 +89,13 @@ def _across_patients(predictions: Sequence[Predictions], baseline: Sequence[Pred
         counts=_rows_by_class(predictions),
         auc=held_out_interval(auc, crossed),
         brier=_brier(predictions),
-        class_aucs=[held_out_interval(auc_of(predictions, [column]), crossed) for column in _columns(predictions)],
+        class_aucs=class_aucs,
         accuracies=_accuracies(predictions, units if units_repeat else None),
         groups=_groups_by_class(predictions),
     )
     if not baseline:
         return assessment
-    baseline_auc = auc_of(baseline)
+    baseline_auc = auc_of(baseline, present)
     return replace(
         assessment,
         baseline=held_out_interval(baseline_auc, crossed),
@@ -104,7 +121,7 @@ def _across_sites(
         class_aucs=[_pool_or_average(_site_aucs(by_site, [column]))[0] for column in _columns(predictions)],
         accuracies=accuracies,
         groups=_groups_by_class(predictions),
-        sites=Sites(aucs, {site: _rows_by_class(sets) for site, sets in by_site.items()}, pooled),
+        sites=Sites(_shareable_sites(by_site, aucs), pooled),
     )
     if not baseline:
         return assessment
@@ -123,6 +140,29 @@ def _by_site(predictions: Sequence[Predictions], sites: Sequence[str]) -> dict[s
     for site, each in zip(sites, predictions, strict=True):
         by_site.setdefault(site, []).append(each)
     return by_site
+
+
+def _shareable_sites(by_site: dict[str, list[Predictions]], aucs: dict[str, roc.Estimate]) -> dict[str, Site]:
+    """A site of under five patients has no outcomes.
+
+    The total less the other sites' counts would give them away. So the smallest sites go without counts until five
+    patients are hidden.
+    """
+    patients = {name: len(np.unique(np.concatenate([each.units for each in sets]))) for name, sets in by_site.items()}
+    without_counts = {name for name, count in patients.items() if count < FEWEST_PATIENTS}
+    for name in sorted(patients, key=patients.__getitem__):
+        if 0 < sum(patients[hidden] for hidden in without_counts) < FEWEST_PATIENTS:
+            without_counts.add(name)
+
+    sites = {}
+    for name, sets in by_site.items():
+        counts = _rows_by_class(sets)
+        sites[name] = Site(
+            rows=sum(counts),
+            counts=None if name in without_counts else counts,
+            auc=aucs[name] if patients[name] >= FEWEST_PATIENTS else None,
+        )
+    return sites
 
 
 def _site_aucs(by_site: dict[str, list[Predictions]], columns: list[int] | None = None) -> dict[str, roc.Estimate]:
@@ -149,6 +189,12 @@ def _mean(values: Sequence[float], lowest: float) -> roc.Estimate:
 
 def _columns(predictions: Sequence[Predictions]) -> range:
     return range(predictions[0].outcome.score_columns)
+
+
+def _present_columns(predictions: Sequence[Predictions]) -> list[int]:
+    """A test file may lack one of several classes."""
+    truth = np.vstack([each.truth for each in predictions])
+    return np.flatnonzero(truth.any(axis=0)).tolist()
 
 
 def _brier(predictions: Sequence[Predictions]) -> float:
@@ -183,7 +229,7 @@ def _without_intervals(assessment: Assessment) -> Assessment:
     return replace(
         assessment,
         auc=roc.Estimate(assessment.auc.value),
-        class_aucs=[roc.Estimate(auc.value) for auc in assessment.class_aucs],
+        class_aucs=[auc if isinstance(auc, Undefined) else roc.Estimate(auc.value) for auc in assessment.class_aucs],
         accuracies=[_rates_alone(accuracy) for accuracy in assessment.accuracies],
         baseline=_value_alone(assessment.baseline),
         lead=_value_alone(assessment.lead),

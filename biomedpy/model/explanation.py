@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal, Self
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, model_validator
 
-from biomedpy._utils.notes import Note
+from biomedpy._utils.notes import Note, Severity
 from biomedpy._utils.text import counted
+from biomedpy.data.quoting import condensed
 from biomedpy.model.member import Member
 from biomedpy.predictors.base import require
 
@@ -60,6 +61,9 @@ class Equation(_Stored):
     penalty: float | None
     errors: Literal["wald", "cluster-robust"] | None  # the kind of standard errors behind the intervals
     notes: list[_StoredNote] = []  # why to distrust it
+    blanks: dict[str, str] = {}  # the level that a category's empty cell counts as
+    undetected: dict[str, float] = {}  # what a result such as "Not detected" counts as
+    actions: list[_StoredNote] = []  # what was done to the training table
 
     @model_validator(mode="after")
     def _has_each_intercept(self) -> Self:
@@ -122,6 +126,7 @@ class EnsembleExplanation(_Stored):
     members: list[MemberGroup]
     importances: dict[str, float] | None = None  # the held-out AUC that is lost when a feature is shuffled
     partial_dependence: dict[str, PartialDependence] | None = None
+    actions: list[_StoredNote] = []  # what was done to the training table
 
     @classmethod
     def of(cls, members: Sequence[Member]) -> "EnsembleExplanation":
@@ -141,6 +146,11 @@ class EnsembleExplanation(_Stored):
 
 
 Explanation = Equation | EnsembleExplanation
+
+
+def with_actions(explanation: Explanation, table_notes: Sequence[Note]) -> Explanation:
+    actions = [note for note in table_notes if note.severity == Severity.ACTION]
+    return explanation.model_copy(update={"actions": condensed(actions)})
 
 
 def composition(members: Sequence[Member]) -> str:

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from scipy.stats import ttest_rel
 from sklearn.metrics import recall_score, roc_auc_score
+from support.findings import announced, refused
 
 from biomedpy import EnsembleClassifier, InputError, explore, fit, load_model
 from biomedpy._utils.notes import Severity
@@ -134,23 +135,18 @@ def test_mistakes_are_refused_and_nothing_changes(arguments, remedy, patients, r
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
-def test_new_cases_unlike_the_training_rows_are_noticed(patients, run_command, small_recipe, logged_notes):
+def test_new_cases_unlike_the_training_rows_are_noticed(patients, run_command, small_recipe, caplog):
     frame = patients(200).assign(marker=np.linspace(1, 2, 200).round(3), site=["left", "right"] * 100)
     frame.assign(id=range(200)).to_csv("t.csv", index=False)
     model = fit("t.csv", "diagnosis", positive="malignant", out="m", progress=False)
     assert [note.column for note in model.estimate["notes"] if note.severity == Severity.ACTION] == ["id"]
 
-    def noticed(table):
-        logged_notes.clear()
-        load_model("m").predict(table)
-        return [(note.code, note.column) for note in logged_notes]
-
-    assert noticed(frame) == []
-    assert noticed(frame.assign(size=np.nan)) == [("empty-feature", "size")]
-    assert ("unseen-missing-value", "site") in noticed(frame.replace({"site": {"left": None}}))
-    assert noticed(frame.eval("marker = marker / 100")) == [("outside-training-range", "marker")]
-    assert ("outside-training-range", "marker") in noticed(frame.replace({"marker": {2.0: -999}}))
-    assert "-999" in logged_notes[-1]  # the terminal gets the evidence
+    predict = load_model("m").predict
+    caplog.clear()
+    predict(frame)
+    assert announced(caplog) == []
+    assert refused(predict, frame.assign(size=np.nan)) == {("empty-feature", "size")}
+    assert refused(predict, frame.eval("marker = marker / 100")) == {("other-unit", "marker")}
 
     Path("one.csv").write_text("size;site;marker\n-999;left;1,221\n")
     alone = pd.read_csv(io.StringIO(run_command("predict", "m", "one.csv", "--missing", "-999").stdout))
@@ -175,8 +171,8 @@ def test_fit_resumes_its_own_run_and_leaves_another_alone(patients, run_command,
 def test_a_test_file_is_checked_as_new_cases_are_and_its_calibration_is_validate_s():
     frame = simple()
     other_units = frame.assign(a=frame["a"] * 18)
-    model = fitted(frame, test_file=other_units, model="logreg")
-    assert {"miscalibrated", "outside-training-range"} <= set(codes(model))
+    assert refused(fitted, frame, test_file=other_units, model="logreg") == {("other-unit", "a")}
+    model = fitted(frame, test_file=other_units, model="logreg", trust="a")
     assert model.estimate["notes"][codes(model).index("miscalibrated")] in said(model)
     [expected] = validate(other_units, label="y", model=model).summary["models"].values()
     for name in ("calibration_slope", "calibration_intercept_ci95", "observed_expected"):
@@ -218,16 +214,13 @@ def test_no_evidence_is_not_as_good(small_recipe):
     assert "may be noise" in model.save("m").read_text()
 
 
-def test_copied_rows_are_named_beside_the_estimate():
+def test_what_was_done_to_the_table_is_recorded_everywhere():
     once = simple(60).assign(c=np.arange(60) * 0.37 % 1)
     model = fitted(pd.concat([once, once]), model="lasso")
-    [note] = [note for note in model.estimate["notes"] if note.severity == Severity.GRAVE]
-    assert note.code == "copied-rows"
-    assert note.startswith(model.text.splitlines()[1])
-    page = html.unescape(model.save("m").read_text())
-    answer, rest = page.split('class="answer"')[1].split("</div>", maxsplit=1)
-    assert note in answer
-    assert note not in rest
+    [note] = [note for note in model.estimate["notes"] if note.severity == Severity.ACTION]
+    assert note in html.unescape(model.save("m").read_text()).split("What was done to the table")[1]
+    assert note in html.unescape(model._repr_html_())
+    assert load_model("m").explanation["actions"] == [note]
 
 
 @pytest.mark.parametrize("labels", [[0, 1], [False, True], [0.0, 1.0], ["no", "yes"]])
@@ -319,3 +312,12 @@ def test_the_site_is_the_unit():
     assert codes(model).count("untested-sites") == 1
     with pytest.raises(InputError, match="two sites"):
         fit(frame.query("hospital in ('A', 'G')"), "y", site="hospital")
+
+
+def test_a_site_of_three_patients_is_shown_without_its_outcomes():
+    tiny = pd.DataFrame({"machine": [1.1, 2.2, 3.3], "a": [-1, 2, 3], "hospital": "G", "y": [0, 1, 1]})
+    model = fitted(pd.concat([hospitals(1), tiny], ignore_index=True), site="hospital", model="logreg")
+    assert model.estimate["sites"]["G"] == {"auc": None, "auc_ci95": None, "rows": 3, "classes": None}
+    page = model.save("m").read_text()
+    assert "2 of 3<" not in page
+    assert "separated" not in page

@@ -50,3 +50,26 @@ def test_where_sites_cannot_be_pooled_the_baseline_is_a_plain_mean_too():
     found = assess(ours, crossed=True, baseline=simple, sites=["a", "b"])
     assert found.baseline.value == pytest.approx(np.mean([roc_auc_score(labels, each.scores) for each in simple]))
     assert found.lead.value == pytest.approx(found.auc.value - found.baseline.value)
+
+
+def assessed_sites(sizes, rows_per_patient=1):
+    random = np.random.default_rng(0)
+    sets = []
+    for number, size in enumerate(sizes):
+        patients = 100 * number + np.arange(size).repeat(rows_per_patient)
+        labels = patients % 2
+        sets.append(predictions(labels, expit(random.normal(labels)), 1000 * number, groups=patients))
+    return assess(sets, crossed=True, sites=list("abcd")[: len(sizes)]).sites.by_name
+
+
+@pytest.mark.parametrize("rows_per_patient", [1, 3])
+def test_a_small_site_s_outcomes_can_neither_be_read_nor_worked_out(rows_per_patient):
+    sites = assessed_sites([60, 4, 30, 50], rows_per_patient)
+    assert [name for name, site in sites.items() if site.auc is None] == ["b"]
+    assert [name for name, site in sites.items() if site.counts is None] == ["b", "c"]
+    assert sites["b"].rows == 4 * rows_per_patient
+
+
+@pytest.mark.parametrize(("sizes", "hidden"), [([60, 5, 30], []), ([60, 3, 30, 2], ["b", "d"])])
+def test_no_more_sites_lose_their_counts_than_must(sizes, hidden):
+    assert [name for name, site in assessed_sites(sizes).items() if site.counts is None] == hidden

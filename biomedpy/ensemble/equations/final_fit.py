@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,7 +10,9 @@ from scipy.special import ndtr, ndtri
 
 from biomedpy._utils.arrays import Floats
 from biomedpy._utils.notes import Note
+from biomedpy.data.table import MISSING, Table
 from biomedpy.ensemble.equations.inputs import InputName, Inputs
+from biomedpy.ensemble.equations.missing_levels import filled_levels
 from biomedpy.model.classifier import Classifier
 from biomedpy.model.explanation import Equation, Interval, Term
 from biomedpy.model.member import Member
@@ -50,10 +53,11 @@ def final_fit(
     notes: Sequence[Note],
     errors: StandardErrors | None = None,
     penalty: float | None = None,
+    aliased: Sequence[int] = (),
 ) -> FinalFit:
-    """`references` has the input of each category's reference level."""
+    """`references` has the input of each category's reference level. Those and the `aliased` inputs get no term."""
     classes = inputs.table.classes
-    terms = _terms(inputs, coefficients, errors, references, drop_zeros=penalty is not None)
+    terms = _terms(inputs, coefficients, errors, [*references, *aliased], drop_zeros=penalty is not None)
     used = {term.feature for term in terms}
     intercepts = dict(zip(classes[1:], coefficients.intercepts.tolist(), strict=True))
     intervals = {}
@@ -61,6 +65,7 @@ def final_fit(
         for name, error in zip(classes[1:], errors.intercepts.tolist(), strict=True):
             intervals[name] = _wald_interval(intercepts[name], error)
     reference_names = [inputs.names[place] for place in references]
+    used_features = [feature for feature in inputs.table.features if feature.name in used]
     is_binary = len(classes) == 2
     equation = Equation(
         classes=classes,
@@ -69,6 +74,8 @@ def final_fit(
         terms=terms,
         references={feature: str(level) for feature, level in reference_names if feature in used},
         fills={feature: fill for feature, fill in inputs.fills.items() if feature in used},
+        blanks={feature: level for feature, level in _blanks(inputs.table).items() if feature in used},
+        undetected={feature.name: feature.undetected for feature in used_features if feature.undetected is not None},
         unused=[feature.name for feature in inputs.table.features if feature.name not in used],
         errors=None if errors is None else errors.kind,
         penalty=penalty,
@@ -77,11 +84,22 @@ def final_fit(
     return FinalFit(inputs, _member(inputs, coefficients), equation)
 
 
+def _blanks(table: Table) -> dict[str, str]:
+    """The level that an empty cell counts as: in a box that is ticked or blank, or where few values were missing."""
+    filled = filled_levels(table)
+    blanks = {}
+    for column, feature in enumerate(table.features):
+        level = filled.get(column, feature.blank_level)
+        if feature.levels and level is not None:
+            blanks[feature.name] = feature.levels[level]
+    return blanks
+
+
 def _terms(
     inputs: Inputs,
     coefficients: Coefficients,
     errors: StandardErrors | None,
-    references: Sequence[int],
+    without_term: Sequence[int],
     drop_zeros: bool,
 ) -> list[Term]:
     """Class by class, and within a class in the order of the table's columns."""
@@ -92,7 +110,7 @@ def _terms(
         of_class = name if len(classes) > 2 else None
         for place in in_table_order:
             slope = float(coefficients.slopes[place, column])
-            if place in references or (drop_zeros and slope == 0):
+            if place in without_term or (drop_zeros and slope == 0):
                 continue
             error = None if errors is None else float(errors.slopes[place, column])
             terms.append(_term(inputs.names[place], of_class, slope, error))
@@ -125,6 +143,15 @@ def _member(inputs: Inputs, coefficients: Coefficients) -> Member:
     if len(inputs.table.classes) > 2:  # the predictor wants a column for the first class too
         intercepts = np.append(0.0, intercepts)
         slopes = np.column_stack([np.zeros(len(slopes)), slopes])
-    predictor = Linear(slopes * inputs.spread[:, None], intercepts + inputs.center @ slopes)
+    scaled_slopes = slopes * inputs.spread[:, None]
+
+    # Where the table was filled, a new case's missing value gets an input with the slopes of the level that filled it.
+    preparation = inputs.preparation
+    for column, level in filled_levels(inputs.table).items():
+        place = len(preparation.numeric) + preparation.levels.index([column, level])
+        scaled_slopes = np.vstack([scaled_slopes, scaled_slopes[place]])
+        preparation = replace(preparation, levels=[*preparation.levels, [column, MISSING]])
+
+    predictor = Linear(scaled_slopes, intercepts + inputs.center @ slopes)
     identity_link = np.tile([1.0, 0.0], (len(intercepts), 1))
-    return Member(inputs.preparation, predictor, identity_link)
+    return Member(preparation, predictor, identity_link)

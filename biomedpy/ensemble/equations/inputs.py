@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from biomedpy._utils.arrays import Floats
+from biomedpy.data.dataset import is_public
 from biomedpy.data.table import MISSING, Table
 from biomedpy.model.explanation import MISSING_LEVEL
 from biomedpy.prepare.preparation import Preparation, fit_preparation
@@ -20,11 +21,13 @@ class InputName(NamedTuple):
 
 
 class Inputs:
-    """Numbers are scaled from 0 to 1, which keeps their ranges for `predict`. An input goes by its place."""
+    """Numbers are scaled to about 0 to 1. An input goes by its place."""
 
     def __init__(self, table: Table) -> None:
         self.table = table
-        self.preparation = fit_preparation(table.features, table.values, table.labels, Prepare(scale="minmax"))
+        self.preparation = fit_preparation(
+            table.features, table.values, table.labels, Prepare(scale="minmax"), table.groups, is_public(table)
+        )
         self.center, self.spread = scaling_of(self.preparation)
         self.names = _names(table, self.preparation)
         self.categories = _places_by_category(self.preparation)

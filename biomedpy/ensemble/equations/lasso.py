@@ -33,7 +33,7 @@ def fit_lasso(dataset: Dataset, seed: int) -> FinalFit:
 
     notes = []
     if result.warning:
-        notes.append(Note("solver-warning", f"The lasso: {result.warning}"))
+        notes.append(Note("solver-warning", "The lasso had not fully converged, so its coefficients are approximate."))
     if not coefficients.slopes.any():
         text = "The lasso kept no feature, so the model gives everybody the same probability."
         notes.append(Note("no-feature-kept", text))

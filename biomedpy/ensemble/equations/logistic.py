@@ -5,13 +5,14 @@ from collections import Counter
 import numpy as np
 
 from biomedpy._utils.arrays import Floats, Indices
-from biomedpy._utils.notes import Note
+from biomedpy._utils.notes import Note, Severity
 from biomedpy._utils.text import counted
 from biomedpy.data.dataset import Dataset
 from biomedpy.engines.libraries import one_thread
 from biomedpy.ensemble.equations.final_fit import Coefficients, FinalFit, StandardErrors, final_fit
 from biomedpy.ensemble.equations.inputs import Inputs
 from biomedpy.errors import InputError, argument
+from biomedpy.model.explanation import MISSING_LEVEL
 from biomedpy.stats.auc import FEWEST_GROUPS
 from biomedpy.stats.logistic import CollinearError, Regression, SeparationError, regress
 
@@ -36,7 +37,9 @@ def fit_logistic(dataset: Dataset, seed: int) -> FinalFit:
     fitted = np.setdiff1d(np.arange(len(inputs)), references)  # the inputs that get a coefficient
 
     notes = _check_events(inputs, fitted)
-    regression = _regress(inputs, fitted)
+    regression, aliased = _regress(inputs, fitted)
+    fitted = np.setdiff1d(fitted, aliased)
+    notes += [_aliased_note(inputs.names[place].feature) for place in aliased]
     notes += _collinearity_notes(inputs, fitted[regression.inflation > _MAX_VARIANCE_INFLATION])
 
     coefficients = Coefficients(*_in_table_units(inputs, fitted, regression.coefficients))
@@ -50,27 +53,46 @@ def fit_logistic(dataset: Dataset, seed: int) -> FinalFit:
         errors = None
         text = f"The odds ratios have no intervals, as {clusters} groups are too few for cluster-robust errors."
         notes.append(Note("few-clusters", text))
-    return final_fit(inputs, coefficients, references, notes, errors=errors)
+    return final_fit(inputs, coefficients, references, notes, errors=errors, aliased=aliased)
 
 
-def _regress(inputs: Inputs, fitted: Indices) -> Regression:
+def _regress(inputs: Inputs, fitted: Indices) -> tuple[Regression, list[int]]:
+    """And the missing levels that it left out, because other inputs mark the same rows.
+
+    That is so where some patients lack several columns, or where a question was put to one sex alone.
+    """
     table = inputs.table
     # Numbers are in units of their ranges, so that no square underflows, but from their own zeros, for the intercept.
     design = inputs.preparation.apply(table.values) + inputs.center / inputs.spread
-    try:
-        return regress(design[:, fitted], table.labels, table.groups)
-    except CollinearError as error:
-        collinear = inputs.listed(fitted[error.args[0]])
+    aliased: list[int] = []
+    while True:
+        kept = np.setdiff1d(fitted, aliased)
+        try:
+            return regress(design[:, kept], table.labels, table.groups), aliased
+        except CollinearError as error:
+            aliased.append(_missing_level_among(inputs, kept[error.args[0]]))
+        except SeparationError as error:
+            separating = inputs.listed(kept[error.args[0]], with_levels=True)
+            raise UnfitError(
+                f"{table.source}: the classes are separated by {separating}, so logistic regression has no finite "
+                f"coefficients. Check that no column gives the outcome away, merge rare categories, or use {_LASSO}."
+            ) from None
+
+
+def _missing_level_among(inputs: Inputs, collinear: Indices) -> int:
+    """The last one. Without any, the columns themselves repeat each other."""
+    missing_levels = [int(place) for place in collinear if inputs.names[place].level == MISSING_LEVEL]
+    if not missing_levels:
         raise UnfitError(
-            f"{table.source}: {collinear}: each is constant or follows from the others, so logistic regression cannot "
-            f"tell their effects apart. Ignore one of them, or use {_LASSO}."
+            f"{inputs.table.source}: {inputs.listed(collinear)}: each is constant or follows from the others, so "
+            f"logistic regression cannot tell their effects apart. Ignore one of them, or use {_LASSO}."
         ) from None
-    except SeparationError as error:
-        separating = inputs.listed(fitted[error.args[0]], with_levels=True)
-        raise UnfitError(
-            f"{table.source}: the classes are separated by {separating}, so logistic regression has no finite "
-            f"coefficients. Check that no column gives the outcome away, merge rare categories, or use {_LASSO}."
-        ) from None
+    return missing_levels[-1]
+
+
+def _aliased_note(name: str) -> Note:
+    text = f'Column "{name}": its missing values have no term, as other terms mark the same rows and hold their effect.'
+    return Note("aliased-missing-level", text, Severity.ACTION, name)
 
 
 def _in_table_units(inputs: Inputs, fitted: Indices, estimates: Floats) -> tuple[Floats, Floats]:

@@ -1,10 +1,11 @@
 """Why to distrust a model or its estimate, as notes."""
 
-import numpy as np
-
+from biomedpy._utils.disclosure import FEWEST_PATIENTS
 from biomedpy._utils.notes import Note, Severity
 from biomedpy._utils.text import counted
-from biomedpy.ensemble.assessed import AssessedModel, ExternalValidation
+from biomedpy.data.quoting import condensed
+from biomedpy.ensemble.assessed import AssessedModel
+from biomedpy.ensemble.external import ExternalValidation
 from biomedpy.evaluation.assessment import Assessment, Sites
 from biomedpy.report.model.estimates import TITLES, measures_of, with_interval
 from biomedpy.roc import Accuracy, Estimate
@@ -30,9 +31,14 @@ def grave_notes(model: AssessedModel) -> list[Note]:
     return [note for note in model.table_notes if note.severity == Severity.GRAVE]
 
 
-def lesser_notes(model: AssessedModel) -> list[Note]:
-    """The other notes on the table."""
-    return [note for note in model.table_notes if note.severity != Severity.GRAVE]
+def actions(model: AssessedModel) -> list[Note]:
+    """What was done to the table, and to a test file."""
+    return condensed([note for note in model.table_notes if note.severity == Severity.ACTION])
+
+
+def limits(model: AssessedModel) -> list[Note]:
+    """Those that the table sets to the result, such as by having few events."""
+    return [note for note in model.table_notes if note.severity == Severity.WARNING]
 
 
 def cautions(model: AssessedModel) -> list[Note]:
@@ -55,8 +61,9 @@ def few_groups(assessment: Assessment, classes: tuple[str, ...], opening: str = 
     if not assessment.has_few_groups:
         return []
     assert assessment.groups
-    rarest = int(np.argmin(assessment.groups))
-    groups = counted(assessment.groups[rarest], "group")
+    fewest = min(count for count in assessment.groups if count > 0)
+    rarest = assessment.groups.index(fewest)
+    groups = counted(fewest, "group")
     text = (
         f'{opening} no interval, because "{classes[rarest]}" occurs in only {groups}, and an interval needs '
         f"{FEWEST_GROUPS}. Check that `group` names the patient."
@@ -98,12 +105,12 @@ def _few_cases(assessment: Assessment, classes: tuple[str, ...], which: str) -> 
     notes = []
     if assessment.groups and not assessment.has_few_groups:
         for name, count in zip(classes, assessment.groups, strict=True):
-            if count < _FEW_CASES:
+            if 0 < count < _FEW_CASES:
                 text = f'The {which} rows of "{name}" come from only {counted(count, "group")}'
                 notes.append(Note("few-groups", f"{text}, so the estimates are rough."))
     if not notes:
         for name, count in zip(classes, assessment.counts, strict=True):
-            if count < _FEW_CASES:
+            if 0 < count < _FEW_CASES:
                 rows = "row is" if count == 1 else "rows are"
                 notes.append(Note("few-cases", f'Only {count} {which} {rows} "{name}", so the estimates are rough.'))
     return notes[:_MOST_ALIKE]
@@ -111,25 +118,39 @@ def _few_cases(assessment: Assessment, classes: tuple[str, ...], which: str) -> 
 
 def _site_notes(sites: Sites) -> list[Note]:
     notes = []
-    if len(sites.aucs) < FEWEST_GROUPS:
-        text = f"Only {len(sites.aucs)} sites were held out, so the AUC's interval is rough, and the rates have none."
+    count = len(sites.by_name)
+    if count < FEWEST_GROUPS:
+        text = f"Only {count} sites were held out, so the AUC's interval is rough, and the rates have none."
         notes.append(Note("few-sites", text))
     if sites.pooled is None:
         text = "The AUC is the sites' plain mean: too many have a perfect AUC, one event or equal scores to be pooled."
         notes.append(Note("sites-not-pooled", text))
     else:
         for name, reason in list(sites.pooled.left_out.items())[:_MOST_ALIKE]:
+            if sites.by_name[name].auc is None:  # the reason would tell its outcomes
+                reason = "it is too small"
             notes.append(Note("site-left-out", f'The AUC leaves out site "{name}", because {reason}.'))
+    if any(site.auc is None for site in sites.by_name.values()):
+        text = (
+            f"A site of under {FEWEST_PATIENTS} patients is shown without its outcomes, and so is any count that "
+            "would give them away."
+        )
+        notes.append(Note("small-sites", text, Severity.REMARK))
     return notes
 
 
 def _test_file_notes(external: ExternalValidation, classes: tuple[str, ...]) -> list[Note]:
+    counts = dict(zip(classes, external.assessment.counts, strict=True))
     notes = _few_cases(external.assessment, classes, "test-file")
-    if not notes and min(external.assessment.counts) < FEW_EVENTS:
+    if not notes and any(0 < count < FEW_EVENTS for count in counts.values()):
         text = f"A class has under {FEW_EVENTS} rows in the test file, so its calibration is imprecise."
         notes.append(Note("imprecise-calibration", text))
     reasons = {}  # one for each measure, however many classes lack it
-    for calibration in external.calibrations.values():
+    for name, calibration in external.calibrations.items():
+        if counts[name] == 0:
+            text = f'No row of the test file is "{name}", so that class has no AUC, recall or calibration slope there.'
+            notes.append(Note("absent-class", text))
+            continue
         for key, measure in measures_of(calibration).items():
             if isinstance(measure, Undefined):
                 reasons[key] = measure.reason

@@ -30,8 +30,12 @@ _MOST_DIGITS = 9
 def explanation_parts(explanation: Explanation) -> list[Part]:
     """What `biomedpy explain` prints."""
     if isinstance(explanation, Equation):
-        return [*equation_parts(explanation), *explanation.notes]
-    return list(_ensemble_parts(explanation))
+        parts = [*equation_parts(explanation), *explanation.notes]
+    else:
+        parts = list(_ensemble_parts(explanation))
+    if explanation.actions:
+        parts += ["What was done to the training table:", *explanation.actions]
+    return parts
 
 
 def equation_parts(equation: Equation) -> Iterator[Part]:
@@ -57,7 +61,13 @@ def equation_parts(equation: Equation) -> Iterator[Part]:
         yield f"Reference levels, which add nothing: {references}."
     if equation.fills:
         fills = "; ".join(f"{name} {value:.10g}" for name, value in equation.fills.items())
-        yield f"A missing value counts as the median: {fills}."
+        yield f"A missing value counts as about the median: {fills}."
+    if equation.blanks:
+        blanks = "; ".join(f"{name} is {level}" for name, level in equation.blanks.items())
+        yield f"An empty cell counts as a level: {blanks}."
+    if equation.undetected:
+        undetected = "; ".join(f"{name} {value:.10g}" for name, value in equation.undetected.items())
+        yield f"A result that was not detected counts as a number: {undetected}."
     if equation.unused:
         unused = ", ".join(equation.unused[:_SHOWN_UNUSED])
         if len(equation.unused) > _SHOWN_UNUSED:

@@ -32,7 +32,11 @@ def _curves_by_class(model: AssessedModel) -> Drawings:
     """A figure holds as many classes as there are colours."""
     found: Drawings = {}
     for title, assessment in assessments(model).items():
-        series = [Series(name, assessment, column) for column, name in enumerate(model.classifier.classes)]
+        series = [
+            Series(name, assessment, column)
+            for column, name in enumerate(model.classifier.classes)
+            if assessment.counts[column]
+        ]
         opening = f"{title}: each class against the rest. "
         for start in range(0, len(series), len(PALETTE)):
             name = f"curves_{len(found) + 1}" if found else "curves"

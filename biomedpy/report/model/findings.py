@@ -2,6 +2,7 @@
 
 from biomedpy._utils.text import counted
 from biomedpy.ensemble.assessed import AssessedModel
+from biomedpy.evaluation.assessment import Assessment
 from biomedpy.model.explanation import composition
 from biomedpy.report.model.cautions import few_groups, grave_notes, miscalibration
 from biomedpy.report.model.estimates import with_interval
@@ -16,7 +17,7 @@ def answer(model: AssessedModel) -> list[str]:
     """How it will do on new patients, with all that must stand beside that."""
     assessment = model.assessment
     classes = model.classifier.classes
-    metric = "AUC" if model.is_binary else f"Mean AUC of the {len(classes)} classes"
+    metric = _metric(assessment)
     new = "sites" if assessment.sites else "cases"
     sentences = [f"{metric} for new {new}: {with_interval(assessment.auc)}, from {_design(model)}."]
     sentences += grave_notes(model)
@@ -31,17 +32,25 @@ def answer(model: AssessedModel) -> list[str]:
         sentences.append(_comparison(model, assessment.baseline, assessment.lead))
 
     if model.external:
+        metric = _metric(model.external.assessment)
         sentences.append(f"{metric} on the test file: {with_interval(model.external.assessment.auc)}.")
         sentences += few_groups(model.external.assessment, classes, opening="The test file has")
         sentences += miscalibration(model.external)
     return sentences
 
 
+def _metric(assessment: Assessment) -> str:
+    if len(assessment.counts) == 2:
+        return "AUC"
+    present_classes = sum(count > 0 for count in assessment.counts)
+    return f"Mean AUC of the {present_classes} classes"
+
+
 def _design(model: AssessedModel) -> str:
     test = model.design.test
     if isinstance(test, BySite):
         assert model.assessment.sites
-        return f"leaving out each of {len(model.assessment.sites.aucs)} sites in turn"
+        return f"leaving out each of {len(model.assessment.sites.by_name)} sites in turn"
     if isinstance(test, KFold):
         repeated = f" with {model.repeats} repeats" if model.repeats > 1 else ""
         return f"{test.folds}-fold cross-validation{repeated}"

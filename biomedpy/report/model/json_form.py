@@ -76,10 +76,10 @@ def _baseline(assessment: Assessment) -> Json | None:
 def _sites(sites: Sites | None, classes: tuple[str, ...]) -> Json:
     if sites is None:
         return {"sites": None, "auc_prediction95": None}
-    by_site = {
-        name: _with_intervals({"auc": sites.aucs[name]}) | {"classes": dict(zip(classes, counts, strict=True))}
-        for name, counts in sites.counts.items()
-    }
+    by_site = {}
+    for name, site in sites.by_name.items():
+        counts = None if site.counts is None else dict(zip(classes, site.counts, strict=True))
+        by_site[name] = _with_intervals({"auc": site.auc}) | {"rows": site.rows, "classes": counts}
     prediction_interval = None
     if sites.pooled and not isinstance(sites.pooled.prediction, Undefined):
         prediction_interval = list(sites.pooled.prediction)

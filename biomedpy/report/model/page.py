@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from biomedpy.ensemble.assessed import AssessedModel
 from biomedpy.report.model import findings
-from biomedpy.report.model.cautions import cautions, lesser_notes
+from biomedpy.report.model.cautions import actions, cautions, limits
 from biomedpy.report.model.explanation import equation_parts
 from biomedpy.report.model.figures import Drawings, explanation_drawings, performance_drawings
 from biomedpy.report.model.tables import columns_table, members_table, performance_tables
@@ -31,7 +31,8 @@ def model_page(model: AssessedModel) -> str:
         name=model.name,
         version=__version__,
         answer=findings.answer(model),
-        cautions=[*cautions(model), *lesser_notes(model)],
+        cautions=[*cautions(model), *limits(model)],
+        actions=actions(model),
         decision_rule=findings.decision_rule(model),
         performance_tables=performance_tables(model),
         method=findings.method(model),
@@ -56,6 +57,6 @@ def _plots(drawings: Drawings) -> dict[str, _Plot]:
 
 def model_brief(model: AssessedModel) -> str:
     """For a notebook."""
-    notes = [findings.decision_rule(model), findings.make_up(model), *cautions(model)]
+    notes = [findings.decision_rule(model), findings.make_up(model), *cautions(model), *limits(model), *actions(model)]
     table = performance_tables(model)[0]
     return fill("report/brief.html", answer=findings.answer(model), tables=[table], notes=notes)

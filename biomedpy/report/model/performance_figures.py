@@ -13,6 +13,7 @@ from biomedpy.report.plots.calibration import draw_bins, draw_calibration, frame
 from biomedpy.report.plots.layout import panels
 from biomedpy.report.plots.roc import prepare_axes
 from biomedpy.report.plots.style import MARKERS, PALETTE, legend, plain
+from biomedpy.roc import Estimate
 
 _LEGEND_LINE = 0.18  # inches
 
@@ -49,9 +50,10 @@ def _draw_roc(axes: Axes, series: Series, color: str, marker: str) -> list[Line2
     label, assessment, column = series
     handles = []
     curve = mean_roc(list(assessment.predictions), column)
-    if curve is not None:
+    auc = assessment.class_aucs[column]
+    if curve is not None and isinstance(auc, Estimate):
         false_positive_rates, sensitivities, _ = curve
-        label = f"{plain(label)}: AUC {assessment.class_aucs[column].value:.3f}"
+        label = f"{plain(label)}: AUC {auc.value:.3f}"
         handles = axes.plot(false_positive_rates, sensitivities, color=color, label=label)
     rates = assessment.accuracies[column]
     if rates.sensitivity is not None and rates.specificity is not None:

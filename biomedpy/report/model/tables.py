@@ -10,6 +10,7 @@ from biomedpy.stats.calibration import Calibration
 
 _SHOWN_COLUMNS = 500
 _LONGEST_LEVELS = 100  # characters
+_NOT_SHOWN = "not shown"
 
 
 def assessments(model: AssessedModel) -> dict[str, Assessment]:
@@ -79,9 +80,14 @@ def _calibration_by_class(calibrations: dict[str, Calibration]) -> DisplayTable:
 
 def _by_site(sites: Sites, is_binary: bool) -> DisplayTable:
     rows = []
-    for name, counts in sites.counts.items():
-        size = _positive_cases(counts) if is_binary else f"{sum(counts):,}"
-        rows.append([name, size, with_interval(sites.aucs[name])])
+    for name, site in sites.by_name.items():
+        if not is_binary:
+            size = f"{site.rows:,}"
+        elif site.counts is None:
+            size = f"{_NOT_SHOWN}, of {site.rows:,}"
+        else:
+            size = _positive_cases(site.counts)
+        rows.append([name, size, _NOT_SHOWN if site.auc is None else with_interval(site.auc)])
     return DisplayTable(["Site", "Positive cases" if is_binary else "Rows", "AUC"], rows)
 
 
@@ -101,7 +107,12 @@ def columns_table(model: AssessedModel) -> DisplayTable:
     features = model.classifier.features
     rows = []
     for feature in features[:_SHOWN_COLUMNS]:
-        values = "numbers" if feature.levels is None else plain(", ".join(feature.levels), _LONGEST_LEVELS)
+        if feature.levels is None:
+            values = "numbers"
+        elif model.classifier.is_safe:
+            values = plain(", ".join(feature.levels), _LONGEST_LEVELS)
+        else:  # an earlier release kept even a level that one patient has
+            values = "categories"
         rows.append([feature.name, values])
     if len(features) > _SHOWN_COLUMNS:
         rows.append([f"and {counted(len(features) - _SHOWN_COLUMNS, 'more column')}", ""])

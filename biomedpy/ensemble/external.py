@@ -1,0 +1,60 @@
+"""A finished model on a test file: which of its rows can be scored, and how they turned out."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from biomedpy._utils.notes import Note, Severity
+from biomedpy._utils.text import counted
+from biomedpy.data.table import Table
+from biomedpy.errors import InputError
+from biomedpy.evaluation.assessment import Assessment, assess
+from biomedpy.model.classifier import Classifier
+from biomedpy.outcomes.classes import Classes
+from biomedpy.outcomes.predictions import Predictions
+from biomedpy.stats.calibration import Calibration, calibration
+
+
+class ExternalValidation(NamedTuple):
+    assessment: Assessment
+    calibrations: dict[str, Calibration]  # by class; of two, the positive one alone
+    notes: list[Note]  # on the rows that could not be scored
+
+
+def check_two_classes(test: Table) -> None:
+    """Of several classes, some may be absent."""
+    if len(np.unique(test.labels)) < 2:
+        raise InputError(
+            f"{test.source}: an AUC needs two classes among the rows that can be scored. "
+            "Check its labels, or leave out `test_file`."
+        )
+
+
+def validate_externally(classifier: Classifier, test: Table) -> ExternalValidation:
+    """On the rows to which `predict` would give a risk."""
+    reasons = classifier.unscorable(test.values)
+    notes = [
+        Note("unscored-test-rows", f"Left out {counted(count, 'row')} of the test file: {reason}.", Severity.ACTION)
+        for reason, count in Counter(filter(None, reasons)).items()
+    ]
+    scorable = np.flatnonzero(pd.isna(reasons))
+    test = test.of_rows(scorable, None if test.groups is None else test.groups[scorable])
+    check_two_classes(test)
+
+    classes = classifier.classes
+    probabilities = classifier.probabilities(test.values)
+    predictions = Predictions(
+        rows=test.rows,
+        outcome=Classes(test.labels, classes),
+        groups=test.groups,
+        scores=probabilities,
+        threshold=classifier.threshold,
+    )
+    scored_classes = classes[1:] if len(classes) == 2 else classes
+    calibrations = {
+        name: calibration(predictions.truth[:, column], probabilities[:, column], test.groups)
+        for column, name in enumerate(scored_classes)
+    }
+    return ExternalValidation(assess([predictions], crossed=False), calibrations, notes)
