@@ -23,13 +23,14 @@ if TYPE_CHECKING:
     from biomedpy.api.read import list_datasets as list_datasets
     from biomedpy.api.read import read_table as read_table
     from biomedpy.api.validate import validate as validate
+    from biomedpy.errors import DataWarning as DataWarning
     from biomedpy.errors import InputError as InputError
     from biomedpy.errors import RunError as RunError
     from biomedpy.model.model import load_model as load_model
 
 # Imported at first use, so that the command's help need not wait for pandas or numba.
 _HOMES = {
-    "errors": ("InputError", "RunError"),
+    "errors": ("DataWarning", "InputError", "RunError"),
     "api.estimators": ("EnsembleClassifier", "NetworkClassifier"),
     "api.fit": ("fit",),
     "model.model": ("load_model",),

@@ -5,7 +5,8 @@ those that it has as flags.
 """
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 
 class InputError(ValueError):
@@ -29,6 +30,24 @@ class RunError(RuntimeError):
         ... except biomedpy.RunError as error:
         ...     print(f"Call explore again to resume: {error}")
     """
+
+
+class DataWarning(UserWarning):
+    """What a scikit-learn estimator doubts in X. It cannot refuse inside a search, as a command would.
+
+    Attributes:
+        notes: Each finding: a string that also has a `code` and a `column`.
+
+    Example:
+        >>> import warnings
+        >>> import biomedpy
+        >>> with warnings.catch_warnings(action="error", category=biomedpy.DataWarning):  # to stop at one
+        ...     fitted = biomedpy.NetworkClassifier("ffbp").fit([[0.1], [0.8], [0.9], [0.3]], [0, 1, 0, 1])
+    """
+
+    def __init__(self, message: str, notes: Sequence[Any] = ()) -> None:
+        super().__init__(message)
+        self.notes = list(notes)
 
 
 def argument(name: str, value: object) -> str:

@@ -2,7 +2,6 @@
 
 import io
 import os
-import warnings
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
@@ -24,20 +23,22 @@ from sklearn.utils.validation import (
 )
 
 from biomedpy._utils.arrays import Floats
-from biomedpy._utils.notes import Note
+from biomedpy._utils.notes import Note, Severity
 from biomedpy._utils.outputs import writing
-from biomedpy.data.cases.encoding import frame_features
-from biomedpy.data.cells.cells import read_cells
-from biomedpy.data.cells.reading import Reading
-from biomedpy.data.columns.kinds import MAX_LEVELS
+from biomedpy._utils.text import counted
+from biomedpy.api.estimator_table import read_estimator_table
+from biomedpy.api.estimator_warnings import share_with_clone, start_afresh, tell
+from biomedpy.data.cases.encoding import Cases
 from biomedpy.data.dataset import Dataset
 from biomedpy.data.formats.frame import spell
-from biomedpy.data.table import Feature, Table
+from biomedpy.data.table import Table
 from biomedpy.engines import ENGINES
 from biomedpy.ensemble.default_plan import built_in_plan, check_model, plan_of
 from biomedpy.ensemble.equations import EQUATIONS
+from biomedpy.ensemble.equations.checks import equation_refusals
 from biomedpy.ensemble.equations.lasso import fit_lasso
 from biomedpy.ensemble.equations.logistic import UnfitError
+from biomedpy.ensemble.equations.missing_levels import with_few_missing_filled
 from biomedpy.ensemble.pool import CandidatePool
 from biomedpy.ensemble.selection import choose, plain_mean
 from biomedpy.errors import InputError, suggest
@@ -46,16 +47,29 @@ from biomedpy.exploration.plan import Plan
 from biomedpy.exploration.reader import read_prepare
 from biomedpy.exploration.variants import read_variants
 from biomedpy.model.classifier import Classifier, for_every_class
+from biomedpy.model.explanation import EnsembleExplanation, with_actions
 from biomedpy.model.file import read_archive, write_model
 from biomedpy.outcomes.classes import Classes
 
 _LARGEST = 1e30  # as in a table's file
 _NUMERIC_KINDS = "iufb"  # of numpy's types
 
+# Checking new cases costs more than scoring them. Numbers are spared it when too few for a cohort, or very wide.
+_FEWEST_CHECKED_ROWS = 10
+_MOST_CHECKED_COLUMNS = 200
+
+_OWN_FOLDS_ONLY = Note(
+    "ungrouped-outer-folds",
+    "Rows are not independent. A cross-validation or a search around this estimator must group them too, or its "
+    "scores will be too high. Give `groups` to it, with a splitter such as StratifiedGroupKFold.",
+)
+
 
 class _Estimator(ClassifierMixin, BaseEstimator):
     random_state: Any
+    trust: Any
     _classifier: Classifier
+    _columns: list[int]  # the places in X of the classifier's features
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -63,27 +77,40 @@ class _Estimator(ClassifierMixin, BaseEstimator):
         tags.input_tags.string = True
         return tags
 
-    def _dataset(self, X: Any, y: Any, groups: Any = None) -> Dataset:
-        """Checks the arguments of `fit`, and sets `classes_` and scikit-learn's record of the columns."""
-        X = self._checked(X, is_training=True)
+    def __sklearn_clone__(self) -> Self:
+        clone = super().__sklearn_clone__()
+        share_with_clone(self, clone)
+        return clone
+
+    def _table(self, X: Any, y: Any, groups: Any = None) -> Table:
+        """Checks the arguments of `fit`, and sets `classes_` and the records of the columns."""
+        frame = pd.DataFrame(self._checked(X, is_training=True), copy=False)
+        if not self._has_column_names():
+            frame = frame.set_axis([""] * frame.shape[1], axis=1)
+        label = y.name if isinstance(y, pd.Series) and isinstance(y.name, str) and y.name.isidentifier() else "y"
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
-        check_consistent_length(X, y, groups)
+        check_consistent_length(frame, y, groups)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("y holds one class, and a classifier needs two or more.")
-        features, values = _features_and_values(X)
-        table = Table(
-            source="X",
-            features=features,
-            values=values,
-            outcome=Classes(labels.astype(np.int32), tuple(map(spell, self.classes_.tolist()))),
-            row_numbers=np.arange(1, len(y) + 1, dtype=np.int32),
-            groups=None if groups is None else _group_codes(groups),
-        )
-        return Dataset("X", table)
+        outcome = Classes(labels.astype(np.int32), tuple(map(spell, self.classes_.tolist())))
+        codes = None if groups is None else _group_codes(groups)
+        table, self._columns = read_estimator_table(frame, outcome, label, codes, self.trust)
+        if groups is None and table.groups is not None:
+            return replace(table, notes=(*table.notes, _OWN_FOLDS_ONLY))
+        return table
+
+    def _keep(self, classifier: Classifier, table: Table, notes: list[Note]) -> None:
+        """Ends a fit. `notes` are those beyond the table's."""
+        explanation = classifier.explanation or EnsembleExplanation.of(classifier.members)
+        classifier = replace(classifier, explanation=with_actions(explanation, table.notes))
+        options = table.options.given() if table.options else {}
+        self._classifier = classifier.remembering(table).reading_like(options)
+        start_afresh(self)
+        tell(self, [*notes, *table.notes], doubted_from=Severity.WARNING)
 
     def _checked(self, X: Any, is_training: bool) -> pd.DataFrame | Floats:
         """A frame if X may hold categories, and otherwise its numbers."""
@@ -98,12 +125,7 @@ class _Estimator(ClassifierMixin, BaseEstimator):
         is_numeric_array = isinstance(checked, np.ndarray) and checked.dtype.kind in _NUMERIC_KINDS
         if is_numeric_array and (is_training or not self._has_categories()):
             return _checked_numbers(checked)
-        frame = pd.DataFrame(checked)
-        if not is_training:
-            return frame.set_axis([feature.name for feature in self._classifier.features], axis=1)
-        if not self._has_column_names():
-            return frame.set_axis([""] * frame.shape[1], axis=1)
-        return frame
+        return pd.DataFrame(checked)
 
     def _has_categories(self) -> bool:
         return any(feature.levels is not None for feature in self._classifier.features)
@@ -118,21 +140,26 @@ class _Estimator(ClassifierMixin, BaseEstimator):
         return int(random.randint(2**31 - 1))
 
     def _train(self, plan: Plan, threads: int) -> Classifier:
-        [dataset] = plan.datasets
-        assert dataset.table
         pool = CandidatePool.in_memory(plan, threads)
         configurations = np.arange(plan.recipe_count)
         if len(pool.repeats) > 1:
             choice = choose(pool.tests, pool.distinct(configurations), families=pool.families)
         else:  # without folds, no held-out row can choose
             choice = plain_mean(configurations, len(self.classes_))
-        return pool.classifier(choice).with_ranges(dataset.table.values)
+        return pool.classifier(choice)
 
     def _values(self, X: Any) -> Floats:
-        """Of new cases."""
+        """Of new cases. Every row gets them, even one that a saved model would leave without a risk."""
         check_is_fitted(self)
         X = self._checked(X, is_training=False)
-        return self._classifier.encode(read_cells(X)) if isinstance(X, pd.DataFrame) else X
+        if isinstance(X, np.ndarray) and (len(X) < _FEWEST_CHECKED_ROWS or X.shape[1] > _MOST_CHECKED_COLUMNS):
+            return X[:, self._columns]
+        names = [feature.name for feature in self._classifier.features]
+        frame = pd.DataFrame(X, copy=False).iloc[:, self._columns].set_axis(names, axis=1)
+        cases = self._classifier.cases(self._classifier.read(frame))
+        notes = cases.notes if cases.scorable.all() else [*cases.notes, _unscorable_note(cases)]
+        tell(self, notes, doubted_from=Severity.REFUSAL)  # a few cases beyond the training range are weak evidence
+        return cases.values
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_classifier")
@@ -149,7 +176,8 @@ class _Estimator(ClassifierMixin, BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_classifier" in state:
             state = state | {"_classifier": read_archive(io.BytesIO(state["_classifier"]), "the pickled estimator")}
-        super().__setstate__(state)
+            state.setdefault("_columns", list(range(state["n_features_in_"])))  # an earlier release used them all
+        super().__setstate__({"trust": None} | state)
 
     def decision_function(self, X: Any) -> Floats:
         """Scores that keep their order where probabilities round to 1.
@@ -226,7 +254,7 @@ class _Estimator(ClassifierMixin, BaseEstimator):
         """
         check_is_fitted(self)
         threshold = 0.5 if len(self.classes_) == 2 else None
-        classifier = replace(self._classifier, threshold=threshold, reading=Reading(header=self._has_column_names()))
+        classifier = replace(self._classifier, threshold=threshold).reading_like({"header": self._has_column_names()})
         with writing(Path(path)) as partial:
             write_model(classifier, partial)
 
@@ -238,14 +266,10 @@ def _checked_numbers(array: NDArray[Any]) -> Floats:
     return values
 
 
-def _features_and_values(X: pd.DataFrame | Floats) -> tuple[tuple[Feature, ...], Floats]:
-    if not isinstance(X, pd.DataFrame):
-        return tuple(Feature(f"column {column + 1}") for column in range(X.shape[1])), X
-    features, values = frame_features(X)
-    for feature in features:
-        if feature.levels is not None and len(feature.levels) > MAX_LEVELS:
-            raise InputError(f'Column "{feature.name}" has over {MAX_LEVELS:,} categories. Merge some, or drop it.')
-    return features, values
+def _unscorable_note(cases: Cases) -> Note:
+    reasons = cases.reasons[~cases.scorable]
+    text = f"A saved model would give no risk to {counted(len(reasons), 'row')}. For the first, {reasons[0]}."
+    return Note("unscorable-rows", text, Severity.REFUSAL)
 
 
 def _group_codes(groups: Any) -> NDArray[np.int32]:
@@ -258,7 +282,8 @@ def _group_codes(groups: Any) -> NDArray[np.int32]:
 class NetworkClassifier(_Estimator):
     """One feedforward network, trained on all rows.
 
-    A column of text, booleans or pandas categories is categorical, and NaN or None is a missing value.
+    X is read as `biomedpy.fit` reads a table, and NaN or None is a missing value. What that would refuse, this names
+    in one DataWarning.
 
     Args:
         engine: A feedforward engine, such as `ffbp`. This and the rest take one value of a setting each.
@@ -269,6 +294,7 @@ class NetworkClassifier(_Estimator):
         training: The engine's other settings.
         scale: Of the numeric columns.
         balance: Of the classes.
+        trust: Columns to use as they are, by name or by number from 1. No check drops, doubts or groups by them.
         random_state: A seed, or a RandomState.
 
     Example:
@@ -292,6 +318,7 @@ class NetworkClassifier(_Estimator):
         training: dict[str, Any] | None = None,
         scale: str = "standard",
         balance: str = "none",
+        trust: Any = None,
         random_state: Any = None,
     ) -> None:
         self.engine = engine
@@ -302,6 +329,7 @@ class NetworkClassifier(_Estimator):
         self.training = training
         self.scale = scale
         self.balance = balance
+        self.trust = trust
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -324,10 +352,11 @@ class NetworkClassifier(_Estimator):
         engines = [name for name, engine in ENGINES.items() if engine.has_network]
         if self.engine not in engines:
             raise InputError(f"{self.engine} is not a feedforward engine. {suggest(str(self.engine), engines)}")
-        plan = self._plan(self._dataset(X, y))
+        table = self._table(X, y)
+        plan = self._plan(Dataset("X", table))
         if plan.recipe_count > 1:
             raise InputError("NetworkClassifier takes one value of each setting. Compare several with GridSearchCV.")
-        self._classifier = self._train(plan, threads=1)
+        self._keep(self._train(plan, threads=1), table, notes=[])
         return self
 
     def _plan(self, dataset: Dataset) -> Plan:
@@ -348,12 +377,14 @@ class NetworkClassifier(_Estimator):
 class EnsembleClassifier(_Estimator):
     """The model that `biomedpy fit` builds, without its estimate.
 
-    A column of text, booleans or pandas categories is categorical, and NaN or None is a missing value.
+    X is read as `biomedpy.fit` reads a table, and NaN or None is a missing value. What that would refuse, this names
+    in one DataWarning.
 
     Args:
         model: `best`, an ensemble of networks, linear models and trees; `networks`; `logreg` or `lasso`. Where `logreg`
             has no fit, as under separation, it warns and fits the lasso.
         n_jobs: How many threads, with -1 for every core. It changes no result.
+        trust: Columns to use as they are, by name or by number from 1. No check drops, doubts or groups by them.
         random_state: A seed, or a RandomState.
 
     Example:
@@ -365,9 +396,12 @@ class EnsembleClassifier(_Estimator):
 
     __module__ = "biomedpy"
 
-    def __init__(self, *, model: str = "best", n_jobs: int | None = -1, random_state: Any = None) -> None:
+    def __init__(
+        self, *, model: str = "best", n_jobs: int | None = -1, trust: Any = None, random_state: Any = None
+    ) -> None:
         self.model = model
         self.n_jobs = n_jobs
+        self.trust = trust
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
@@ -388,22 +422,23 @@ class EnsembleClassifier(_Estimator):
             array([1])
         """
         check_model(self.model)
-        dataset = self._dataset(X, y, groups)
+        table = self._table(X, y, groups)
         seed = self._seed()
         if self.model in EQUATIONS:
-            self._classifier = self._fit_equation(dataset, seed)
+            table = with_few_missing_filled(table)
+            classifier, notes = self._fit_equation(Dataset("X", table), seed)
+            self._keep(classifier, table, [*notes, *equation_refusals(table)])
         else:
-            self._classifier = self._train(built_in_plan(dataset, seed, self.model), effective_n_jobs(self.n_jobs))
+            plan = built_in_plan(Dataset("X", table), seed, self.model)
+            self._keep(self._train(plan, effective_n_jobs(self.n_jobs)), table, notes=[])
         return self
 
-    def _fit_equation(self, dataset: Dataset, seed: int) -> Classifier:
+    def _fit_equation(self, dataset: Dataset, seed: int) -> tuple[Classifier, list[Note]]:
         try:
             final_fit = EQUATIONS[self.model](dataset, seed)
         except UnfitError as error:  # a search or a pipeline must not stop at one fold
             final_fit = fit_lasso(dataset, seed)
             text = "Logistic regression has no fit without a penalty. The lasso was fitted instead."
             final_fit.equation.notes.insert(0, Note("lasso-instead", text, evidence=str(error)))
-        for note in final_fit.equation.notes:
-            warnings.warn(note.with_evidence(), stacklevel=3)
         unchanged = plain_mean(np.arange(1), len(self.classes_))
-        return final_fit.classifier(unchanged.link, unchanged.threshold)
+        return final_fit.classifier(unchanged.link, unchanged.threshold), final_fit.equation.notes

@@ -15,7 +15,7 @@ from biomedpy.ensemble.default_plan import MODELS
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.filterwarnings("ignore:.*(lasso|too few events):UserWarning")
+@pytest.mark.filterwarnings("ignore::biomedpy.DataWarning")
 @pytest.mark.parametrize(
     "estimator", [NetworkClassifier(epochs=20), *(EnsembleClassifier(model=each, n_jobs=1) for each in MODELS)]
 )

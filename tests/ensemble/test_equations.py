@@ -44,7 +44,8 @@ def test_logreg_is_statsmodels(classes, grouped):
     options = {"group": "who"} if grouped else {"ignore": "who"}
     found = fit(frame, "y", model="logreg", progress=False, **options).explanation
     robust = {"cov_type": "cluster", "cov_kwds": {"groups": frame["who"]}} if grouped else {}
-    model = (smf.logit if classes == 2 else smf.mnlogit)("y ~ stage + year + cells + trace", filled(frame))
+    rows = filled(frame.fillna(found["fills"]))
+    model = (smf.logit if classes == 2 else smf.mnlogit)("y ~ stage + year + cells + trace", rows)
     oracle = model.fit(disp=0, **robust)
     expected = np.column_stack([np.ravel(oracle.params, "F"), oracle.conf_int()]).reshape(classes - 1, 7, 3)
     for name, of_class, p_values in zip("12", expected, np.reshape(oracle.pvalues.T, (-1, 7)), strict=False):
@@ -58,6 +59,13 @@ def test_logreg_is_statsmodels(classes, grouped):
         np.testing.assert_allclose([term["odds_ratio_ci95"] for term in terms], np.exp(of_class[1:, 1:]), rtol=1e-6)
     assert found["errors"] == ("cluster-robust" if grouped else "wald")
     assert found["references"] == {"stage": "I"}
+
+
+def test_a_fill_is_about_the_median_and_no_patient_s_value(tmp_path):
+    frame = ward(401)
+    for name, fill in saved(frame, "logreg", tmp_path).explanation["fills"].items():
+        assert (frame[name].dropna() < fill).mean() == pytest.approx(0.5, abs=0.01)
+        assert fill not in set(frame[name])
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -92,16 +100,16 @@ def test_the_lasso_s_model_is_the_engine_s_fit_to_all_rows(tmp_path):
     assert all(term["odds_ratio_ci95"] is None for term in model.explanation["terms"])
 
 
-def with_three_events_at(frame, level):
-    return frame.assign(stage=frame["stage"].mask(frame["y"].cumsum().le(3) & frame["y"].eq(1), level))
+def with_six_events_at(frame, level):
+    return frame.assign(stage=frame["stage"].mask(frame["y"].cumsum().le(6) & frame["y"].eq(1), level))
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         (lambda frame: frame.assign(leak=frame["y"] + frame.index / 1e3), 'separated by "leak", so'),
-        (lambda frame: with_three_events_at(frame, "IV"), 'by "stage" = "IV", so'),
-        (lambda frame: with_three_events_at(frame, "A reference"), 'by "stage"'),
+        (lambda frame: with_six_events_at(frame, "IV"), 'by "stage" = "IV", so'),
+        (lambda frame: with_six_events_at(frame, "A reference"), 'by "stage"'),
         (lambda frame: frame.assign(y=(frame["year"] - 2010 + 3e3 * frame["trace"] > 0) * 1), 'by "year", "trace", so'),
         (lambda frame: frame.assign(both=frame["year"] + frame["cells"] / 1e5), '"year", "cells", "both": each'),
         (lambda frame: frame.assign(late=frame["stage"].eq("III") * 1), '"late", "stage": each'),
@@ -111,12 +119,12 @@ def with_three_events_at(frame, level):
 def test_a_fit_that_does_not_exist_is_refused_with_its_columns(change, message, tmp_path):
     frame = change(filled(ward()))
     with pytest.raises(InputError, match=f"{message}.*lasso"):
-        fit(frame, "y", model="logreg", ignore="who", out=tmp_path / "m")
+        fit(frame, "y", model="logreg", ignore="who", trust=list(frame.filter(["leak"])), out=tmp_path / "m")
     assert not list(tmp_path.iterdir())
     with pytest.warns(UserWarning) as warned:
         model = saved(frame, "logreg", tmp_path)
     assert model.explanation["penalty"] > 0
-    assert warned[0].message.args[0].code == "lasso-instead"
+    assert warned[0].message.notes[0].code == "lasso-instead"
     assert re.search(message, str(warned[0].message))
 
 
@@ -130,7 +138,7 @@ def test_a_fit_that_does_not_exist_is_refused_with_its_columns(change, message, 
 def test_a_shaky_fit_says_so_and_its_file_remembers(change, code, tmp_path):
     with pytest.warns(UserWarning) as warned:
         model = saved(change(filled(ward())), "logreg", tmp_path)
-    [note] = [warning.message.args[0] for warning in warned]
+    [[note]] = [warning.message.notes for warning in warned]
     assert note.code == code
     assert model.explanation["notes"] == [note]
     assert note in " ".join(as_text(explanation_parts(model._explanation)).split())
