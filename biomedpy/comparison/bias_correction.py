@@ -6,8 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from biomedpy.comparison.bootstrap import DRAWS, Bootstrap
-from biomedpy.outcomes.metrics import METRICS
+from biomedpy.outcomes.metrics import METRIC, METRICS
 from biomedpy.outcomes.predictions import Predictions
+from biomedpy.stats.overlap import variance_inflation
+
+# A draw leaves out 1 / e of the rows, so their mean varies over the draws by e - 1 times the variance of all rows'.
+_OUT_OF_BAG_EXCESS = np.e - 1
 
 
 class Corrected(NamedTuple):
@@ -43,4 +47,14 @@ def bias_corrected(configurations: Iterable[list[Predictions] | None], metric: s
     low, high = np.quantile(values, [0.025, 0.975])
     if low == high:  # as with perfectly separated rows, which is no proof of certainty
         return Corrected(values.mean())
-    return Corrected(values.mean(), low, high)
+    corrected = Corrected(values.mean(), low, high)
+    return _allowing_for_overlap(corrected, values.var()) if metric == METRIC else corrected
+
+
+def _allowing_for_overlap(auc: Corrected, out_of_bag_variance: float) -> Corrected:
+    """The interval is wider than the AUC's own variance needs, which is allowance enough except near chance."""
+    inflation = float(variance_inflation(auc.value, out_of_bag_variance / _OUT_OF_BAG_EXCESS))
+    widening = np.sqrt(max(inflation / _OUT_OF_BAG_EXCESS, 1))
+    low = max(auc.value - widening * (auc.value - auc.low), 0)
+    high = min(auc.value + widening * (auc.high - auc.value), 1)
+    return Corrected(auc.value, low, high)

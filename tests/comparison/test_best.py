@@ -6,6 +6,9 @@ from support.runs import note_codes
 
 import biomedpy
 from biomedpy.api.run_tables import table
+from biomedpy.comparison.bias_correction import bias_corrected
+from biomedpy.outcomes.classes import Classes
+from biomedpy.outcomes.predictions import Predictions
 
 
 def competition(made, tested, seed, configurations, size=100, signal=0.0, visits=1):
@@ -94,3 +97,21 @@ def test_recall_is_at_the_prevalence_of_the_rows_that_were_not_tested(tmp_path):
 def test_the_threshold_follows_a_prevalence_that_was_sampled(tmp_path):
     split = {"train_size": 50, "prevalence": 0.2, "test_size": 20, "validation_fraction": 0}
     assert rare_events(tmp_path, split=split).table("classes")["threshold"].tolist() == [0.2, 0.2]
+
+
+def test_the_corrected_interval_covers_chance_when_the_folds_train_each_other():
+    """One column of noise, whose sign each fold learns from the others. The plain percentiles cover 86%."""
+    random, labels = np.random.default_rng(0), np.arange(150) % 2
+    covered = []
+    for _ in range(200):
+        values = random.normal(size=150)
+        votes = (2 * labels - 1) * values
+        folds = []
+        for order in (random.permutation(75) for _ in range(3)):
+            for fold in range(5):
+                rows = np.r_[2 * order[fold::5], 2 * order[fold::5] + 1]
+                scores = values[rows, None] * (votes.sum() - votes[rows].sum())
+                folds.append(Predictions(rows, Classes(labels[rows], ("0", "1")), None, scores))
+        corrected = bias_corrected([folds], "test_auc")
+        covered.append(corrected.low < 0.5 < corrected.high)
+    assert np.mean(covered) >= 0.91
