@@ -62,7 +62,7 @@ class Run:
     @property
     def results(self) -> pd.DataFrame:
         """One row per trial, as in results.csv."""
-        return self._stored.results.copy(deep=False)
+        return self._stored.shareable_results.copy(deep=False)
 
     @property
     def text(self) -> str:

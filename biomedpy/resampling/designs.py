@@ -98,8 +98,8 @@ class BySite(TestRows):
         if not names:
             return []
         listed = ", ".join(names[:10]) + (", ..." if len(names) > 10 else "")
-        text = f"Sites that lack a class have no AUC, so they train but are never held out: {listed}."
-        return [Note("untested-sites", text)]
+        text = "Sites that lack a class have no AUC, so they train but are never held out."
+        return [Note("untested-sites", text, evidence=f"They are {listed}.")]
 
 
 @dataclass(frozen=True)

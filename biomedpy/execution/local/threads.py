@@ -42,7 +42,7 @@ def _train(
     trials = []
     for recipe, result in zip(recipes, train_recipes(prepared, recipes, halt, keep_large), strict=True):
         if result.links is None or result.test_scores is None:
-            raise RunError(f"{recipe.label} could not be trained: {result.message}")
+            raise RunError(f"{recipe.label} could not be trained: {result.reason}")
         link = result.links[:, :2]
         calibration = result.links[:, 2:]
         test = test_rows.scored(result.test_scores, link, calibration)
