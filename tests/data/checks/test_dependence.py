@@ -139,7 +139,9 @@ def test_an_id_of_any_name_is_known_by_its_rows_or_by_their_labels(spread, label
     assert findings(with_new_labels(frame) if labels_vary else frame) == [("alike-subjects", "Proband")]
 
 
-@pytest.mark.parametrize(("count", "each", "columns"), [(30, 3, 8), (60, 2, 5), (10, 9, 6), (20, 3, 300), (900, 2, 8)])
+@pytest.mark.parametrize(
+    ("count", "each", "columns"), [(30, 3, 8), (60, 2, 5), (10, 9, 6), (10, 30, 8), (20, 3, 300), (900, 2, 8)]
+)
 def test_near_copies_without_any_id_are_clustered(count, each, columns):
     frame = patients(count, each, 0.05, columns)
     table = load(frame)
@@ -167,10 +169,11 @@ def test_visits_are_known_by_their_baseline_values_which_stay_inputs():
     [
         lambda seed: patients(40, 3, spread=0, seed=seed),
         lambda seed: patients(60, 3, spread=0.2, seed=seed),
+        lambda seed: patients(60, 4, spread=0.5, columns=14, seed=seed),
         lambda seed: patients(150, seed=seed).sample(150, replace=True, random_state=seed),
         lambda seed: visits(60, 4, seed),
     ],
-    ids=["copies", "replicates", "resampled", "visits"],
+    ids=["copies", "replicates", "overlapping", "resampled", "visits"],
 )
 def test_the_nearest_neighbour_learns_nothing_from_grouped_noise(noise):
     aucs = []
