@@ -20,8 +20,6 @@ from biomedpy.data.checks.subjects import (
     renumbered,
     typical_size,
 )
-from biomedpy.data.findings import dependent_rows
-from biomedpy.data.table import Table
 
 NO_COPIES = "no-copies"  # the code of the note that `duplicates` had nothing to act on
 
@@ -55,16 +53,6 @@ def without_copies(
     kept = np.flatnonzero(originals == rows)
     kept_groups = None if groups is None else renumbered(groups[kept])
     return kept, kept_groups, [Note("dropped-copies", f"Dropped {which}.", Severity.ACTION)]
-
-
-def training_rows_in_test(training: Table, test: Table) -> list[Note]:
-    training_rows = {row.tobytes() for row in training.values}
-    shared = sum(row.tobytes() in training_rows for row in test.values)
-    is_coarse = len(training_rows) <= 0.95 * len(training.values)  # then rows are equal by chance
-    if is_coarse or shared <= 0.1 * len(test.values):
-        return []
-    finding = f"{shared:,} of its rows are also in {training.source}, which flatters the test."
-    return [dependent_rows("training-rows-in-test", finding)]
 
 
 def copies_beyond_chance(values: Floats, labels: Codes, groups: Codes | None = None) -> Indices | None:

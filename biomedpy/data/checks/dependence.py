@@ -313,10 +313,3 @@ def _crossed_groups_refusal(name: str) -> Note:
         Remedy("If it names no patients", {"trust": [name]}),
     ]
     return Note("patients-across-groups", text, Severity.REFUSAL, name, remedies=remedies)
-
-
-def related_rows(
-    cells: Cells, inputs: list[int], values: Floats, labels: Codes, groups: Codes | None, skip: Collection[int | None]
-) -> list[Note]:
-    """The notes alone, for a second table."""
-    return group_rows(cells, inputs, values, labels, groups, skip=skip).notes

@@ -42,7 +42,7 @@ _VERY_TIGHT = 0.3  # a near copy's distance, over that of the next neighbour
 _TIGHT = 0.5
 _LOOSE = 0.9
 _FARTHER = slice(10, 20)  # the neighbours whose labels the nearest one's is compared with
-_SURPRISE = 15
+_SURPRISE = 18
 _LARGEST_SHARE = 0.15  # of the rows, in one cluster
 _FEWEST_IN_CLASS = 30  # in a smaller class, those are of another anyway
 
@@ -80,7 +80,7 @@ def near_copy_clusters(values: Floats, labels: Codes) -> Codes | None:
     if len(columns) < _FEWEST_COLUMNS:
         return None
     measured = values.take(columns, axis=1)
-    rows = np.flatnonzero(np.isnan(measured).mean(axis=1) <= 0.25)  # filled with means, the others would cluster
+    rows = _rows_with_own_values(measured)
     if len(rows) < _FEWEST_ROWS:
         return None
     points = standardised(measured if len(rows) == len(values) else measured[rows])
@@ -89,6 +89,8 @@ def near_copy_clusters(values: Floats, labels: Codes) -> Codes | None:
     probes = sample_of(len(points), min(300, max(16, _MOST_DISTANCES // len(points))))
     jumps = _largest_jumps(points, probes, rounding)
     evidence = next(filter(jumps.suffice, (_IN_MANY_ROWS, _IN_FEW_ROWS)), None)
+    if evidence is _IN_FEW_ROWS and not _share_labels(labels[rows], probes, jumps, evidence):
+        evidence = None
     copies = _neighbours_with_own_label(labels[rows], probes, jumps.neighbours)
     if evidence is None and not copies:
         return None
@@ -102,6 +104,20 @@ def near_copy_clusters(values: Floats, labels: Codes) -> Codes | None:
     return clusters if count_repeated(clusters) >= FEWEST_SUBJECTS else None
 
 
+def _rows_with_own_values(values: Floats) -> Indices:
+    """Rows cluster by chance where they are mostly missing, or at a floor such as 0 or a limit of detection."""
+    is_missing = np.isnan(values)
+    floors = np.nanmin(sampled_values(values), axis=0)
+    has_enough = (values > floors).sum(axis=1) >= _FEWEST_COLUMNS
+    return np.flatnonzero(has_enough & (is_missing.mean(axis=1) <= 0.25))
+
+
+def _share_labels(labels: Codes, probes: Indices, jumps: _Jumps, evidence: _Evidence) -> bool:
+    """A few near copies matter only then."""
+    agree = labels[probes] == labels[jumps.neighbours[:, 0]]
+    return bool(agree[jumps.meet(evidence)].mean() >= 0.85)
+
+
 def _neighbours_with_own_label(labels: Codes, probes: Indices, neighbours: Indices) -> int:
     """How many of its nearest share a row's label, where the farther ones hardly do. A real signal fades slowly."""
     sizes = np.bincount(labels)
@@ -110,7 +126,7 @@ def _neighbours_with_own_label(labels: Codes, probes: Indices, neighbours: Indic
     by_chance = 1 - float(((sizes / len(labels)) ** 2).sum())
     differing = (labels[neighbours] != labels[probes, None]).mean(axis=0)  # (neighbour,)
     farther = float(differing[_FARTHER].mean())
-    if farther < 0.7 * by_chance or differing[0] > 0.6 * farther:
+    if farther < 0.85 * by_chance or differing[0] > 0.6 * farther:
         return 0
     agreeing = (1 - differing[0]) * len(probes)
     if binomial_surprise(agreeing, len(probes), 1 - farther) < _SURPRISE:
