@@ -9,6 +9,7 @@ from onnx import ModelProto, TensorProto, ValueInfoProto, helper
 
 from biomedpy._utils.arrays import Floats
 from biomedpy.model.classifier import Classifier
+from biomedpy.model.explanation import Equation
 from biomedpy.model.member import Member, by_preparation
 from biomedpy.model.onnx_graph import Graph
 from biomedpy.model.onnx_preparation import CATEGORIES, NUMBERS, RawInputs, prepared
@@ -22,10 +23,10 @@ _LARGEST_EXPONENT = 600.0  # exp would overflow a little above this
 def to_onnx(classifier: Classifier) -> ModelProto:
     """docs/reference/model-files.md describes the inputs and outputs."""
     graph = Graph()
-    raw = RawInputs(graph, classifier.features)
+    raw = RawInputs(graph, classifier.features, classifier.seen.levels)
     mean_log_odds = _mean_log_odds(graph, raw, classifier.members)
     log_odds = _linked(graph, mean_log_odds, classifier.link)
-    _add_outputs(graph, _logistic(graph, log_odds), classifier)
+    _add_outputs(graph, _logistic(graph, log_odds), _is_unscored(graph, raw, classifier), classifier)
 
     outputs = [
         helper.make_tensor_value_info("probabilities", TensorProto.DOUBLE, ["rows", len(classifier.classes)]),
@@ -70,16 +71,29 @@ def _logistic(graph: Graph, log_odds: str) -> str:
     return graph("Reciprocal", graph("Add", graph("Exp", exponent), 1.0))
 
 
-def _add_outputs(graph: Graph, against_the_rest: str, classifier: Classifier) -> None:
-    """From the probability of the positive class, or of each class against the rest."""
+def _is_unscored(graph: Graph, raw: RawInputs, classifier: Classifier) -> str:
+    """(row, 1) whether `predict` gives the row no risk."""
+    used_categories = list(classifier.seen.levels)
+    if isinstance(classifier.explanation, Equation) and used_categories:
+        return graph("Or", raw.has_no_input(), raw.has_unknown_level(used_categories))
+    return raw.has_no_input()
+
+
+def _add_outputs(graph: Graph, against_the_rest: str, is_unscored: str, classifier: Classifier) -> None:
+    """From the probability of the positive class, or of each class against the rest.
+
+    An unscored row gets NaN, and the empty text as its prediction.
+    """
     if classifier.threshold is None:
-        graph("Div", against_the_rest, graph("ReduceSum", against_the_rest, [1]), output="probabilities")
+        probabilities = graph("Div", against_the_rest, graph("ReduceSum", against_the_rest, [1]))
         predicted = graph("ArgMax", against_the_rest, axis=1, keepdims=0)
     else:
-        graph("Concat", graph("Sub", 1.0, against_the_rest), against_the_rest, axis=1, output="probabilities")
+        probabilities = graph("Concat", graph("Sub", 1.0, against_the_rest), against_the_rest, axis=1)
         is_positive = graph("GreaterOrEqual", graph("Reshape", against_the_rest, [-1]), classifier.threshold)
         predicted = graph("Cast", is_positive, to=TensorProto.INT64)
-    graph("Gather", np.array(classifier.classes, dtype=object), predicted, output="prediction")
+    graph("Where", is_unscored, np.nan, probabilities, output="probabilities")
+    predicted = graph("Where", graph("Reshape", is_unscored, [-1]), len(classifier.classes), predicted)
+    graph("Gather", np.array([*classifier.classes, ""], dtype=object), predicted, output="prediction")
 
 
 def _declared_inputs(raw: RawInputs) -> list[ValueInfoProto]:
@@ -92,11 +106,14 @@ def _declared_inputs(raw: RawInputs) -> list[ValueInfoProto]:
 
 
 def _metadata(classifier: Classifier, raw: RawInputs) -> dict[str, Any]:
+    numbers = [classifier.features[column] for column in raw.numeric]
     categories = [classifier.features[column] for column in raw.categorical]
     return {
-        NUMBERS: [classifier.features[column].name for column in raw.numeric],
+        NUMBERS: [feature.name for feature in numbers],
         CATEGORIES: [feature.name for feature in categories],
         "levels": {feature.name: feature.levels for feature in categories},
+        # The graph takes numbers, so its caller must put these in place of words such as "Not detected".
+        "undetected": {feature.name: feature.undetected for feature in numbers if feature.undetected is not None},
         "classes": classifier.classes,
         "threshold": classifier.threshold,
     }

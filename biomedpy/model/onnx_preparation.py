@@ -1,32 +1,32 @@
 """From an ONNX graph's raw inputs to a member's inputs: what `Preparation.apply` does, as nodes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from onnx import TensorProto
 
-from biomedpy.data.table import MISSING, Feature
+from biomedpy.data.table import MISSING, UNKNOWN, Feature
 from biomedpy.model.onnx_graph import Graph
 from biomedpy.prepare.preparation import Preparation
 
 NUMBERS = "numbers"  # the names of the graph's two inputs
 CATEGORIES = "categories"
 
-_UNKNOWN_LEVEL = -1
 _LARGEST = float(np.finfo(np.float32).max)
 
 
 class RawInputs:
     """A table as the graph takes it: its numeric features in one input, and its categories as text in another."""
 
-    def __init__(self, graph: Graph, features: Sequence[Feature]) -> None:
+    def __init__(self, graph: Graph, features: Sequence[Feature], seen_levels: Mapping[int, Sequence[int]]) -> None:
         self._graph = graph
+        self._features = features
         self.numeric = [column for column, feature in enumerate(features) if feature.levels is None]
         self.categorical = [column for column, feature in enumerate(features) if feature.levels is not None]
         self._places = {column: place for place, column in enumerate(self.numeric)}  # within a column's own input
         self._places |= {column: place for place, column in enumerate(self.categorical)}
-        codes = [self._encoded(column, features[column].levels or ()) for column in self.categorical]
+        codes = [self._encoded(column, seen_levels.get(column)) for column in self.categorical]
         self._codes = graph("Concat", *codes, axis=1) if codes else ""
 
     def numbers(self, columns: Sequence[int]) -> str:
@@ -35,17 +35,44 @@ class RawInputs:
     def level_codes(self, columns: Sequence[int]) -> str:
         return self._graph("Gather", self._codes, [self._places[column] for column in columns], axis=1)
 
-    def _encoded(self, column: int, levels: tuple[str, ...]) -> str:
-        """Each level's index. The empty text is a missing value."""
+    def has_no_input(self) -> str:
+        """(row, 1) whether every value is missing. Blank boxes are an answer only if all features are boxes."""
+        graph = self._graph
+        are_known = []
+        if self.numeric:
+            are_known.append(_is_known(graph, NUMBERS))
+        if self.categorical:
+            empty_codes = [_empty_code(self._features[column]) for column in self.categorical]
+            if all(feature.blank_level is not None for feature in self._features):
+                empty_codes = [MISSING]
+            are_known.append(graph("Not", graph("Equal", self._codes, empty_codes)))
+        return graph("Not", _any(graph, graph("Concat", *are_known, axis=1)))
+
+    def has_unknown_level(self, columns: Sequence[int]) -> str:
+        """(row, 1) whether one of these has a level that training never saw, and no rare level for it to join."""
+        return _any(self._graph, self._graph("Equal", self.level_codes(columns), UNKNOWN))
+
+    def _encoded(self, column: int, seen_levels: Sequence[int] | None) -> str:
+        """Each level's index. An earlier release gave a feature a test file's levels too, which are unknown."""
+        feature = self._features[column]
+        levels = feature.levels or ()
+        unknown = UNKNOWN if feature.rare_level is None else feature.rare_level
+        seen = set(range(len(levels)) if seen_levels is None else seen_levels)
+        codes = [code if code in seen else unknown for code in range(len(levels))]
         texts = self._graph("Gather", CATEGORIES, [self._places[column]], axis=1)
         return self._graph(
             "LabelEncoder",
             texts,
             domain="ai.onnx.ml",
             keys_strings=["", *levels],
-            values_int64s=[MISSING, *range(len(levels))],
-            default_int64=_UNKNOWN_LEVEL,
+            values_int64s=[_empty_code(feature), *codes],
+            default_int64=unknown,
         )
+
+
+def _empty_code(feature: Feature) -> int:
+    """The empty text is a missing value, or else a box that is blank."""
+    return MISSING if feature.blank_level is None else feature.blank_level
 
 
 def prepared(graph: Graph, raw: RawInputs, preparation: Preparation) -> str:
@@ -67,6 +94,12 @@ def prepared(graph: Graph, raw: RawInputs, preparation: Preparation) -> str:
 
 def _is_known(graph: Graph, numbers: str) -> str:
     return graph("Equal", numbers, numbers)  # NaN equals nothing
+
+
+def _any(graph: Graph, conditions: str) -> str:
+    """(row, 1) from (row, column)."""
+    counts = graph("ReduceSum", graph("Cast", conditions, to=TensorProto.DOUBLE), [1])
+    return graph("Greater", counts, 0.0)
 
 
 def _clipped(graph: Graph, numbers: str, low: Any, high: Any) -> str:

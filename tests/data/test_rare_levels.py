@@ -108,7 +108,7 @@ def test_a_test_files_levels_follow_the_training_tables():
     training = frame_of({"anthrax": 3, "asthma": 30, "gout": 40, "kuru": 3}, 0)
     test = frame_of({"kuru": 1, "yaws": 1, "asthma": 20, "gout": 20}, 1)
     table = load_table(training, TableOptions.of("ill"), test)
-    assert set(table.features[0].levels) == {"asthma", "gout", RARE_LEVELS}
+    assert table.features[0] == Feature("illness", ("asthma", "gout", RARE_LEVELS), rare_level=2)
     assert levels_of(table)[76:] == [RARE_LEVELS] * 2 + ["asthma"] * 20 + ["gout"] * 20
 
 
