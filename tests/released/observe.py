@@ -25,6 +25,8 @@ HERE = Path(__file__).parent
 ENGINES = ["ffsa", "ffsaroc", "ffbp", "ffpso", "ffga", "rb", "som", "logreg", "forest", "boosting"]
 QUICK = {"network": {"neurons": 2}, "engines": {"ffsaroc": {"epochs": 2}, "ffbp": {"epochs": 20}}}
 SAMPLED = {"train_size": 30, "prevalence": [0.2, 0.5], "test_size": 40, "repeats": 2}
+# A declared break since 9a4c6f2: new cases, many with a level that training never saw, are refused without `trust`.
+TRUSTED = "side"
 # Those of the run "sampled", and then those that only other runs have, or have with other columns.
 TABLES = ["improvement", "ranges", "paired", "best", "classes", "predictions", "imbalance", "claims"]
 FURTHER_TABLES = {
@@ -73,7 +75,7 @@ def explorations(folder):
         "defaults": {"datasets": ["haber"], "engines": ENGINES},
         "hold-outs": QUICK | {"datasets": ["thyroid", table], "split": {"repeats": 2, "validation_fraction": 0.2}},
         "folds": QUICK | {"datasets": ["cleveland", table], "split": {"folds": 3}, "seed": 7},
-        "test file": QUICK | {"datasets": [table | {"test_file": str(folder / "other.csv")}]},
+        "test file": QUICK | {"datasets": [table | {"test_file": str(folder / "other.csv"), "trust": TRUSTED}]},
         "sampled": QUICK | {"datasets": ["mmass"], "split": SAMPLED},
         "simulated": QUICK | {"datasets": [{"simulate": "gaussian", "correlated": True}], "split": SAMPLED},
         "preparations": QUICK
@@ -161,6 +163,7 @@ def commands(folder):
     (folder / "study.yaml").write_text("{datasets: haber, engines: {ffbp: {epochs: 2}}}")
     reading = ["--label", "ill", "--group", "patient"]
     by_site = [*reading, "--site", "hospital"]
+    trust = ["--trust", TRUSTED]
     return {
         "data": ["data"],
         "data NAME": ["data", "cleveland"],
@@ -170,8 +173,8 @@ def commands(folder):
         "explore": ["explore", folder / "study.yaml", "--out", folder / "again"],
         "status": ["status", run],
         "roc": ["roc", table, *reading, "--score", "size", "--score", "marker", "--by", "ill"],
-        "fit": ["fit", table, *reading, "--test-file", other, "--model", "networks", "--out", networks],
-        "fit --site": ["fit", hospitals, *by_site, "--model", "logreg", "--out", logreg],
+        "fit": ["fit", table, *reading, *trust, "--test-file", other, "--model", "networks", "--out", networks],
+        "fit --site": ["fit", hospitals, *by_site, *trust, "--model", "logreg", "--out", logreg],
         "ensemble": ["ensemble", run, "--dataset", "thyroid", "--out", folder / "thyroid.model"],
         "explain ENSEMBLE": ["explain", networks],
         "explain LINEAR": ["explain", logreg],
@@ -198,7 +201,7 @@ def models(folder):
     return {
         "networks": biomedpy.load_model(folder / "networks.model"),
         "logreg": biomedpy.load_model(folder / "logreg.model"),
-        "lasso": biomedpy.fit(table, "ill", group="patient", model="lasso", progress=False),
+        "lasso": biomedpy.fit(table, "ill", group="patient", model="lasso", trust=TRUSTED, progress=False),
         "best": biomedpy.fit(table, "ill", group="patient", progress=False),
         "three classes": biomedpy.fit(three_classes, "side", model="logreg", progress=False),
     }

@@ -18,7 +18,7 @@ RELEASES = ["33b9568", "9a4c6f2"]  # the oldest first
 BREAKS = [
     ("9a4c6f2", "flags explore --device", "Its only value was cpu"),
     ("9a4c6f2", "json roc .subgroups*.paired_delong", "It repeats a subgroup's comparisons, and is not documented"),
-    ("9a4c6f2", "trials test file", "A level that only the test file has gets no code, which changes the fingerprint"),
+    ("33b9568", "trials test file", "A level that only the test file has gets no code, which changes the fingerprint"),
 ]
 
 POSITIONAL = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD", "VAR_POSITIONAL")

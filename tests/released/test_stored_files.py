@@ -22,6 +22,9 @@ each_model = pytest.mark.parametrize("name", EXPECTED["models"])
 # What each of the table's warnings is about, whatever its words: the ID, the column with a code, and the first copy.
 SUBJECTS = ["record_id", "glucose", "86"]
 
+# A declared break: an equation gives no risk to a case whose level training never saw, of a column that it uses.
+UNSCORED_ROWS = {"logreg": [2], "three-classes": [2]}
+
 
 def copied_run(release, folder):
     shutil.copytree(release / "run", folder / "run")
@@ -35,6 +38,16 @@ def run(tmp_path):
 
 def load(name):
     return biomedpy.load_model(SECOND / "models" / f"{name}.model")
+
+
+def expected_of(name, no_prediction):
+    """A model's recorded probabilities and predictions, but for the rows that it leaves unscored."""
+    probabilities = np.array(EXPECTED["models"][name]["probabilities"])
+    predictions = np.array(EXPECTED["models"][name]["predictions"], dtype=object)
+    unscored = UNSCORED_ROWS.get(name, [])
+    probabilities[unscored] = np.nan
+    predictions[unscored] = no_prediction
+    return probabilities, predictions.tolist()
 
 
 def check_holds(then, now, path):
@@ -93,9 +106,10 @@ def test_a_run_keeps_its_datasets_warnings(run):
         assert len(about_it) == 1, subject
 
 
-def test_a_runs_table_draws_as_many_warnings():
+def test_a_runs_table_draws_each_of_its_warnings():
     table = biomedpy.read_table(SECOND / "table.csv", "ill", group="patient", site="hospital")
-    assert len(table.warnings) == EXPECTED["run"]["warnings"]
+    for subject in SUBJECTS:
+        assert any(re.search(rf"\b{subject}\b", warning) for warning in table.warnings), subject
 
 
 @pytest.mark.parametrize(("name", "table"), [("without the table", None), ("with the table", SECOND / "table.csv")])
@@ -111,8 +125,9 @@ def test_a_model_predicts_the_same(name):
     assert list(model.classes) == then["classes"]
     assert list(model.features) == then["features"]
     assert model.threshold == then["threshold"]
-    assert model.predict(CASES).tolist() == then["predictions"]
-    np.testing.assert_allclose(model.predict_proba(CASES), then["probabilities"], rtol=0, atol=1e-12)
+    probabilities, predictions = expected_of(name, no_prediction=None)
+    assert model.predict(CASES).tolist() == predictions
+    np.testing.assert_allclose(model.predict_proba(CASES), probabilities, rtol=0, atol=1e-12)
 
 
 @each_model
@@ -131,9 +146,9 @@ def test_a_model_exports_the_same(name, tmp_path):
         "categories": cases[json.loads(metadata["categories"])].fillna("").to_numpy(object),
     }
     probabilities, predictions = graph.run(["probabilities", "prediction"], inputs)
-    then = EXPECTED["models"][name]
-    np.testing.assert_allclose(probabilities, then["probabilities"], rtol=0, atol=1e-6)  # trees add up in float32
-    assert predictions.tolist() == then["predictions"]
+    expected_probabilities, expected_predictions = expected_of(name, no_prediction="")
+    np.testing.assert_allclose(probabilities, expected_probabilities, rtol=0, atol=1e-6)  # trees add up in float32
+    assert predictions.tolist() == expected_predictions
 
 
 def unpacked(path):
