@@ -13,6 +13,7 @@ import numpy as np
 from numpy.random import Generator
 
 from biomedpy._utils.arrays import Indices
+from biomedpy._utils.disclosure import FEWEST_PATIENTS, patients_by_code
 from biomedpy._utils.notes import Note
 from biomedpy._utils.settings import FRACTION, Setting, real, whole
 from biomedpy.data.table import Table
@@ -92,11 +93,16 @@ class BySite(TestRows):
         return (np.flatnonzero(present.all(axis=1)) + 1).tolist()
 
     def left_out(self, table: Table) -> list[Note]:
-        """As a note, if there are any."""
+        """As a note, if there are any. To name a site of under five patients would tell their outcomes."""
+        assert table.sites is not None
         tested = set(self.fold_numbers(table))
-        names = [name for number, name in enumerate(table.site_names, 1) if number not in tested]
-        if not names:
+        untested = [site for site in range(len(table.site_names)) if site + 1 not in tested]
+        if not untested:
             return []
+        patients = patients_by_code(table.sites, table.groups, len(table.site_names))
+        names = [table.site_names[site] for site in untested if patients[site] >= FEWEST_PATIENTS]
+        if len(names) < len(untested):
+            names.append(f"{len(untested) - len(names):,} with under {FEWEST_PATIENTS} patients")
         listed = ", ".join(names[:10]) + (", ..." if len(names) > 10 else "")
         text = "Sites that lack a class have no AUC, so they train but are never held out."
         return [Note("untested-sites", text, evidence=f"They are {listed}.")]

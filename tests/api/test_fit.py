@@ -321,3 +321,10 @@ def test_a_site_of_three_patients_is_shown_without_its_outcomes():
     page = model.save("m").read_text()
     assert "2 of 3<" not in page
     assert "separated" not in page
+
+
+def test_a_small_site_that_lacks_a_class_is_not_named():
+    tiny = pd.DataFrame({"machine": [1.1, 2.2], "a": [2.5, 3.5], "hospital": "Outpost", "y": 1})
+    model = fitted(pd.concat([hospitals(1), tiny], ignore_index=True), site="hospital", model="logreg")
+    assert "untested-sites" in codes(model)
+    assert "Outpost" not in json.dumps(model.estimate)
