@@ -107,7 +107,9 @@ def coverage(design, repeats, seed=0):
     site = "site" if design.sites > 1 else None
     studies = []
     for _ in range(repeats):
-        fields = validate(draw(design, random), "event", risk="risk", group=group, site=site).summary["models"]["risk"]
+        ungrouped = {} if design.grouped else {"trust": "patient", "duplicates": "keep"}
+        found = validate(draw(design, random), "event", risk="risk", group=group, site=site, **ungrouped)
+        fields = found.summary["models"]["risk"]
         if site is None:
             studies.append({metric: holds(fields[f"{metric}_ci95"], truth) for metric, truth in truths.items()})
         else:

@@ -31,13 +31,18 @@ MEMBERS = {
 def files(tmp_path_factory):
     """What the examples open. docs/reference/python.md describes them."""
     folder, random = tmp_path_factory.mktemp("examples"), np.random.default_rng(0)
-    age, marker, stage = random.integers(40, 90, 200), random.normal(size=200).round(2), random.integers(1, 4, 200)
-    frame = pd.DataFrame(
-        {"age": age, "marker": marker, "stage": stage, "hospital": ["east", "north", "south", "west"] * 50}
-    )
-    died = (1.5 * marker + (age - 70) / 20 + random.logistic(size=200) > 0).astype(int)
-    frame.assign(died=died).to_csv(folder / "patients.csv", index=False)
-    biomedpy.NetworkClassifier("ffbp", random_state=0).fit(frame, died).save(folder / "died.model")
+
+    def write_patients(name):
+        age, marker, stage = random.integers(40, 90, 200), random.normal(size=200).round(2), random.integers(1, 4, 200)
+        frame = pd.DataFrame(
+            {"age": age, "marker": marker, "stage": stage, "hospital": ["east", "north", "south", "west"] * 50}
+        )
+        died = (1.5 * marker + (age - 70) / 20 + random.logistic(size=200) > 0).astype(int)
+        frame.assign(died=died).to_csv(folder / name, index=False)
+        return frame, died
+
+    biomedpy.NetworkClassifier("ffbp", random_state=0).fit(*write_patients("patients.csv")).save(folder / "died.model")
+    write_patients("new_patients.csv")
     study = {"datasets": ["haber"], "split": {"folds": 3}, "engines": {"ffbp": {"epochs": 50}, "logreg": {}}}
     biomedpy.explore(study, folder / "run", progress=False)
     return folder

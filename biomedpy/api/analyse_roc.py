@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from biomedpy._utils.notes import gravest_first
+from biomedpy._utils.notes import Severity
 from biomedpy._utils.outputs import check_output, marked
 from biomedpy.data.cases.scores import read_scored_rows
 from biomedpy.data.cells.cells import Source
 from biomedpy.data.options import TableOptions, texts
+from biomedpy.data.verdict import announce
 from biomedpy.errors import InputError
 from biomedpy.evaluation.roc_results import Settings, analyse
 from biomedpy.evaluation.roc_summary import as_json
@@ -70,13 +71,14 @@ def analyse_roc(
         raise InputError("`force` is for `plot`, and there is none. Leave it out.")
 
     scored = read_scored_rows(table, TableOptions.of(label, **options), texts(score), texts(by), texts(lower))
+    announce(scored.source, [note for note in scored.notes if note.severity == Severity.ACTION])
     results = analyse(scored, Settings(sensitivity, specificity, seed=seed))
-    notes = gravest_first([*scored.notes, *cautions(results)])
+    notes = [*scored.notes, *cautions(results)]
     if plot is not None:
         from biomedpy.report.roc.figure import write_figure
 
-        write_figure(results, notes, Path(plot), _PLOT_MARK)
-    return RocAnalysis(as_json(results, notes), as_text(results, notes))
+        write_figure(results, Path(plot), _PLOT_MARK)
+    return RocAnalysis(as_json(results, notes), as_text(results))
 
 
 def _check_fraction(name: str, value: float) -> None:

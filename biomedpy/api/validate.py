@@ -13,14 +13,15 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import ThreadpoolController
 
-from biomedpy._utils.notes import Note, gravest_first
+from biomedpy._utils.notes import Severity
 from biomedpy.data.cells.cells import Source
 from biomedpy.data.options import texts
+from biomedpy.data.verdict import announce
 from biomedpy.errors import InputError, suggest
 from biomedpy.evaluation.validation.cohort import Cohort, read_cohort
 from biomedpy.evaluation.validation.results import Results, evaluate
 from biomedpy.evaluation.validation.summary import as_json
-from biomedpy.evaluation.validation.tables import tables_of
+from biomedpy.evaluation.validation.tables import characteristics_table, tables_of
 from biomedpy.model.model import Model, load_model
 from biomedpy.report.validation.cautions import cautions
 from biomedpy.report.validation.folder import check_folder, write_folder
@@ -48,6 +49,7 @@ def validate(
     by: str | Sequence[str] | None = None,
     threshold: float | None = None,
     subject: str | None = None,
+    apparent: bool = False,
     out: PathLike | None = None,
     force: bool = False,
     **options: Any,
@@ -63,6 +65,7 @@ def validate(
         by: One or more columns whose subgroups get their own estimates.
         threshold: The lowest risk that is called positive. By default a model's own, and none for a column.
         subject: The name of the one that the others are compared with. By default the first model, or the first risk.
+        apparent: Whether to go on although the table holds rows that trained a model. Every output then says so.
         out: A folder to save the page, the figures and the tables in.
         force: Whether `out` may replace files that are not an earlier validation's. An input is never replaced.
         **options: How to read the table, as in `read_table`, such as `positive` and `group`.
@@ -72,7 +75,7 @@ def validate(
 
     Example:
         >>> import biomedpy
-        >>> result = biomedpy.validate("patients.csv", label="died", model="died.model", site="hospital")
+        >>> result = biomedpy.validate("new_patients.csv", label="died", model="died.model", site="hospital")
         >>> result.summary["models"]["died.model"]["pooled"]["auc"] > 0.7
         True
     """
@@ -87,9 +90,11 @@ def validate(
 
     classifiers = {name: each._classifier for name, each in models.items()}
     with _thread_pools().limit(limits=1):  # the matrices are narrow, so more threads only spin
-        cohort = read_cohort(table, label, options | {"site": site}, classifiers, risks, texts(by), threshold)
+        given = options | {"site": site}
+        cohort = read_cohort(table, label, given, classifiers, risks, texts(by), threshold, bool(apparent))
         if subject is not None:
             cohort = _with_subject_first(cohort, subject, [*models, *risks])
+        announce(cohort.cells.source, [note for note in cohort.notes if note.severity == Severity.ACTION])
         validation = Validation(evaluate(cohort), inputs)
         if out is not None:
             validation.save(out, force)
@@ -106,7 +111,7 @@ class Validation:
 
     Example:
         >>> import biomedpy
-        >>> result = biomedpy.validate("patients.csv", label="died", model="died.model")
+        >>> result = biomedpy.validate("new_patients.csv", label="died", model="died.model")
         >>> result.summary["n"], "DeLong" in result.methods
         (200, True)
     """
@@ -114,9 +119,9 @@ class Validation:
     def __init__(self, results: Results, inputs: Sequence[Path]) -> None:
         self._results = results
         self._inputs = inputs
-        self._notes = _all_notes(results)
+        self._notes = [*results.cohort.notes, *cautions(results)]
         self.summary = as_json(results, self._notes)
-        self.text = as_text(results, self._notes)
+        self.text = as_text(results)
         self.methods = methods(results)
 
     def table(self, name: str = "performance") -> pd.DataFrame:
@@ -131,12 +136,12 @@ class Validation:
 
         Example:
             >>> import biomedpy
-            >>> result = biomedpy.validate("patients.csv", label="died", model="died.model", site="hospital")
+            >>> result = biomedpy.validate("new_patients.csv", label="died", model="died.model", site="hospital")
             >>> result.table("sites")["site"].tolist()
             ['east', 'north', 'south', 'west']
         """
         if name == "characteristics":
-            return self._results.cohort.characteristics().as_frame()
+            return characteristics_table(self._results, self._results.cohort.characteristics())
         tables = tables_of(self._results)
         if name not in tables:
             raise InputError(f'This validation has no table "{name}". {suggest(name, [*tables, "characteristics"])}')
@@ -154,7 +159,7 @@ class Validation:
 
         Example:
             >>> import biomedpy
-            >>> result = biomedpy.validate("patients.csv", label="died", model="died.model")
+            >>> result = biomedpy.validate("new_patients.csv", label="died", model="died.model")
             >>> result.figure("calibration").axes[0].get_xlabel()
             'Predicted risk'
         """
@@ -179,7 +184,7 @@ class Validation:
 
         Example:
             >>> import biomedpy
-            >>> biomedpy.validate("patients.csv", label="died", model="died.model").save("paper").name
+            >>> biomedpy.validate("new_patients.csv", label="died", model="died.model").save("paper").name
             'validation.html'
         """
         return write_folder(Path(folder), self._results, self._notes, self._inputs, force)
@@ -189,12 +194,6 @@ class Validation:
 
     def _repr_html_(self) -> str:
         return brief_html(self._results, self._notes)
-
-
-def _all_notes(results: Results) -> list[Note]:
-    """Each once: a column that is both the site and a `by` is read twice."""
-    distinct = {note.with_evidence(): note for note in [*results.cohort.notes, *cautions(results)]}
-    return gravest_first(list(distinct.values()))
 
 
 def _with_subject_first(cohort: Cohort, subject: str, given_names: list[str]) -> Cohort:

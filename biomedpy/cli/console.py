@@ -36,12 +36,12 @@ def show_json(result: Any) -> None:
 
 
 def show_with_notes(text: str, summary: dict[str, Any], as_json: bool) -> None:
-    """A result, and then the summary's notes as messages."""
+    """A result, and then the summary's notes as messages. The actions were announced when they were taken."""
     notes: list[Note] = summary["notes"]
     if as_json:
         show_json(summary)
     else:
         show(f"{text}\n" if notes else text)
     for note in notes:
-        kind = "warning" if note.severity == Severity.GRAVE else "note"
-        say(f"{kind}: {note.with_evidence()}")
+        if note.severity != Severity.ACTION:
+            say(f"note: {note.with_evidence()}")

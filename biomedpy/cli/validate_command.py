@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Context, Option
 
 from biomedpy.cli.console import say, show_with_notes
-from biomedpy.cli.options import FORCE, NEW_CASES, TABLE, Json, TableFile, option, passing, several
+from biomedpy.cli.options import FORCE, NEW_CASES, TABLE, Json, TableFile, option, passing, several, switch
 
 _SITE = {"site": option(str, "COLUMN", "The hospital's column. Each site is judged, and the estimates are pooled.")}
 
@@ -19,6 +19,7 @@ _SITE = {"site": option(str, "COLUMN", "The hospital's column. Each site is judg
     risk=several("COLUMN", "Predicted risks from 0 to 1, such as a published score's."),
     by=several("COLUMN", "Also judge each subgroup, such as sex."),
     threshold=option(float, "X", "The lowest risk that is called positive. Default: a model's own."),
+    apparent=switch("--apparent", "Go on although the table holds training rows. Every output says so."),
     out=option(Path, "FOLDER", "Write the page, figures, tables and methods here."),
 )
 def validate(

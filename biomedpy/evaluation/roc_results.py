@@ -1,9 +1,8 @@
 """Every statistic of an ROC analysis. The text, the figure and the JSON are all made from these."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from decimal import ROUND_FLOOR, Context, Decimal
 from itertools import combinations
 from typing import NamedTuple, TypedDict
 
@@ -11,7 +10,11 @@ import numpy as np
 
 from biomedpy import roc
 from biomedpy._utils.arrays import Indices
+from biomedpy._utils.disclosure import patients_by_code
+from biomedpy.data.cases.partitions import Subgroups
 from biomedpy.data.cases.scores import Marker, ScoredRows
+from biomedpy.data.cases.withholding import Mask, are_few, withheld_calls
+from biomedpy.evaluation.roc_thresholds import shared_threshold
 from biomedpy.outcomes.predictions import Predictions
 from biomedpy.stats.auc import FEWEST_GROUPS
 
@@ -23,11 +26,11 @@ class Range(TypedDict, total=False):
     specificity: float
 
 
+CRITERIA = ("youden", "sensitivity", "specificity")
 HIGH_SENSITIVITY = Range(sensitivity=0.9)
 HIGH_SPECIFICITY = Range(specificity=0.9)
 
-_SHORT_DIGITS = 3
-_FLOAT_DIGITS = 17  # so many tell any two floats apart
+VERY_FEW_CASES = 5  # two cases against two can give DeLong's p = 0.03, though a sixth of all orders separate them
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ class PartialAuc:
 @dataclass(frozen=True)
 class Cutoff:
     lowest_positive: float  # among the predictions' scores. Infinite if no case is called positive
-    threshold: float | None  # the same in the column's own units, or None
+    threshold: float | None  # one that calls the same cases and may be shared, in the column's own units
     rule: str  # the same for reading, such as ">= 3.5"
     accuracy: roc.Accuracy
 
@@ -83,11 +86,12 @@ class RocPoint(NamedTuple):
 class MarkerResults:
     lower_is_positive: bool
     curve: roc.Curve
-    auc: roc.Estimate
+    auc: roc.Estimate  # with DeLong's plain interval, as in pROC
+    shown_auc: roc.Estimate  # without an interval that is known to be too narrow
     at_high_sensitivity: PartialAuc
     at_high_specificity: PartialAuc
     binormal: roc.Binormal | None  # None where the fit is degenerate
-    cutoffs: dict[str, Cutoff]  # by the criterion that chose each: "youden", "sensitivity" and "specificity"
+    cutoffs: dict[str, Cutoff]  # by the CRITERIA that chose them. A subgroup lacks those that are withheld
 
     @property
     def distinct_scores(self) -> int:
@@ -96,13 +100,17 @@ class MarkerResults:
     @property
     def youden_points(self) -> list[RocPoint]:
         """All that reach the highest Youden index, the most sensitive first."""
+        if "youden" not in self.cutoffs:
+            return []
         return [
             RocPoint(float(self.curve.sensitivity[point]), float(self.curve.specificity[point]))
             for point in self.curve.youden_indices
         ]
 
     @property
-    def youden_index(self) -> float:
+    def youden_index(self) -> float | None:
+        if not self.youden_points:
+            return None
         best = self.youden_points[0]
         return best.sensitivity + best.specificity - 1
 
@@ -129,7 +137,10 @@ class SampleResults:
 
 @dataclass(frozen=True, eq=False)
 class SubgroupResults:
-    own: SampleResults
+    """What would give away a count of one to four patients is withheld, and so is not here."""
+
+    rows: int
+    own: SampleResults | None  # None where its outcomes are withheld
     at_overall_cutoffs: dict[str, dict[str, roc.Accuracy]]  # by marker, and then by criterion
 
 
@@ -138,6 +149,7 @@ class RocResults:
     negative_class: str
     positive_class: str
     incomplete_rows: int  # left out for lack of a label or a score
+    grouping: str | None  # the sentence that says how, if rows were grouped unasked
     settings: Settings
     overall: SampleResults
     subgroups: dict[str, dict[str, SubgroupResults]]  # by column, and then by its value
@@ -145,13 +157,11 @@ class RocResults:
 
 def analyse(scored: ScoredRows, settings: Settings) -> RocResults:
     overall = analyse_sample(scored.markers, settings)
-    subgroups = {}
-    for parts in scored.subgroups:
-        subgroups[parts.column] = {
-            name: _analyse_subgroup(scored.markers, rows, overall, settings) for name, rows in parts.rows.items()
-        }
-    negative_class, positive_class = scored.classes
-    return RocResults(negative_class, positive_class, scored.incomplete_rows, settings, overall, subgroups)
+    subgroups = {
+        parts.column: _analyse_subgroups(scored.markers, parts, overall, settings) for parts in scored.subgroups
+    }
+    negative, positive = scored.classes
+    return RocResults(negative, positive, scored.incomplete_rows, scored.grouping, settings, overall, subgroups)
 
 
 def analyse_sample(markers: Mapping[str, Marker], settings: Settings) -> SampleResults:
@@ -164,6 +174,8 @@ def analyse_sample(markers: Mapping[str, Marker], settings: Settings) -> SampleR
     if counts.has_few_groups:
         results = {name: _marker_without_intervals(each) for name, each in results.items()}
         comparisons = [_comparison_without_tests(each) for each in comparisons]
+    elif min(counts.positive, counts.negative) < VERY_FEW_CASES:
+        results = {name: _areas_without_intervals(each) for name, each in results.items()}
     return SampleResults(counts, results, comparisons)
 
 
@@ -187,10 +199,12 @@ def _analyse_marker(marker: Marker, settings: Settings) -> MarkerResults:
         "sensitivity": roc.operating_point(positive, scores, sensitivity=settings.sensitivity, groups=groups),
         "specificity": roc.operating_point(positive, scores, specificity=settings.specificity, groups=groups),
     }
+    auc = roc.auc_interval(positive, scores, groups=groups)
     return MarkerResults(
         lower_is_positive=marker.lower_is_positive,
         curve=roc.curve(positive, scores),
-        auc=roc.auc_interval(positive, scores, groups=groups),
+        auc=auc,
+        shown_auc=auc if auc.variance else roc.Estimate(auc.value),  # an interval of no width is no interval
         at_high_sensitivity=_partial_auc(marker, HIGH_SENSITIVITY, settings),
         at_high_specificity=_partial_auc(marker, HIGH_SPECIFICITY, settings),
         binormal=roc.binormal(positive, scores),
@@ -236,18 +250,68 @@ def _compare(markers: Mapping[str, Marker], first: str, second: str, settings: S
     )
 
 
+def _analyse_subgroups(
+    markers: Mapping[str, Marker], subgroups: Subgroups, overall: SampleResults, settings: Settings
+) -> dict[str, SubgroupResults]:
+    lacks_rates = {name: _without_rates(marker, overall.markers[name], subgroups) for name, marker in markers.items()}
+    results = {}
+    for part, (value, rows) in enumerate(subgroups.rows.items()):
+        if subgroups.division.withheld[part]:
+            results[value] = SubgroupResults(len(rows), None, {name: {} for name in markers})
+            continue
+        withheld = {
+            name: [criterion for criterion, lacks in by_criterion.items() if lacks[part]]
+            for name, by_criterion in lacks_rates.items()
+        }
+        results[value] = _analyse_subgroup(markers, rows, overall, withheld, settings)
+    return results
+
+
+def _without_rates(marker: Marker, overall: MarkerResults, subgroups: Subgroups) -> dict[str, Mask]:
+    """(subgroup,) for each overall threshold, by its criterion."""
+    division = subgroups.division
+    groups = marker.predictions.groups
+    found = {}
+    for criterion, cutoff in overall.cutoffs.items():
+        called = marker.scores >= cutoff.lowest_positive
+        found[criterion] = withheld_calls(division.parts, marker.positive, called, groups, division.withheld)
+    return found
+
+
 def _analyse_subgroup(
-    all_rows: Mapping[str, Marker], rows: Indices, overall: SampleResults, settings: Settings
+    all_rows: Mapping[str, Marker],
+    rows: Indices,
+    overall: SampleResults,
+    withheld: Mapping[str, Sequence[str]],
+    settings: Settings,
 ) -> SubgroupResults:
+    """`withheld` has each marker's criteria at whose overall threshold this subgroup's rates may not be shown."""
     markers = {name: marker.take(rows) for name, marker in all_rows.items()}
     own = analyse_sample(markers, settings)
     at_overall_cutoffs = {}
+    own_results = {}
     for name, marker in markers.items():
         cutoffs = overall.markers[name].cutoffs
         at_overall_cutoffs[name] = {
-            criterion: _accuracy_at(cutoff, marker, own.counts) for criterion, cutoff in cutoffs.items()
+            criterion: _accuracy_at(cutoff, marker, own.counts)
+            for criterion, cutoff in cutoffs.items()
+            if criterion not in withheld[name]
         }
-    return SubgroupResults(own, at_overall_cutoffs)
+        if own.counts.has_both_classes:
+            hidden = [cutoffs[criterion] for criterion in withheld[name]]
+            own_cutoffs = own.markers[name].cutoffs.items()
+            shown = {criterion: cutoff for criterion, cutoff in own_cutoffs if _may_be_shown(cutoff, marker, hidden)}
+            own_results[name] = replace(own.markers[name], cutoffs=shown)
+    return SubgroupResults(len(rows), replace(own, markers=own_results), at_overall_cutoffs)
+
+
+def _may_be_shown(own: Cutoff, marker: Marker, hidden: Sequence[Cutoff]) -> bool:
+    """A subgroup's own threshold has no small count, and calls other cases than each whose counts are `hidden`."""
+    called = marker.scores >= own.lowest_positive
+    if any(np.array_equal(called, marker.scores >= cutoff.lowest_positive) for cutoff in hidden):
+        return False
+    kinds = 2 * marker.positive.astype(np.intp) + called
+    return not are_few(patients_by_code(kinds, marker.predictions.groups, 4)).any()
 
 
 def _accuracy_at(cutoff: Cutoff, marker: Marker, counts: Counts) -> roc.Accuracy:
@@ -264,42 +328,26 @@ def _cutoff(marker: Marker, point: roc.OperatingPoint) -> Cutoff:
     lowest = point.threshold
     if math.isinf(lowest):
         return Cutoff(lowest, None, "never", point)
-    return Cutoff(lowest, marker.in_own_units(lowest), _rule(marker, lowest), point)
+    threshold, rule = shared_threshold(marker, lowest)
+    return Cutoff(lowest, threshold, rule, point)
 
 
-def _rule(marker: Marker, lowest_positive: float) -> str:
-    if lowest_positive in marker.limits:
-        side = "less" if marker.lower_is_positive else "more"
-        return f"{marker.limits[lowest_positive]} or {side}"
-    highest_negative = marker.scores[marker.scores < lowest_positive].max(initial=-math.inf)
-    threshold = marker.in_own_units(_shortest_threshold(lowest_positive, highest_negative))
-    relation = "<=" if marker.lower_is_positive else ">="
-    return f"{relation} {threshold!r}".removesuffix(".0")
-
-
-def _shortest_threshold(lowest_positive: float, highest_negative: float) -> float:
-    """The number of fewest digits that calls the same cases. A value that is short already stays."""
-    if float(f"{lowest_positive:.{_SHORT_DIGITS}g}") == lowest_positive:
-        return lowest_positive
-    if -math.inf < highest_negative < 0 < lowest_positive:
-        return 0.0
-    exact = Decimal(repr(lowest_positive))
-    for digits in range(1, _FLOAT_DIGITS):
-        rounded_down = float(Context(digits, ROUND_FLOOR).create_decimal(exact))
-        if rounded_down > highest_negative:
-            return rounded_down
-    return lowest_positive
-
-
-def _marker_without_intervals(marker: MarkerResults) -> MarkerResults:
+def _areas_without_intervals(marker: MarkerResults) -> MarkerResults:
     def without_interval(partial: PartialAuc) -> PartialAuc:
         return replace(partial, index=roc.Estimate(partial.index.value))
 
     return replace(
         marker,
-        auc=roc.Estimate(marker.auc.value),
+        shown_auc=roc.Estimate(marker.auc.value),
         at_high_sensitivity=without_interval(marker.at_high_sensitivity),
         at_high_specificity=without_interval(marker.at_high_specificity),
+    )
+
+
+def _marker_without_intervals(marker: MarkerResults) -> MarkerResults:
+    return replace(
+        _areas_without_intervals(marker),
+        auc=roc.Estimate(marker.auc.value),
         cutoffs={
             criterion: replace(cutoff, accuracy=_accuracy_without_intervals(cutoff.accuracy))
             for criterion, cutoff in marker.cutoffs.items()

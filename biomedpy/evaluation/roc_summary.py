@@ -7,6 +7,7 @@ from typing import Any
 from biomedpy import roc
 from biomedpy._utils.notes import Note
 from biomedpy.evaluation.roc_results import (
+    CRITERIA,
     Cutoff,
     MarkerComparison,
     MarkerResults,
@@ -19,6 +20,9 @@ from biomedpy.evaluation.roc_results import (
 Json = dict[str, Any]
 
 _ROUNDING = 1e-12
+_COUNTS = ("n_positive", "n_negative", "n_groups", "n_positive_groups", "n_negative_groups")
+_RATES = ("sensitivity", "specificity", "ppv", "npv")
+_CONFUSION_COUNTS = ("true_positives", "false_positives", "true_negatives", "false_negatives")
 
 
 def as_json(results: RocResults, notes: Sequence[Note]) -> Json:
@@ -49,9 +53,15 @@ def _overall(sample: SampleResults) -> Json:
 
 
 def _subgroup(subgroup: SubgroupResults) -> Json:
-    fields = _sample(subgroup.own, subgroup.at_overall_cutoffs)
+    """What is withheld is None."""
+    names = subgroup.at_overall_cutoffs
+    if subgroup.own is None:
+        fields: Json = {**dict.fromkeys(_COUNTS), "scores": dict.fromkeys(names), "comparisons": []}
+    else:
+        fields = _sample(subgroup.own, names)
+    fields["n"] = subgroup.rows
     fields["at_overall_thresholds"] = {
-        name: {criterion: _accuracy(accuracy) for criterion, accuracy in by_criterion.items()}
+        name: {criterion: _accuracy(by_criterion.get(criterion)) for criterion in CRITERIA}
         for name, by_criterion in subgroup.at_overall_cutoffs.items()
     }
     return fields
@@ -86,7 +96,7 @@ def _marker(marker: MarkerResults) -> Json:
         "distinct_scores": marker.distinct_scores,
         "youden_j": marker.youden_index,
         "youden_points": [point._asdict() for point in marker.youden_points],
-        "operating_points": {criterion: _cutoff(cutoff) for criterion, cutoff in marker.cutoffs.items()},
+        "operating_points": {criterion: _cutoff(marker.cutoffs.get(criterion)) for criterion in CRITERIA},
     }
 
 
@@ -98,23 +108,19 @@ def _partial_auc(key: str, partial: PartialAuc) -> Json:
     }
 
 
-def _cutoff(cutoff: Cutoff) -> Json:
+def _cutoff(cutoff: Cutoff | None) -> Json:
+    if cutoff is None:
+        return {**_accuracy(None), "threshold": None, "rule": None}
     return {**_accuracy(cutoff.accuracy), "threshold": cutoff.threshold, "rule": cutoff.rule}
 
 
-def _accuracy(accuracy: roc.Accuracy) -> Json:
-    rates = {
-        "sensitivity": accuracy.sensitivity,
-        "specificity": accuracy.specificity,
-        "ppv": accuracy.ppv,
-        "npv": accuracy.npv,
-    }
+def _accuracy(accuracy: roc.Accuracy | None) -> Json:
+    if accuracy is None:
+        return dict.fromkeys([*_RATES, *_CONFUSION_COUNTS, *(f"{name}_ci95" for name in _RATES)])
+    rates = {name: getattr(accuracy, name) for name in _RATES}
     return {
         **{name: None if rate is None else rate.value for name, rate in rates.items()},
-        "true_positives": accuracy.true_positives,
-        "false_positives": accuracy.false_positives,
-        "true_negatives": accuracy.true_negatives,
-        "false_negatives": accuracy.false_negatives,
+        **{name: getattr(accuracy, name) for name in _CONFUSION_COUNTS},
         **{f"{name}_ci95": _limits(rate) for name, rate in rates.items()},
     }
 

@@ -1,14 +1,17 @@
 """Each awkward table is refused with its place, or gets a plain statement of what was left out."""
 
 import json
+from copy import copy
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from support.findings import announced, refused
 
 import biomedpy
 from biomedpy import InputError, validate
-from biomedpy._utils.notes import Severity
+from biomedpy.data.verdict import Refusal
 from biomedpy.model.file import write_model
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -192,7 +195,8 @@ def test_a_class_that_joins_labels_knows_each(cohort, tmp_path):
     frame = cohort()
     network = biomedpy.NetworkClassifier("ffbp", random_state=0)
     network.fit(frame[["marker"]], np.where(frame.stage == "I", "I", "II or III")).save(path := tmp_path / "late.model")
-    assert checked(frame, "stage", model=path)[0]["events"] == (frame.stage != "I").sum()
+    other = cohort(seed=1)
+    assert checked(other, "stage", model=path)[0]["events"] == (other.stage != "I").sum()
 
 
 @pytest.mark.parametrize(
@@ -254,15 +258,14 @@ def test_any_tiny_table_gives_estimates_or_their_reasons(seed):
         assert all(reason in " ".join(notes) for reason in fields["undefined"].values())
 
 
-def test_repeated_rows_are_flagged_beside_the_estimates_or_dropped_or_grouped(cohort):
+def test_repeated_rows_are_grouped_unasked_or_dropped(cohort, caplog):
     frame = cohort()
     twice = pd.concat([frame, frame])
     found = validate(twice, "died", risk="score")
-    warning = found.summary["notes"][0]
-    assert warning.severity == Severity.GRAVE
-    answer = found.text.split("\n\n")[0]
-    assert warning.with_evidence() in " ".join(answer.split())
-    assert "independent" in found.methods
+    assert found.summary["n_groups"] == 400
+    assert announced(caplog) == found.summary["notes"][:1]
+    assert "grouped" in found.text
+    assert "grouped" in found.methods
     assert checked(twice, duplicates="drop")[0] == checked(frame)[0]
     assert validate(twice, "died", risk="score", duplicates="drop").summary["n_duplicates_dropped"] == 400
     assert checked(twice, duplicates="group", site="hospital")[0]["n_groups"] == 400
@@ -279,16 +282,107 @@ def test_a_model_applies_the_options_that_it_remembers(cohort, models, tmp_path)
     assert checked(messy, model=path)[0] == checked(messy, model=model, **options)[0] == clean
 
 
-def test_a_models_own_training_rows_are_recognised(cohort, tmp_path):
-    def measured(seed):
-        random = np.random.default_rng(seed)
-        return cohort(200, seed).assign(
-            urea=random.lognormal(2, 0.4, 200).round(1), pulse=random.normal(80, 12, 200).round()
-        )
+def measured(cohort, seed):
+    random = np.random.default_rng(seed)
+    frame = cohort(300, seed).assign(
+        urea=random.lognormal(2, 0.4, 300).round(1), pulse=random.normal(80, 12, 300).round()
+    )
+    return frame[["age", "urea", "pulse", "marker", "sex", "died"]]
 
-    frame, network = measured(0), biomedpy.NetworkClassifier("ffbp", random_state=0)
-    network.fit(frame[["age", "urea", "pulse", "marker"]], frame.died).save(path := tmp_path / "own.model")
-    own = validate(frame, "died", model=path)
-    assert own.summary["models"]["own.model"]["seems_trained_here"]
-    assert "Warning: own.model" in own.text
-    assert not any(checked(measured(seed), model=path)[0]["seems_trained_here"] for seed in range(1, 10))
+
+@pytest.fixture(scope="module")
+def equation(cohort):
+    return biomedpy.fit(measured(cohort, 0), "died", model="logreg", progress=False)
+
+
+def test_training_rows_are_refused_for_every_model_at_once(cohort, equation):
+    half = pd.concat([measured(cohort, 0)[:150], measured(cohort, 1)[:150]])
+    with pytest.raises(Refusal) as caught:
+        validate(half, "died", model={"ours": equation, "theirs": equation})
+    assert [(note.code, note.partition(":")[0]) for note in caught.value.notes] == [
+        ("training-rows", "ours"),
+        ("training-rows", "theirs"),
+    ]
+    assert checked(half, model=equation, **caught.value.notes[0].remedies[0].options)[0]["seems_trained_here"]
+
+
+def test_every_output_of_an_apparent_validation_says_so(cohort, equation, tmp_path):
+    frame = measured(cohort, 0).assign(site=np.resize(["a", "b", "c"], 300))
+    found = validate(frame, "died", model=equation, site="site", by="sex", apparent=True, out=tmp_path)
+    assert found.summary["apparent"]
+    outputs = {"text": found.text, "repr": repr(found), "html": found._repr_html_()}
+    outputs |= {
+        path.name: path.read_text("utf-8") for path in tmp_path.rglob("*.*") if path.suffix not in (".png", ".pdf")
+    }
+    assert len(outputs) > 15
+    assert [name for name, output in outputs.items() if "apparent" not in output.lower()] == []
+
+
+def test_an_older_and_sicker_hospital_is_judged(cohort, equation):
+    frame = pd.concat([measured(cohort, seed) for seed in (1, 2, 3)]).query("age > 62 and marker > 0")
+    found = validate(frame.assign(age=frame.age + 8, urea=frame.urea * 1.3), "died", model=equation)
+    assert found.summary["n"] == len(frame)
+    assert "apparent" not in found.text.lower()
+
+
+def test_an_earlier_releases_model_is_known_by_its_extremes_and_shows_none(cohort, equation):
+    frame = measured(cohort, 0)
+    ranges = {at: (frame[name].min(), frame[name].max()) for at, name in enumerate(frame.columns[:4])}
+    old = copy(equation)
+    old._classifier = replace(equation._classifier, ranges=ranges, sketch=None, is_safe=False)
+    assert refused(validate, frame, "died", model=old) == {("training-rows", None)}
+    other = measured(cohort, 1)
+    other.loc[0, "marker"] = 6
+    outside = validate(other, "died", model=old).table("outside_training").set_index("feature")
+    assert outside.loc["marker", ["training_min", "training_max"]].tolist() == [
+        np.floor(ranges[3][0]),
+        np.ceil(ranges[3][1]),
+    ]
+
+
+def test_a_row_that_one_model_cannot_score_is_left_out_for_all(cohort, equation):
+    frame = measured(cohort, 1).assign(score=cohort(300, 1).score)
+    frame.loc[0, "sex"] = "other"
+    frame.loc[1, ["age", "urea", "pulse", "marker", "sex"]] = np.nan
+    found, clean = (validate(each, "died", model=equation, risk="score").summary for each in (frame, frame[2:]))
+    assert (found["n_dropped"], found["models"]) == (2, clean["models"])
+    assert codes(found["notes"]).count("unscored-rows") == 2
+
+
+def test_a_models_refusals_come_with_the_risks_and_their_remedies_work(cohort, equation):
+    frame = measured(cohort, 1).assign(score=cohort(300, 1).score)
+    messy = frame.replace({"female": "F", "male": "M"})
+    messy.loc[:5, "score"] = 999
+    with pytest.raises(Refusal) as caught:
+        validate(messy, "died", model=equation, risk="score", trust="score")
+    not_a_risk, respelled = caught.value.notes
+    assert (not_a_risk.code, respelled.column) == ("not-a-risk", "sex")
+    options = not_a_risk.remedies[0].options | {"recode": ["sex:F=female", "sex:M=male"]}
+    assert checked(messy, model=equation, risk="score", **options)[0] == checked(frame[6:], model=equation)[0]
+
+
+def test_percentages_below_one_are_refused_unless_trusted():
+    random = np.random.default_rng(0)
+    percent = random.uniform(0.1, 0.95, 5000)
+    frame = pd.DataFrame({"score": percent, "died": (random.random(5000) < percent / 100).astype(int)})
+    assert refused(validate, frame, "died", risk="score") == {("risks-far-too-high", "score")}
+    assert checked(frame, trust="score")[0]["observed_expected"] < 0.02
+
+
+def test_a_column_that_no_estimate_uses_is_never_refused(cohort):
+    frame = cohort()
+    frame.loc[::10, "age"] = 999
+    frame["followup_days"] = np.where(frame.died == "yes", np.arange(400), 730)
+    assert checked(frame)[0] == checked(cohort())[0]
+
+
+def test_pooled_calibration_is_left_out_where_small_sites_would_bias_it(cohort):
+    frame = cohort(600).assign(site=np.arange(600) // 20)
+    frame.loc[frame.site < 3, "died"] = "no"
+    found, notes = checked(frame, site="site")
+    assert [found["pooled"][name] is None for name in ("auc", "calibration_intercept", "observed_expected")] == [
+        False,
+        True,
+        True,
+    ]
+    assert "biased-pooling" in codes(notes)

@@ -14,6 +14,7 @@ import biomedpy
 from biomedpy import roc
 from biomedpy._utils.notes import Severity
 from biomedpy.cli import main
+from biomedpy.data.verdict import Refusal
 from biomedpy.report.plots import style
 
 REFERENCE = Path(__file__).parents[1] / "roc" / "reference"
@@ -44,7 +45,7 @@ def study():
             "visit": [f"v{row}_S{each}" for row, each in enumerate(patient)],
             "dx": np.where(ill, "malignant", "benign"),
             "score": (ill + rng.normal(size=40)[patient] + rng.normal(size=120) / 3).round(3),
-            "site": np.where(patient < 20, "north", np.where(ill | (patient < 36), "south", "")),
+            "site": np.where(patient < 20, "north", np.where(ill | (patient < 30), "south", "")),
         }
     )
 
@@ -83,14 +84,21 @@ def test_groups_and_subgroups(run, study):
     assert list(result["subgroups"]) == ["north", "south", "(missing)"]
     south, rows = result["subgroups"]["south"], study.site == "south"
     assert south["scores"]["score"]["auc"] == pytest.approx(roc_auc_score(ill[rows], study.score[rows]))
-    called = study.score[rows] >= overall["operating_points"]["youden"]["threshold"]
-    assert south["at_overall_thresholds"]["score"]["youden"]["sensitivity"] == recall_score(ill[rows], called)
     assert result["subgroups"]["(missing)"]["scores"] == {"score": None}
     note = notes_on_table("dx", "score", positive="malignant", by="site")["one-class"]
     assert note.column == "site"
     assert "(missing)" in note.evidence
     assert "(missing)" not in note
     assert note in result["notes"]
+
+
+def test_a_subgroup_has_its_rates_at_the_overall_threshold(cohort):
+    frame = cohort()
+    summary = biomedpy.analyse_roc(frame, "died", "marker", by="sex").summary
+    men = frame[frame.sex == "male"]
+    called = men.marker >= summary["scores"]["marker"]["operating_points"]["youden"]["threshold"]
+    found = summary["subgroups"]["male"]["at_overall_thresholds"]["marker"]["youden"]
+    assert found["sensitivity"] == recall_score(men.died == "yes", called)
 
 
 def test_incomplete_rows_are_left_out_for_every_score(run):
@@ -155,11 +163,12 @@ def test_plot_never_replaces_the_table(run):
 
 def test_names_stay_plain_in_the_plot_and_the_terminal(run):
     settings = dict(matplotlib.rcParams.copy().items())
-    table = SMALL.replace("y,s,t", "y,$x^$,_t").replace(",b", ",<script>\x1b[2J")
+    rows = [f"{int(row < 6)},{row * 7 % 17},{row * 5 % 17},{'a' if row < 12 else 'b'}\n" for row in range(17)]
+    table = "y,$x^$,_t,site\n" + "".join(rows).replace(",b", ",<script>\x1b[2J")
     status, out, err = run(table, "--label y --score $x^$ --score _t --by site --plot roc.svg")
     picture = Path("roc.svg").read_text()  # Matplotlib puts each text in a comment beside its outlines.
     assert status == 0
-    for text in "$x^$: 0.750", "_t: 0.667", "site: &lt;script&gt;", "One class only":
+    for text in "$x^$: 0.", "_t: 0.", "site: &lt;script&gt;", "One class only":
         assert text in picture
     assert "\x1b" not in out + err + picture
     assert dict(matplotlib.rcParams.copy().items()) == settings
@@ -174,20 +183,63 @@ def test_legend_keeps_labels_that_start_with_an_underscore():
     assert [text.get_text() for text in style.legend(axes).get_texts()] == ["_children", "_bars"]
 
 
-def test_a_code_for_unknown_is_noticed_and_can_be_left_out(run):
-    table = SMALL + "1,-999,1,b\n"
-    run(table, "--label y --score s")
-    assert [note.column for note in notes_on_table().values() if "-999" in note.evidence] == ["s"]
-    assert json.loads(run(table, "--label y --score s --missing -999 --json")[1])["n_positive"] == 2
+def test_a_code_for_unknown_is_refused_and_can_be_left_out(run):
+    table = "y,s\n" + "".join(f"{row % 2},{row % 37 + 20}\n" for row in range(74)) + "1,-999\n0,-999\n1,-999\n"
+    status, _, err = run(table, "--label y --score s")
+    assert status == 2
+    assert "--missing-in s=-999" in err
+    assert json.loads(run(table, "--label y --score s --missing-in s=-999 --json")[1])["n_positive"] == 37
 
 
-def test_predictions_of_several_repeats_need_a_group(run):
-    table = "repeat,row,y,s\n" + "".join(f"{repeat},{row},{row % 2},{row}\n" for repeat in (1, 2) for row in range(8))
-    _, out, _ = run(table, "--label y --score s --plot roc.svg")
-    assert notes_on_table()["repeated-predictions"].severity == Severity.GRAVE
-    assert "--group row" in out
-    assert "not independent" in Path("roc.svg").read_text()
-    assert "repeated-predictions" not in notes_on_table(group="row")
+def test_predictions_of_several_repeats_are_grouped(run):
+    table = "repeat,row,y,s\n" + "".join(f"{repeat},{row},{row % 2},{row}\n" for repeat in (1, 2) for row in range(12))
+    _, out, _ = run(table, "--label y --score s")
+    assert notes_on_table()["repeated-predictions"].severity == Severity.ACTION
+    assert 'grouped by "row"' in out
+    found, asked = (biomedpy.analyse_roc("t.csv", "y", "s", group=group).summary for group in (None, "row"))
+    assert found["scores"] == asked["scores"]
+
+
+def test_a_repeating_patient_is_grouped_unasked(study):
+    table = study.drop(columns="visit").assign(patient_id=[f"P{row // 3}" for row in range(120)])
+    found, asked, trusted = (
+        biomedpy.analyse_roc(table, "dx", "score", positive="malignant", **options)
+        for options in ({}, {"group": "patient_id"}, {"trust": "patient_id"})
+    )
+    assert found.summary["scores"] == asked.summary["scores"]
+    assert 'grouped by "patient_id"' in found.text
+    assert trusted.summary["n_groups"] is None
+
+
+def test_a_result_that_was_not_detected_ranks_lowest():
+    random = np.random.default_rng(0)
+    ill = np.arange(200) % 2
+    load = (100 * random.lognormal(ill, 1)).round(1)
+    is_low = load < 70
+    worded = pd.DataFrame({"y": ill, "load": np.where(is_low, "Not detected", load.astype(str))})
+    found = biomedpy.analyse_roc(worded, "y", "load", sensitivity=1).summary["scores"]["load"]
+    assert found["auc"] == pytest.approx(roc_auc_score(ill, np.where(is_low, 0, load)))
+    assert found["operating_points"]["sensitivity"]["rule"] == "below the range or more"
+
+
+def test_codes_and_two_units_are_refused_at_once_and_only_among_the_scores():
+    random = np.random.default_rng(0)
+    celsius = random.normal(37.2, 0.7, 300).round(1)
+    table = pd.DataFrame(
+        {
+            "y": np.arange(300) % 2,
+            "weight": np.where(np.arange(300) % 15 == 0, 999, random.normal(75, 12, 300).round(1)),
+            "temperature": np.where(np.arange(300) % 3 == 0, (celsius * 1.8 + 32).round(1), celsius),
+            "pulse": random.normal(80, 10, 300).round(),
+        }
+    )
+    both = ["weight", "temperature"]
+    with pytest.raises(Refusal) as caught:
+        biomedpy.analyse_roc(table, "y", both)
+    assert [note.column for note in caught.value.notes] == both
+    assert "ignore" not in str(caught.value)
+    assert list(biomedpy.analyse_roc(table, "y", both, trust=both).summary["scores"]) == both
+    assert biomedpy.analyse_roc(table, "y", "pulse").summary["n_positive"] == 150
 
 
 def test_a_score_whose_low_values_mean_positive(run, study):
@@ -212,18 +264,28 @@ def test_a_limit_ranks_beyond_its_number(run):
     assert [point["rule"] for point in score["operating_points"].values()] == [">= 1", ">= 1", ">9 or more"]
 
 
-def test_a_threshold_is_the_shortest_number_that_calls_the_same_cases():
-    for seed in range(8):
-        random = np.random.default_rng(seed)
-        scores = (random.normal(size=60) + np.arange(60) % 2) * 10.0 ** random.integers(-6, 7)
-        found = biomedpy.analyse_roc(pd.DataFrame({"s": scores, "y": np.arange(60) % 2}), "y", "s")
-        for point in found.summary["scores"]["s"]["operating_points"].values():
-            shown, called = float(point["rule"][3:]), scores >= point["threshold"]
-            assert point["rule"] in found.text
-            assert ((scores >= shown) == called).all()
-            digits = next(digits for digits in range(17) if float(f"{shown:.{digits}e}") == shown)
-            unit = 10.0 ** (np.floor(np.log10(abs(shown) or 1)) - digits + 1)  # of a number with one digit fewer
-            assert not digits or np.floor(point["threshold"] / unit) * unit <= scores[~called].max()
+@pytest.mark.parametrize("seed", range(8))
+def test_a_threshold_is_a_short_number_between_two_scores(seed):
+    random = np.random.default_rng(seed)
+    ill = np.arange(60) % 2 == 1
+    scores = (random.normal(size=60) + ill) * 10.0 ** random.integers(-6, 7)
+    found = biomedpy.analyse_roc(pd.DataFrame({"s": scores, "y": ill}), "y", "s")
+    for point in found.summary["scores"]["s"]["operating_points"].values():
+        called = scores >= point["threshold"]
+        assert point["rule"] in found.text
+        assert float(point["rule"][3:]) == point["threshold"] == float(f"{point['threshold']:.5g}")
+        assert point["threshold"] not in scores
+        assert [(called & ill).sum(), (called & ~ill).sum()] == [point["true_positives"], point["false_positives"]]
+
+
+def test_a_threshold_is_a_score_if_five_patients_share_it():
+    def threshold(**options):
+        table = pd.DataFrame({"s": [1] * 10 + [3] * 6, "y": [0] * 10 + [1] * 6, "who": np.arange(16) // 2})
+        summary = biomedpy.analyse_roc(table, "y", "s", duplicates="keep", **options).summary
+        return summary["scores"]["s"]["operating_points"]["youden"]["threshold"]
+
+    assert threshold(trust="who") == 3
+    assert threshold(group="who") == 2
 
 
 def test_every_by_column_is_analysed(run, study):
@@ -257,7 +319,7 @@ def test_noise_is_not_said_to_point_either_way():
 def test_four_cases_get_no_p(run):
     _, out, _ = run("y,s,t\n0,1,4\n0,2,2\n1,3,3\n1,4,1\n", "--label y --score s --score t")
     assert "p = " not in out
-    assert "1.000 to 1.000" not in out
+    assert " to " not in out.split("Positive if")[0]
     assert "very-few-cases" in notes_on_table()
 
 

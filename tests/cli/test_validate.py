@@ -6,7 +6,6 @@ from typer.testing import CliRunner
 
 import biomedpy
 from biomedpy import validate
-from biomedpy._utils.notes import Severity
 from biomedpy.cli import app
 
 REFERENCE = Path(__file__).parents[1] / "stats" / "reference"
@@ -40,8 +39,7 @@ def test_every_value_matches_r(name):
 
 @pytest.mark.parametrize("name", EXPECTED)
 def test_the_reference_rows_count_as_independent(name):
-    notes = validate(REFERENCE / f"{name}.csv", "outcome", risk="risk").summary["notes"]
-    assert Severity.GRAVE not in [note.severity for note in notes]
+    assert validate(REFERENCE / f"{name}.csv", "outcome", risk="risk").summary["n_groups"] is None
 
 
 def test_the_first_that_is_typed_is_the_subject_and_python_gives_the_same(cohort, models, tmp_path):

@@ -4,9 +4,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
+from biomedpy._utils.disclosure import patients_by_code
 from biomedpy._utils.notes import Note, Severity
 from biomedpy._utils.text import counted
+from biomedpy.data.cases.withholding import are_few
 from biomedpy.data.cells.cells import Cells
 from biomedpy.data.columns.roles import label_notes
 from biomedpy.data.quoting import excerpt
@@ -55,6 +58,20 @@ def read_outcomes(
     if len(set(codes.values())) > 1:
         notes += label_notes(cells, column, labels, classes)
     return Classes(labels, classes)
+
+
+def without_rare_labels(cells: Cells, column: int, outcome: Classes, groups: NDArray[np.int32] | None) -> Classes:
+    """A negative class of several labels is named after them, and a rare one may be a remark on a patient."""
+    if len(outcome.classes) > 2:
+        return outcome
+    negative, positive = outcome.classes
+    is_negative = outcome.labels == 0
+    labels, codes = np.unique(np.array(cells.categories(column), str)[is_negative], return_inverse=True)
+    patients = patients_by_code(codes, None if groups is None else groups[is_negative], len(labels))
+    names_them_alone = negative == " or ".join(in_order(labels.tolist()))
+    if " or " not in negative or (names_them_alone and (len(labels) == 1 or not are_few(patients).any())):
+        return outcome
+    return Classes(outcome.labels, (_THE_REST, positive))
 
 
 def class_codes(labels: Sequence[str], classes: ClassNames) -> dict[str, int]:
@@ -119,7 +136,7 @@ def _check_against_two_classes(where: str, model: str, classes: ClassNames, code
         f"{model} was trained to tell {excerpt(classes[1])} from {excerpt(classes[0])}. "
         "Here its risk is taken as that of the outcome that `positive` names."
     )
-    return [Note("other-outcome", text, Severity.REMARK, evidence=f"That is {_listed(events)}.")]
+    return [Note("other-outcome", text, Severity.ACTION, evidence=f"That is {_listed(events)}.")]
 
 
 def _check_against_several_classes(where: str, model: str, classes: ClassNames, codes: dict[str, int]) -> list[Note]:
@@ -135,7 +152,7 @@ def _check_against_several_classes(where: str, model: str, classes: ClassNames, 
     if not unknown:
         return []
     text = f"{model} does not know {counted(len(unknown), 'label')}, counted here as no event."
-    return [Note("unknown-labels", text, evidence=f"It does not know {_listed(unknown)}.")]
+    return [Note("unknown-labels", text, Severity.ACTION, evidence=f"It does not know {_listed(unknown)}.")]
 
 
 def _event_labels(codes: dict[str, int]) -> list[str]:

@@ -6,16 +6,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biomedpy._utils.arrays import Floats, Indices
-from biomedpy._utils.notes import Note, Severity
+from biomedpy._utils.notes import Note, Remedy, Severity
 from biomedpy._utils.text import counted
-from biomedpy.data.cases.rows import complete_rows, patient_codes
+from biomedpy.data.cases.rows import complete_rows, groups_of_one, patient_codes
 from biomedpy.data.cells.cells import Cells
-from biomedpy.data.findings import column_remark
+from biomedpy.data.findings import column_action, column_refusal, column_remark
 from biomedpy.data.options import TableOptions
 from biomedpy.data.quoting import excerpt
 from biomedpy.data.values.categories import fold
 from biomedpy.errors import InputError
 from biomedpy.outcomes.classes import Classes
+
+_MOST_CODES = 3  # different values outside 0 to 1 that may all mean unknown
+_FAR_TOO_MANY = 30  # expected events for each one that was seen
+_TELLING_EVENTS = 10
 
 
 def read_risks(cells: Cells, column: int, missing: Sequence[str], notes: list[Note]) -> Floats:
@@ -24,7 +28,9 @@ def read_risks(cells: Cells, column: int, missing: Sequence[str], notes: list[No
     risks = cells.numbers(column, missing)
     if np.isnan(risks).all():
         raise InputError(f'{cells.source}: risk column "{name}" is empty. Is it the right column?')
-    _check_range(cells, column, risks)
+    outside = np.flatnonzero((risks < 0) | (risks > 1))
+    if len(outside):
+        notes.append(_outside_refusal(cells, column, risks, outside))
 
     parsed = cells.parse(column, missing)
     if parsed.remark:
@@ -34,32 +40,50 @@ def read_risks(cells: Cells, column: int, missing: Sequence[str], notes: list[No
         finding = f"a limit is read as its number ({cells.name_rows(limit_rows)})."
         first = limit_rows[0]
         evidence = f"For example, {excerpt(cells.cell(first, column))} is read as {risks[first]:g}."
-        notes.append(column_remark("limits", name, finding, evidence))
+        notes.append(column_action("limits", name, finding, evidence))
     return risks
 
 
-def _check_range(cells: Cells, column: int, risks: Floats) -> None:
-    outside = np.flatnonzero((risks < 0) | (risks > 1))
-    if not len(outside):
-        return
+def _outside_refusal(cells: Cells, column: int, risks: Floats, outside: Indices) -> Note:
+    """It is of no column, since `trust` cannot make a risk of such a number."""
+    name = cells.names[column]
+    remedies = [
+        Remedy("Divide percentages by 100, or write them with a % sign."),
+        Remedy("For points, log-odds or any other plain score, use `biomedpy roc`."),
+    ]
+    distinct, first_of_each = np.unique(risks[outside], return_index=True)
+    look_like_codes = len(distinct) <= _MOST_CODES and ((distinct <= -1) | (distinct >= 2)).all()
+    if look_like_codes and len(outside) < np.isfinite(risks).sum():
+        codes = [cells.cell(row, column) for row in outside[first_of_each]]
+        remedies.insert(0, Remedy("If that means unknown", {"missing_in": {name: codes}}))
     first = outside[0]
-    others = f", like {counted(len(outside) - 1, 'other value')}" if len(outside) > 1 else ""
-    raise InputError(
-        f"{cells.place(first, column)}: {excerpt(cells.cell(first, column))} is outside 0 to 1{others}, so it is "
-        "not a risk. Divide percentages by 100, or write them with a % sign. List a code for unknown under "
-        "`missing`. For points, log-odds or any other plain score, use `biomedpy roc`."
-    )
+    text = f'Column "{name}" is no risk in {counted(len(outside), "row")}.'
+    evidence = f"{cells.place(first, column)}: {excerpt(cells.cell(first, column))} is outside 0 to 1."
+    return Note("not-a-risk", text, Severity.REFUSAL, evidence=evidence, remedies=remedies)
 
 
-def rows_with_risks(
-    cells: Cells, label: int, outcome: Classes, risks: Mapping[str, Floats], notes: list[Note]
-) -> Indices:
-    """Those with an outcome and every one of the `risks`. They must be of two classes at least."""
+def percentages_below_one(name: str, risks: Floats, labels: NDArray[np.int32]) -> list[Note]:
+    """A rare outcome's risks in percent look like fractions, and are a hundred times too high."""
+    events = int(labels.sum())
+    if events < _TELLING_EVENTS or risks.max() > 1 or risks.sum() <= _FAR_TOO_MANY * events:
+        return []
+    finding = f"it expects over {_FAR_TOO_MANY} times as many events as there are, as percentages below 1 would."
+    remedies = [
+        Remedy("Divide percentages by 100, or write them with a % sign."),
+        Remedy("If they are fractions", {"trust": [name]}),
+    ]
+    return [column_refusal("risks-far-too-high", name, finding, remedies)]
+
+
+def rows_with_risks(cells: Cells, outcome: Classes, risks: Mapping[str, Floats], notes: list[Note]) -> Indices:
+    """Those with an outcome and every one of the `risks`."""
     is_missing = {"an outcome": outcome.labels < 0}
     for name, column in risks.items():
         is_missing[f'a risk in "{name}"'] = np.isnan(column)
-    complete = complete_rows(cells, is_missing, notes)
+    return complete_rows(cells, is_missing, notes)
 
+
+def check_two_classes(cells: Cells, label: int, outcome: Classes, complete: Indices) -> None:
     present = np.unique(outcome.labels[complete])
     if len(present) < 2:
         row = "row with an outcome and a risk" if len(complete) < len(cells) else "row"
@@ -68,7 +92,6 @@ def rows_with_risks(
             f'{cells.source}: in label column "{cells.names[label]}", {found}. A validation needs rows with the event '
             "and rows without it. Empty cells, dashes and NA count as missing."
         )
-    return complete
 
 
 def read_groups(cells: Cells, column: int, options: TableOptions, notes: list[Note]) -> NDArray[np.int32] | None:
@@ -80,9 +103,5 @@ def read_groups(cells: Cells, column: int, options: TableOptions, notes: list[No
         raise InputError(f'{cells.source}: all rows of "{name}" are one group. `group` is the patients\' column.')
     if patients < len(groups):
         return groups
-    text = (
-        f'Every row of "{name}" is a group of its own, so the rows count as independent. If part of the cell names '
-        "the patient, pick it out with `group_pattern`."
-    )
-    notes.append(Note("groups-of-one", text, Severity.REMARK, name))
+    notes.append(groups_of_one(name))
     return None

@@ -8,17 +8,24 @@ from numpy.typing import NDArray
 
 from biomedpy._utils.arrays import Floats, Indices
 from biomedpy._utils.notes import Note, Severity
-from biomedpy.data.cases.partitions import Partition, read_subgroups
-from biomedpy.data.cases.rows import complete_rows, patient_codes
+from biomedpy._utils.text import counted
+from biomedpy.data.cases.labels import without_rare_labels
+from biomedpy.data.cases.partitions import Subgroups, read_subgroups
+from biomedpy.data.cases.rows import checked_rows, complete_rows, groups_of_one, patient_codes, spread_over_rows
+from biomedpy.data.cases.withholding import Patients
 from biomedpy.data.cells.cells import Cells, Source
 from biomedpy.data.cells.corrections import missing_notes
+from biomedpy.data.cells.parsing import Parsed
 from biomedpy.data.cells.reading import Reading
-from biomedpy.data.checks.dependence import independent_rows
 from biomedpy.data.columns.kinds import number_remarks
 from biomedpy.data.columns.roles import Roles, find_roles, label_notes, missing_labels
-from biomedpy.data.findings import column_remark, dependent_rows
+from biomedpy.data.columns.tally import Tally
+from biomedpy.data.columns.undetected import read_outside_range, rows_outside_range, value_below
+from biomedpy.data.faults import Faults
+from biomedpy.data.findings import column_action
 from biomedpy.data.options import TableOptions
 from biomedpy.data.values.numbers import matches
+from biomedpy.data.verdict import decide
 from biomedpy.errors import InputError
 from biomedpy.outcomes.classes import Classes
 from biomedpy.outcomes.predictions import Predictions
@@ -67,9 +74,11 @@ class Score:
 
 @dataclass(frozen=True, eq=False)
 class ScoredRows:
+    source: str
     classes: tuple[str, ...]  # the negative's name, then the positive's
     markers: dict[str, Marker]
-    subgroups: list[Partition]
+    grouping: str | None  # the sentence that says how, if rows were grouped unasked
+    subgroups: list[Subgroups]
     incomplete_rows: int  # left out for lack of a label or a score
     notes: list[Note]
 
@@ -110,25 +119,37 @@ def _scored_rows(cells: Cells, options: TableOptions, roles: Roles, lower_column
     notes = list(cells.notes)
     notes += missing_notes(cells, [roles.label, *roles.scores, *roles.by])
     notes += label_notes(cells, roles.label, outcome.labels, outcome.classes)
-    scores = {
-        cells.names[column]: _read_score(cells, column, column in lower_columns, notes) for column in roles.scores
-    }
+    notes += spread_over_rows(cells, roles, outcome, roles.scores)
 
-    complete = _rows_with_scores(cells, outcome, scores, notes)
-    complete_cells = cells.select(complete)
-    groups = None if roles.group is None else _read_groups(complete_cells, roles.group, options, notes)
-    kept, groups, dependence = independent_rows(
-        complete_cells, roles.label, outcome.labels[complete], groups, options.duplicates
+    faults = Faults(cells.source, cells.trusted)
+    scores = {}
+    for column in roles.scores:
+        with faults.collecting():
+            scores[cells.names[column]] = _read_score(cells, column, column in lower_columns, notes)
+    with faults.collecting():
+        complete = _rows_with_scores(cells, outcome, scores, notes)
+        complete_cells = cells.select(complete)
+        groups = None if roles.group is None else _read_groups(complete_cells, roles.group, options, notes)
+    faults.stop_if_any(notes)
+
+    repeats = None if roles.group is not None else _repeated_predictions(complete_cells)
+    if repeats is not None:
+        groups = repeats
+    kept, groups, grouping, dependence = checked_rows(
+        complete_cells, roles, outcome.take(complete), groups, options.duplicates, roles.scores
     )
-    if roles.group is None and _holds_repeated_predictions(complete_cells):
-        finding = "column \"row\" repeats, so the intervals are too narrow. Add `group='row'`, or the patient's column."
-        dependence = [dependent_rows("repeated-predictions", finding, "row")]
+    if repeats is not None:
+        grouping = 'Each repeat scored the same cases, so the rows were grouped by "row".'
+        dependence.insert(0, Note("repeated-predictions", grouping, Severity.ACTION, "row"))
+    notes = decide(cells.source, [*dependence, *notes], cells.trusted)
 
     rows = complete[kept]
-    outcome = outcome.take(rows)
+    kept_cells = complete_cells.select(kept)
+    outcome = without_rare_labels(kept_cells, roles.label, outcome.take(rows), groups)
     markers = {name: score.as_marker(rows, outcome, groups) for name, score in scores.items()}
-    subgroups = [read_subgroups(complete_cells.select(kept), column, missing_words, notes) for column in roles.by]
-    return ScoredRows(outcome.classes, markers, subgroups, len(cells) - len(complete), [*dependence, *notes])
+    patients = Patients(outcome.labels, groups)
+    subgroups = [read_subgroups(kept_cells, column, missing_words, patients, notes) for column in roles.by]
+    return ScoredRows(cells.source, outcome.classes, markers, grouping, subgroups, len(cells) - len(complete), notes)
 
 
 def _read_two_classes(cells: Cells, label: int, positive: Sequence[str], missing: Sequence[str]) -> Classes:
@@ -143,10 +164,20 @@ def _read_two_classes(cells: Cells, label: int, positive: Sequence[str], missing
 
 def _read_score(cells: Cells, column: int, lower_is_positive: bool, notes: list[Note]) -> Score:
     name = cells.names[column]
-    values = cells.numbers(column, cells.missing)
     parsed = cells.parse(column, cells.missing)
-    without_limits = replace(parsed, bounded=np.zeros(len(cells), bool))  # they get a note of their own
-    notes += number_remarks(cells, column, without_limits)
+    is_measured = ~(
+        rows_outside_range(cells, column, parsed, "below") | rows_outside_range(cells, column, parsed, "above")
+    )
+    values = np.full(len(cells), np.nan)
+    values[is_measured] = cells.select(np.flatnonzero(is_measured)).numbers(column, cells.missing)
+    # Limits and unmeasured results get notes of their own, and a limit such as >999 is no code.
+    plain = replace(
+        parsed,
+        values=np.where(parsed.bounded, np.nan, values),
+        words=np.zeros(len(cells), bool),
+        bounded=np.zeros(len(cells), bool),
+    )
+    notes += map(_without_ignoring, number_remarks(cells, column, plain))
 
     limits: dict[float, str] = {}
     if parsed.bounded.any():
@@ -158,12 +189,49 @@ def _read_score(cells: Cells, column: int, lower_is_positive: bool, notes: list[
             limits |= zip(values[is_strict_limit].tolist(), written.filter(is_strict_limit).to_pylist(), strict=True)
         lines = cells.name_rows(np.flatnonzero(parsed.bounded))
         finding = f"a limit such as <5 ranks just below 5, >5 just above it, and <=5 or 5+ with it ({lines})."
-        notes.append(column_remark("ranked-limits", name, finding))
+        notes.append(column_action("ranked-limits", name, finding))
+
+    if not is_measured.all():
+        limits |= _rank_unmeasured(cells, column, replace(parsed, values=values), notes)
 
     if lower_is_positive:
         values = -values
         limits = {-value: cell for value, cell in limits.items()}
     return Score(values, lower_is_positive, limits)
+
+
+def _without_ignoring(note: Note) -> Note:
+    """An input can be done without, but a score cannot."""
+    remedies = [remedy for remedy in note.remedies if "ignore" not in (remedy.options or {})]
+    return Note(note.code, str(note), note.severity, note.column, note.evidence, remedies)
+
+
+def _rank_unmeasured(cells: Cells, column: int, parsed: Parsed, notes: list[Note]) -> dict[float, str]:
+    """Fills in `parsed.values` for the results outside the measuring range, and gives the words for those values.
+
+    Only the order counts, so a result above the range needs no value from the user, as a model's input does.
+    """
+    name = cells.names[column]
+    if np.isnan(parsed.values).all():
+        raise InputError(f'{cells.source}: score column "{name}" holds no number. Give its words values with `recode`.')
+    tally = Tally.of(parsed.values)
+    is_low = rows_outside_range(cells, column, parsed, "below")
+    is_high = rows_outside_range(cells, column, parsed, "above")
+    lowest, _ = read_outside_range(cells, column, parsed, tally)
+    highest = -value_below(-float(tally.distinct[-1]), -tally.quantile(0.5))
+    if lowest is None:  # what is not detected is high in a cycle threshold
+        ends = [(is_low | is_high, highest, "above")]
+    else:
+        ends = [(is_low, lowest, "below"), (is_high, highest, "above")]
+
+    words = {}
+    for rows, value, side in ends:
+        if rows.any():
+            parsed.values[rows] = value
+            words[value] = f"{side} the range"
+            action = f"results {side} the measuring range rank {side} all others ({counted(int(rows.sum()), 'row')})."
+            notes.append(column_action("undetected", name, action))
+    return words
 
 
 def _rows_with_scores(cells: Cells, outcome: Classes, scores: Mapping[str, Score], notes: list[Note]) -> Indices:
@@ -186,17 +254,13 @@ def _read_groups(cells: Cells, column: int, options: TableOptions, notes: list[N
     name = cells.names[column]
     groups = patient_codes(cells, column, options)
     if groups.max() + 1 == len(groups):
-        text = (
-            f'Every row of "{name}" is a group of its own. If part of the cell names the patient, '
-            "pick it out with `group_pattern`."
-        )
-        notes.append(Note("groups-of-one", text, Severity.REMARK, name))
+        notes.append(groups_of_one(name))
     return groups
 
 
-def _holds_repeated_predictions(cells: Cells) -> bool:
-    """As a run's table of predictions does, where each repeat scored every row."""
-    if not {"repeat", "row"} <= set(cells.names):
-        return False
-    _, distinct_rows = cells.spellings(cells.find("row"))
-    return len(distinct_rows) < len(cells)
+def _repeated_predictions(cells: Cells) -> NDArray[np.int32] | None:
+    """Each row's case, in a run's table of predictions where each repeat scored every one."""
+    if not {"repeat", "row"} <= set(cells.names) or "row" in cells.trusted:
+        return None
+    cases, distinct = cells.spellings(cells.find("row"))
+    return cases if len(distinct) < len(cells) else None

@@ -1,5 +1,6 @@
 """The rows of a validation: their outcomes, each model's risks, and their patients, sites and subgroups."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,24 +8,32 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from biomedpy._utils.arrays import Floats
-from biomedpy._utils.notes import Note
+from biomedpy._utils.arrays import Floats, Indices
+from biomedpy._utils.notes import Note, Severity
+from biomedpy._utils.text import counted
 from biomedpy.data.cases.characteristics import Characteristics, describe_patients
-from biomedpy.data.cases.encoding import encode_cases
-from biomedpy.data.cases.labels import class_codes, read_outcomes
-from biomedpy.data.cases.partitions import Partition, check_one_site_each, read_sites, read_subgroups
-from biomedpy.data.cases.risks import read_groups, read_risks, rows_with_risks
+from biomedpy.data.cases.encoding import Cases
+from biomedpy.data.cases.labels import class_codes, read_outcomes, without_rare_labels
+from biomedpy.data.cases.partitions import Sites, Subgroups, at_sites, check_one_site_each, read_sites, read_subgroups
+from biomedpy.data.cases.risks import check_two_classes, percentages_below_one, read_groups, read_risks, rows_with_risks
+from biomedpy.data.cases.rows import checked_rows, spread_over_rows
+from biomedpy.data.cases.withholding import Patients
 from biomedpy.data.cells.cells import Cells, Source
 from biomedpy.data.cells.corrections import missing_notes
 from biomedpy.data.cells.reading import Reading
-from biomedpy.data.checks.dependence import independent_rows
+from biomedpy.data.checks.dependence import grouping_columns
+from biomedpy.data.checks.novelty import OUTSIDE_RANGE
 from biomedpy.data.columns.roles import Roles, find_roles, missing_labels
+from biomedpy.data.faults import Faults
 from biomedpy.data.options import TableOptions
+from biomedpy.data.verdict import decide
 from biomedpy.errors import InputError
-from biomedpy.evaluation.validation.training import OutsideTraining, outside_training, seems_trained_on
+from biomedpy.evaluation.validation.training import OutsideTraining, outside_training, training_rows_refusal
 from biomedpy.model.classifier import Classifier
 from biomedpy.outcomes.classes import Classes
 from biomedpy.outcomes.predictions import Predictions
+
+_COUNTED_BY_INPUT = (OUTSIDE_RANGE, "unseen-category")  # findings that `outside_training` gives in full
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +55,13 @@ class Cohort:
     categorical: set[int]  # the columns whose numbers are codes
     outcome: Classes  # of two classes, the second is the event
     groups: NDArray[np.int32] | None  # None unless some patient has several rows
-    sites: Partition | None
-    subgroups: list[Partition]
+    grouping: str | None  # the sentence that says how, if rows were grouped unasked
+    sites: Sites | None
+    subgroups: list[Subgroups]
     models: list[JudgedModel]  # the first is the subject, which the others are compared with
     incomplete_rows: int  # left out for lack of an outcome or a risk
     duplicate_rows: int  # left out by `duplicates`
+    is_apparent: bool  # whether the user allowed it to hold training rows
     notes: list[Note]
 
     def __len__(self) -> int:
@@ -79,14 +90,33 @@ class Cohort:
         return count_patients(self.groups)
 
     def characteristics(self) -> Characteristics:
-        by_outcome = {}
-        for code, name in enumerate(self.outcome.classes):
-            by_outcome[f"{self.label} = {name}"] = self.outcome.labels == code
-        return describe_patients(self.cells, self.roles.others, self.categorical, by_outcome)
+        patients = Patients(self.outcome.labels, self.groups)
+        if self.sites is not None:
+            patients = at_sites(patients, self.sites)
+        naming_patients = grouping_columns(self.notes)
+        columns = [column for column in self.roles.others if self.cells.names[column] not in naming_patients]
+        subgroups = {each.column: each.division for each in self.subgroups}
+        outcomes = [f"{self.label} = {name}" for name in self.outcome.classes]
+        return describe_patients(self.cells, columns, self.categorical, subgroups, patients, outcomes)
 
 
 def count_patients(groups: NDArray[np.int32] | None) -> int | None:
     return None if groups is None else len(np.unique(groups))
+
+
+@dataclass(frozen=True, eq=False)
+class _Accepted:
+    """What is left of a table that was not refused. Each array is of the `rows`."""
+
+    rows: Indices
+    outcome: Classes
+    groups: NDArray[np.int32] | None
+    grouping: str | None
+    risks: dict[str, Floats]  # by column
+    values: dict[str, Floats]  # (row, feature) by model
+    trained_here: set[str]  # the models whose training rows it holds
+    duplicate_rows: int
+    notes: list[Note]
 
 
 def read_cohort(
@@ -97,6 +127,7 @@ def read_cohort(
     risks: Sequence[str],
     by: Sequence[str],
     threshold: float | None,
+    apparent: bool,
 ) -> Cohort:
     """`given` are the caller's options of the table, which go on top of those that the first model remembers."""
     options = TableOptions.of(label, **given)
@@ -104,60 +135,141 @@ def read_cohort(
     with cells.explaining():
         roles = _find_roles(cells, options, risks, by)
         categorical = {*roles.by, *_categorical_columns(cells, options, models)}
-        missing_words = missing_labels(replace(options, missing=cells.missing))
-        notes = list(cells.notes)
-        notes += missing_notes(replace(cells, missing=options.missing), [roles.label, *roles.scores, *roles.others])
+        accepted = _accept(cells, cells_by_model, roles, options, models, threshold, apparent)
 
-        model_classes = {name: model.classes for name, model in models.items()}
-        outcome = read_outcomes(cells, roles.label, options.positive, missing_words, model_classes, notes)
-        columns = {cells.names[column]: read_risks(cells, column, options.missing, notes) for column in roles.scores}
-        _check_comparable(models, columns, outcome, threshold)
-
-        complete = rows_with_risks(cells, roles.label, outcome, columns, notes)
-        complete_cells = cells.select(complete)
-        groups = _read_patients(complete_cells, roles, options, missing_words, notes)
-        duplicates = options.duplicates or _first_reading(models).duplicates
-        kept, groups, dependence = independent_rows(
-            complete_cells, roles.label, outcome.labels[complete], groups, duplicates
-        )
-        notes += dependence
-        rows = complete[kept]
-        kept_cells = complete_cells.select(kept)
-        outcome = outcome.take(rows)
-        if count_patients(groups) == len(rows):
-            groups = None
-
-        judged = []
-        for name, model in models.items():
-            values, remarks = encode_cases(cells_by_model[name].select(rows), model.features, model.seen, roles.label)
-            notes += [remark.reworded(f"{name}: {remark}") for remark in remarks if remark not in cells.notes]
-            predictions = Predictions(
-                rows,
-                outcome,
-                groups,
-                scores=_risks_of(model, values, options.positive),
-                threshold=model.threshold if threshold is None else threshold,
-            )
-            judged.append(_judged_model(name, model, values, predictions))
-        for name, column in columns.items():
-            predictions = Predictions(rows, outcome, groups, scores=column[rows, None], threshold=threshold)
-            judged.append(JudgedModel(name, predictions, is_column=True))
-
-        sites = None if roles.site is None else read_sites(kept_cells, roles.site, missing_words, notes)
-        subgroups = [read_subgroups(kept_cells, column, missing_words, notes) for column in roles.by]
+        notes = accepted.notes
+        kept_cells = cells.select(accepted.rows)
+        missing_words = _missing_words(cells, options)
+        patients = Patients(accepted.outcome.labels, accepted.groups)
+        sites = None
+        if roles.site is not None:
+            sites = read_sites(kept_cells, roles.site, missing_words, patients, notes)
+            patients = at_sites(patients, sites)
+        subgroups = [read_subgroups(kept_cells, column, missing_words, patients, notes) for column in roles.by]
     return Cohort(
         cells=kept_cells,
         roles=roles,
         categorical=categorical,
-        outcome=outcome,
-        groups=groups,
+        outcome=accepted.outcome,
+        groups=accepted.groups,
+        grouping=accepted.grouping,
         sites=sites,
         subgroups=subgroups,
-        models=judged,
-        incomplete_rows=len(cells) - len(complete),
-        duplicate_rows=len(complete) - len(rows),
+        models=_judged_models(accepted, models, options.positive, threshold),
+        incomplete_rows=len(cells) - len(accepted.rows) - accepted.duplicate_rows,
+        duplicate_rows=accepted.duplicate_rows,
+        is_apparent=apparent,
+        notes=list({note.with_evidence(): note for note in notes}.values()),  # a site may be a `by` column too
+    )
+
+
+def _accept(
+    cells: Cells,
+    cells_by_model: Mapping[str, Cells],
+    roles: Roles,
+    options: TableOptions,
+    models: Mapping[str, Classifier],
+    threshold: float | None,
+    apparent: bool,
+) -> _Accepted:
+    """Gathers every finding about the table, and of every model about it, for one verdict."""
+    missing_words = _missing_words(cells, options)
+    notes = list(cells.notes)
+    notes += missing_notes(replace(cells, missing=options.missing), [roles.label, *roles.scores, *roles.others])
+    model_classes = {name: model.classes for name, model in models.items()}
+    outcome = read_outcomes(cells, roles.label, options.positive, missing_words, model_classes, notes)
+    _check_comparable(models, [cells.names[column] for column in roles.scores], outcome, threshold)
+    used = {*roles.scores, *_feature_columns(cells, models)}
+    notes += spread_over_rows(cells, roles, outcome, used)
+
+    faults = Faults(cells.source, cells.trusted)
+    risks = {}
+    for column in roles.scores:
+        with faults.collecting():
+            risks[cells.names[column]] = read_risks(cells, column, options.missing, notes)
+    complete = rows_with_risks(cells, outcome, risks, notes)
+    with faults.collecting():
+        check_two_classes(cells, roles.label, outcome, complete)
+    if len(np.unique(outcome.labels[complete])) < 2:
+        faults.stop_if_any(notes)
+    for name, of_column in risks.items():
+        notes += percentages_below_one(name, of_column[complete], outcome.labels[complete])
+
+    complete_cells = cells.select(complete)
+    groups = None
+    with faults.collecting():
+        groups = _read_patients(complete_cells, roles, options, missing_words, notes)
+    duplicates = options.duplicates or _first_reading(models).duplicates
+    checked = checked_rows(complete_cells, roles, outcome.take(complete), groups, duplicates, used)
+    notes = [*checked.notes, *notes]
+    rows = complete[checked.kept]
+
+    cases = {}
+    for name, model in models.items():
+        with faults.collecting():
+            cases[name] = model.cases(cells_by_model[name].select(rows), roles.label)
+    overlaps = {name: training_rows_refusal(models[name], each.values) for name, each in cases.items()}
+    notes += _of_models(cases, cells.notes)
+    if not apparent:
+        notes += [note.reworded(f"{name}: {note}") for name, note in overlaps.items() if note is not None]
+    faults.stop_if_any(notes)
+    notes = decide(cells.source, notes, cells.trusted)
+
+    scorable = _scorable_rows(cells.select(rows), cases, notes)
+    rows = rows[scorable]
+    check_two_classes(cells, roles.label, outcome, rows)
+    groups = _groups_of(scorable, checked.groups)
+    return _Accepted(
+        rows=rows,
+        outcome=without_rare_labels(cells.select(rows), roles.label, outcome.take(rows), groups),
+        groups=groups,
+        grouping=checked.grouping,
+        risks={name: of_column[rows] for name, of_column in risks.items()},
+        values={name: each.values[scorable] for name, each in cases.items()},
+        trained_here={name for name, note in overlaps.items() if note is not None},
+        duplicate_rows=len(complete) - len(checked.kept),
         notes=notes,
     )
+
+
+def _missing_words(cells: Cells, options: TableOptions) -> list[str]:
+    return missing_labels(replace(options, missing=cells.missing))
+
+
+def _feature_columns(cells: Cells, models: Mapping[str, Classifier]) -> set[int]:
+    columns = (cells.named(feature.name) for model in models.values() for feature in model.features)
+    return {column for column in columns if column is not None}
+
+
+def _of_models(cases: Mapping[str, Cases], of_the_table: Sequence[Note]) -> list[Note]:
+    """Each finding once, after the names of the models that it holds for."""
+    notes: dict[Note, Note] = {}
+    names = defaultdict(list)
+    for name, each in cases.items():
+        for note in each.notes:
+            if note not in of_the_table and note.code not in _COUNTED_BY_INPUT:
+                notes[note.with_evidence()] = note
+                names[note.with_evidence()].append(name)
+    return [note.reworded(f"{', '.join(names[in_full])}: {note}") for in_full, note in notes.items()]
+
+
+def _scorable_rows(cells: Cells, cases: Mapping[str, Cases], notes: list[Note]) -> Indices:
+    """A row that one model cannot score is left out for all, which keeps their comparison paired."""
+    is_scorable = np.ones(len(cells), bool)
+    for name, each in cases.items():
+        for reason in dict.fromkeys(each.reasons[~each.scorable]):
+            rows = np.flatnonzero(each.reasons == reason)
+            text = f"Left out {counted(len(rows), 'row')} that {name} cannot score ({cells.name_rows(rows)}): {reason}."
+            notes.append(Note("unscored-rows", text, Severity.ACTION))
+        is_scorable &= each.scorable
+    return np.flatnonzero(is_scorable)
+
+
+def _groups_of(rows: Indices, groups: NDArray[np.int32] | None) -> NDArray[np.int32] | None:
+    """None unless some patient has several of these rows."""
+    if groups is None or count_patients(groups[rows]) == len(rows):
+        return None
+    return groups[rows]
 
 
 def _first_reading(models: Mapping[str, Classifier]) -> Reading:
@@ -232,12 +344,25 @@ def _risks_of(model: Classifier, values: Floats, positive: Sequence[str]) -> Flo
     return np.minimum(risks[:, event_columns].sum(axis=1, keepdims=True), 1)
 
 
-def _judged_model(name: str, model: Classifier, values: Floats, predictions: Predictions) -> JudgedModel:
-    return JudgedModel(
-        name,
-        predictions,
-        is_column=False,
-        saved_threshold=model.threshold,
-        outside_training=outside_training(model, values),
-        seems_trained_here=seems_trained_on(model, values),
-    )
+def _judged_models(
+    accepted: _Accepted, models: Mapping[str, Classifier], positive: Sequence[str], threshold: float | None
+) -> list[JudgedModel]:
+    def predictions(risks: Floats, threshold: float | None) -> Predictions:
+        return Predictions(accepted.rows, accepted.outcome, accepted.groups, scores=risks, threshold=threshold)
+
+    judged = []
+    for name, model in models.items():
+        values = accepted.values[name]
+        judged.append(
+            JudgedModel(
+                name,
+                predictions(_risks_of(model, values, positive), model.threshold if threshold is None else threshold),
+                is_column=False,
+                saved_threshold=model.threshold,
+                outside_training=outside_training(model, values),
+                seems_trained_here=name in accepted.trained_here,
+            )
+        )
+    for name, risks in accepted.risks.items():
+        judged.append(JudgedModel(name, predictions(risks[:, None], threshold), is_column=True))
+    return judged

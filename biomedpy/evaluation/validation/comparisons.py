@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from biomedpy import roc
 from biomedpy._utils.arrays import Floats
-from biomedpy.data.cases.partitions import Partition
+from biomedpy.data.cases.partitions import Sites
 from biomedpy.evaluation.validation.cohort import JudgedModel
 from biomedpy.evaluation.validation.performance import lacks_an_outcome
 from biomedpy.roc._estimates import compare, jackknife_deviations
@@ -32,7 +32,7 @@ class ModelComparison:
 
 
 def compare_models(
-    first: JudgedModel, second: JudgedModel, column: int, class_name: str | None, sites: Partition | None
+    first: JudgedModel, second: JudgedModel, column: int, class_name: str | None, sites: Sites | None
 ) -> ModelComparison:
     truth = first.predictions.truth[:, column]
     groups = first.predictions.groups
@@ -47,10 +47,10 @@ def compare_models(
 
 
 def _compare_across_sites(
-    truth: NDArray[np.bool_], first_risks: Floats, second_risks: Floats, sites: Partition
+    truth: NDArray[np.bool_], first_risks: Floats, second_risks: Floats, sites: Sites
 ) -> AcrossSites:
     differences = []
-    for rows in sites.rows.values():
+    for rows in sites.judged.values():
         if not lacks_an_outcome(truth[rows]):
             differences.append(roc.auc(truth[rows], first_risks[rows]) - roc.auc(truth[rows], second_risks[rows]))
     if not differences:

@@ -1,7 +1,7 @@
 """Every statistic of a validation. The text, the page, the figures, the tables and the JSON are all made from these."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from biomedpy import roc
 from biomedpy._utils.arrays import Floats
-from biomedpy.data.cases.partitions import Partition
+from biomedpy.data.cases.partitions import WITHHELD_SITES, Sites
 from biomedpy.evaluation.validation.cohort import Cohort, JudgedModel
 from biomedpy.evaluation.validation.comparisons import ModelComparison, compare_models
-from biomedpy.evaluation.validation.performance import Performance, lacks_an_outcome, performance
+from biomedpy.evaluation.validation.performance import Part, Performance, lacks_an_outcome, performance, withheld
+from biomedpy.evaluation.validation.subgroups import judge_subgroups
 from biomedpy.outcomes.metrics import measure
 from biomedpy.outcomes.predictions import Predictions
 from biomedpy.stats import net_benefit
@@ -20,6 +21,10 @@ from biomedpy.stats.auc import auc_of, held_out_interval
 from biomedpy.stats.calibration import SmoothCurve, smooth_curve
 from biomedpy.stats.pooling import Pooled, pool, pool_aucs, pool_ratios
 from biomedpy.stats.undefined import Undefined
+
+FEW_AT_A_SITE = 10  # rows of an outcome
+_MANY_SMALL_SITES = 0.25  # as a share of all sites
+BIASED_BY_SMALL_SITES = Undefined("many sites are small, and leaving out those with one outcome only would bias it")
 
 
 class NetBenefit(NamedTuple):
@@ -31,8 +36,26 @@ class NetBenefit(NamedTuple):
 @dataclass(frozen=True)
 class SiteResults:
     column: str
-    by_site: dict[str, Performance]
+    by_site: dict[str, Part]  # every site
+    judged: dict[str, Performance]  # what is pooled: the other sites, and then the withheld ones as one
     pooled: dict[str, Pooled]  # by the names in MAIN_METRICS
+
+    @property
+    def withheld_together(self) -> Performance | None:
+        return self.judged.get(WITHHELD_SITES)
+
+    @property
+    def lines(self) -> dict[str, Part]:
+        """Of a table for reading: every site, and then the withheld ones as one."""
+        return {**self.by_site, **self.judged}
+
+    @property
+    def small_sites(self) -> int:
+        return sum(site.rarer_outcome_rows < FEW_AT_A_SITE for site in self.judged.values())
+
+    @property
+    def has_many_small_sites(self) -> bool:
+        return self.small_sites > _MANY_SMALL_SITES * len(self.judged)
 
     @property
     def has_pooled_means(self) -> bool:
@@ -58,7 +81,7 @@ class RiskResults:
     net_benefit_at_threshold: NetBenefit | None
     decision_curve: list[NetBenefit]
     sites: SiteResults | None
-    subgroups: dict[str, dict[str, Performance]]  # by column, and then by its value
+    subgroups: dict[str, dict[str, Part]]  # by column, and then by its value
 
     @property
     def truth(self) -> NDArray[np.bool_]:
@@ -155,7 +178,7 @@ def _judge_risk(cohort: Cohort, model: JudgedModel, column: int, class_name: str
         net_benefit_at_threshold=at_threshold,
         decision_curve=_net_benefit(truth, risks, net_benefit.CURVE),
         sites=None if cohort.sites is None else _judge_sites(predictions, column, cohort.sites),
-        subgroups={parts.column: _judge_parts(predictions, column, parts) for parts in cohort.subgroups},
+        subgroups={parts.column: judge_subgroups(predictions, column, parts) for parts in cohort.subgroups},
     )
 
 
@@ -163,19 +186,31 @@ def _net_benefit(truth: NDArray[np.bool_], risks: Floats, thresholds: Sequence[f
     return [NetBenefit(**point) for point in net_benefit.net_benefit(truth, risks, thresholds)]
 
 
-def _judge_parts(predictions: Predictions, column: int, parts: Partition) -> dict[str, Performance]:
-    return {name: performance(predictions.take(rows), column) for name, rows in parts.rows.items()}
-
-
-def _judge_sites(predictions: Predictions, column: int, sites: Partition) -> SiteResults:
-    by_site = _judge_parts(predictions, column, sites)
+def _judge_sites(predictions: Predictions, column: int, sites: Sites) -> SiteResults:
+    judged = {name: performance(predictions.take(rows), column) for name, rows in sites.judged.items()}
+    by_site: dict[str, Part] = {}
+    for name, rows in sites.rows.items():
+        by_site[name] = judged[name] if name in judged else withheld(predictions.take(rows))
     pooled = {
-        "auc": pool_aucs({name: site.auc for name, site in by_site.items()}),
-        "calibration_intercept": pool({name: site.calibration_intercept for name, site in by_site.items()}),
-        "calibration_slope": pool({name: site.calibration_slope for name, site in by_site.items()}),
-        "observed_expected": pool_ratios({name: site.observed_expected for name, site in by_site.items()}),
+        "auc": pool_aucs({name: site.auc for name, site in judged.items()}),
+        "calibration_intercept": pool({name: site.calibration_intercept for name, site in judged.items()}),
+        "calibration_slope": pool({name: site.calibration_slope for name, site in judged.items()}),
+        "observed_expected": pool_ratios({name: site.observed_expected for name, site in judged.items()}),
     }
-    return SiteResults(sites.column, by_site, pooled)
+    return _without_biased_means(SiteResults(sites.column, by_site, judged, pooled))
+
+
+def _without_biased_means(sites: SiteResults) -> SiteResults:
+    """A small site lacks events by chance. The other sites then have too many, and exact risks look too low."""
+    if not sites.has_many_small_sites or all(site.rarer_outcome_rows for site in sites.judged.values()):
+        return sites
+    pooled = dict(sites.pooled)
+    for metric in "calibration_intercept", "observed_expected":
+        if isinstance(pooled[metric].mean, roc.Estimate):
+            pooled[metric] = replace(
+                pooled[metric], mean=BIASED_BY_SMALL_SITES, prediction=BIASED_BY_SMALL_SITES, tau2=None
+            )
+    return replace(sites, pooled=pooled)
 
 
 def _over_classes(predictions: Predictions) -> OverClasses:

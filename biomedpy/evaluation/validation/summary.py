@@ -9,7 +9,7 @@ import numpy as np
 from biomedpy import roc
 from biomedpy._utils.notes import Note
 from biomedpy.evaluation.validation.comparisons import ModelComparison
-from biomedpy.evaluation.validation.performance import Performance
+from biomedpy.evaluation.validation.performance import Part
 from biomedpy.evaluation.validation.results import ModelResults, Results, RiskResults
 from biomedpy.stats.calibration import SmoothCurve
 from biomedpy.stats.pooling import Pooled
@@ -30,6 +30,7 @@ def as_json(results: Results, notes: Sequence[Note]) -> Json:
         "positive": cohort.outcome.classes[1] if cohort.is_binary else None,
         "classes": cohort.class_counts,
         "site": None if cohort.sites is None else cohort.sites.column,
+        "apparent": cohort.is_apparent,
         "models": {each.model.name: _model(each) for each in results.models},
         "comparisons": [_comparison(each) for each in results.comparisons],
         "notes": list(notes),
@@ -62,6 +63,8 @@ def _risk(risk: RiskResults) -> Json:
     fields["net_benefit"] = [point._asdict() for point in risk.net_benefit]
     if risk.sites is not None:
         fields["by_site"] = _parts(risk.sites.by_site)
+        together = risk.sites.withheld_together
+        fields["withheld_sites"] = None if together is None else _performance(together)
         fields["pooled"] = _pooled(risk.sites.pooled)
     if risk.subgroups:
         fields["by_subgroup"] = {column: _parts(parts) for column, parts in risk.subgroups.items()}
@@ -70,11 +73,11 @@ def _risk(risk: RiskResults) -> Json:
     return fields
 
 
-def _parts(parts: Mapping[str, Performance]) -> Json:
+def _parts(parts: Mapping[str, Part]) -> Json:
     return {name: _performance(part) for name, part in parts.items()}
 
 
-def _performance(performance: Performance) -> Json:
+def _performance(performance: Part) -> Json:
     return {
         "n": performance.rows,
         "events": performance.events,

@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 
 from biomedpy import roc
-from biomedpy.evaluation.validation.performance import Estimates, Performance
+from biomedpy.data.cases.characteristics import Characteristics
+from biomedpy.evaluation.validation.performance import Estimates, Part
 from biomedpy.evaluation.validation.results import Results, RiskResults
 from biomedpy.stats.undefined import Undefined
 
@@ -26,7 +27,17 @@ def tables_of(results: Results) -> dict[str, pd.DataFrame]:
         "net_benefit": _for_each_risk(results, _decision_curve),
         "outside_training": list(_outside_training(results)),
     }
-    return {name: _frame(rows) for name, rows in tables.items() if rows}
+    return {name: _marked(_frame(rows), results) for name, rows in tables.items() if rows}
+
+
+def characteristics_table(results: Results, characteristics: Characteristics) -> pd.DataFrame:
+    """Apart from the others, since it takes every column to be read."""
+    return _marked(characteristics.as_frame(), results)
+
+
+def _marked(frame: pd.DataFrame, results: Results) -> pd.DataFrame:
+    """In each row, so that it stays with any part that is copied."""
+    return frame.assign(apparent=True) if results.cohort.is_apparent else frame
 
 
 def _frame(rows: list[Row]) -> pd.DataFrame:
@@ -46,23 +57,23 @@ def _for_each_risk(results: Results, rows_of: Callable[[RiskResults], Iterator[R
 
 
 def _overall(risk: RiskResults) -> Iterator[Row]:
-    yield _performance(risk.overall, risk.threshold)
+    yield _performance(risk.overall, risk)
 
 
 def _sites(risk: RiskResults) -> Iterator[Row]:
     if risk.sites is None:
         return
     for name, site in risk.sites.by_site.items():
-        yield {"site": name, **_performance(site, risk.threshold)}
+        yield {"site": name, **_performance(site, risk)}
 
 
 def _subgroups(risk: RiskResults) -> Iterator[Row]:
     for column, subgroups in risk.subgroups.items():
         for name, subgroup in subgroups.items():
-            yield {"column": column, "subgroup": name, **_performance(subgroup, risk.threshold)}
+            yield {"column": column, "subgroup": name, **_performance(subgroup, risk)}
 
 
-def _performance(performance: Performance, threshold: float | None) -> Row:
+def _performance(performance: Part, risk: RiskResults) -> Row:
     row = {
         "n": performance.rows,
         "events": performance.events,
@@ -70,8 +81,8 @@ def _performance(performance: Performance, threshold: float | None) -> Row:
         **_with_limits(performance.main_metrics),
         "brier": performance.brier,
     }
-    if performance.accuracy is not None:
-        row |= {"threshold": threshold, **_with_limits(performance.rates), **performance.confusion_counts}
+    if risk.has_rates:
+        row |= {"threshold": risk.threshold, **_with_limits(performance.rates), **performance.confusion_counts}
     return row
 
 

@@ -1,15 +1,23 @@
 """What a reader of an ROC analysis could mistake, overall and in each subgroup."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sized
 
 from biomedpy._utils.notes import Note, Severity
 from biomedpy._utils.text import counted
+from biomedpy.data.cases.withholding import WHY_WITHHELD
 from biomedpy.data.quoting import excerpt
 from biomedpy.errors import argument
-from biomedpy.evaluation.roc_results import Counts, MarkerResults, RocResults, SampleResults, SubgroupResults
+from biomedpy.evaluation.roc_results import (
+    CRITERIA,
+    VERY_FEW_CASES,
+    Counts,
+    MarkerResults,
+    RocResults,
+    SampleResults,
+    SubgroupResults,
+)
 
-VERY_FEW_CASES = 5  # two cases against two can give DeLong's p = 0.03, though a sixth of all orders separate them
 _FEW_CASES = 20  # with fewer of a class, DeLong's interval covers noticeably less than 95%
 
 
@@ -25,13 +33,26 @@ def _about_subgroups(column: str, subgroups: Mapping[str, SubgroupResults], over
     """Each note once, unless it was said of all rows. A subgroup's name is a cell, so it goes into the evidence."""
     names_by_note = defaultdict(list)
     for name, subgroup in subgroups.items():
-        for note in _about_sample(subgroup.own, is_overall=False):
+        for note in _about_subgroup(subgroup):
             if note not in overall:
                 names_by_note[note].append(excerpt(name))
     for note, names in names_by_note.items():
         text = f'In {counted(len(names), "subgroup")} of "{column}": {note}'
         evidence = f"The subgroup is {names[0]}." if len(names) == 1 else f"The subgroups are {', '.join(names)}."
         yield Note(note.code, text, note.severity, column, evidence)
+
+
+def _about_subgroup(subgroup: SubgroupResults) -> Iterator[Note]:
+    if subgroup.own is None:
+        return
+    yield from _about_sample(subgroup.own, is_overall=False)
+    shown: list[Sized] = [
+        *subgroup.at_overall_cutoffs.values(),
+        *(marker.cutoffs for marker in subgroup.own.markers.values()),
+    ]
+    if any(len(by_criterion) < len(CRITERIA) for by_criterion in shown):
+        text = f"The rates at some thresholds are not shown, because {WHY_WITHHELD}."
+        yield Note("rates-withheld", text, Severity.REMARK)
 
 
 def _about_sample(sample: SampleResults, is_overall: bool) -> Iterator[Note]:
@@ -71,7 +92,7 @@ def _about_counts(counts: Counts) -> Note | None:
     if fewest == 1:
         return Note("one-case", f"Only one case is {rarer}, so the areas have no interval or test.")
     if fewest < VERY_FEW_CASES:
-        text = f"{only}, so the AUC's interval can be far too narrow, and a test would mislead. Rely on neither."
+        text = f"{only}, so no interval or test of the areas is shown: they would be far too sure."
         return Note("very-few-cases", text)
     if fewest < _FEW_CASES:
         return Note("few-cases", f"{only}, so the intervals and tests are rough.")

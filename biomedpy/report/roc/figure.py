@@ -1,14 +1,12 @@
 """The figure of an ROC analysis: a panel for all cases, and one for each subgroup."""
 
 import math
-from collections.abc import Sequence
 from pathlib import Path
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from biomedpy._utils.notes import Note, Severity
 from biomedpy._utils.outputs import writing
 from biomedpy.evaluation.roc_results import RocResults, SampleResults
 from biomedpy.report.plots import style
@@ -19,8 +17,10 @@ _PANEL_INCHES = 4.6
 _TITLE_INCHES = 0.3
 
 
-def write_figure(results: RocResults, notes: Sequence[Note], path: Path, mark: str) -> None:
-    panels = [(f"Positive class: {style.plain(results.positive_class, 40)}", results.overall)]
+def write_figure(results: RocResults, path: Path, mark: str) -> None:
+    panels: list[tuple[str, SampleResults | None]] = [
+        (f"Positive class: {style.plain(results.positive_class, 40)}", results.overall)
+    ]
     for column, subgroups in results.subgroups.items():
         for name, subgroup in subgroups.items():
             panels.append((f"{style.plain(column, 20)}: {style.plain(name, 30)}", subgroup.own))
@@ -30,16 +30,18 @@ def write_figure(results: RocResults, notes: Sequence[Note], path: Path, mark: s
     with style.styled():
         figure = Figure((across * _PANEL_INCHES, down * (_PANEL_INCHES + _TITLE_INCHES)), layout="constrained")
         for number, (title, sample) in enumerate(panels, 1):
-            counts = f"{sample.counts.positive:,} positive, {sample.counts.negative:,} negative"
-            _draw_panel(figure.add_subplot(down, across, number, title=f"{title}\n{counts}"), sample)
-        if any(note.severity == Severity.GRAVE for note in notes):
-            figure.supxlabel("Rows are not independent, so the intervals are too narrow.", fontsize="medium")
+            _draw_panel(figure.add_subplot(down, across, number), title, sample)
     with writing(path) as partial:
         partial.write_bytes(style.render(figure, path.suffix[1:].lower(), mark))
 
 
-def _draw_panel(axes: Axes, sample: SampleResults) -> None:
+def _draw_panel(axes: Axes, title: str, sample: SampleResults | None) -> None:
     prepare_axes(axes)
+    if sample is None:
+        axes.set_title(title)
+        axes.text(0.5, 0.7, "Outcomes withheld: no curve", horizontalalignment="center")
+        return
+    axes.set_title(f"{title}\n{sample.counts.positive:,} positive, {sample.counts.negative:,} negative")
     if not sample.counts.has_both_classes:
         axes.text(0.5, 0.7, "One class only: no curve", horizontalalignment="center")
         return
@@ -47,11 +49,11 @@ def _draw_panel(axes: Axes, sample: SampleResults) -> None:
     handles = []
     for (name, marker), color in zip(sample.markers.items(), style.PALETTE, strict=False):
         direction = " (low)" if marker.lower_is_positive else ""
-        label = f"{style.plain(name, 30)}{direction}: {auc_text(marker.auc)}"
+        label = f"{style.plain(name, 30)}{direction}: {auc_text(marker)}"
         handles.append(draw_curve(axes, marker.curve, marker.binormal, label=label, color=color))
     markers = sample.markers.values()
     if any(marker.binormal is not None for marker in markers):
         handles.append(Line2D([], [], color=style.GREY, linewidth=1, linestyle="--", label="Binormal fit"))
-    has_intervals = any(marker.auc.low is not None for marker in markers)
+    has_intervals = any(marker.shown_auc.low is not None for marker in markers)
     title = "AUC (95% interval)" if has_intervals else "AUC"
     style.legend(axes, handles, loc="lower right", title=title, alignment="left", frameon=True)

@@ -1,22 +1,28 @@
 """An ROC analysis, laid out for the terminal."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from biomedpy import roc
-from biomedpy._utils.notes import Note, Severity
 from biomedpy._utils.text import counted
-from biomedpy.evaluation.roc_results import Counts, MarkerComparison, MarkerResults, RocResults, SubgroupResults
+from biomedpy.evaluation.roc_results import (
+    VERY_FEW_CASES,
+    Counts,
+    MarkerComparison,
+    MarkerResults,
+    RocResults,
+    SubgroupResults,
+)
 from biomedpy.report.blocks import DisplayTable, wrapped
 from biomedpy.report.numbers import estimate_text, p_statement, percent_text
-from biomedpy.report.roc.cautions import VERY_FEW_CASES
 
 _AT_HIGH_SENSITIVITY = "Partial area index, sensitivity 90-100%"
 _AT_HIGH_SPECIFICITY = "Partial area index, specificity 90-100%"
 _DASH = "-"  # in place of what is undefined
+_WITHHELD = "withheld"
 _WIDTH = 100
 
 
-def as_text(results: RocResults, notes: Sequence[Note]) -> str:
+def as_text(results: RocResults) -> str:
     overall = results.overall
     tables = []
     for name, marker in overall.markers.items():
@@ -27,13 +33,12 @@ def as_text(results: RocResults, notes: Sequence[Note]) -> str:
         for number, comparison in enumerate(overall.comparisons):
             tables.append(_comparison_by_subgroup(comparison, number, column, subgroups))
 
-    grave_notes = [note.with_evidence() for note in notes if note.severity == Severity.GRAVE]
-    return "\n\n".join([_cases(results), *grave_notes, *(table.as_text() for table in tables), _methods(results)])
+    return "\n\n".join([_cases(results), *(table.as_text() for table in tables), _methods(results)])
 
 
-def auc_text(auc: roc.Estimate) -> str:
-    """An interval of no width is no interval."""
-    return estimate_text(auc.value, (auc.low, auc.high) if auc.variance else None)
+def auc_text(marker: MarkerResults) -> str:
+    auc = marker.shown_auc
+    return estimate_text(auc.value, (auc.low, auc.high))
 
 
 def _cases(results: RocResults) -> str:
@@ -48,6 +53,8 @@ def _cases(results: RocResults) -> str:
     )
     if results.incomplete_rows:
         sentence += f" Incomplete rows left out: {results.incomplete_rows:,}."
+    if results.grouping is not None:
+        sentence += f"\n{results.grouping}"
     return sentence
 
 
@@ -55,7 +62,7 @@ def _areas(name: str, marker: MarkerResults) -> DisplayTable:
     fit = marker.binormal
     binormal = "none: the fit is degenerate" if fit is None else f"{fit.az:.3f}, a = {fit.a:.2f}, b = {fit.b:.2f}"
     rows = [
-        ["AUC", auc_text(marker.auc)],
+        ["AUC", auc_text(marker)],
         [_AT_HIGH_SENSITIVITY, _index_text(marker.at_high_sensitivity.index)],
         [_AT_HIGH_SPECIFICITY, _index_text(marker.at_high_specificity.index)],
         ["Binormal area", binormal],
@@ -97,10 +104,16 @@ def _by_subgroup(
 ) -> DisplayTable:
     rows = []
     for value, subgroup in subgroups.items():
+        if subgroup.own is None:
+            rows.append([value, _WITHHELD, _WITHHELD, _DASH, _DASH, _DASH])
+            continue
         counts = subgroup.own.counts
-        auc = auc_text(subgroup.own.markers[name].auc) if counts.has_both_classes else _DASH
-        accuracy = subgroup.at_overall_cutoffs[name]["youden"]
-        rates = [_rate_text(accuracy.sensitivity), _rate_text(accuracy.specificity)]
+        auc = auc_text(subgroup.own.markers[name]) if counts.has_both_classes else _DASH
+        accuracy = subgroup.at_overall_cutoffs[name].get("youden")
+        if accuracy is None:
+            rates = [_WITHHELD, _WITHHELD]
+        else:
+            rates = [_rate_text(accuracy.sensitivity), _rate_text(accuracy.specificity)]
         rows.append([value, f"{counts.positive:,}", f"{counts.negative:,}", auc, *rates])
     title = f"{name} by {column}, at the overall Youden threshold ({overall.cutoffs['youden'].rule})"
     return DisplayTable(["", "Positive", "Negative", "AUC", "Sensitivity", "Specificity"], rows, title)
@@ -113,7 +126,7 @@ def _comparison_by_subgroup(
     rows = []
     for value, subgroup in subgroups.items():
         own = subgroup.own
-        if own.counts.has_both_classes:
+        if own is not None and own.counts.has_both_classes:
             rows.append([value, *_test_cells(own.comparisons[number].auc, own.counts)])
         else:
             rows.append([value, _DASH, ""])

@@ -1,7 +1,6 @@
 """A validation's answer in sentences. The terminal, the page and a notebook show the same."""
 
 from biomedpy import roc
-from biomedpy._utils.notes import Note
 from biomedpy._utils.text import counted
 from biomedpy.evaluation.validation.cohort import Cohort
 from biomedpy.evaluation.validation.comparisons import ModelComparison
@@ -12,11 +11,21 @@ from biomedpy.stats.calibration import FEW_EVENTS
 from biomedpy.stats.pooling import Pooled
 from biomedpy.stats.undefined import Undefined
 
+APPARENT = (
+    "This is apparent performance: the table holds rows that trained a model, so its estimates are too good, and do "
+    "not show how it does on new patients."
+)
+
 
 def answer(results: Results) -> list[str]:
-    """About the subject, and about any model whose estimates may be void."""
-    warnings = [_trained_here(model.name) for model in results.cohort.models if model.seems_trained_here]
-    return [*_findings(results), *warnings]
+    """About the subject."""
+    cohort = results.cohort
+    sentences = _findings(results)
+    if cohort.is_apparent:
+        sentences.insert(0, APPARENT)
+    if cohort.grouping is not None:
+        sentences.append(cohort.grouping)
+    return sentences
 
 
 def cohort_sentence(cohort: Cohort) -> str:
@@ -54,14 +63,6 @@ def how_to_read(results: Results) -> str:
     if any(risk.has_rates for risk in results.each_risk):
         sentences.append("Predictive values hold at these rows' prevalence only.")
     return " ".join(sentences)
-
-
-def _trained_here(model: str) -> Note:
-    return Note(
-        "trained-on-these-rows",
-        f"Warning: {model} seems to have been trained on these rows, which hold the lowest and highest training value "
-        "of each of its numeric inputs. If so, its estimates are too good, and this is no validation.",
-    )
 
 
 def _findings(results: Results) -> list[str]:

@@ -12,17 +12,20 @@ from biomedpy._utils.notes import Note, Severity
 from biomedpy._utils.text import counted
 from biomedpy.data.quoting import excerpt
 from biomedpy.evaluation.validation.cohort import Cohort
-from biomedpy.evaluation.validation.performance import Performance
-from biomedpy.evaluation.validation.results import Results, RiskResults, SiteResults
+from biomedpy.evaluation.validation.performance import WITHHELD, Performance, is_separated, shown
+from biomedpy.evaluation.validation.results import (
+    BIASED_BY_SMALL_SITES,
+    FEW_AT_A_SITE,
+    Results,
+    RiskResults,
+    SiteResults,
+)
 from biomedpy.report.validation.wording import NOUNS, joined, limits_of, risk_name
 from biomedpy.stats.calibration import FEW_EVENTS
 from biomedpy.stats.undefined import Undefined
 
 _FEW_FOR_AUC = 20  # with fewer rows of a class, DeLong's interval covers noticeably less than 95%
-_FAR_TOO_MANY = 30  # expected events for each one that was seen
 _FEW_SITES = 10
-_FEW_AT_A_SITE = 10
-_MANY_SMALL_SITES = 0.25  # as a share of all sites
 
 Statistics = Mapping[str, object]  # by the names in NOUNS
 
@@ -78,10 +81,15 @@ def _about_risk(risk: RiskResults) -> Iterator[Note]:
     if risk.sites is not None:
         yield from _about_sites(risk.sites, risk.undefined)
     for column, subgroups in risk.subgroups.items():
-        statistics = {name: subgroup.main_metrics | _rates(subgroup) for name, subgroup in subgroups.items()}
+        statistics = {name: subgroup.main_metrics | _rates(subgroup) for name, subgroup in shown(subgroups).items()}
         for lack, names in _parts_by_lack(statistics, risk.undefined).items():
             text = f'For {counted(len(names), "subgroup")} of "{column}" there is {lack.clause}.'
             yield Note(lack.code, text, Severity.REMARK, column, _naming(names))
+        without_rates = [name for name, subgroup in shown(subgroups).items() if subgroup.accuracy == WITHHELD]
+        if without_rates:
+            whose = f'{counted(len(without_rates), "subgroup")} of "{column}"'
+            text = f"No sensitivity, specificity or predictive value is shown for {whose}, because {WITHHELD.reason}."
+            yield Note("rates-withheld", text, Severity.REMARK, column, _naming(without_rates))
 
 
 def _about_discrimination(risk: RiskResults) -> Iterator[Note]:
@@ -91,18 +99,17 @@ def _about_discrimination(risk: RiskResults) -> Iterator[Note]:
         text = "Every row has the same risk, which tells no patient from another: the AUC is 0.5 by definition."
         yield Note("constant-score", text)
     elif isinstance(auc, roc.Estimate) and auc.value == 1:
-        text = "The risks separate the outcomes perfectly. An interval of 1 to 1 does not mean that they always will."
+        text = (
+            "The risks separate the outcomes perfectly, which leaves the AUC no interval. They will not always do so."
+        )
         yield Note("perfect-separation", text)
-    elif limits is not None and limits[1] < 0.5:
+    elif is_separated(auc) or (limits is not None and limits[1] < 0.5):
         text = "The AUC is below chance. Are these the risks of another outcome, or is the label coded differently?"
         yield Note("reversed-score", text)
 
 
 def _about_scale(overall: Performance) -> Iterator[Note]:
-    """Signs that the numbers are not risks, or not exact ones."""
-    if overall.events and overall.expected_events > _FAR_TOO_MANY * overall.events:
-        text = f"Over {_FAR_TOO_MANY} times as many events were expected as seen. Are the risks percentages below 1?"
-        yield Note("risks-far-too-high", text)
+    """Risks that are not exact."""
     if overall.certain == overall.rows:
         text = "Every risk is exactly 0 or 1. If these are predicted classes, give the probabilities behind them."
         yield Note("risks-are-classes", text)
@@ -112,7 +119,7 @@ def _about_scale(overall: Performance) -> Iterator[Note]:
             f"{counted(overall.certain, 'row')}. The outcome proved {overall.certain_and_wrong:,} of them wrong. Every "
             "other metric includes them. If the risks were rounded, give more decimals."
         )
-        yield Note("certain-risks", text, Severity.ACTION)
+        yield Note("certain-risks", text)
 
 
 class _Lack(NamedTuple):
@@ -123,19 +130,24 @@ class _Lack(NamedTuple):
 
 
 def _rates(performance: Performance) -> dict[str, roc.Estimate | Undefined]:
-    """Empty without a threshold, which has a note of its own."""
-    return {} if performance.accuracy is None else performance.rates
+    """Empty without a threshold, or where they are withheld. Each of those has a note of its own."""
+    return performance.rates if isinstance(performance.accuracy, roc.Accuracy) else {}
 
 
 def _lacks(statistics: Statistics) -> list[_Lack]:
+    lacks = []
     nouns_by_reason: dict[str | None, list[str]] = defaultdict(list)  # None where just the interval is absent
     for name, statistic in statistics.items():
         if isinstance(statistic, Undefined):
             nouns_by_reason[statistic.reason].append(NOUNS[name])
         elif isinstance(statistic, roc.Estimate) and statistic.low is None:
-            nouns_by_reason[None].append(NOUNS[name])
+            if name == "auc" and is_separated(statistic):
+                lacks.append(
+                    _Lack("no-interval", "no interval for the AUC, because the outcomes are separated perfectly")
+                )
+            else:
+                nouns_by_reason[None].append(NOUNS[name])
 
-    lacks = []
     for reason, nouns in nouns_by_reason.items():
         if reason is None:
             clause = f"no interval for the {joined(nouns, 'or')}, because too few patients had one of the outcomes"
@@ -162,11 +174,11 @@ def _naming(parts: Sequence[str]) -> str:
 
 
 def _about_sites(sites: SiteResults, of_all_rows: Mapping[str, Undefined]) -> Iterator[Note]:
-    is_pooled = len(sites.by_site) > 1
+    is_pooled = len(sites.judged) > 1
     if is_pooled:  # the notes on pooling name the sites that lack a main metric
-        statistics = {name: _rates(site) for name, site in sites.by_site.items()}
+        statistics = {name: _rates(site) for name, site in sites.judged.items()}
     else:
-        statistics = {name: site.main_metrics | _rates(site) for name, site in sites.by_site.items()}
+        statistics = {name: site.main_metrics | _rates(site) for name, site in sites.judged.items()}
     for lack, names in _parts_by_lack(statistics, of_all_rows).items():
         text = f"For {counted(len(names), 'site')} there is {lack.clause}."
         yield Note(lack.code, text, Severity.REMARK, sites.column, _naming(names))
@@ -176,7 +188,7 @@ def _about_sites(sites: SiteResults, of_all_rows: Mapping[str, Undefined]) -> It
         yield from _too_few_to_pool(sites)
         yield from _doubts_about_pooling(sites)
     else:
-        text = "There is only one site, so nothing is pooled, and there is no prediction interval."
+        text = "There is only one site to judge, so nothing is pooled, and there is no prediction interval."
         yield Note("one-site", text, Severity.REMARK, sites.column)
 
 
@@ -185,7 +197,7 @@ def _left_out_of_pooling(sites: SiteResults, of_all_rows: Mapping[str, Undefined
     nouns_by_site_and_reason = defaultdict(list)
     for metric, pooled in sites.pooled.items():
         for site, reason in pooled.left_out.items():
-            if sites.by_site[site].main_metrics[metric] != of_all_rows.get(metric):
+            if sites.judged[site].main_metrics[metric] != of_all_rows.get(metric):
                 nouns_by_site_and_reason[site, reason].append(NOUNS[metric])
     sites_by_metrics_and_reason = defaultdict(list)
     for (site, reason), nouns in nouns_by_site_and_reason.items():
@@ -194,11 +206,11 @@ def _left_out_of_pooling(sites: SiteResults, of_all_rows: Mapping[str, Undefined
     for (metrics, reason), names in sites_by_metrics_and_reason.items():
         subject = "1 site is" if len(names) == 1 else f"{len(names):,} sites are"
         text = f"{subject} left out of the pooled {metrics}, because {reason}."
-        yield Note("site-not-pooled", text, Severity.ACTION, sites.column, _naming(names))
+        yield Note("site-not-pooled", text, Severity.WARNING, sites.column, _naming(names))
 
 
 def _too_few_to_pool(sites: SiteResults) -> Iterator[Note]:
-    if len(sites.by_site) == 2 and sites.has_pooled_means:
+    if len(sites.judged) == 2 and sites.has_pooled_means:
         text = (
             "There is no prediction interval, which needs three sites. With two, the pooled intervals are unreliable."
         )
@@ -211,22 +223,26 @@ def _too_few_to_pool(sites: SiteResults) -> Iterator[Note]:
     }
     for usable, template in texts_by_usable_sites.items():
         nouns = [NOUNS[metric] for metric, pooled in sites.pooled.items() if pooled.sites == usable]
-        if nouns and usable < len(sites.by_site):
+        if nouns and usable < len(sites.judged):
             yield Note("too-few-sites-left", template.format(joined(nouns, "or")), Severity.REMARK, sites.column)
 
 
 def _doubts_about_pooling(sites: SiteResults) -> Iterator[Note]:
-    count = len(sites.by_site)
+    count = len(sites.judged)
     if count < _FEW_SITES and sites.prediction_intervals:
         text = f"With under {_FEW_SITES} sites, their spread is uncertain, and so is the prediction interval."
         yield Note("few-sites", text, column=sites.column)
 
-    small = sum(site.rarer_outcome_rows < _FEW_AT_A_SITE for site in sites.by_site.values())
-    if small > _MANY_SMALL_SITES * count and sites.has_pooled_means:
+    biased = [NOUNS[metric] for metric, pooled in sites.pooled.items() if pooled.mean == BIASED_BY_SMALL_SITES]
+    if biased:
+        text = f"There is no pooled {joined(biased, 'or')}, because {BIASED_BY_SMALL_SITES.reason}."
+        yield Note("biased-pooling", text, column=sites.column)
+    if sites.has_many_small_sites and sites.has_pooled_means:
+        small = sites.small_sites
         text = (
-            f"{small:,} of the {count:,} sites {'has' if small == 1 else 'have'} under {_FEW_AT_A_SITE} rows of one "
-            "outcome, which biases the pooled estimates: leaving out a site without events raises observed / "
-            "expected. Join small sites into regions, or go by the estimates for all rows."
+            f"{small:,} of the {count:,} sites {'has' if small == 1 else 'have'} under {FEW_AT_A_SITE} rows of one "
+            "outcome, so the pooled estimates are rough. Join small sites into regions, or go by the estimates for "
+            "all rows."
         )
         yield Note("small-sites", text, column=sites.column)
 
@@ -248,7 +264,7 @@ def _about_models(cohort: Cohort) -> Iterator[Note]:
         if model.outside_training:
             inputs = [f"{excerpt(each.feature)} ({counted(each.rows, 'row')})" for each in model.outside_training]
             text = f"{model.name}: these inputs lie outside what it was trained on: {joined(inputs)}."
-            yield Note("outside-training", text)
+            yield Note("outside-training", text, Severity.REMARK)
 
     without_threshold = [model.name for model in cohort.models if model.predictions.threshold is None]
     if cohort.is_binary and without_threshold:

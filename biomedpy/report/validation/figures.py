@@ -36,7 +36,9 @@ _LABEL_OFFSET = 0.48  # of the y axis's label and of the legend, from the axes
 _LEGEND_LINE = 0.168
 _LEGEND_KEY = 0.42  # the sample of a line, before its text
 _LEGEND_NAME = 2.5  # the most for a model's name
+_FOOTER_HEIGHT = 0.26
 
+_APPARENT = "Apparent performance: it includes training rows."
 _HOW_TO_READ_A_FOREST = (
     "The dotted line is chance for the AUC, and the ideal for the others. An arrow marks what lies beyond the axis."
 )
@@ -69,13 +71,31 @@ def drawings(results: Results) -> dict[str, Callable[[], Picture]]:
     for kind, draws in kinds.items():
         for number, draw in enumerate(draws, 1):
             name = kind if number == 1 else f"{kind}-{number}"
-            named[name] = partial(_picture, name, draw)
+            named[name] = partial(_picture, name, draw, results.cohort.is_apparent)
     return named
 
 
-def _picture(name: str, draw: Draw) -> Picture:
+def _picture(name: str, draw: Draw, is_apparent: bool) -> Picture:
     figure, caption = draw()
+    if is_apparent:
+        _add_footer(figure, _APPARENT)
+        caption = f"{_APPARENT} {caption}"
     return Picture(name, figure, caption)
+
+
+def _add_footer(figure: Figure, text: str) -> None:
+    """In a new strip below all else, which keeps its size and its distance from the top."""
+    width, height = figure.get_size_inches()
+    taller = height + _FOOTER_HEIGHT
+    for axes in figure.axes:
+        box = axes.get_position(original=True)
+        axes.set_position(
+            (box.x0, (box.y0 * height + _FOOTER_HEIGHT) / taller, box.width, box.height * height / taller)
+        )
+    for title in figure.texts:
+        title.set_y((title.get_position()[1] * height + _FOOTER_HEIGHT) / taller)
+    figure.set_size_inches(width, taller)
+    figure.text(0.5, _FOOTER_HEIGHT / 2 / taller, text, ha="center", va="center", size=8, weight="bold")
 
 
 def _look(number: int) -> Look:
@@ -244,7 +264,7 @@ def _highest_threshold(risks: Sequence[RiskResults], prevalence: float) -> float
 
 
 def _sites(title: str, sites: SiteResults) -> tuple[Figure, str]:
-    lines = [Line(name, site) for name, site in sites.by_site.items()]
+    lines = [Line(name, site) for name, site in sites.lines.items()]
     means = {metric: pooled.mean for metric, pooled in sites.pooled.items()}
     total = Total("Pooled", means, prediction_intervals=sites.prediction_intervals)
     caption = (

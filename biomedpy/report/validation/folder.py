@@ -20,7 +20,7 @@ from biomedpy._utils.outputs import check_output, marked, writing
 from biomedpy.errors import InputError
 from biomedpy.evaluation.validation.results import Results
 from biomedpy.evaluation.validation.summary import as_json
-from biomedpy.evaluation.validation.tables import tables_of
+from biomedpy.evaluation.validation.tables import characteristics_table, tables_of
 from biomedpy.report.validation.methods import methods
 from biomedpy.report.validation.page import MARK, PageFigure, page_html
 
@@ -62,7 +62,7 @@ def _contents(results: Results, notes: Sequence[Note]) -> tuple[bytes, Files]:
     """The page, and the other files."""
     files, figures = _draw_figures(results)
     characteristics = results.cohort.characteristics()
-    tables = {**tables_of(results), "characteristics": characteristics.as_frame()}
+    tables = {**tables_of(results), "characteristics": characteristics_table(results, characteristics)}
     for name, frame in tables.items():
         files[f"tables/{name}.csv"] = as_csv(_with_whole_numbers(frame)).encode()
     files["methods.txt"] = f"{methods(results)}\n".encode()

@@ -15,11 +15,11 @@ from matplotlib.markers import CARETLEFT, CARETRIGHT
 from matplotlib.transforms import blended_transform_factory, offset_copy
 
 from biomedpy import roc
-from biomedpy.evaluation.validation.performance import MAIN_METRICS, Estimates, Performance
+from biomedpy.evaluation.validation.performance import MAIN_METRICS, WITHHELD, Estimates, Part, Performance
 from biomedpy.report.plots.style import GREY, PALETTE, Drawing
 from biomedpy.report.plots.widths import fitted, inches
 from biomedpy.report.validation.forest_axes import axis_limits, frame_axes
-from biomedpy.report.validation.wording import limits_of
+from biomedpy.report.validation.wording import DASH, limits_of
 from biomedpy.stats.undefined import Undefined
 
 MOST_NAMED = 60
@@ -45,7 +45,7 @@ Interval = tuple[float, float]
 
 class Line(NamedTuple):
     name: str
-    performance: Performance | None  # None for a heading
+    performance: Part | None  # None for a heading
 
 
 @dataclass(frozen=True)
@@ -94,9 +94,9 @@ def forest_plot(title: str, lines: Sequence[Line], total: Total) -> Figure:
     return figure
 
 
-def _named_lines(lines: Sequence[Line]) -> tuple[list[_Label], dict[float, Performance]]:
+def _named_lines(lines: Sequence[Line]) -> tuple[list[_Label], dict[float, Part]]:
     labels = []
-    placed: dict[float, Performance] = {}
+    placed: dict[float, Part] = {}
     for place, (name, performance) in enumerate(lines):
         labels.append(_Label(place, fitted(name, _NAME_WIDTH), _counts(performance), is_bold=performance is None))
         if performance is not None:
@@ -104,16 +104,19 @@ def _named_lines(lines: Sequence[Line]) -> tuple[list[_Label], dict[float, Perfo
     return labels, placed
 
 
-def _unnamed_lines(sites: Sequence[Performance]) -> tuple[list[_Label], dict[float, Performance]]:
+def _unnamed_lines(sites: Sequence[Part]) -> tuple[list[_Label], dict[float, Part]]:
     """Too many to name, so in the order that shows a funnel."""
     labels = [_Label(0, f"{len(sites):,} sites,"), _Label(1, "most events first")]
     spacing = _CROWDED_LINES / len(sites)
-    most_events_first = sorted(sites, key=lambda site: -site.events)
+    most_events_first = sorted(sites, key=lambda site: -(site.events or 0))
     return labels, {rank * spacing: site for rank, site in enumerate(most_events_first)}
 
 
-def _counts(performance: Performance | None) -> str:
-    return "" if performance is None else f"{performance.events:,} / {performance.rows:,}"
+def _counts(performance: Part | None) -> str:
+    if performance is None:
+        return ""
+    events = DASH if performance.events is None else f"{performance.events:,}"
+    return f"{events} / {performance.rows:,}"
 
 
 def _panels(title: str, left_margin: float, last_place: float) -> tuple[Figure, list[Axes]]:
@@ -177,7 +180,7 @@ def _draw_estimates(axes: Axes, estimates: Mapping[float, roc.Estimate | Undefin
 
     for place, estimate in estimates.items():
         if isinstance(estimate, Undefined) and not is_crowded:
-            _write_at_edge(axes, place, "none", GREY)
+            _write_at_edge(axes, place, "withheld" if estimate == WITHHELD else "none", GREY)
 
 
 def _draw_total(

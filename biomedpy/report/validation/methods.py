@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import scipy
 
-from biomedpy._utils.notes import Severity
+from biomedpy._utils.disclosure import FEWEST_PATIENTS
 from biomedpy._utils.text import counted
 from biomedpy.evaluation.validation.cohort import Cohort
 from biomedpy.evaluation.validation.results import Results, RiskResults
 from biomedpy.report.blocks import one_line
-from biomedpy.report.validation.answer import cohort_sentence
+from biomedpy.report.validation.answer import APPARENT, cohort_sentence
 from biomedpy.report.validation.wording import joined
 from biomedpy.stats.calibration import SmoothCurve
 from biomedpy.version import __version__
@@ -40,6 +40,8 @@ def _design(cohort: Cohort) -> Iterator[str]:
         for model in cohort.models
     ]
     yield f"We evaluated {joined(judged, most=None)} on {cohort_sentence(cohort)}"
+    if cohort.is_apparent:
+        yield APPARENT
     if all(model.is_column for model in cohort.models):
         yield "The risks were used as given."
     else:
@@ -63,7 +65,7 @@ def _calibration(cohort: Cohort, risks: Sequence[RiskResults]) -> Iterator[str]:
     if knot_counts:
         yield f"The calibration curve is a logistic regression on {_curve_terms(knot_counts)}."
 
-    certain = max(risk.overall.certain for risk in risks)
+    certain = max(risk.overall.certain or 0 for risk in risks)
     if certain:
         rows = counted(certain, "row") if len(risks) == 1 else f"up to {counted(certain, 'row')}"
         yield f"The intercept, slope and curve leave out {rows} with a risk of exactly 0 or 1."
@@ -81,13 +83,13 @@ def _curve_terms(knot_counts: set[int]) -> str:
 
 
 def _intervals(cohort: Cohort) -> Iterator[str]:
+    if cohort.grouping is not None:
+        yield cohort.grouping
     if cohort.groups is not None:
         yield (
             "As patients have several rows, variances come from a jackknife that leaves out one patient at a time, "
             "intervals use Student's t, and that of the AUC is on the logit scale."
         )
-    elif any(note.severity == Severity.GRAVE for note in cohort.notes):
-        yield "The rows were treated as independent, though the table suggests that they are not."
     yield "All intervals are 95%."
 
 
@@ -126,6 +128,11 @@ def _sites(risks: Sequence[RiskResults]) -> Iterator[str]:
     if not each_risk:
         return
     yield f'The metrics were computed over all rows, and again for each value of "{each_risk[0].column}".'
+    if each_risk[0].withheld_together is not None:
+        yield (
+            f"Sites under {FEWEST_PATIENTS} patients, and any of the next smallest that it took to hide their "
+            "outcomes, were judged together as one site."
+        )
     if not any(sites.has_pooled_means for sites in each_risk):
         return
     yield (
@@ -143,3 +150,9 @@ def _subgroups(cohort: Cohort) -> Iterator[str]:
     if cohort.subgroups:
         columns = joined((f'"{parts.column}"' for parts in cohort.subgroups), most=None)
         yield f"Subgroups by {columns} were described, and not tested against each other."
+    divisions = [parts.division for parts in cohort.subgroups]
+    if any(each.pools_values or each.pools_missing for each in divisions):
+        yield (
+            f"Subgroups under {FEWEST_PATIENTS} patients were pooled, and a pool that was still so small joined the "
+            "commonest subgroup."
+        )

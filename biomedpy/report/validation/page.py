@@ -52,6 +52,7 @@ def page_html(
         mark=MARK,
         files=file_listing,
         version=__version__,
+        kind="Apparent validation" if cohort.is_apparent else "Validation",
         subject=cohort.models[0].name,
         source=Path(cohort.cells.source).name,  # the page may be shared, and its folders are nobody's business
         answer=answer(results),

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from biomedpy import roc
 from biomedpy._utils.text import counted
 from biomedpy.data.cases.characteristics import Characteristic, Characteristics, Distribution
-from biomedpy.evaluation.validation.performance import MAIN_METRICS, RATES, Performance
+from biomedpy.evaluation.validation.performance import MAIN_METRICS, RATES, Part, Performance
 from biomedpy.evaluation.validation.results import Results, RiskResults
 from biomedpy.report.blocks import DisplayTable
 from biomedpy.report.numbers import estimate_text, interval_text, p_text
@@ -15,6 +15,7 @@ from biomedpy.stats.pooling import Pooled
 
 _SIDE_BY_SIDE = 3  # models or classes in one table
 _BRIER_DECIMALS = 4
+_WITHHELD = "withheld"
 
 
 def performance(results: Results) -> Iterator[DisplayTable]:
@@ -29,7 +30,8 @@ def performance(results: Results) -> Iterator[DisplayTable]:
         if any(risk.has_rates for risk in risks):
             rows.append(["Threshold", *(_threshold_text(risk) for risk in risks)])
             rows += [_metric_row(rate, overall) for rate in RATES]
-        yield DisplayTable(["", *(_name(results, risk) for risk in risks)], rows)
+        corner = "Apparent performance" if results.cohort.is_apparent else ""
+        yield DisplayTable([corner, *(_name(results, risk) for risk in risks)], rows)
 
 
 def _name(results: Results, risk: RiskResults) -> str:
@@ -86,13 +88,13 @@ def sites(results: Results) -> Iterator[DisplayTable]:
         if risk.sites is not None:
             title = _name(results, risk)
             totals = _pooled_rows(risk.sites.pooled)
-            yield _parts_table(title, risk.sites.column, risk.sites.by_site, MAIN_METRICS, totals)
+            yield _parts_table(title, risk.sites.column, risk.sites.lines, MAIN_METRICS, totals)
 
 
 def site_rates(results: Results) -> Iterator[DisplayTable]:
     for risk in results.each_risk:
         if risk.sites is not None and risk.has_rates:
-            yield _parts_table(_rates_title(results, risk), risk.sites.column, risk.sites.by_site, RATES)
+            yield _parts_table(_rates_title(results, risk), risk.sites.column, risk.sites.lines, RATES)
 
 
 def subgroups(results: Results) -> Iterator[DisplayTable]:
@@ -123,13 +125,14 @@ def _pooled_rows(pooled: Mapping[str, Pooled]) -> list[list[str]]:
 
 
 def _parts_table(
-    title: str, column: str, parts: Mapping[str, Performance], metrics: Sequence[str], totals: Sequence[list[str]] = ()
+    title: str, column: str, parts: Mapping[str, Part], metrics: Sequence[str], totals: Sequence[list[str]] = ()
 ) -> DisplayTable:
     """A row for each site or subgroup, and then the `totals`."""
     rows = []
     for name, part in parts.items():
         estimates = [metric_text(metric, part.estimates[metric]) for metric in metrics]
-        rows.append([name, f"{part.rows:,}", f"{part.events:,}", *estimates])
+        events = _WITHHELD if part.events is None else f"{part.events:,}"
+        rows.append([name, f"{part.rows:,}", events, *estimates])
     return DisplayTable(
         headings=[column, "Rows", "Events", *(TITLES[metric] for metric in metrics)],
         rows=[*rows, *totals],
@@ -165,9 +168,10 @@ def _characteristic_lines(characteristic: Characteristic) -> Iterator[list[str]]
         decimals = _decimals_for(characteristic.distributions[0])
         yield ["median (quartiles)", *(_quartiles_text(each, decimals) for each in characteristic.distributions)]
     for level in characteristic.levels:
-        yield [level.name, *map(_count_text, level.counts, level.percents)]
+        name = f"{level.name}, with rarer values" if level.holds_rarer else level.name
+        yield [name, *map(_count_text, level.counts, level.percents)]
     if any(characteristic.missing):
-        yield ["(missing)", *(f"{count:,}" for count in characteristic.missing)]
+        yield ["(missing)", *map(_count_text, characteristic.missing)]
 
 
 def _decimals_for(distribution: Distribution) -> int:
@@ -186,5 +190,7 @@ def _quartiles_text(distribution: Distribution, decimals: int) -> str:
     return estimate_text(distribution.median, (distribution.q1, distribution.q3), f"z,.{decimals}f")
 
 
-def _count_text(count: int, percent: float) -> str:
-    return DASH if math.isnan(percent) else f"{count:,} ({percent:.1f}%)"
+def _count_text(count: float, percent: float = math.nan) -> str:
+    if math.isnan(count):
+        return _WITHHELD
+    return f"{count:,.0f}" if math.isnan(percent) else f"{count:,.0f} ({percent:.1f}%)"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from biomedpy._utils.notes import Note, Severity
+from biomedpy._utils.notes import Note
 from biomedpy.evaluation.validation.results import Results
 from biomedpy.report.blocks import wrapped
 from biomedpy.report.templates import fill
@@ -12,9 +12,8 @@ from biomedpy.report.validation.answer import answer, how_to_read
 _LONGEST_CELL = 40
 
 
-def as_text(results: Results, notes: Sequence[Note]) -> str:
-    """For the terminal, so the grave notes that stand beside the answer have their evidence."""
-    grave_notes = [note.with_evidence() for note in notes if note.severity == Severity.GRAVE]
+def as_text(results: Results) -> str:
+    """For the terminal."""
     shown = [
         *tables.performance(results),
         *tables.net_benefit(results),
@@ -23,7 +22,7 @@ def as_text(results: Results, notes: Sequence[Note]) -> str:
         *tables.subgroups(results),
     ]
     sections = [
-        _paragraphs([*answer(results), *grave_notes]),
+        _paragraphs(answer(results)),
         *(table.as_text(spaces=2, longest_cell=_LONGEST_CELL) for table in shown),
         wrapped(how_to_read(results)),
     ]

@@ -60,8 +60,8 @@ def test_others_are_compared_with_the_subject(cohort):
 
 
 def test_a_subgroup_has_the_estimates_of_its_rows_alone(cohort):
-    frame = cohort()
-    frame.loc[:29, "sex"] = None
+    frame = cohort(800)
+    frame.loc[:149, "sex"] = None
     found = validate(frame, "died", risk="score", by=["sex", "hospital"], threshold=0.4).summary["models"]["score"]
     assert list(found["by_subgroup"]["sex"]) == ["female", "male", "(missing)"]
     for name, rows in ("male", frame.sex == "male"), ("(missing)", frame.sex.isna()):
@@ -127,7 +127,7 @@ def test_a_class_that_the_table_lacks_is_named(cohort, models):
 
 
 def test_inputs_outside_the_training_are_counted(cohort, models):
-    frame = cohort(300, seed=99)
+    frame = cohort().assign(age=lambda frame: frame.age.clip(45, 75), marker=lambda frame: frame.marker.clip(-1.5, 1.5))
     assert validate(frame, "died", model=models[0]).summary["models"]["died.model"]["outside_training"] == []
     frame.loc[:6, "age"], frame.loc[7:8, "age"], frame.loc[:2, "sex"] = 85, 18, "other"
     found = validate(frame, "died", model=models[0])

@@ -24,7 +24,7 @@ LONG = "Universitätsklinikum Schleswig-Holstein, Campus Lübeck, Klinik für In
 def paper(cohort, models, tmp_path_factory):
     """Users' text is in every place that it can take."""
     frame = cohort().replace({"east": FORMULA, "north": MARKUP, "south": LONG}).drop(columns=["stage", "old_score"])
-    frame.loc[:9, "marker"] = np.nan
+    frame.loc[:29, "marker"] = np.nan
     frame = frame.assign(name=[f"Secret{at}" for at in range(400)], remark=["Secret"] * 2 + ["seen"] * 398)
     frame = frame.rename(columns={"score": "@" + MARKUP, "died": "+" + MARKUP}).assign(**{FORMULA: ["-a", "+b"] * 200})
     folder = tmp_path_factory.mktemp("paper") / "out"
@@ -84,12 +84,14 @@ def test_characteristics_are_by_outcome_with_missing_values_counted(paper):
     table = found.table("characteristics").set_index(["characteristic", "level", "statistic"])
     died = frame["+" + MARKUP] == "yes"
     parts = frame, frame[~died], frame[died]
-    assert table.loc["marker", "", "q3"].tolist() == pytest.approx([part.marker.quantile(0.75) for part in parts])
+    assert table.loc["marker", "", "q3"].tolist() == pytest.approx(
+        [part.marker.quantile(0.75) for part in parts], abs=0.05
+    )
     assert table.loc["marker", "", "missing"].tolist() == [part.marker.isna().sum() for part in parts]
     assert table.loc["sex", "male", "percent"].tolist() == pytest.approx(
         [100 * (part.sex == "male").mean() for part in parts]
     )
-    assert table.loc["remark", "(rarer values)", "count"].iloc[0] == 2
+    assert table.loc["remark", "seen", "count"].iloc[0] == 400
 
 
 def test_a_handful_of_events_is_not_described(cohort):
@@ -102,7 +104,7 @@ def test_no_outcome_is_described_where_one_has_under_five_values(cohort):
     frame.loc[frame.index[frame.died == "yes"][3:], "marker"] = np.nan
     table = validate(frame, "died", risk="score").table("characteristics")
     overall, *by_outcome = table.query("characteristic == 'marker' and statistic == 'mean'").iloc[0, 3:]
-    assert overall == pytest.approx(frame.marker.mean())
+    assert overall == pytest.approx(frame.marker.mean(), abs=0.005)
     assert np.isnan(by_outcome).tolist() == [True, True]
 
 
