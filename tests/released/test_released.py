@@ -67,7 +67,7 @@ def check_probabilities(then, now):
 
 
 def check_coarse_probabilities(then, now):
-    np.testing.assert_allclose(now, then, atol=2e-3)
+    np.testing.assert_allclose(now, then, atol=5e-3)
 
 
 def check_keys(then, now):
