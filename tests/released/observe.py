@@ -55,8 +55,9 @@ def at_hospitals(frame):
 
 
 def cohort():
-    """Patients to validate on, with a published risk and a new category."""
+    """Patients to validate on, with a published risk, a new category and a value beyond the training range."""
     frame = at_hospitals(patients(180, 4)).replace("None", "both")
+    frame.loc[frame["side"].eq("left").idxmax(), "marker"] = 5.0
     frame["risk"] = 1 / (1 + np.exp(-frame["size"].fillna(0)))
     frame["sex"] = np.where(frame["patient"] % 2, "f", "m")
     return frame
