@@ -16,6 +16,7 @@ from biomedpy.data.cases.scores import Marker, ScoredRows
 from biomedpy.data.cases.withholding import Mask, are_few, withheld_calls
 from biomedpy.evaluation.roc_thresholds import shared_threshold
 from biomedpy.outcomes.predictions import Predictions
+from biomedpy.roc._chosen import Optimism, Rule, best_rule, less_optimism, optimism_of, threshold_by
 from biomedpy.stats.auc import FEWEST_GROUPS
 
 
@@ -30,7 +31,7 @@ CRITERIA = ("youden", "sensitivity", "specificity")
 HIGH_SENSITIVITY = Range(sensitivity=0.9)
 HIGH_SPECIFICITY = Range(specificity=0.9)
 
-VERY_FEW_CASES = 5  # two cases against two can give DeLong's p = 0.03, though a sixth of all orders separate them
+VERY_FEW_CASES = 5  # with fewer of a class, a partial area has no interval, and the text shows no test
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,9 @@ class Cutoff:
     lowest_positive: float  # among the predictions' scores. Infinite if no case is called positive
     threshold: float | None  # one that calls the same cases and may be shared, in the column's own units
     rule: str  # the same for reading, such as ">= 3.5"
-    accuracy: roc.Accuracy
+    apparent: roc.Accuracy  # on these cases, which chose the threshold
+    optimism: Optimism | None  # None with too few cases to measure it
+    expected: roc.Accuracy  # on new cases
 
 
 class RocPoint(NamedTuple):
@@ -86,8 +89,8 @@ class RocPoint(NamedTuple):
 class MarkerResults:
     lower_is_positive: bool
     curve: roc.Curve
-    auc: roc.Estimate  # with DeLong's plain interval, as in pROC
-    shown_auc: roc.Estimate  # without an interval that is known to be too narrow
+    auc: roc.Estimate
+    delong: roc.Estimate  # with pROC's plain interval. pROC has none for groups, so with those it is the other
     at_high_sensitivity: PartialAuc
     at_high_specificity: PartialAuc
     binormal: roc.Binormal | None  # None where the fit is degenerate
@@ -122,6 +125,7 @@ class MarkerComparison:
     first: str
     second: str
     auc: roc.Comparison
+    delong: roc.Comparison  # pROC's test, which differs where cases are few
     at_high_sensitivity: roc.Comparison
     at_high_specificity: roc.Comparison
 
@@ -175,7 +179,7 @@ def analyse_sample(markers: Mapping[str, Marker], settings: Settings) -> SampleR
         results = {name: _marker_without_intervals(each) for name, each in results.items()}
         comparisons = [_comparison_without_tests(each) for each in comparisons]
     elif min(counts.positive, counts.negative) < VERY_FEW_CASES:
-        results = {name: _areas_without_intervals(each) for name, each in results.items()}
+        results = {name: _partial_areas_without_intervals(each) for name, each in results.items()}
     return SampleResults(counts, results, comparisons)
 
 
@@ -194,21 +198,21 @@ def _count(predictions: Predictions) -> Counts:
 
 def _analyse_marker(marker: Marker, settings: Settings) -> MarkerResults:
     positive, scores, groups = marker.positive, marker.scores, marker.predictions.groups
-    points = {
-        "youden": roc.operating_point(positive, scores, groups=groups),
-        "sensitivity": roc.operating_point(positive, scores, sensitivity=settings.sensitivity, groups=groups),
-        "specificity": roc.operating_point(positive, scores, specificity=settings.specificity, groups=groups),
+    rules = {
+        "youden": best_rule(),
+        "sensitivity": best_rule(sensitivity=settings.sensitivity),
+        "specificity": best_rule(specificity=settings.specificity),
     }
     auc = roc.auc_interval(positive, scores, groups=groups)
     return MarkerResults(
         lower_is_positive=marker.lower_is_positive,
         curve=roc.curve(positive, scores),
         auc=auc,
-        shown_auc=auc if auc.variance else roc.Estimate(auc.value),  # an interval of no width is no interval
+        delong=roc.auc_interval(positive, scores, scale="plain") if groups is None else auc,
         at_high_sensitivity=_partial_auc(marker, HIGH_SENSITIVITY, settings),
         at_high_specificity=_partial_auc(marker, HIGH_SPECIFICITY, settings),
         binormal=roc.binormal(positive, scores),
-        cutoffs={criterion: _cutoff(marker, point) for criterion, point in points.items()},
+        cutoffs={criterion: _cutoff(marker, rule, settings.seed) for criterion, rule in rules.items()},
     )
 
 
@@ -245,6 +249,7 @@ def _compare(markers: Mapping[str, Marker], first: str, second: str, settings: S
         first,
         second,
         auc=roc.compare_auc(positive, first_scores, second_scores, groups=groups),
+        delong=roc.compare_auc(positive, first_scores, second_scores, groups=groups, small_sample=False),
         at_high_sensitivity=compare_partial(HIGH_SENSITIVITY),
         at_high_specificity=compare_partial(HIGH_SPECIFICITY),
     )
@@ -315,8 +320,18 @@ def _may_be_shown(own: Cutoff, marker: Marker, hidden: Sequence[Cutoff]) -> bool
 
 
 def _accuracy_at(cutoff: Cutoff, marker: Marker, counts: Counts) -> roc.Accuracy:
-    called_positive = marker.scores >= cutoff.lowest_positive
-    accuracy = roc.accuracy(marker.positive, called_positive, groups=marker.predictions.groups)
+    """A subgroup's rates as counted. It helped to choose the threshold, so their intervals allow for the optimism."""
+    called = marker.scores >= cutoff.lowest_positive
+    groups = marker.predictions.groups
+    counted = roc.accuracy(marker.positive, called, groups=groups)
+    expected = less_optimism(marker.positive, called, cutoff.optimism, groups)
+    accuracy = replace(
+        counted,
+        sensitivity=_with_interval_of(expected.sensitivity, counted.sensitivity),
+        specificity=_with_interval_of(expected.specificity, counted.specificity),
+        ppv=_with_interval_of(expected.ppv, counted.ppv),
+        npv=_with_interval_of(expected.npv, counted.npv),
+    )
     if counts.groups is None:
         return accuracy
     # A subgroup of one class still has a sensitivity or a specificity, so an absent class does not count.
@@ -324,21 +339,32 @@ def _accuracy_at(cutoff: Cutoff, marker: Marker, counts: Counts) -> roc.Accuracy
     return accuracy if fewest >= FEWEST_GROUPS else _accuracy_without_intervals(accuracy)
 
 
-def _cutoff(marker: Marker, point: roc.OperatingPoint) -> Cutoff:
-    lowest = point.threshold
-    if math.isinf(lowest):
-        return Cutoff(lowest, None, "never", point)
-    threshold, rule = shared_threshold(marker, lowest)
-    return Cutoff(lowest, threshold, rule, point)
+def _with_interval_of(expected: roc.Estimate | None, counted: roc.Estimate | None) -> roc.Estimate | None:
+    if counted is None:
+        return None
+    if expected is None or expected.low is None or expected.high is None:
+        return roc.Estimate(counted.value)
+    low = min(expected.low, counted.value)
+    high = max(expected.high, counted.value)
+    return roc.Estimate(counted.value, low, high, expected.variance)
 
 
-def _areas_without_intervals(marker: MarkerResults) -> MarkerResults:
+def _cutoff(marker: Marker, chosen_by: Rule, seed: int) -> Cutoff:
+    positive, groups = marker.positive, marker.predictions.groups
+    lowest = threshold_by(chosen_by, positive, marker.scores)
+    threshold, rule = (None, "never") if math.isinf(lowest) else shared_threshold(marker, lowest)
+    called = marker.scores >= lowest
+    apparent = roc.accuracy(positive, called, groups=groups)
+    optimism = optimism_of(chosen_by, positive, marker.scores, groups, seed)
+    return Cutoff(lowest, threshold, rule, apparent, optimism, less_optimism(positive, called, optimism, groups))
+
+
+def _partial_areas_without_intervals(marker: MarkerResults) -> MarkerResults:
     def without_interval(partial: PartialAuc) -> PartialAuc:
         return replace(partial, index=roc.Estimate(partial.index.value))
 
     return replace(
         marker,
-        shown_auc=roc.Estimate(marker.auc.value),
         at_high_sensitivity=without_interval(marker.at_high_sensitivity),
         at_high_specificity=without_interval(marker.at_high_specificity),
     )
@@ -346,10 +372,15 @@ def _areas_without_intervals(marker: MarkerResults) -> MarkerResults:
 
 def _marker_without_intervals(marker: MarkerResults) -> MarkerResults:
     return replace(
-        _areas_without_intervals(marker),
+        _partial_areas_without_intervals(marker),
         auc=roc.Estimate(marker.auc.value),
+        delong=roc.Estimate(marker.auc.value),
         cutoffs={
-            criterion: replace(cutoff, accuracy=_accuracy_without_intervals(cutoff.accuracy))
+            criterion: replace(
+                cutoff,
+                apparent=_accuracy_without_intervals(cutoff.apparent),
+                expected=_accuracy_without_intervals(cutoff.expected),
+            )
             for criterion, cutoff in marker.cutoffs.items()
         },
     )
@@ -372,6 +403,7 @@ def _comparison_without_tests(comparison: MarkerComparison) -> MarkerComparison:
     return replace(
         comparison,
         auc=roc.Comparison(comparison.auc.difference),
+        delong=roc.Comparison(comparison.auc.difference),
         at_high_sensitivity=roc.Comparison(comparison.at_high_sensitivity.difference),
         at_high_specificity=roc.Comparison(comparison.at_high_specificity.difference),
     )

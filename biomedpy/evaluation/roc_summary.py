@@ -47,7 +47,7 @@ def as_json(results: RocResults, notes: Sequence[Note]) -> Json:
 def _overall(sample: SampleResults) -> Json:
     fields = _sample(sample, sample.markers)
     if len(sample.comparisons) == 1:
-        test = sample.comparisons[0].auc
+        test = sample.comparisons[0].delong
         fields["paired_delong"] = {"auc_difference": test.difference, **_uncertainty(test)}
     return fields
 
@@ -85,8 +85,9 @@ def _marker(marker: MarkerResults) -> Json:
     mcclish = marker.at_high_specificity.area.mcclish
     return {
         "auc": marker.auc.value,
-        "delong_variance": marker.auc.variance,
-        "delong_ci95": _limits(marker.auc),
+        "auc_ci95": _limits(marker.auc),
+        "delong_variance": marker.delong.variance,
+        "delong_ci95": _limits(marker.delong),
         **_partial_auc("pauc_sens90", marker.at_high_sensitivity),
         **_partial_auc("pauc_spec90", marker.at_high_specificity),
         "pauc_spec90_mcclish": mcclish if mcclish > 0.5 - _ROUNDING else None,  # as in pROC, undefined below chance
@@ -110,8 +111,19 @@ def _partial_auc(key: str, partial: PartialAuc) -> Json:
 
 def _cutoff(cutoff: Cutoff | None) -> Json:
     if cutoff is None:
-        return {**_accuracy(None), "threshold": None, "rule": None}
-    return {**_accuracy(cutoff.accuracy), "threshold": cutoff.threshold, "rule": cutoff.rule}
+        return {**_accuracy(None), "threshold": None, "rule": None, "apparent": _rates(None)}
+    return {
+        **_accuracy(cutoff.expected),
+        "threshold": cutoff.threshold,
+        "rule": cutoff.rule,
+        "apparent": _rates(cutoff.apparent),
+    }
+
+
+def _rates(accuracy: roc.Accuracy | None) -> Json:
+    """Without their intervals."""
+    fields = _accuracy(accuracy)
+    return {name: fields[name] for name in _RATES}
 
 
 def _accuracy(accuracy: roc.Accuracy | None) -> Json:

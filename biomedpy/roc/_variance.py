@@ -12,9 +12,11 @@ import numpy as np
 from scipy.special import expit, logit
 
 from biomedpy.roc._curve import ranked
-from biomedpy.roc._estimates import Estimate, critical_value, group_counts, jackknife_deviations
+from biomedpy.roc._estimates import Estimate, critical_value, group_counts, jackknife_deviations, wilson_limits
 
 CHANCE = 0.5
+NO_ERROR = 1e-12  # a smaller standard error is rounding alone
+_UNLIKELY = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +82,29 @@ def auc_with_variance(
     pairs_left = all_pairs - np.bincount(groups, pairs - pairs_inside / 2)
     left_out = np.where(pairs_left > 0, concordant_left / np.maximum(pairs_left, 1), auc)
     return Auc(auc, jackknife_deviations(left_out), fewest_units)
+
+
+def logit_interval(auc: Auc, inflation: float = 1) -> Estimate:
+    """The 95% interval that every command shows. `inflation` multiplies the variance.
+
+    The class with fewer units dominates the variance, so it sets the degrees of freedom of Student's t.
+    """
+    if auc.fewest_units < 2:
+        return Estimate(auc.value)
+    if auc.standard_error < NO_ERROR:
+        # There is no spread to go by, as at an AUC of 1. No AUC varies more than a share of the rarer class would
+        # (Birnbaum and Klose 1957), so it gets that share's interval.
+        low, high = wilson_limits(auc.value, auc.fewest_units)
+        return Estimate(auc.value, low, high, 0.0)
+    wald = interval_of_auc(auc.value, auc.variance * inflation, "logit", degrees=auc.fewest_units - 1)
+    assert wald.low is not None
+    assert wald.high is not None
+
+    # A high AUC rests on the few cases that a score misses, and a sample without any shows too little variance. So the
+    # interval reaches at least as far as if a kind of case that can go unseen were ranked by chance.
+    unseen_share = 1 - _UNLIKELY ** (1 / auc.fewest_units)  # the rule of three (Hanley and Lippman-Hand 1983)
+    with_unseen = auc.value + unseen_share * (CHANCE - auc.value)
+    return Estimate(auc.value, min(wald.low, with_unseen), max(wald.high, with_unseen), wald.variance)
 
 
 def interval_of_auc(

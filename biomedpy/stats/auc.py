@@ -14,11 +14,10 @@ from biomedpy._utils.arrays import Floats, Indices
 from biomedpy.outcomes.predictions import Predictions
 from biomedpy.roc import Estimate
 from biomedpy.roc._estimates import critical_value, wilson_limits
-from biomedpy.roc._variance import CHANCE, Auc, auc_with_variance, count_concordant, interval_of_auc
+from biomedpy.roc._variance import CHANCE, NO_ERROR, Auc, auc_with_variance, count_concordant, logit_interval
 
 FEWEST_GROUPS = 5  # of each class, for an interval. A spread between fewer is mostly luck
 _NOISE_ERRORS = 4  # within this many standard errors of chance, all that was learned may be noise
-_NO_ERROR = 1e-12  # a smaller standard error is rounding alone
 
 
 def auc_of(sets: Sequence[Predictions], columns: Sequence[int] | None = None) -> Auc:
@@ -60,13 +59,7 @@ def all_pairs(truth: np.ndarray) -> Indices:
 
 def held_out_interval(auc: Auc, crossed: bool) -> Estimate:
     """On the logit scale. `crossed` says whether each set's rows trained the other sets' models."""
-    if auc.fewest_units < 2:
-        return Estimate(auc.value)
-    if auc.standard_error < _NO_ERROR:  # no spread to go by, so take it as a proportion of the rarest class
-        low, high = wilson_limits(auc.value, auc.fewest_units)
-        return Estimate(auc.value, low, high)
-    variance = _crossed_variance(auc, CHANCE) if crossed else auc.variance
-    return interval_of_auc(auc.value, variance, "logit", degrees=auc.fewest_units - 1)
+    return logit_interval(auc, _crossed_inflation(auc, CHANCE) if crossed else 1)
 
 
 def difference_interval(difference: Auc, crossed: bool) -> Estimate:
@@ -74,22 +67,22 @@ def difference_interval(difference: Auc, crossed: bool) -> Estimate:
     if difference.fewest_units < 2:
         return Estimate(difference.value)
     variance = None
-    if difference.standard_error < _NO_ERROR:
+    if difference.standard_error < NO_ERROR:
         # Both may be perfect on these rows, which says little of others. So many units can hide this share of errors.
         _, half_width = wilson_limits(0, difference.fewest_units)
     else:
-        variance = _crossed_variance(difference, 0) if crossed else difference.variance
+        variance = difference.variance * (_crossed_inflation(difference, 0) if crossed else 1)
         half_width = critical_value(difference.fewest_units - 1) * math.sqrt(variance)
     low = max(difference.value - half_width, -1)
     high = min(difference.value + half_width, 1)
     return Estimate(difference.value, low, high, variance)
 
 
-def _crossed_variance(auc: Auc, by_chance: float) -> float:
+def _crossed_inflation(auc: Auc, by_chance: float) -> float:
     """Where the sets train each other, a chance pattern counts twice: once in training and once in testing.
 
     That doubles the variance when nothing real was learned. The excess fades as the estimate leaves chance behind.
     """
-    z = abs(auc.value - by_chance) / auc.standard_error
+    z = abs(auc.value - by_chance) / max(auc.standard_error, NO_ERROR)
     excess = 1 if z <= _NOISE_ERRORS else _NOISE_ERRORS / z
-    return auc.variance * (1 + excess)
+    return 1 + excess

@@ -26,11 +26,12 @@ Truth = NDArray[np.bool_]
 Groups = NDArray[Any] | None
 
 FEW_EVENTS = 100  # of the rarer outcome. With fewer, calibration is imprecise (Collins et al. 2016)
+_FEW_WITHOUT_EVENT = 15
 _EVENTS_PER_CUBIC_TERM = 20
 _CURVE_POINTS = 101
 _CURVE_QUANTILES = (0.005, 0.995)
 _EQUAL_LOGITS = 1e-9
-_LEAST_EXPECTED = 1e-100  # events
+LEAST_EXPECTED = 1e-100  # events
 _ROWS_PER_BIN = 20
 _MAX_BINS = 10
 
@@ -83,6 +84,11 @@ def calibration(truth: Truth, risks: Floats, groups: Groups = None) -> Calibrati
         certain=int(is_certain.sum()),
         certain_and_wrong=int((is_certain & (risks != truth)).sum()),
     )
+
+
+def why_silent_on_slope(truth: Truth, risks: Floats) -> Undefined | None:
+    """Why every slope fits these rows equally well, if it does."""
+    return _Logits.of(truth, risks, None).why_silent_on_slope()
 
 
 def smooth_curve(truth: Truth, risks: Floats, groups: Groups = None) -> SmoothCurve | Undefined:
@@ -164,12 +170,18 @@ class _Logits:
             return Undefined("no row with a risk between 0 and 1 had the event")
         return None
 
-    def why_no_slope(self) -> Undefined | None:
+    def why_silent_on_slope(self) -> Undefined | None:
         undefined = self.why_no_intercept()
         if undefined:
             return undefined
         if np.ptp(self.logits) < _EQUAL_LOGITS:
             return Undefined("every row has the same risk")
+        return None
+
+    def why_no_slope(self) -> Undefined | None:
+        undefined = self.why_silent_on_slope()
+        if undefined:
+            return undefined
         events, others = self.logits[self.truth], self.logits[~self.truth]
         if events.min() >= others.max() or events.max() <= others.min():
             return Undefined("the risks separate the outcomes perfectly, which makes the slope infinite")
@@ -238,13 +250,21 @@ def _observed_expected(truth: Truth, risks: Floats, groups: Groups) -> Estimate 
     rows = len(truth)
     observed = int(truth.sum())
     expected = float(risks.sum())
-    if expected < _LEAST_EXPECTED:
+    if expected < LEAST_EXPECTED:
         return Undefined("every risk is 0")
     ratio = observed / expected
     groups = None if groups is None else _numbered(groups)
     degrees = _degrees(truth, groups)
     if observed in (0, rows) or degrees < 1:
         return Estimate(ratio)
+
+    if rows - observed < min(observed, _FEW_WITHOUT_EVENT):  # the log scale suits few events, and not few others
+        share = proportion(truth, groups)
+        assert share.low is not None
+        assert share.high is not None
+        assert share.variance is not None
+        scale = rows / expected
+        return Estimate(ratio, share.low * scale, share.high * scale, share.variance * scale**2)
 
     variance_of_log = (1 - observed / rows) / observed
     if groups is not None:

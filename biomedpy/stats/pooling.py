@@ -1,12 +1,16 @@
-"""Random-effects pooling of sites' estimates, as Debray et al. (2017) advise for validation studies.
+"""Random-effects pooling of sites, with an interval for their mean and one for a new site.
 
-The variance between sites is REML's, the interval is Knapp and Hartung's, and the prediction interval is that of
-Higgins et al. (2009). Each function takes every site's estimate, with its variance, under the site's name.
+Estimates that are about normal are pooled as Debray et al. (2017) advise for validation studies: the variance between
+sites is REML's, and the mean's interval is Knapp and Hartung's. That is biased where sites are small, so those are
+pooled by a mixed model of their likelihoods. So are observed / expected and the intercept always, as a site without
+events has a say in them. Every prediction interval is that of `random_effects`.
+
+Each function takes what it needs of every site, under the site's name.
 """
 
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,12 +19,22 @@ from scipy.special import expit, logit
 from biomedpy._utils.arrays import Floats
 from biomedpy.roc import Estimate
 from biomedpy.roc._estimates import critical_value
+from biomedpy.roc._variance import CHANCE, NO_ERROR, Auc, logit_interval
+from biomedpy.stats import site_likelihoods
+from biomedpy.stats.calibration import LEAST_EXPECTED, Truth, calibration, why_silent_on_slope
+from biomedpy.stats.random_effects import GivenTau, mixed_model, normal_model
+from biomedpy.stats.site_likelihoods import Likelihoods, SiteRows
 from biomedpy.stats.undefined import Undefined
 
 Sites = Mapping[str, Estimate | Undefined]
 
 _HIGHEST_LOG = 700  # exp would overflow a little above this
 _GRID_POINTS = 100  # between which peaks of the likelihood are sought
+_TAILS = (0.025, 0.975)
+# A site is large with so many patients of each outcome, and so many for each site: a bias that each site shares stays,
+# while the interval narrows with their number.
+_LARGE_SITE = 20
+_LARGE_SITE_PER_SITE = 3
 
 
 @dataclass(frozen=True)
@@ -30,6 +44,7 @@ class Pooled:
     tau2: float | None  # the variance between sites, on the scale of the pooling
     sites: int  # how many were pooled
     left_out: dict[str, str]  # the other sites, each with a clause that can follow "because"
+    is_mixed_model: bool = False
 
 
 class _Scale(NamedTuple):
@@ -42,56 +57,151 @@ class _Scale(NamedTuple):
 
 _PLAIN = _Scale(float, lambda value: 1.0, float)
 _LOGIT = _Scale(logit, lambda auc: 1 / (auc * (1 - auc)), lambda value: float(expit(value)))
-_LOG = _Scale(math.log, lambda ratio: 1 / ratio, lambda value: math.exp(min(value, _HIGHEST_LOG)))
-
-
-def pool(sites: Sites) -> Pooled:
-    """On the estimates' own scale, as suits a calibration slope or intercept."""
-    return _pool(sites, _PLAIN)
 
 
 def pool_aucs(sites: Sites) -> Pooled:
-    """On the logit scale."""
-    reason = "the outcomes are separated perfectly, which makes the AUC's logit infinite"
-    return _pool(_undefined_at(sites, (0, 1), reason), _LOGIT)
+    """On the logit scale, as normal estimates. `pool_site_aucs` suits small sites too."""
+    separated = Undefined("the outcomes are separated perfectly, which makes the AUC's logit infinite")
+    finite = {
+        name: separated if isinstance(site, Estimate) and site.value in (0, 1) else site for name, site in sites.items()
+    }
+    return _pool_normal(finite, _LOGIT)
 
 
-def pool_ratios(sites: Sites) -> Pooled:
-    """On the log scale, as suits observed over expected."""
-    return _pool(_undefined_at(sites, (0,), "no row had the event"), _LOG)
+def pool_site_aucs(sites: Mapping[str, Auc | Undefined]) -> Pooled:
+    """On the logit scale. It keeps a site that is separated perfectly, or has a single event."""
+    kept = {name: auc for name, auc in sites.items() if isinstance(auc, Auc)}
+    left_out = {name: auc.reason for name, auc in sites.items() if isinstance(auc, Undefined)}
+    aucs = list(kept.values())
+    if len(aucs) < 2:
+        return _too_few(len(aucs), left_out)
+    if _are_large([auc.fewest_units for auc in aucs]) and all(auc.standard_error > NO_ERROR for auc in aucs):
+        return replace(pool_aucs({name: logit_interval(auc) for name, auc in kept.items()}), left_out=left_out)
+    values = {auc.value for auc in aucs}
+    if values in ({0}, {1}):
+        return _unpooled("the outcomes are separated perfectly at every site", len(aucs), left_out)
+    if values == {CHANCE} and all(auc.standard_error < NO_ERROR for auc in aucs):
+        return _unpooled("the risks tell no patient from another at any site", len(aucs), left_out)
+    return _pool_mixed(site_likelihoods.of_logit_auc(aucs), _LOGIT.inverse, left_out)
 
 
-def _undefined_at(sites: Sites, values: tuple[float, ...], reason: str) -> Sites:
-    """For the values that a scale makes infinite."""
-    return {
-        name: Undefined(reason) if isinstance(site, Estimate) and site.value in values else site
+def pool_ratios(sites: Mapping[str, SiteRows]) -> Pooled:
+    """Observed over expected, on the log scale."""
+    kept = [site for site in sites.values() if site.risks.sum() >= LEAST_EXPECTED]
+    left_out = {name: "every risk is 0" for name, site in sites.items() if site.risks.sum() < LEAST_EXPECTED}
+    if len(kept) < 2:
+        return _too_few(len(kept), left_out)
+    if not any(site.truth.any() for site in kept):
+        return _unpooled("no row had the event", len(kept), left_out)
+    return _pool_mixed(site_likelihoods.of_log_ratio(kept), lambda log: math.exp(min(log, _HIGHEST_LOG)), left_out)
+
+
+def pool_intercepts(sites: Mapping[str, SiteRows]) -> Pooled:
+    """The calibration intercept, with the slope held at 1."""
+    with_logits = {name: site.with_logits() for name, site in sites.items()}
+    kept = [site for site in with_logits.values() if len(site.truth)]
+    left_out = {name: "every risk is exactly 0 or 1" for name, site in with_logits.items() if not len(site.truth)}
+    if len(kept) < 2:
+        return _too_few(len(kept), left_out)
+    if not _has_both_outcomes(np.concatenate([site.truth for site in kept])):
+        return _unpooled("every row with a risk between 0 and 1 had the same outcome", len(kept), left_out)
+    return _pool_mixed(site_likelihoods.of_intercept(kept), float, left_out)
+
+
+def pool_slopes(sites: Mapping[str, SiteRows | Undefined]) -> Pooled:
+    """The calibration slope. A site with one outcome says nothing of it, but one that is separated perfectly does."""
+    judged = {
+        name: site if isinstance(site, Undefined) else why_silent_on_slope(site.truth, site.risks) or site
         for name, site in sites.items()
     }
+    kept = {name: site.with_logits() for name, site in judged.items() if isinstance(site, SiteRows)}
+    left_out = {name: site.reason for name, site in judged.items() if isinstance(site, Undefined)}
+    rows = list(kept.values())
+    if len(rows) < 2:
+        return _too_few(len(rows), left_out)
+    if _are_large([_fewest_patients(site) for site in rows]):
+        slopes = {name: calibration(site.truth, site.risks, site.groups).slope for name, site in kept.items()}
+        pooled = _pool_normal(slopes, _PLAIN)
+        if not pooled.left_out:
+            return replace(pooled, left_out=left_out)
+
+    all_rise = all(site.risks[site.truth].min() >= site.risks[~site.truth].max() for site in rows)
+    all_fall = all(site.risks[site.truth].max() <= site.risks[~site.truth].min() for site in rows)
+    if all_rise or all_fall:
+        return _unpooled("the risks separate the outcomes perfectly at every site", len(rows), left_out)
+    return _pool_mixed(site_likelihoods.of_slope(rows), float, left_out)
 
 
-def _pool(sites: Sites, scale: _Scale) -> Pooled:
+def _has_both_outcomes(truth: Truth) -> bool:
+    return bool(truth.any() and not truth.all())
+
+
+def _fewest_patients(site: SiteRows) -> int:
+    """With one of the outcomes."""
+    patients = np.arange(len(site.truth)) if site.groups is None else site.groups
+    return min(len(np.unique(patients[site.truth])), len(np.unique(patients[~site.truth])))
+
+
+def _are_large(fewest_patients: Sequence[int]) -> bool:
+    return min(fewest_patients) >= max(_LARGE_SITE, _LARGE_SITE_PER_SITE * len(fewest_patients))
+
+
+def _unpooled(reason: str, count: int, left_out: dict[str, str]) -> Pooled:
+    return Pooled(Undefined(reason), Undefined(reason), None, count, left_out)
+
+
+def _too_few(count: int, left_out: dict[str, str]) -> Pooled:
+    reason = f"pooling needs two sites, and {'only one' if count else 'none'} has this estimate"
+    return _unpooled(reason, count, left_out)
+
+
+def _pool_mixed(likelihoods: Likelihoods, inverse: Callable[[float], float], left_out: dict[str, str]) -> Pooled:
+    count = likelihoods.heights.shape[1]
+    peak = likelihoods.heights.sum(axis=1).argmax()
+    if peak in (0, len(likelihoods.grid) - 1):
+        return _unpooled("the fit did not converge", count, left_out)
+
+    def as_metric(value: float) -> float:
+        return inverse(value * likelihoods.unit)
+
+    model = mixed_model(likelihoods.grid, likelihoods.heights)
+    low, high = _limits_of_mean(model, model.mean)
+    mean = Estimate(as_metric(model.mean), as_metric(low), as_metric(high))
+    tau2 = model.tau2 * likelihoods.unit**2
+    return Pooled(mean, _prediction(model, as_metric), tau2, count, left_out, is_mixed_model=True)
+
+
+def _pool_normal(sites: Sites, scale: _Scale) -> Pooled:
     values, variances, left_out = _on_scale(sites, scale)
     count = len(values)
     if count < 2:
-        too_few = Undefined(f"pooling needs two sites, and {'only one' if count else 'none'} has this estimate")
-        return Pooled(too_few, too_few, None, count, left_out)
+        return _too_few(count, left_out)
 
-    def limits(centre: float, variance: float, degrees: int) -> tuple[float, float]:
-        half_width = critical_value(degrees) * math.sqrt(variance)
-        return scale.inverse(centre - half_width), scale.inverse(centre + half_width)
-
+    model = normal_model(values, variances)
     tau2 = _reml_tau2(values, variances)
     weights = 1 / (variances + tau2)
     mean = float(np.average(values, weights=weights))
-    variance_of_mean = float(np.average((values - mean) ** 2, weights=weights)) / (count - 1)  # Knapp and Hartung's
-    low, high = limits(mean, variance_of_mean, degrees=count - 1)
-
-    prediction: tuple[float, float] | Undefined
-    if count < 3:
-        prediction = Undefined("a prediction interval needs three sites, and only two have this estimate")
+    if tau2 == 0:  # Knapp and Hartung's interval would shrink to nothing as the sites happen to agree
+        low, high = _limits_of_mean(model, mean)
     else:
-        prediction = limits(mean, tau2 + variance_of_mean, degrees=count - 2)
-    return Pooled(Estimate(scale.inverse(mean), low, high), prediction, tau2, count, left_out)
+        variance_of_mean = float(np.average((values - mean) ** 2, weights=weights)) / (count - 1)
+        half_width = critical_value(count - 1) * math.sqrt(variance_of_mean)
+        low, high = mean - half_width, mean + half_width
+    estimate = Estimate(scale.inverse(mean), scale.inverse(low), scale.inverse(high))
+    return Pooled(estimate, _prediction(model, scale.inverse), tau2, count, left_out)
+
+
+def _limits_of_mean(model: GivenTau, estimate: float) -> tuple[float, float]:
+    """They average over tau, while the estimate takes the likeliest. They hold it all the same."""
+    low, high = (model.of_mean(share) for share in _TAILS)
+    return min(low, estimate), max(high, estimate)
+
+
+def _prediction(model: GivenTau, as_metric: Callable[[float], float]) -> tuple[float, float] | Undefined:
+    if len(model.information) < 3:
+        return Undefined("a prediction interval needs three sites, and only two have this estimate")
+    low, high = (as_metric(model.of_new_site(share)) for share in _TAILS)
+    return low, high
 
 
 def _on_scale(sites: Sites, scale: _Scale) -> tuple[Floats, Floats, dict[str, str]]:

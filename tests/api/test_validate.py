@@ -91,14 +91,16 @@ def test_degenerate_risks_are_explained(cohort, risks, undefined, code):
     assert {code, "no-estimate"} <= set(codes(notes))
 
 
-def test_a_site_with_one_class_is_named_and_left_out_of_the_pooling(cohort):
+def test_a_site_with_one_class_is_named_and_left_out_of_the_pooled_auc_and_slope(cohort):
     frame = cohort()
     frame.loc[frame.hospital == "west", "died"] = "no"
     found, notes = checked(frame, site="hospital")
     rest, _ = checked(frame[frame.hospital != "west"], site="hospital")
     assert found["by_site"]["west"]["auc"] is None
     assert found["by_site"]["west"]["observed_expected"] == 0
-    assert found["pooled"] | {"left_out": {}} == rest["pooled"]
+    assert list(found["pooled"]["left_out"]) == ["auc", "calibration_slope"]
+    assert found["pooled"]["auc_ci95"] == rest["pooled"]["auc_ci95"]
+    assert found["pooled"]["observed_expected"] < rest["pooled"]["observed_expected"]
     note = only("site-not-pooled", notes)
     assert note.column == "hospital"
     assert "west" in note.evidence
@@ -127,13 +129,14 @@ def test_a_note_that_holds_for_other_sites_in_each_model_is_given_for_each(cohor
     assert "east" in second.evidence
 
 
-def test_a_separated_site_still_counts_where_it_can(cohort):
+def test_a_separated_site_counts_in_the_pooling(cohort):
     frame = cohort()
     west = frame.hospital == "west"
     frame.loc[west, "died"] = np.where(frame.score[west] > 0.5, "yes", "no")
     found, notes = checked(frame, site="hospital")
-    assert [found["pooled"][f"{name}_sites"] for name in ("auc", "calibration_slope", "observed_expected")] == [3, 3, 4]
-    assert codes(notes).count("site-not-pooled") == 2  # the AUC and the slope each have their reason
+    assert [found["pooled"][f"{name}_sites"] for name in ("auc", "calibration_slope", "observed_expected")] == [4, 4, 4]
+    assert "site-not-pooled" not in codes(notes)
+    assert "west" in only("no-estimate", notes).evidence  # it has no slope of its own
 
 
 def test_two_sites_have_no_prediction_interval(cohort):
@@ -376,13 +379,30 @@ def test_a_column_that_no_estimate_uses_is_never_refused(cohort):
     assert checked(frame)[0] == checked(cohort())[0]
 
 
-def test_pooled_calibration_is_left_out_where_small_sites_would_bias_it(cohort):
-    frame = cohort(600).assign(site=np.arange(600) // 20)
-    frame.loc[frame.site < 3, "died"] = "no"
-    found, notes = checked(frame, site="site")
-    assert [found["pooled"][name] is None for name in ("auc", "calibration_intercept", "observed_expected")] == [
-        False,
-        True,
-        True,
-    ]
-    assert "biased-pooling" in codes(notes)
+def test_exact_risks_at_small_sites_are_pooled_as_calibrated():
+    random = np.random.default_rng(0)
+    risks = random.beta(1, 19, 2400)
+    frame = pd.DataFrame({"died": random.random(2400) < risks, "score": risks, "site": np.arange(2400) // 30})
+    found, _ = checked(frame, site="site")
+    assert sum(site["events"] == 0 for site in found["by_site"].values()) > 10
+    assert found["pooled"]["observed_expected_sites"] == 80
+    assert found["pooled"]["observed_expected"] == pytest.approx(found["observed_expected"], abs=0.05)
+
+
+@pytest.mark.parametrize("group", [None, "patient"])
+def test_the_same_rows_get_one_interval_for_the_auc_from_every_command(cohort, group):
+    frame = cohort().assign(patient=np.arange(400) // 2)[["died", "marker", "age", *([group] if group else [])]]
+    model = biomedpy.fit(frame[:200], "died", model="logreg", group=group, test_file=frame[200:], progress=False)
+    scored = frame[200:].assign(risk=model.predict_proba(frame[200:])[:, 1])
+    from_fit = model.estimate["test_file"]["auc_ci95"]
+    from_roc = biomedpy.analyse_roc(scored, "died", "risk", group=group).summary["scores"]["risk"]["auc_ci95"]
+    assert from_roc == pytest.approx(from_fit)
+    assert checked(scored, risk="risk", group=group)[0]["auc_ci95"] == pytest.approx(from_fit)
+
+
+@pytest.mark.parametrize(("events", "verdict"), [(219, "show no fault"), (221, "may be too low"), (224, "are too low")])
+def test_a_fault_is_stated_firmly_only_if_it_allows_for_two_tests(events, verdict):
+    risks = np.repeat([0.4, 0.6], 200)
+    rank = np.tile(np.arange(200), 2)
+    died = rank < np.repeat([events - 130, 130], 200)
+    assert verdict in " ".join(repr(validate(pd.DataFrame({"y": died, "risk": risks}), "y", risk="risk")).split())

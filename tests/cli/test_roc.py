@@ -68,8 +68,19 @@ def test_json_has_the_reference_fields(run):
 
 def test_text_gives_the_published_areas_and_the_thresholds(run):
     _, out, _ = run((REFERENCE / "hanley_mcneil_1982.csv").read_text(), "--label label --score 2 --sensitivity 0.94")
-    for text in "0.893 (0.833 to 0.953)", "0.911, a = 1.66, b = 0.71", "Sensitivity 94% or more", "48 of 51":
+    for text in "0.893 (0.814 to 0.941)", "0.911, a = 1.66, b = 0.71", "Sensitivity 94% or more", "48 of 51":
         assert text in out
+
+
+def test_a_thresholds_rates_are_those_to_expect_in_the_text_and_the_json(cohort):
+    frame = cohort(100)
+    found = biomedpy.analyse_roc(frame, "died", "marker")
+    point = found.summary["scores"]["marker"]["operating_points"]["youden"]
+    expected = roc.expected_accuracy(frame.died == "yes", frame.marker).sensitivity
+    assert [point["sensitivity"], *point["sensitivity_ci95"]] == [expected.value, expected.low, expected.high]
+    assert f"{expected.value:.1%}" in found.text
+    assert point["apparent"]["sensitivity"] == recall_score(frame.died == "yes", frame.marker >= point["threshold"])
+    assert point["apparent"]["sensitivity"] > point["sensitivity"]
 
 
 def test_groups_and_subgroups(run, study):
@@ -319,7 +330,7 @@ def test_noise_is_not_said_to_point_either_way():
 def test_four_cases_get_no_p(run):
     _, out, _ = run("y,s,t\n0,1,4\n0,2,2\n1,3,3\n1,4,1\n", "--label y --score s --score t")
     assert "p = " not in out
-    assert " to " not in out.split("Positive if")[0]
+    assert out.split("Positive if")[0].count(" to ") == 1  # the AUC's interval, and none for a partial area
     assert "very-few-cases" in notes_on_table()
 
 

@@ -1,7 +1,10 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
+from scipy import stats
+from scipy.special import expit, logit
 from typer.testing import CliRunner
 
 import biomedpy
@@ -10,6 +13,8 @@ from biomedpy.cli import app
 
 REFERENCE = Path(__file__).parents[1] / "stats" / "reference"
 EXPECTED = json.loads((REFERENCE / "expected.json").read_text())
+# R's plain interval for an AUC, its prediction intervals and its pooled estimates that need events at every site.
+REPLACED = re.compile(r"(?<!pooled)/auc_ci95|_prediction95|/pooled/(calibration_intercept|observed_expected)")
 
 
 def command(*arguments):
@@ -33,8 +38,20 @@ def test_every_value_matches_r(name):
     assert (printed["n"], printed["events"]) == (EXPECTED[name]["n"], EXPECTED[name]["events"])
     found = dict(leaves(printed["models"]["risk"]))
     for path, value in leaves(EXPECTED[name]):
+        if REPLACED.search(path):
+            continue
         tolerance = 1e-6 if "calibration" in path or "pooled" in path else 1e-10
         assert found[path] == pytest.approx(value, abs=tolerance), path
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_the_aucs_interval_has_procs_variance_on_the_logit_scale(name):
+    expected = EXPECTED[name]
+    auc = expected["auc"]
+    error = (auc - expected["auc_ci95"][0]) / stats.norm.ppf(0.975) / (auc * (1 - auc))
+    degrees = min(expected["events"], expected["n"] - expected["events"]) - 1
+    found = validate(REFERENCE / f"{name}.csv", "outcome", risk="risk").summary["models"]["risk"]
+    assert found["auc_ci95"] == pytest.approx(expit(stats.t.interval(0.95, degrees, logit(auc), error)))
 
 
 @pytest.mark.parametrize("name", EXPECTED)

@@ -1,4 +1,4 @@
-"""Intervals and tests, by brute force and by seeded simulation. benchmarks/roc.py runs more designs, for longer."""
+"""Intervals and tests, by brute force and by seeded simulation. benchmarks/coverage_studies has more designs."""
 
 from dataclasses import astuple
 
@@ -134,3 +134,26 @@ def test_scores_in_the_same_order_have_no_test():
     labels, a, _, groups = patients(np.random.default_rng(0), 20, True)
     assert roc.compare_auc(labels, a, np.exp(a), groups=groups).p is None
     assert roc.compare_partial_auc(labels, a, np.exp(a), sensitivity=0.9, groups=groups).p is None
+
+
+def test_a_perfect_auc_has_a_lower_limit_that_rises_with_the_cases():
+    few, many = (roc.auc_interval(np.arange(rows) >= rows / 2, np.arange(rows)) for rows in (20, 200))
+    assert 0.5 < few.low < many.low < many.high == 1
+
+
+@pytest.mark.parametrize("spread", [1, 2])
+def test_the_interval_of_a_high_auc_covers_where_the_plain_one_does_not(spread):
+    rng, labels = np.random.default_rng(0), np.arange(220) < 20
+    outcomes = []
+    for _ in range(400):
+        scores = rng.normal(np.hypot(1, spread) * ndtri(0.95) * labels, np.where(labels, spread, 1))
+        outcomes.append([covers(roc.auc_interval(labels, scores, scale=scale), 0.95) for scale in ("logit", "plain")])
+    on_logit_scale, plain = np.mean(outcomes, axis=0)
+    assert on_logit_scale >= 0.93
+    assert plain < 0.9
+
+
+def test_the_paired_test_holds_its_level_with_five_positives():
+    rng, labels = np.random.default_rng(0), np.arange(105) < 5
+    rejected = [roc.compare_auc(labels, *(labels + rng.normal(size=(2, 105)))).p < 0.05 for _ in range(400)]
+    assert np.mean(rejected) <= 0.06

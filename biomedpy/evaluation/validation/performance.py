@@ -15,6 +15,8 @@ from biomedpy.data.cases.withholding import WHY_WITHHELD
 from biomedpy.evaluation.validation.cohort import count_patients
 from biomedpy.outcomes.metrics import METRICS
 from biomedpy.outcomes.predictions import Predictions
+from biomedpy.roc._estimates import group_counts
+from biomedpy.stats.auc import FEWEST_GROUPS
 from biomedpy.stats.calibration import calibration
 from biomedpy.stats.undefined import Undefined
 
@@ -146,9 +148,10 @@ def performance(predictions: Predictions, column: int) -> Performance:
 
 
 def _auc(truth: NDArray[np.bool_], risks: Floats, groups: NDArray[np.int32] | None) -> roc.Estimate:
-    """Perfect separation has a variance of 0, and an interval of no width would claim certainty."""
+    """Too few groups give no interval, as in `roc` and `fit`."""
     auc = roc.auc_interval(truth, risks, groups=groups)
-    return roc.Estimate(auc.value) if is_separated(auc) else auc
+    has_few_groups = groups is not None and min(group_counts(truth, groups)) < FEWEST_GROUPS
+    return roc.Estimate(auc.value) if has_few_groups else auc
 
 
 def is_separated(auc: roc.Estimate | Undefined) -> bool:

@@ -1,7 +1,7 @@
 """Every statistic of a validation. The text, the page, the figures, the tables and the JSON are all made from these."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -17,14 +17,11 @@ from biomedpy.evaluation.validation.subgroups import judge_subgroups
 from biomedpy.outcomes.metrics import measure
 from biomedpy.outcomes.predictions import Predictions
 from biomedpy.stats import net_benefit
-from biomedpy.stats.auc import auc_of, held_out_interval
+from biomedpy.stats.auc import FEWEST_GROUPS, auc_of, held_out_interval
 from biomedpy.stats.calibration import SmoothCurve, smooth_curve
-from biomedpy.stats.pooling import Pooled, pool, pool_aucs, pool_ratios
+from biomedpy.stats.pooling import Pooled, pool_intercepts, pool_ratios, pool_site_aucs, pool_slopes
+from biomedpy.stats.site_likelihoods import SiteRows
 from biomedpy.stats.undefined import Undefined
-
-FEW_AT_A_SITE = 10  # rows of an outcome
-_MANY_SMALL_SITES = 0.25  # as a share of all sites
-BIASED_BY_SMALL_SITES = Undefined("many sites are small, and leaving out those with one outcome only would bias it")
 
 
 class NetBenefit(NamedTuple):
@@ -48,14 +45,6 @@ class SiteResults:
     def lines(self) -> dict[str, Part]:
         """Of a table for reading: every site, and then the withheld ones as one."""
         return {**self.by_site, **self.judged}
-
-    @property
-    def small_sites(self) -> int:
-        return sum(site.rarer_outcome_rows < FEW_AT_A_SITE for site in self.judged.values())
-
-    @property
-    def has_many_small_sites(self) -> bool:
-        return self.small_sites > _MANY_SMALL_SITES * len(self.judged)
 
     @property
     def has_pooled_means(self) -> bool:
@@ -187,33 +176,31 @@ def _net_benefit(truth: NDArray[np.bool_], risks: Floats, thresholds: Sequence[f
 
 
 def _judge_sites(predictions: Predictions, column: int, sites: Sites) -> SiteResults:
-    judged = {name: performance(predictions.take(rows), column) for name, rows in sites.judged.items()}
+    of_sites = {name: predictions.take(rows) for name, rows in sites.judged.items()}
+    judged = {name: performance(site, column) for name, site in of_sites.items()}
     by_site: dict[str, Part] = {}
     for name, rows in sites.rows.items():
         by_site[name] = judged[name] if name in judged else withheld(predictions.take(rows))
-    pooled = {
-        "auc": pool_aucs({name: site.auc for name, site in judged.items()}),
-        "calibration_intercept": pool({name: site.calibration_intercept for name, site in judged.items()}),
-        "calibration_slope": pool({name: site.calibration_slope for name, site in judged.items()}),
-        "observed_expected": pool_ratios({name: site.observed_expected for name, site in judged.items()}),
+    return SiteResults(sites.column, by_site, judged, _pool(of_sites, column))
+
+
+def _pool(sites: Mapping[str, Predictions], column: int) -> dict[str, Pooled]:
+    aucs = {name: lacks_an_outcome(site.truth[:, column]) or auc_of([site], [column]) for name, site in sites.items()}
+    rows = {
+        name: SiteRows(site.truth[:, column], site.probabilities[:, column], site.groups)
+        for name, site in sites.items()
     }
-    return _without_biased_means(SiteResults(sites.column, by_site, judged, pooled))
-
-
-def _without_biased_means(sites: SiteResults) -> SiteResults:
-    """A small site lacks events by chance. The other sites then have too many, and exact risks look too low."""
-    if not sites.has_many_small_sites or all(site.rarer_outcome_rows for site in sites.judged.values()):
-        return sites
-    pooled = dict(sites.pooled)
-    for metric in "calibration_intercept", "observed_expected":
-        if isinstance(pooled[metric].mean, roc.Estimate):
-            pooled[metric] = replace(
-                pooled[metric], mean=BIASED_BY_SMALL_SITES, prediction=BIASED_BY_SMALL_SITES, tau2=None
-            )
-    return replace(sites, pooled=pooled)
+    return {
+        "auc": pool_site_aucs(aucs),
+        "calibration_intercept": pool_intercepts(rows),
+        "calibration_slope": pool_slopes({name: lacks_an_outcome(site.truth) or site for name, site in rows.items()}),
+        "observed_expected": pool_ratios(rows),
+    }
 
 
 def _over_classes(predictions: Predictions) -> OverClasses:
     present_classes = np.unique(predictions.labels).tolist()
     mean_auc = auc_of([predictions], present_classes)
-    return OverClasses(held_out_interval(mean_auc, crossed=False), measure("test_brier", predictions))
+    has_few_groups = predictions.groups is not None and mean_auc.fewest_units < FEWEST_GROUPS
+    auc = roc.Estimate(mean_auc.value) if has_few_groups else held_out_interval(mean_auc, crossed=False)
+    return OverClasses(auc, measure("test_brier", predictions))

@@ -18,7 +18,7 @@ from biomedpy.evaluation.roc_results import (
     SubgroupResults,
 )
 
-_FEW_CASES = 20  # with fewer of a class, DeLong's interval covers noticeably less than 95%
+_FEW_CASES = 20  # of a class
 
 
 def cautions(results: RocResults) -> list[Note]:
@@ -90,9 +90,11 @@ def _about_counts(counts: Counts) -> Note | None:
     if counts.has_few_groups:
         return Note("few-groups", f"{only}, which is too few to tell how groups vary. So there is no interval or test.")
     if fewest == 1:
-        return Note("one-case", f"Only one case is {rarer}, so the areas have no interval or test.")
+        return Note(
+            "one-case", f"Only one case is {rarer}, so the areas have no interval or test, and the thresholds no rates."
+        )
     if fewest < VERY_FEW_CASES:
-        text = f"{only}, so no interval or test of the areas is shown: they would be far too sure."
+        text = f"{only}, which is too few to show a test, or an interval for a partial area."
         return Note("very-few-cases", text)
     if fewest < _FEW_CASES:
         return Note("few-cases", f"{only}, so the intervals and tests are rough.")
@@ -109,7 +111,7 @@ def _about_marker(name: str, marker: MarkerResults, fewest: int, is_overall: boo
     if marker.distinct_scores == 1:
         return note("constant-score", "is the same for every case, so it tells nothing: its AUC is 0.5.")
     if auc.value == 1:
-        predicate = "separates these cases perfectly, which leaves the AUC no interval. It will not always do so."
+        predicate = "separates these cases perfectly. It will not always do so."
         return note("perfect-separation", predicate)
 
     opposite = "higher" if marker.lower_is_positive else "lower"
@@ -127,11 +129,7 @@ def _about_marker(name: str, marker: MarkerResults, fewest: int, is_overall: boo
         )
         return note("auc-below-half", predicate)
 
-    if auc.low is None:
-        return None
-    if auc.variance == 0:
-        return note("no-interval", "has a standard error of 0 in these cases, which leaves the AUC no interval.")
-    if auc.low <= 0.5 and is_overall:
+    if auc.low is not None and auc.low <= 0.5 and is_overall:
         predicate = (
             "may be no better than chance: its AUC's interval includes 0.5. Its thresholds may then mean nothing."
         )

@@ -54,6 +54,6 @@ def _draw_panel(axes: Axes, title: str, sample: SampleResults | None) -> None:
     markers = sample.markers.values()
     if any(marker.binormal is not None for marker in markers):
         handles.append(Line2D([], [], color=style.GREY, linewidth=1, linestyle="--", label="Binormal fit"))
-    has_intervals = any(marker.shown_auc.low is not None for marker in markers)
+    has_intervals = any(marker.auc.low is not None for marker in markers)
     title = "AUC (95% interval)" if has_intervals else "AUC"
     style.legend(axes, handles, loc="lower right", title=title, alignment="left", frameon=True)

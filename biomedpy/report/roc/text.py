@@ -37,7 +37,7 @@ def as_text(results: RocResults) -> str:
 
 
 def auc_text(marker: MarkerResults) -> str:
-    auc = marker.shown_auc
+    auc = marker.auc
     return estimate_text(auc.value, (auc.low, auc.high))
 
 
@@ -76,13 +76,15 @@ def _cutoffs(marker: MarkerResults, results: RocResults) -> DisplayTable:
     counts = results.overall.counts
     titles = {
         "youden": "Best balance (Youden)",
-        "sensitivity": f"Sensitivity {100 * settings.sensitivity:g}% or more",
-        "specificity": f"Specificity {100 * settings.specificity:g}% or more",
+        "sensitivity": f"Sensitivity {100 * settings.sensitivity:g}% or more here",
+        "specificity": f"Specificity {100 * settings.specificity:g}% or more here",
     }
-    headings = ["", "Positive if score", "Sensitivity", "Specificity", "PPV", "NPV", "Positives found", "False alarms"]
+    on_new_cases = [f"Expected {rate}" for rate in ("sensitivity", "specificity", "PPV", "NPV")]
+    counts_here = ["Positives found here", "False alarms here"]
+    headings = ["", "Positive if score", *on_new_cases, *counts_here]
     rows = []
     for criterion, cutoff in marker.cutoffs.items():
-        accuracy = cutoff.accuracy
+        accuracy = cutoff.expected
         rates = [accuracy.sensitivity, accuracy.specificity, accuracy.ppv, accuracy.npv]
         found = f"{accuracy.true_positives:,} of {counts.positive:,}"
         false_alarms = f"{accuracy.false_positives:,} of {counts.negative:,}"
@@ -137,7 +139,10 @@ def _methods(results: RocResults) -> str:
     counts = results.overall.counts
     resamples = f"{results.settings.resamples:,} stratified bootstrap resamples"
     if counts.groups is None:
-        intervals = f"DeLong's for the AUC, {resamples} for partial areas, and Wilson's for percentages"
+        intervals = (
+            f"DeLong's on the logit scale for the AUC, {resamples} for partial areas, and Clopper and Pearson's for "
+            "percentages"
+        )
     else:
         intervals = (
             f"the jackknife over groups for the AUC and percentages, and {resamples} of groups for partial areas"
@@ -148,8 +153,8 @@ def _methods(results: RocResults) -> str:
         sentences.append(f"Brackets hold 95% intervals: {intervals}.")
     sentences += [
         "A partial area index is the mean specificity over that range of sensitivity, or the reverse; chance is 0.05.",
-        "The thresholds were chosen on these cases, so expect less of them on new ones, and much less if the cases are "
-        "few or the score is weak.",
+        "The thresholds were chosen on these cases, which flatters them. The expected rates, for new cases, allow for "
+        "that, by choosing on half of the cases and counting on the others.",
         "Predictive values (PPV, NPV) hold at this prevalence only.",
     ]
     if results.overall.comparisons and not counts.has_few_groups:
@@ -158,7 +163,10 @@ def _methods(results: RocResults) -> str:
             "scores are equally good: the interval says how far apart they may be."
         )
     if results.subgroups:
-        sentences.append("Subgroups are not tested against each other, and differ by chance too.")
+        sentences.append(
+            "A subgroup's rates are as counted, and only their intervals allow for the choice of the threshold. "
+            "Subgroups are not tested against each other, and differ by chance too."
+        )
     return wrapped(" ".join(sentences), _WIDTH)
 
 

@@ -15,6 +15,7 @@ APPARENT = (
     "This is apparent performance: the table holds rows that trained a model, so its estimates are too good, and do "
     "not show how it does on new patients."
 )
+_WIDER_FOR_TWO_TESTS = 2.241 / 1.960  # a 97.5% interval, over a 95% one
 
 
 def answer(results: Results) -> list[str]:
@@ -104,7 +105,9 @@ def _calibration_verdict(performance: Performance) -> str:
         faults.append(slope_fault)
 
     if faults:
-        return f"Its risks are {', and '.join(faults)}."
+        if _is_clear_of(0, in_the_large) or _is_clear_of(1, limits_of(performance.calibration_slope)):
+            return f"Its risks are {', and '.join(faults)}."
+        return f"Its risks may be {', and '.join(faults)}, though with two measures tried, that could be chance."
     if performance.certain_and_wrong:
         return (
             f"A risk of exactly 0 or 1 proved wrong in {counted(performance.certain_and_wrong, 'row')}, with {counts}."
@@ -114,6 +117,14 @@ def _calibration_verdict(performance: Performance) -> str:
     if performance.rarer_outcome_rows < FEW_EVENTS:
         return f"Its calibration intercept and slope show no fault, but could miss one, with {counts}."
     return f"Its calibration intercept and slope show no fault, with {counts}."
+
+
+def _is_clear_of(ideal: float, limits: tuple[float, float] | None) -> bool:
+    """Whether the interval would exclude it at Bonferroni's level for two tests. Else one model in ten looks faulty."""
+    if limits is None:
+        return False
+    low, high = limits
+    return abs((low + high) / 2 - ideal) > _WIDER_FOR_TWO_TESTS * (high - low) / 2
 
 
 def _calibration_in_the_large(performance: Performance) -> tuple[float, float] | None:

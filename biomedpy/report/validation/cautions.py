@@ -13,18 +13,12 @@ from biomedpy._utils.text import counted
 from biomedpy.data.quoting import excerpt
 from biomedpy.evaluation.validation.cohort import Cohort
 from biomedpy.evaluation.validation.performance import WITHHELD, Performance, is_separated, shown
-from biomedpy.evaluation.validation.results import (
-    BIASED_BY_SMALL_SITES,
-    FEW_AT_A_SITE,
-    Results,
-    RiskResults,
-    SiteResults,
-)
+from biomedpy.evaluation.validation.results import Results, RiskResults, SiteResults
 from biomedpy.report.validation.wording import NOUNS, joined, limits_of, risk_name
 from biomedpy.stats.calibration import FEW_EVENTS
 from biomedpy.stats.undefined import Undefined
 
-_FEW_FOR_AUC = 20  # with fewer rows of a class, DeLong's interval covers noticeably less than 95%
+_FEW_FOR_AUC = 20  # rows of a class
 _FEW_SITES = 10
 
 Statistics = Mapping[str, object]  # by the names in NOUNS
@@ -99,9 +93,7 @@ def _about_discrimination(risk: RiskResults) -> Iterator[Note]:
         text = "Every row has the same risk, which tells no patient from another: the AUC is 0.5 by definition."
         yield Note("constant-score", text)
     elif isinstance(auc, roc.Estimate) and auc.value == 1:
-        text = (
-            "The risks separate the outcomes perfectly, which leaves the AUC no interval. They will not always do so."
-        )
+        text = "The risks separate the outcomes perfectly. They will not always do so."
         yield Note("perfect-separation", text)
     elif is_separated(auc) or (limits is not None and limits[1] < 0.5):
         text = "The AUC is below chance. Are these the risks of another outcome, or is the label coded differently?"
@@ -141,12 +133,7 @@ def _lacks(statistics: Statistics) -> list[_Lack]:
         if isinstance(statistic, Undefined):
             nouns_by_reason[statistic.reason].append(NOUNS[name])
         elif isinstance(statistic, roc.Estimate) and statistic.low is None:
-            if name == "auc" and is_separated(statistic):
-                lacks.append(
-                    _Lack("no-interval", "no interval for the AUC, because the outcomes are separated perfectly")
-                )
-            else:
-                nouns_by_reason[None].append(NOUNS[name])
+            nouns_by_reason[None].append(NOUNS[name])
 
     for reason, nouns in nouns_by_reason.items():
         if reason is None:
@@ -175,10 +162,12 @@ def _naming(parts: Sequence[str]) -> str:
 
 def _about_sites(sites: SiteResults, of_all_rows: Mapping[str, Undefined]) -> Iterator[Note]:
     is_pooled = len(sites.judged) > 1
-    if is_pooled:  # the notes on pooling name the sites that lack a main metric
-        statistics = {name: _rates(site) for name, site in sites.judged.items()}
-    else:
-        statistics = {name: site.main_metrics | _rates(site) for name, site in sites.judged.items()}
+    statistics = {name: site.main_metrics | _rates(site) for name, site in sites.judged.items()}
+    if is_pooled:  # the notes on pooling name the sites that it leaves out
+        for metric, pooled in sites.pooled.items():
+            for name, reason in pooled.left_out.items():
+                if statistics[name][metric] == Undefined(reason):
+                    del statistics[name][metric]
     for lack, names in _parts_by_lack(statistics, of_all_rows).items():
         text = f"For {counted(len(names), 'site')} there is {lack.clause}."
         yield Note(lack.code, text, Severity.REMARK, sites.column, _naming(names))
@@ -186,7 +175,7 @@ def _about_sites(sites: SiteResults, of_all_rows: Mapping[str, Undefined]) -> It
     if is_pooled:
         yield from _left_out_of_pooling(sites, of_all_rows)
         yield from _too_few_to_pool(sites)
-        yield from _doubts_about_pooling(sites)
+        yield from _unpooled(sites)
     else:
         text = "There is only one site to judge, so nothing is pooled, and there is no prediction interval."
         yield Note("one-site", text, Severity.REMARK, sites.column)
@@ -210,10 +199,11 @@ def _left_out_of_pooling(sites: SiteResults, of_all_rows: Mapping[str, Undefined
 
 
 def _too_few_to_pool(sites: SiteResults) -> Iterator[Note]:
+    if len(sites.judged) < _FEW_SITES and sites.prediction_intervals:
+        text = f"With under {_FEW_SITES} sites, their spread is uncertain, which widens the prediction interval."
+        yield Note("few-sites", text, Severity.REMARK, sites.column)
     if len(sites.judged) == 2 and sites.has_pooled_means:
-        text = (
-            "There is no prediction interval, which needs three sites. With two, the pooled intervals are unreliable."
-        )
+        text = "There is no prediction interval, which needs three sites. With two, the pooled intervals are wide."
         yield Note("two-sites", text, column=sites.column)
 
     texts_by_usable_sites = {
@@ -227,32 +217,13 @@ def _too_few_to_pool(sites: SiteResults) -> Iterator[Note]:
             yield Note("too-few-sites-left", template.format(joined(nouns, "or")), Severity.REMARK, sites.column)
 
 
-def _doubts_about_pooling(sites: SiteResults) -> Iterator[Note]:
-    count = len(sites.judged)
-    if count < _FEW_SITES and sites.prediction_intervals:
-        text = f"With under {_FEW_SITES} sites, their spread is uncertain, and so is the prediction interval."
-        yield Note("few-sites", text, column=sites.column)
-
-    biased = [NOUNS[metric] for metric, pooled in sites.pooled.items() if pooled.mean == BIASED_BY_SMALL_SITES]
-    if biased:
-        text = f"There is no pooled {joined(biased, 'or')}, because {BIASED_BY_SMALL_SITES.reason}."
-        yield Note("biased-pooling", text, column=sites.column)
-    if sites.has_many_small_sites and sites.has_pooled_means:
-        small = sites.small_sites
-        text = (
-            f"{small:,} of the {count:,} sites {'has' if small == 1 else 'have'} under {FEW_AT_A_SITE} rows of one "
-            "outcome, so the pooled estimates are rough. Join small sites into regions, or go by the estimates for "
-            "all rows."
-        )
-        yield Note("small-sites", text, column=sites.column)
-
-    homogeneous = [NOUNS[metric] for metric in sites.prediction_intervals if sites.pooled[metric].tau2 == 0]
-    if homogeneous:
-        text = (
-            f"The sites differ no more than chance explains in their {joined(homogeneous)}. The pooled interval and "
-            "the prediction interval then allow for no difference at all, and may be too narrow."
-        )
-        yield Note("no-heterogeneity", text, column=sites.column)
+def _unpooled(sites: SiteResults) -> Iterator[Note]:
+    """The metrics that have enough sites, and no pooled estimate all the same."""
+    means = {metric: pooled.mean for metric, pooled in sites.pooled.items() if pooled.sites > 1}
+    for metric, mean in means.items():
+        if isinstance(mean, Undefined):
+            text = f"There is no pooled {NOUNS[metric]}, because {mean.reason}."
+            yield Note("no-pooled-estimate", text, Severity.REMARK, sites.column)
 
 
 def _about_models(cohort: Cohort) -> Iterator[Note]:

@@ -12,7 +12,7 @@ from biomedpy.evaluation.validation.cohort import Cohort
 from biomedpy.evaluation.validation.results import Results, RiskResults
 from biomedpy.report.blocks import one_line
 from biomedpy.report.validation.answer import APPARENT, cohort_sentence
-from biomedpy.report.validation.wording import joined
+from biomedpy.report.validation.wording import NOUNS, joined
 from biomedpy.stats.calibration import SmoothCurve
 from biomedpy.version import __version__
 
@@ -49,7 +49,7 @@ def _design(cohort: Cohort) -> Iterator[str]:
 
 
 def _discrimination(cohort: Cohort) -> Iterator[str]:
-    interval = ", with DeLong's interval" if cohort.groups is None else ""
+    interval = ", with an interval from DeLong's variance on the logit scale" if cohort.groups is None else ""
     yield f"Discrimination is the area under the ROC curve (AUC){interval}, and overall error the Brier score."
     if not cohort.is_binary:
         yield "The classes' mean AUC has an interval on the logit scale."
@@ -135,15 +135,24 @@ def _sites(risks: Sequence[RiskResults]) -> Iterator[str]:
         )
     if not any(sites.has_pooled_means for sites in each_risk):
         return
+    pooled = [(metric, each) for sites in each_risk for metric, each in sites.pooled.items() if each.tau2 is not None]
+    yield "Sites were pooled by random effects, with the AUC on the logit scale and the ratio on the log scale."
+    normal = dict.fromkeys(NOUNS[metric] for metric, each in pooled if not each.is_mixed_model)
+    mixed = dict.fromkeys(NOUNS[metric] for metric, each in pooled if each.is_mixed_model)
+    if normal:
+        yield (
+            f"For the {joined(normal, most=None)}, that was a meta-analysis of the sites' estimates by REML, with "
+            "Knapp-Hartung intervals unless the variance between sites was estimated as 0."
+        )
+    if mixed:
+        yield f"For the {joined(mixed, most=None)}, it was a mixed model of the sites' likelihoods."
     yield (
-        "The sites' AUCs (logit scale), intercepts, slopes and ratios (log scale) were pooled by "
-        "random-effects meta-analysis, with REML and Knapp-Hartung intervals."
+        "Any other pooled interval, and any prediction interval for a new site, averages over the variance between "
+        "sites, under Jeffreys' prior."
     )
-    if any(sites.prediction_intervals for sites in each_risk):
-        yield "With k sites, the prediction interval for a new one uses t with k - 2 degrees of freedom."
     left_out = {name for sites in each_risk for pooled in sites.pooled.values() for name in pooled.left_out}
     if left_out:
-        yield f"A pooled estimate leaves out any site that lacks it or its variance: {len(left_out):,} in all."
+        yield f"A pooled estimate leaves out any site that says nothing of it: {len(left_out):,} in all."
 
 
 def _subgroups(cohort: Cohort) -> Iterator[str]:
