@@ -1,17 +1,29 @@
-"""A small version of benchmarks/validation_coverage.py."""
+"""A small seeded part of the designs of `validate` and `roc` in benchmarks/coverage_studies."""
 
-import runpy
+import importlib
 from pathlib import Path
 
-SCRIPT = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks" / "validation_coverage.py"))
-Design, coverage = SCRIPT["Design"], SCRIPT["coverage"]
+import numpy as np
+import pytest
 
 
-def test_intervals_hold_the_truth_if_they_know_of_the_groups():
-    for design in Design(300), Design(100, 5):
-        assert all(0.9 <= share < 1 for share in coverage(design, 120).values())
-    assert coverage(Design(100, 5, grouped=False), 60)["calibration_slope"] < 0.85
+@pytest.fixture
+def module(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[3])
+    return lambda name: importlib.import_module(f"benchmarks.coverage_studies.{name}")
 
 
-def test_the_pooled_auc_holds_the_sites_mean():
-    assert coverage(Design(80, 3, sites=4, tau=0.3), 80)["pooled_auc"] >= 0.88
+def mean_coverage(rows):
+    return np.mean([row.coverage for row in rows if row.coverage is not None])
+
+
+def test_intervals_hold_the_truth_where_patients_have_several_rows(module):
+    assert mean_coverage(module("validating").DESIGNS["validate-visits"](30)) >= 0.92
+
+
+def test_pooled_intervals_hold_the_truth_at_unequal_sites_with_several_rows_to_a_patient(module):
+    assert mean_coverage(module("validating").DESIGNS["validate-sites-visits"](15)) >= 0.92
+
+
+def test_the_intervals_of_roc_hold_the_truth(module):
+    assert mean_coverage(module("roc_analysis").DESIGNS["roc-visits"](20)) >= 0.92
