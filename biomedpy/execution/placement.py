@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from biomedpy.data.bundled import BUNDLED
-from biomedpy.data.dataset import Dataset
 from biomedpy.errors import InputError
 from biomedpy.execution.local import processes
 from biomedpy.exploration.plan import Plan
@@ -63,7 +61,7 @@ class Placement:
         """Whether the data may leave this machine only under TLS. Without a plan to show otherwise, it is so."""
         if self.insecure:
             return False
-        return plan is None or not all(map(_is_public, plan.datasets))
+        return plan is None or not all(dataset.is_public for dataset in plan.datasets)
 
     def make_cluster(self, plan: Plan | None = None) -> "Cluster":
         """Reads and checks the cluster file, if there is one. Nothing starts until the result is entered.
@@ -85,8 +83,3 @@ class Placement:
         if self.client is not None:
             return connections.borrowed(self.client, private)
         return connections.local(self.local_threads)
-
-
-def _is_public(dataset: Dataset) -> bool:
-    """Simulated or bundled. A user's table has options, even if its file has a bundled set's name."""
-    return dataset.table is None or (dataset.options is None and dataset.name in BUNDLED)

@@ -71,12 +71,8 @@ class Classifier:
     def remembering(self, table: Table) -> "Classifier":
         """One that can check new cases against this training table, without a test file's rows."""
         trained = slice(len(table.values) - table.test_rows)
-        return self._remembering(table.values[trained], None if table.groups is None else table.groups[trained])
-
-    def with_ranges(self, values: Floats) -> "Classifier":
-        return self._remembering(values, None)
-
-    def _remembering(self, values: Floats, groups: NDArray[np.int32] | None) -> "Classifier":
+        values = table.values[trained]
+        groups = None if table.groups is None else table.groups[trained]
         seen = seen_in(self.features, values, groups, self.used_features)
         return replace(self, ranges=seen.ranges, profiles=seen.profiles, sketch=sketch_of(values, groups))
 
@@ -108,13 +104,6 @@ class Classifier:
     def training_rows_in(self, values: Floats) -> Note | None:
         """A refusal, whose remedy is `apparent`, if these values of a cohort hold training rows beyond chance."""
         return None if self.sketch is None else overlap_refusal(self.sketch, values)
-
-    def encode(self, cells: Cells) -> Floats:
-        """Reads cells as the training table's were read, and warns of what the model cannot use."""
-        values, notes = encode_cases(cells, self.features, self.seen)
-        for note in notes:
-            logger.warning("%s: %s", cells.source, note.with_evidence())
-        return values
 
 
 def calls(probabilities: Floats, threshold: float | None) -> NDArray[np.intp]:

@@ -34,7 +34,6 @@ from biomedpy.store.migrations import is_current
 from biomedpy.store.records import Axes, Provenance, parse_recipe
 from biomedpy.store.rows import BatchResult
 from biomedpy.store.schema import COLUMNS
-from biomedpy.store.stale import stale_in_grid
 
 logger = logging.getLogger("biomedpy")
 
@@ -171,10 +170,6 @@ class RunWriter:
 
     def counts(self) -> dict[str, int]:
         return count_trials(self._connection)
-
-    def stale(self) -> dict[str, int]:
-        """How many of the current grid's trials are stale, by reason."""
-        return stale_in_grid(self._connection, is_marked=True)
 
     def distinct_settings(self, names: Sequence[str]) -> list[dict[str, Any]]:
         if self._damage or is_blank(self._connection):

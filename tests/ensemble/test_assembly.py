@@ -76,7 +76,7 @@ def test_numpy_and_onnx_repeat_the_kernels_for_every_kind_of_network(classes, pa
     exported = to_onnx(classifier)
     onnx.checker.check_model(exported, full_check=True)
     probabilities, called = by_onnx(exported.SerializeToString(), new)
-    expected = classifier.probabilities(classifier.encode(classifier.read(new)))
+    expected = classifier.probabilities(classifier.cases(classifier.read(new)).values)
     np.testing.assert_allclose(probabilities[:, -len(link) :], expected, atol=1e-9)
     assert list(called) == [classes[int(row[0] >= 0.4) if len(row) == 1 else row.argmax()] for row in expected]
 

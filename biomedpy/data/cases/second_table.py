@@ -79,7 +79,7 @@ def _read_test(table: Table, main: Cells, cells: Cells, options: TableOptions) -
         sites, distinct_sites = numbered(site_names(cells, site, test.groups))
         test = replace(test, sites=sites, site_names=distinct_sites)
 
-    grouped = group_rows(cells, columns, values, labels, test.groups, options.duplicates, skip={label, site})
+    grouped = group_rows(cells, columns, values, labels, test.groups, options.duplicates, {label, site}, test.sites)
     test = test.of_rows(grouped.kept, grouped.groups)
     notes = [
         *_shared_patients(table, main, cells),
