@@ -15,6 +15,7 @@ from biomedpy.stats.newton import GaussianPrior, fit_logistic, information
 _RIDGE = 1e-8  # per row, so that predictors may repeat each other
 _PRIOR_DEVIATION = 2.5  # of a logistic coefficient. It keeps a perfect prediction finite (Gelman et al. 2008)
 _FEWEST_DONORS = 10  # Morris, White and Royston (2014)
+_MOST_ROWS_PER_DONOR = 5
 _TIED_DECIMALS = 9
 
 
@@ -34,19 +35,30 @@ def draw_numbers(known: Rows, values: Floats, wanted: Rows, random: Generator) -
     hessian = known.design.T @ known.design + _RIDGE * rows * np.eye(predictors)
     coefficients = np.linalg.solve(hessian, known.design.T @ values)
     fitted = known.design @ coefficients
-    degrees = max(rows - predictors, 1)
-    residuals = (values - fitted) * np.sqrt(rows / random.chisquare(degrees))  # with a draw of their deviation
+    residuals = (values - fitted) * np.sqrt(rows / max(rows - predictors, 1))
+    correlation = _intraclass_correlation(residuals, known.clusters)
 
-    quantiles = _quantiles(wanted, _intraclass_correlation(residuals, known.clusters), random)
+    multipliers = _multipliers(known, random)
+    step = np.linalg.solve(hessian, known.design.T @ (multipliers * residuals))
+    drawn = wanted.design @ (coefficients + step)
+    # The donors' mean residual is an estimate too. Where few donors serve many rows, its error counts.
+    local_errors = multipliers * residuals - known.design @ step
+    residuals *= _deviation_ratio(residuals, multipliers)
+
+    quantiles = _quantiles(wanted, correlation, random)
     predicted = wanted.design @ coefficients
-    drawn = wanted.design @ (coefficients + _sampling_error(known, residuals, hessian, random))
+    rows_per_donor = _rows_per_donor(known, correlation)
     for stratum in np.unique(wanted.strata):
         takers = wanted.strata == stratum
         donors = np.flatnonzero(known.strata == stratum)
         if len(donors) < _FEWEST_DONORS:
             donors = np.arange(rows)
-        nearest = donors[_nearest(fitted[donors], predicted[takers], random)]
-        drawn[takers] += _at_quantiles(residuals[nearest], quantiles[takers])
+        count = int(rows_per_donor * max(_FEWEST_DONORS, np.sqrt(len(donors) / rows_per_donor)))
+        nearest = donors[_nearest(fitted[donors], predicted[takers], min(count, len(donors)), random)]
+        means = residuals[nearest].mean(axis=1)
+        deviations = _at_quantiles(residuals[nearest], quantiles[takers]) - means
+        narrowing = np.sqrt(1 - rows_per_donor / count)  # by the variance that the mean's error adds
+        drawn[takers] += means + local_errors[nearest].mean(axis=1) + narrowing * deviations
     return np.clip(drawn, values.min(), values.max())
 
 
@@ -57,20 +69,37 @@ def draw_indicators(known: Rows, values: Floats, wanted: Rows, random: Generator
     fit = fit_logistic(known.design, values.astype(np.intp), prior=prior)
     hessian = information(known.design, fit.probabilities) + prior.precision
     residuals = values - fit.probabilities[:, 0]
-    coefficients = fit.coefficients[:, 0] + _sampling_error(known, residuals, hessian, random)
+    score = known.design.T @ (_multipliers(known, random) * residuals)
+    coefficients = fit.coefficients[:, 0] + np.linalg.solve(hessian, score)
 
     # The correlation of the normal variables whose signs have this one.
     correlation = np.sin(np.pi / 2 * _intraclass_correlation(residuals, known.clusters))
     return (_quantiles(wanted, correlation, random) < expit(wanted.design @ coefficients)).astype(float)
 
 
-def _sampling_error(known: Rows, residuals: Floats, hessian: Floats, random: Generator) -> Floats:
-    """A normal draw with the coefficients' sandwich covariance, by the score bootstrap of Kline and Santos (2012)."""
+def _multipliers(known: Rows, random: Generator) -> Floats:
+    """(row,) one for each cluster. They are those of the score bootstrap (Kline and Santos 2012).
+
+    A Newton step on the multiplied scores is a normal draw with the estimates' sandwich covariance.
+    """
     if known.clusters is None:
-        multipliers = random.standard_normal(len(residuals))
-    else:
-        multipliers = random.standard_normal(known.clusters.max() + 1)[known.clusters]
-    return np.asarray(np.linalg.solve(hessian, known.design.T @ (multipliers * residuals)), float)
+        return random.standard_normal(len(known.design))
+    return np.asarray(random.standard_normal(known.clusters.max() + 1)[known.clusters])
+
+
+def _deviation_ratio(residuals: Floats, multipliers: Floats) -> float:
+    """Of a drawn standard deviation to the estimated one. The step is on the log of the variance."""
+    squares = residuals**2
+    log_ratio = multipliers @ (squares - squares.mean()) / (squares.sum() or 1)
+    return float(np.exp(log_ratio / 2))
+
+
+def _rows_per_donor(known: Rows, correlation: float) -> float:
+    """The design effect, since a patient's like rows are one donor. Those of a site lie apart, hence the limit."""
+    if known.clusters is None:
+        return 1.0
+    mean_size = len(known.clusters) / np.count_nonzero(np.bincount(known.clusters))
+    return float(min(1 + (mean_size - 1) * correlation, _MOST_ROWS_PER_DONOR))
 
 
 def _intraclass_correlation(residuals: Floats, clusters: Indices | None) -> float:
@@ -98,9 +127,8 @@ def _quantiles(wanted: Rows, correlation: float, random: Generator) -> Floats:
     return np.asarray(ndtr(np.sqrt(correlation) * shared + np.sqrt(1 - correlation) * own))
 
 
-def _nearest(of_donors: Floats, of_takers: Floats, random: Generator) -> Indices:
+def _nearest(of_donors: Floats, of_takers: Floats, count: int, random: Generator) -> Indices:
     """(taker, donor) the donors on both sides of each taker's prediction. Among equals, chance decides."""
-    count = min(max(_FEWEST_DONORS, int(np.sqrt(len(of_donors)))), len(of_donors))
     of_donors = of_donors.round(_TIED_DECIMALS)
     of_takers = of_takers.round(_TIED_DECIMALS)
     shuffled = random.permutation(len(of_donors))
