@@ -25,6 +25,8 @@ from biomedpy.ensemble.assessed import AssessedModel
 from biomedpy.ensemble.default_plan import ALL_ROWS, HEADING, MODELS, built_in_plan, check_model
 from biomedpy.ensemble.equations import EQUATIONS
 from biomedpy.ensemble.equations.checks import equation_refusals
+from biomedpy.ensemble.equations.imputed_folds import ImputedFolds
+from biomedpy.ensemble.equations.incomplete import IMPUTING, check_incomplete, missing_values, without_incomplete_rows
 from biomedpy.ensemble.equations.missing_levels import with_few_missing_filled
 from biomedpy.ensemble.external import check_two_classes
 from biomedpy.ensemble.scratch import remove_abandoned, scratch_folder
@@ -44,6 +46,7 @@ def fit(
     label: str,
     *,
     model: str = "best",
+    incomplete: str | None = None,
     sensitivity: float | None = None,
     test_file: Source | None = None,
     seed: int = 0,
@@ -66,9 +69,10 @@ def fit(
         label: The column to predict.
         model: `best`, an ensemble of networks, linear models and trees; `networks`, one of networks alone; or, for an
             equation with odds ratios, `logreg` or `lasso`.
+        incomplete: For `logreg`: `impute`, the default, for multiple imputation, or `drop` for complete rows only.
         sensitivity: What the threshold should reach, such as 0.9. By default it is Youden's.
         test_file: Other patients, to validate the finished model on.
-        seed: For the folds and the starting weights.
+        seed: For the folds, the starting weights and the imputations.
         out: Where to save the model and its page, if anywhere.
         force: Whether `out` may replace a file that is not an earlier model.
         run: A folder to keep the exploration in, to resume it or to report on it.
@@ -92,6 +96,7 @@ def fit(
     """
     table_options = TableOptions.of(label, **options)
     check_model(model)
+    check_incomplete(incomplete, model)
     placement = Placement(
         client=client,
         workers=workers,
@@ -106,7 +111,11 @@ def fit(
 
     def build() -> AssessedModel:
         # All that can be refused comes before the training.
-        loaded, test = _load(table, table_options, test_file, is_equation=model in EQUATIONS)
+        loaded, test = _load(table, table_options, test_file, model)
+        dropped = None
+        if incomplete == "drop":
+            dropped = missing_values(loaded, imputation_count=None)
+            loaded, test = without_incomplete_rows(loaded, test)
         check_sensitivity(sensitivity, loaded.classes)
         dataset = _dataset(table, loaded)
         plan = _checked_plan(dataset, seed, model)
@@ -115,13 +124,16 @@ def fit(
         notes = plan.notes(dataset)
         if final_fit:
             notes += final_fit.equation.notes
+            final_fit.equation.missing = dropped or final_fit.equation.missing
         announce(dataset.name, notes)
 
         remove_abandoned()
         with placement.head_start(plan), _trained_run(plan, run, where, progress) as stored:
             _check_trials(stored, loaded)
+            is_imputed = model in IMPUTING and np.isnan(loaded.values).any()
+            folds = ImputedFolds(stored.folder, loaded, seed) if is_imputed else stored
             assessed = build_model(
-                stored, plan.name, sensitivity=sensitivity, source=loaded, engine=MODELS[model], final_fit=final_fit
+                folds, plan.name, sensitivity=sensitivity, source=loaded, engine=MODELS[model], final_fit=final_fit
             )
         assessed = assessed.with_notes(notes)
         if test is not None:
@@ -136,12 +148,10 @@ def fit(
     return fitted
 
 
-def _load(
-    source: Source, options: TableOptions, test_file: Source | None, is_equation: bool
-) -> tuple[Table, Table | None]:
+def _load(source: Source, options: TableOptions, test_file: Source | None, model: str) -> tuple[Table, Table | None]:
     """Each has its own notes, since a test file must change nothing in the model."""
-    table, test = load_apart(source, options, test_file, more_checks=equation_refusals if is_equation else None)
-    if is_equation:
+    table, test = load_apart(source, options, test_file, more_checks=equation_refusals if model in EQUATIONS else None)
+    if model in EQUATIONS and model not in IMPUTING:
         table = with_few_missing_filled(table)
     if test is None:
         return table, None

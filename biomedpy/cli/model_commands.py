@@ -34,6 +34,7 @@ from biomedpy.cli.options import (
     PLACE,
     FORCE,
     model=option(str, "KIND", "best (the default), networks or, for an equation, logreg or lasso."),
+    incomplete=option(str, "HOW", "For logreg: impute missing values (the default), or drop their rows."),
     test_file=option(Path, "TABLE", "Other patients, to validate the finished model on."),
     run=option(Path, "RUN", "Keep the exploration here, to resume or to report on."),
 )

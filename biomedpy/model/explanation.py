@@ -12,7 +12,7 @@ from biomedpy.data.quoting import condensed
 from biomedpy.model.member import Member
 from biomedpy.predictors.base import require
 
-MISSING_LEVEL = "(missing)"  # a category's missing values are a level of their own
+MISSING_LEVEL = "(missing)"  # where a category's missing values are a level of their own
 NOUNS = {"network": "network", "linear": "linear model", "trees": "tree model"}  # by a predictor's kind
 
 Interval = tuple[float, float]
@@ -47,6 +47,24 @@ class Term(_Stored):
     of_class: str | None = Field(default=None, alias="class")  # with several classes
 
 
+class Clustering(_Stored):
+    """Of cluster-robust errors. CR1 is the plain sandwich, and CR3 the jackknife with Student's t."""
+
+    by: Literal["site", "group"]
+    count: int
+    correction: Literal["CR1", "CR3"]
+
+
+class MissingValues(_Stored):
+    """What the training table lacked, and what was done about it."""
+
+    method: Literal["impute", "drop"]
+    imputations: int | None
+    rows: int  # before any was dropped
+    incomplete_rows: int
+    columns: dict[str, int]  # how many values each lacked, if any
+
+
 class Equation(_Stored):
     """In the table's own units. With several classes, each has its log-odds against the first."""
 
@@ -60,6 +78,8 @@ class Equation(_Stored):
     unused: list[str]  # the features that a penalty dropped
     penalty: float | None
     errors: Literal["wald", "cluster-robust"] | None  # the kind of standard errors behind the intervals
+    clustering: Clustering | None = None
+    missing: MissingValues | None = None  # of an equation without a penalty
     notes: list[_StoredNote] = []  # why to distrust it
     blanks: dict[str, str] = {}  # the level that a category's empty cell counts as
     undetected: dict[str, float] = {}  # what a result such as "Not detected" counts as

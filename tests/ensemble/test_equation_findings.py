@@ -69,16 +69,16 @@ def test_matched_sets_get_no_plain_odds_ratios(small_recipe):
 
 
 @pytest.mark.parametrize("columns", [["sex"], ["sex", "smoker"]])
-def test_a_few_missing_values_count_as_the_commonest_level(columns, tmp_path):
+def test_under_the_lasso_a_few_missing_values_count_as_the_commonest_level(columns, tmp_path):
     frame = clinic()
     frame.loc[7, columns] = None
     complete = frame.fillna({"sex": "male", "smoker": "no"})
-    model = equation(frame, out=tmp_path / "m")
-    oracle = smf.logit("y ~ age + sex + smoker", complete).fit(disp=0).params
-    assert list(coefficients(model).values()) == pytest.approx(list(oracle[["age", "sex[T.male]", "smoker[T.yes]"]]))
+    model = equation(frame, "lasso", out=tmp_path / "m")
+    of_complete = equation(complete, "lasso")
+    assert coefficients(model) == coefficients(of_complete)
     assert findings(model) == {("filled-with-commonest", column) for column in columns}
     assert model.explanation["blanks"]["sex"] == "male"
-    assert model.estimate["auc"] == equation(complete).estimate["auc"]
+    assert model.estimate["auc"] == of_complete.estimate["auc"]
 
     frame.to_csv(tmp_path / "new.csv", index=False, na_rep="NA")
     expected = model.predict_proba(complete)
@@ -86,24 +86,28 @@ def test_a_few_missing_values_count_as_the_commonest_level(columns, tmp_path):
     np.testing.assert_array_equal(load_model(tmp_path / "m").predict_proba(tmp_path / "new.csv"), expected)
 
 
-def test_a_filled_table_is_still_the_one_of_its_kept_run(tmp_path):
+@pytest.mark.parametrize("model", ["logreg", "lasso"])
+def test_an_incomplete_table_is_still_the_one_of_its_kept_run(model, tmp_path):
     frame = clinic()
     frame.loc[7, "sex"] = None
-    equation(frame, run=tmp_path / "run")
+    equation(frame, model, run=tmp_path / "run")
     assert open_run(tmp_path / "run").ensemble(table=frame).estimate["importances"] is not None
 
 
-def test_a_missing_level_that_lacks_events_by_chance_is_no_separation():
+@pytest.mark.parametrize(
+    ("rows", "columns"),
+    [
+        (lambda frame: [7], ["sex"]),
+        (lambda frame: frame.index[frame["y"] == 0][:6], ["sex"]),
+        (lambda frame: frame.index[:30], ["sex", "smoker"]),
+    ],
+    ids=["one", "of one class", "in the same rows"],
+)
+def test_missing_categories_are_imputed_and_get_no_term(rows, columns):
     frame = clinic()
-    frame.loc[frame.index[frame["y"] == 0][:6], "sex"] = None
-    assert findings(equation(frame)) == {("filled-with-commonest", "sex")}
-
-
-def test_columns_that_many_lack_together_share_a_term():
-    frame = clinic()
-    frame.loc[:29, ["sex", "smoker"]] = None
+    frame.loc[rows(frame), columns] = None
     model = equation(frame)
-    oracle = smf.logit("y ~ age + sex + smoker", frame.fillna({"sex": "unknown", "smoker": "no"})).fit(disp=0).params
-    expected = oracle[["age", "sex[T.unknown]", "sex[T.male]", "smoker[T.yes]"]]
-    assert list(coefficients(model).values()) == pytest.approx(list(expected))
-    assert findings(model) == {("aliased-missing-level", "smoker")}
+    oracle = smf.logit("y ~ age + sex + smoker", frame.dropna()).fit(disp=0).params
+    expected = oracle[["age", "sex[T.male]", "smoker[T.yes]"]]
+    assert list(coefficients(model).values()) == pytest.approx(list(expected), rel=0.1)
+    assert findings(model) == set()

@@ -29,7 +29,7 @@ def ward(rows=400, classes=2):
 
 
 def filled(frame):
-    return frame.fillna(frame.median(numeric_only=True).to_dict() | {"stage": "unknown"})
+    return frame.fillna(frame.median(numeric_only=True).to_dict() | {"stage": "unrecorded"})
 
 
 def saved(frame, model, folder):
@@ -40,18 +40,17 @@ def saved(frame, model, folder):
 
 @pytest.mark.parametrize(("classes", "grouped"), [(2, False), (2, True), (3, False)])
 def test_logreg_is_statsmodels(classes, grouped):
-    frame = ward(classes=classes)
+    frame = filled(ward(classes=classes))
     options = {"group": "who"} if grouped else {"ignore": "who"}
     found = fit(frame, "y", model="logreg", progress=False, **options).explanation
     robust = {"cov_type": "cluster", "cov_kwds": {"groups": frame["who"]}} if grouped else {}
-    rows = filled(frame.fillna(found["fills"]))
-    model = (smf.logit if classes == 2 else smf.mnlogit)("y ~ stage + year + cells + trace", rows)
+    model = (smf.logit if classes == 2 else smf.mnlogit)("y ~ stage + year + cells + trace", frame)
     oracle = model.fit(disp=0, **robust)
     expected = np.column_stack([np.ravel(oracle.params, "F"), oracle.conf_int()]).reshape(classes - 1, 7, 3)
     for name, of_class, p_values in zip("12", expected, np.reshape(oracle.pvalues.T, (-1, 7)), strict=False):
         terms = [term for term in found["terms"] if term["class"] in (None, name)]
-        assert [term["level"] for term in terms] == [None, None, None, "(missing)", "II", "III"]
-        terms = [terms[at] for at in (4, 5, 3, 0, 1, 2)]
+        assert [term["level"] for term in terms] == [None, None, None, "II", "III", "unrecorded"]
+        terms = [terms[at] for at in (3, 4, 5, 0, 1, 2)]
         start = [found[key] if classes == 2 else found[key][name] for key in ("intercept", "intercept_ci95")]
         ours = [[start[0], *start[1]], *([term["coefficient"], *term["coefficient_ci95"]] for term in terms)]
         np.testing.assert_allclose(ours, of_class, rtol=1e-7)
@@ -75,7 +74,10 @@ def test_the_printed_equation_gives_the_probabilities(kind, classes, tmp_path):
     model = saved(frame, kind, tmp_path)
     text = as_text(explanation_parts(model._explanation))
     fills = re.search(r"the median: (.*?)\.\s", text.replace("\n", " "))[1].split("; ")
-    rows = frame.fillna({name: float(value) for name, value in map(str.split, fills)} | {"stage": "missing"})
+    level = (
+        re.search(r"counts as a level: stage is (\w+)", " ".join(text.split()))[1] if kind == "logreg" else "missing"
+    )
+    rows = frame.fillna({name: float(value) for name, value in map(str.split, fills)} | {"stage": level})
     sums = [np.zeros(len(rows))]
     for table in text.split("Coefficient")[1:]:
         sums.append(np.zeros(len(rows)))

@@ -1,6 +1,7 @@
 """The inputs of an equation: one for each numeric feature, and an indicator for each level of a category."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from biomedpy._utils.arrays import Floats
 from biomedpy.data.dataset import is_public
 from biomedpy.data.table import MISSING, Table
+from biomedpy.ensemble.equations.missing_levels import commonest_levels, filled_levels
 from biomedpy.model.explanation import MISSING_LEVEL
 from biomedpy.prepare.preparation import Preparation, fit_preparation
 from biomedpy.recipe import Prepare
@@ -23,11 +25,16 @@ class InputName(NamedTuple):
 class Inputs:
     """Numbers are scaled to about 0 to 1. An input goes by its place."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, missing_as_level: bool = True) -> None:
         self.table = table
         self.preparation = fit_preparation(
             table.features, table.values, table.labels, Prepare(scale="minmax"), table.groups, is_public(table)
         )
+        self.filled_levels = filled_levels(table)  # by column: what a new case's missing category counts as
+        if not missing_as_level:
+            self.filled_levels |= commonest_levels(table)
+            known_levels = [[column, level] for column, level in self.preparation.levels if level != MISSING]
+            self.preparation = replace(self.preparation, levels=known_levels)
         self.center, self.spread = scaling_of(self.preparation)
         self.names = _names(table, self.preparation)
         self.categories = _places_by_category(self.preparation)

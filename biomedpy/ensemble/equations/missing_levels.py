@@ -1,4 +1,4 @@
-"""A category's missing values are a level of their own, unless they are too few to bear a term.
+"""Under the lasso, a category's missing values are a level of their own, unless they are too few to bear a term.
 
 Those count as the commonest level. The table is filled before any training, so the folds judge the same equation.
 """
@@ -45,6 +45,15 @@ def filled_levels(table: Table) -> dict[int, int]:
         column: _commonest_level(table.values[:, column])
         for column, feature in enumerate(table.features)
         if feature.name in names
+    }
+
+
+def commonest_levels(table: Table) -> dict[int, int]:
+    """Of each category that has missing values, by its column."""
+    return {
+        column: _commonest_level(table.values[:, column])
+        for column, feature in enumerate(table.features)
+        if feature.levels and np.isnan(table.values[:, column]).any()
     }
 
 

@@ -7,10 +7,12 @@ from biomedpy._utils.text import counted
 from biomedpy.model.explanation import (
     MISSING_LEVEL,
     NOUNS,
+    Clustering,
     EnsembleExplanation,
     Equation,
     Explanation,
     MemberGroup,
+    MissingValues,
     PartialDependence,
     Term,
 )
@@ -59,9 +61,12 @@ def equation_parts(equation: Equation) -> Iterator[Part]:
     if equation.references:
         references = "; ".join(f"{name} is {level}" for name, level in equation.references.items())
         yield f"Reference levels, which add nothing: {references}."
+    if equation.missing:
+        yield from _missing_parts(equation.missing)
     if equation.fills:
         fills = "; ".join(f"{name} {value:.10g}" for name, value in equation.fills.items())
-        yield f"A missing value counts as about the median: {fills}."
+        whose = "A new case's" if equation.missing else "A"
+        yield f"{whose} missing value counts as about the median: {fills}."
     if equation.blanks:
         blanks = "; ".join(f"{name} is {level}" for name, level in equation.blanks.items())
         yield f"An empty cell counts as a level: {blanks}."
@@ -77,9 +82,33 @@ def equation_parts(equation: Equation) -> Iterator[Part]:
     if equation.errors == "wald":
         yield "Intervals and p-values are Wald's."
     elif equation.errors == "cluster-robust":
-        yield "Intervals and p-values are Wald's, with errors clustered by group."
+        yield _clustering_text(equation.clustering)
     elif equation.penalty is not None:
         yield "The penalty shrinks the odds ratios towards 1, and they have no intervals, since those would be wrong."
+
+
+def _missing_parts(missing: MissingValues) -> Iterator[Part]:
+    yield f"Values were missing in {missing.incomplete_rows:,} of the table's {missing.rows:,} rows:"
+    rows = [[name, f"{count:,}", f"{count / missing.rows:.1%}"] for name, count in missing.columns.items()]
+    yield DisplayTable(["Column", "Missing", "Share"], rows)
+    if missing.method == "drop":
+        yield "Those rows were left out, so the equation and its estimate describe complete rows alone."
+    else:
+        yield (
+            f"They were imputed {missing.imputations} times by chained equations, from the other columns and the "
+            "outcome, and the fits were pooled by Rubin's rules. That assumes that they are missing at random, given "
+            "those. Held-out rows were filled as new cases are, without their outcome."
+        )
+
+
+def _clustering_text(clustering: Clustering | None) -> str:
+    """An earlier release's model has no `clustering`, and used the plain sandwich."""
+    if clustering is None or clustering.correction == "CR1":
+        return "Intervals and p-values are Wald's, with errors clustered by group."
+    return (
+        f"Intervals and p-values allow for the {counted(clustering.count, clustering.by)}: errors are clustered by "
+        f"{clustering.by}, by the jackknife (CR3), with Student's t on Satterthwaite's degrees of freedom."
+    )
 
 
 def _terms_table(equation: Equation, of_class: str) -> DisplayTable:
