@@ -114,7 +114,7 @@ class Equation(_Stored):
         frame = frame.astype(dict.fromkeys(numeric, float))
         if len(self.classes) == 2:
             frame = frame.drop(columns="class")
-        if self.errors is None:
+        if self.penalty is not None:
             frame = frame.drop(columns=["ci_low", "ci_high", "p_value"])
         return frame
 

@@ -80,5 +80,5 @@ def designs(monkeypatch):
 
 @pytest.mark.parametrize(("name", "studies"), [("missing-30", 20), ("equation-12-sites", 100)])
 def test_intervals_cover_in_simulation(designs, name, studies):
-    """Filling with the median covers 9% on the first, and ignoring the sites about half on the second."""
+    """Filling with the median covers 9% on the first, and ignoring the sites under 80% on the second."""
     assert min(row.coverage for row in designs[name](studies)) >= 0.85

@@ -151,7 +151,7 @@ def test_few_groups_give_odds_ratios_without_intervals():
     model = fit(frame, "y", model="logreg", group="who", progress=False)
     assert "few-clusters" in [note.code for note in model.estimate["notes"]]
     assert model.explanation["errors"] is None
-    assert "ci_low" not in model.explain()
+    assert model.explain()["ci_low"].isna().all()
 
 
 def test_a_steep_fit_is_no_separation(tmp_path):
