@@ -22,6 +22,7 @@ from biomedpy.exploration.reader import read_plan
 from biomedpy.outcomes import OUTCOMES
 from biomedpy.outcomes.metrics import METRICS
 from biomedpy.resampling import designs
+from biomedpy.stats.overlap import variance_inflation
 from biomedpy.store.reader import StoredRun
 
 BUILT_IN = ENGINES.keys() - {"estimator"}  # which is also a key of the exploration file
@@ -58,10 +59,16 @@ def test_a_toy_engine_and_a_toy_split_reach_the_results_and_the_paired_table(mon
     assert ours[0] == pytest.approx(roc_auc_score(table.labels[test], distances[0] - distances[1]), abs=1e-3)
 
     row = run.table("paired").set_index("candidate").loc["nearest (power=2)"]
-    gaps = ours - results[results["engine"] == "logreg"]["test_auc"].to_numpy()
-    error = np.sqrt(gaps.var(ddof=1) * (1 / 4 + 1 / 3))
+    theirs = results[results["engine"] == "logreg"]["test_auc"].to_numpy()
+    differences = ours - theirs
+
+    def variance(values):  # Nadeau and Bengio's, for four folds
+        return values.var(ddof=1) * (1 / 4 + 1 / 3)
+
+    widening = min(variance_inflation(aucs.mean(), variance(aucs)) for aucs in (ours, theirs))
+    error = np.sqrt(variance(differences) * widening)
     assert (row["test"], row["splits"]) == ("corrected t", 4)
-    assert row["p_unadjusted"] == pytest.approx(2 * student.sf(abs(gaps.mean()) / error, 3), rel=1e-3)
+    assert row["p_unadjusted"] == pytest.approx(2 * student.sf(abs(differences.mean()) / error, 3), rel=1e-3)
     assert "nearest" in run.text
     assert "nearest" in (tmp_path / "report.html").read_text()
 

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 import biomedpy
 from biomedpy._utils.arguments import shell_quoted
+from biomedpy._utils.notes import Severity
 from biomedpy.cli.console import say, show, show_json, show_with_notes
 from biomedpy.cli.options import FORCE, TABLE, Json, Label, TableFile, option, passing, several
 from biomedpy.cli.table_text import describe_datasets, describe_table
@@ -42,8 +43,15 @@ def _show_table(table: str, label: str | None, as_json: bool, options: dict[str,
         show_json(understood.summary)
     else:
         show(describe_table(table, understood.summary))
-    for warning in condensed(understood.warnings):
-        say(f"warning: {warning}")
+    findings = condensed(understood.warnings)
+    refusals = [note for note in findings if note.severity == Severity.REFUSAL]
+    for note in findings:
+        if note.severity != Severity.REFUSAL:
+            say(f"warning: {note}")
+    if refusals:  # last, where a terminal leaves them in view
+        say("\nNothing is trained on this table until the following is settled.")
+    for note in refusals:
+        say(f"warning: {note}")
 
 
 @passing(TABLE)

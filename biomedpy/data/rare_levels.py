@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from biomedpy._utils.arrays import Floats, Indices
 from biomedpy._utils.disclosure import FEWEST_PATIENTS, patients_by_code
 from biomedpy._utils.notes import Note, Severity
-from biomedpy.data.quoting import condensed
+from biomedpy.data.quoting import condensed, excerpt
 from biomedpy.data.table import UNKNOWN, Feature, Table
 from biomedpy.data.values.categories import fold
 from biomedpy.errors import InputError
@@ -22,6 +22,7 @@ class _Pooling(NamedTuple):
     feature: Feature  # with the levels that are left
     new_codes: Indices  # of each level that it had
     has_pool: bool  # or else the rare levels joined the commonest
+    rare: list[str]  # their names, for the terminal
 
     @property
     def is_constant(self) -> bool:
@@ -81,7 +82,7 @@ def _pooling(feature: Feature, values: Floats, groups: NDArray[np.int32] | None)
     new_codes = np.where(is_rare, rare_level, np.cumsum(~is_rare) - 1)
     blank_level = None if feature.blank_level is None else int(new_codes[feature.blank_level])
     pooled = replace(feature, levels=tuple(levels), rare_level=rare_level, blank_level=blank_level)
-    return _Pooling(pooled, new_codes, has_pool)
+    return _Pooling(pooled, new_codes, has_pool, [feature.levels[code] for code in np.flatnonzero(is_rare)])
 
 
 def _pool_label(levels: Sequence[str]) -> str:
@@ -113,11 +114,12 @@ def _recoded(
 def _note(pooling: _Pooling, drop_constant: bool) -> Note:
     feature = pooling.feature
     rare = f"levels that under {FEWEST_PATIENTS} patients have"
+    evidence = f"One is {excerpt(pooling.rare[0])}."
     if drop_constant and pooling.is_constant:
         text = f'Dropped column "{feature.name}": without the {rare}, it is constant.'
-        return Note("only-rare-levels", text, Severity.ACTION, feature.name)
+        return Note("only-rare-levels", text, Severity.ACTION, feature.name, evidence)
     if pooling.has_pool:
         text = f'Column "{feature.name}": {rare} are pooled into one, so that no model names them.'
     else:
         text = f'Column "{feature.name}": {rare} count as the commonest level, so that no model names them.'
-    return Note("rare-levels", text, Severity.ACTION, feature.name)
+    return Note("rare-levels", text, Severity.ACTION, feature.name, evidence)
