@@ -5,11 +5,6 @@ from collections.abc import Sequence
 from biomedpy._utils.notes import Note, Remedy, Severity
 
 
-def column_warning(code: str, name: str, finding: str, evidence: str = "") -> Note:
-    """A column that is kept may not mean what it is taken for."""
-    return Note(code, f'Column "{name}": {finding}', Severity.WARNING, name, evidence)
-
-
 def column_remark(code: str, name: str, finding: str, evidence: str = "") -> Note:
     """How a column's cells were read, or a doubt on weak evidence."""
     return Note(code, f'Column "{name}": {finding}', Severity.REMARK, name, evidence)
@@ -17,11 +12,6 @@ def column_remark(code: str, name: str, finding: str, evidence: str = "") -> Not
 
 def dropped_column(code: str, name: str, reason: str, evidence: str = "") -> Note:
     return Note(code, f'Dropped column "{name}": {reason}', Severity.ACTION, name, evidence)
-
-
-def dependent_rows(code: str, finding: str, name: str | None = None, evidence: str = "") -> Note:
-    """`name` is that of the column which gives them away."""
-    return Note(code, f"Rows are not independent: {finding}", Severity.GRAVE, name, evidence)
 
 
 def column_action(code: str, name: str, action: str, evidence: str = "") -> Note:

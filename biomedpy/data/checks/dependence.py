@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from biomedpy._utils.arrays import Floats, Indices
 from biomedpy._utils.notes import Note, Remedy, Severity
 from biomedpy._utils.text import counted
-from biomedpy.data.cells.cells import Cells, read_cells
+from biomedpy.data.cells.cells import Cells
 from biomedpy.data.checks.copies import copies_beyond_chance, partial_copies, without_copies
 from biomedpy.data.checks.imputations import stacked_imputations
 from biomedpy.data.checks.interpolation import interpolated_rows
@@ -30,10 +29,8 @@ from biomedpy.data.checks.subjects import (
     renumbered,
     typical_size,
 )
-from biomedpy.data.checks.suspects import Suspect, find_suspects, has_id_name, may_hold_ids
-from biomedpy.data.columns.kinds import read_if_sound
+from biomedpy.data.checks.suspects import Suspect, find_suspects
 from biomedpy.data.quoting import excerpt
-from biomedpy.data.table import Feature, Table
 from biomedpy.errors import argument
 
 MATCHED_SETS = "matched-sets"  # the code of the note that a column holds the sets of a matched study
@@ -84,41 +81,6 @@ def group_rows(
             search.by_near_copies()
     refusals += stacked_imputations(cells, values, search.explained if has_all_rows else groups, duplicates)
     return GroupedRows(kept, search.groups, [*refusals, *search.notes, *asked_notes])
-
-
-def independent_rows(
-    cells: Cells,
-    label: int,
-    labels: Codes,
-    groups: Codes | None,
-    duplicates: str | None,
-    skip: Collection[int | None] = (),
-    sites: Codes | None = None,
-) -> GroupedRows:
-    """For cases that are scored and not trained on, whose columns have not been read."""
-    inputs = {}
-    for column in range(len(cells.names)):
-        found = None if column == label else read_if_sound(cells, column, cells.missing, groups=groups)
-        if found is not None:
-            inputs[column] = found.values
-    values = np.column_stack(list(inputs.values())) if inputs else np.empty((len(cells), 0))
-    return group_rows(cells, list(inputs), values, labels, groups, duplicates, {label, *skip}, sites)
-
-
-def group_estimator_rows(table: Table, frame: pd.DataFrame | None = None) -> GroupedRows:
-    """For the X of an estimator, of which every row is kept. `frame` is X where it is one, with the table's columns."""
-    if frame is None:
-        frame = pd.DataFrame(table.values, copy=False)
-    cells = read_cells(frame.set_axis([feature.name for feature in table.features], axis=1).reset_index(drop=True))
-    inputs = [at for at, feature in enumerate(table.features) if not _may_be_identifier(feature, table.values[:, at])]
-    values = table.values if len(inputs) == len(table.features) else table.values[:, inputs]
-    return group_rows(cells, inputs, values, table.outcome.labels, table.groups)
-
-
-def _may_be_identifier(feature: Feature, values: Floats) -> bool:
-    if feature.levels is not None and 2 * len(feature.levels) > len(values):
-        return True
-    return has_id_name(feature.name) and may_hold_ids(feature.name, values)
 
 
 def grouping_columns(notes: Iterable[Note]) -> set[str]:

@@ -10,9 +10,6 @@ from support.findings import refused
 
 import biomedpy
 from biomedpy._utils.notes import Severity
-from biomedpy.data.checks.dependence import group_estimator_rows, grouping_columns
-from biomedpy.data.table import Feature, Table
-from biomedpy.outcomes.classes import Classes
 
 
 def with_new_labels(frame):
@@ -267,14 +264,3 @@ def test_roc_takes_the_patient_for_its_unit():
     assert found.summary["scores"] == biomedpy.analyse_roc(frame, "y", "m0", group="subject").summary["scores"]
     dropped = biomedpy.analyse_roc(pd.concat([patients(40)] * 3), "y", "m0", duplicates="drop")
     assert dropped.summary["scores"] == biomedpy.analyse_roc(patients(40), "y", "m0").summary["scores"]
-
-
-@pytest.mark.parametrize(("spread", "has_id"), [(0, False), (3, True)])
-def test_an_estimators_rows_are_grouped_without_a_file(spread, has_id):
-    frame = patients(30, 3, spread)
-    X = frame.drop(columns="y").assign(patient_id=frame.index // 3) if has_id else frame.drop(columns="y")
-    outcome = Classes(frame.y.to_numpy(np.int32), ("0", "1"))
-    table = Table("X", tuple(map(Feature, X)), X.to_numpy(float), outcome, np.arange(90))
-    _, groups, notes = group_estimator_rows(table, X if has_id else None)
-    assert in_order(groups) == (frame.index // 3).tolist()
-    assert grouping_columns(notes) == ({"patient_id"} if has_id else set())
