@@ -26,7 +26,10 @@ _FEWEST_IN_HALF = 3  # columns
 _MOST_DISTANCES = 1_000_000  # from the probes
 _NEAR_ENDS = 10  # the neighbours that are tried as a line's nearer end
 _FAR_ENDS = 300
-_MEAN_SQUARE = 0.4  # of a row's residuals, in steps. Rounding gives 1/12, and cutting off the decimals 1/3
+# Limits for the mean square of a row's residuals, in steps, each with how many times as often as controls the rows
+# must meet it. Rounding gives 1/12, and cutting off the decimals 1/3. In a crowd, many controls meet the loosest.
+_LIMITS = {0.4: 3, 0.12: 2, 0.06: 3}
+_STRAIGHT = -0.9  # the cosine of the angle between the two ends, as seen from a row between them
 _END_MARGIN = 0.1  # of a line's length. Nearer an end, any near copy would pass
 _CONTROLS = 4  # for each probe
 _CONTROL_SHIFT = 0.3  # of the way from a probe to another row
@@ -60,16 +63,16 @@ def _beyond_chance(values: Floats) -> tuple[Indices, int]:
 
     for columns in _column_sets(values.shape[1]):
         centres = in_steps[np.ix_(probes, columns)]
-        others = in_steps[neighbours[:, :, None], columns]  # (probe, neighbour, column)
-        is_between, ends = _between(centres, others)
-        hits = int(is_between.sum())
-        if hits < _FEWEST_HITS:
+        others = in_steps[:, columns].take(neighbours, axis=0)  # (probe, neighbour, column)
+        mean_squares, ends = _closest_lines(centres, others)
+        if (mean_squares <= max(_LIMITS)).sum() < _FEWEST_HITS:
             continue
-        control_hits = _count_controls_between(centres, others)
-        is_far_more = hits >= 3 * control_hits / _CONTROLS
-        if is_far_more and binomial_surprise(hits, hits + control_hits, 1 / (1 + _CONTROLS)) >= _SURPRISE:
-            triples = np.column_stack([probes, np.take_along_axis(neighbours, ends, axis=1)])
-            return triples[is_between], len(probes)
+        of_controls = _mean_squares_of_controls(centres, others)
+        for limit, ratio in _LIMITS.items():
+            is_between = mean_squares <= limit
+            if _outnumber_controls(int(is_between.sum()), int((of_controls <= limit).sum()), ratio):
+                triples = np.column_stack([probes, np.take_along_axis(neighbours, ends, axis=1)])
+                return triples[is_between], len(probes)
     return np.empty((0, 3), np.intp), len(probes)
 
 
@@ -79,36 +82,57 @@ def _column_sets(count: int) -> list[Indices]:
     return [columns] if count < 2 * _FEWEST_IN_HALF else [columns, *np.array_split(columns, 2)]
 
 
-def _count_controls_between(centres: Floats, others: Floats) -> int:
+def _outnumber_controls(hits: int, control_hits: int, ratio: float) -> bool:
+    if hits < max(_FEWEST_HITS, ratio * control_hits / _CONTROLS):
+        return False
+    return binomial_surprise(hits, hits + control_hits, 1 / (1 + _CONTROLS)) >= _SURPRISE
+
+
+def _mean_squares_of_controls(centres: Floats, others: Floats) -> Floats:
     """A control lies part of the way to another row, so it obeys any relation between the columns as the rows do."""
-    hits = 0
+    found = []
     farthest = min(3 * _NEAR_ENDS, others.shape[1] - 1)
     for rank in np.linspace(_NEAR_ENDS, farthest, _CONTROLS).astype(int):
         controls = centres + _CONTROL_SHIFT * (others[:, rank] - centres)
-        is_between, _ = _between(controls, np.delete(others, rank, axis=1))
-        hits += int(is_between.sum())
-    return hits
+        mean_squares, _ = _closest_lines(controls, np.delete(others, rank, axis=1))
+        found.append(mean_squares)
+    return np.concatenate(found)
 
 
-def _between(centres: Floats, others: Floats) -> tuple[np.ndarray, Indices]:
-    """Whether each centre lies on a line between two of its `others`, and (centre, 2) which two come closest."""
+def _closest_lines(centres: Floats, others: Floats) -> tuple[Floats, Indices]:
+    """Each centre's mean squared residual from the closest line between two of its `others`, and (centre, 2) which.
+
+    It is infinite for a centre that lies between no two.
+    """
+    centre_count, column_count = centres.shape
     offsets = others - centres[:, None]
-    far_squares = np.einsum("ijk,ijk->ij", offsets, offsets)[:, None, :]
-    near_squares = far_squares[:, 0, :_NEAR_ENDS, None]
-    products = offsets[:, :_NEAR_ENDS] @ offsets.transpose(0, 2, 1)  # (centre, near end, far end)
-    squared_lengths = np.maximum(near_squares + far_squares - 2 * products, 1e-9)
-    fractions = (near_squares - products) / squared_lengths  # of the way from the near end
-    residual_squares = near_squares - fractions**2 * squared_lengths
-    residual_squares[np.abs(fractions - 0.5) > 0.5 - _END_MARGIN] = np.inf
+    centre, near, far = _opposite_ends(offsets)
+    to_near = offsets[centre, near]
+    lines = offsets[centre, far] - to_near
+    fractions = -np.einsum("ij,ij->i", to_near, lines) / np.einsum("ij,ij->i", lines, lines)  # from the near end
+    residuals = to_near + fractions[:, None] * lines
+    mean_squares = np.einsum("ij,ij->i", residuals, residuals) / (column_count - 1)
 
-    each = np.arange(len(centres))
-    closest = residual_squares.reshape(len(centres), -1).argmin(axis=1)
-    near, far = np.unravel_index(closest, residual_squares.shape[1:])
-    column_count = centres.shape[1]
-    is_on_line = residual_squares[each, near, far] <= _MEAN_SQUARE * (column_count - 1)
     # Rows that agree in most columns are on a line anyway, as are a patient's visits that differ only in age.
-    moving_columns = (np.abs(offsets[each, near] - offsets[each, far]) > 2.5).sum(axis=1)
-    return is_on_line & (moving_columns >= max(2, column_count / 2)), np.column_stack([near, far])
+    moves = (np.abs(lines) > 2.5).sum(axis=1) >= max(2, column_count / 2)
+    is_inside = np.abs(fractions - 0.5) <= 0.5 - _END_MARGIN
+    mean_squares[~(moves & is_inside)] = np.inf
+
+    least = np.full(centre_count, np.inf)
+    np.minimum.at(least, centre, mean_squares)
+    is_closest = mean_squares == least[centre]
+    ends = np.zeros((centre_count, 2), np.intp)
+    ends[centre[is_closest]] = np.column_stack([near, far])[is_closest]
+    return least, ends
+
+
+def _opposite_ends(offsets: Floats) -> tuple[Indices, ...]:
+    """The centre, near end and far end of each pair that lies on opposite sides. Few do, which saves most work."""
+    spreads = np.abs(offsets[:, -1]).mean(axis=0) + 1  # so that the finest column does not decide
+    directions = (offsets / spreads).astype(np.float32)
+    directions /= np.sqrt(np.einsum("ijk,ijk->ij", directions, directions))[:, :, None] + 1e-12
+    cosines = directions[:, :_NEAR_ENDS] @ directions.transpose(0, 2, 1)
+    return np.unravel_index(np.flatnonzero(cosines < _STRAIGHT), cosines.shape)
 
 
 def _refusal(cells: Cells, triple: Indices, hits: int, probe_count: int) -> Note:

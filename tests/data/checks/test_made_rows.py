@@ -117,3 +117,11 @@ def test_visits_are_no_imputations_even_with_values_carried_forward(measured_aga
     is_measured = (np.random.default_rng(0).uniform(size=350) < measured_again) | (frame.index % 5 == 0)
     frame = frame.assign(visit=frame.index % 5, crp=clinic(350, seed=1).crp.where(is_measured).ffill())
     assert findings(frame) == [("repeated-id", "id")]
+
+
+@pytest.mark.parametrize("rows", [300, 2000])
+def test_oversampling_is_seen_in_a_crowd_of_coarse_measurements(rows):
+    frame = clinic(rows).astype(float).drop(columns=["male", "stage"])
+    frame["crp"] = np.random.default_rng(0).lognormal(1, 1, rows).round(2)
+    decimals = {"age": 0, "systolic": 0, "bmi": 1, "albumin": 1, "crp": 2}
+    assert refused(load, oversampled(frame).round(decimals)) == INTERPOLATED
