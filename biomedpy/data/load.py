@@ -52,6 +52,9 @@ def load_apart(
     source: Source, options: TableOptions, test_file: Source | None, more_checks: Check | None = None
 ) -> tuple[Table, Table | None]:
     """To train on, or else refused. `more_checks` are the caller's own, so that all refusals come at once."""
+    if test_file is None and _groups_are_sites(options):
+        table, _ = load_apart(source, replace(options, group=None), None, more_checks)
+        return _grouped_by_site(table), None
     table, test = _read_apart(source, options, test_file)
     assert table.options
     findings = [*table.notes, *more_checks(table)] if more_checks else table.notes
@@ -61,9 +64,22 @@ def load_apart(
 
 def inspect_table(source: Source, options: TableOptions) -> Table:
     """To look at: with every finding and every level, and refused for none of the findings."""
+    if _groups_are_sites(options):
+        return _grouped_by_site(inspect_table(source, replace(options, group=None)))
     table, _ = _read_apart(source, options, None)
     assert table.options
     return replace(table, notes=tuple(without_trusted(table.notes, table.options.trust)))
+
+
+def _groups_are_sites(options: TableOptions) -> bool:
+    """A site is no patient, so its table is judged, and its rare levels are counted, before it is grouped."""
+    return options.site is not None and options.group == options.site and options.group_pattern is None
+
+
+def _grouped_by_site(table: Table) -> Table:
+    assert table.options
+    options = replace(table.options, group=table.options.site)
+    return replace(table, groups=table.sites, patients=table.site_names, options=options)
 
 
 def _read_apart(source: Source, options: TableOptions, test_file: Source | None) -> tuple[Table, Table | None]:

@@ -45,6 +45,8 @@ def draft(table: Table, file: Path, options: TableOptions, out: Path) -> str:
         folds, folds_comment = SITES, "each site is held out in turn; a number of folds would mix their rows"
     else:
         table = replace(table, groups=table.sites, patients=table.site_names)
+        if options.group not in (None, options.site) and not options.only:  # the patients' column stays no input
+            options = replace(options, ignore=(*options.ignore, options.group))
         options = replace(options, group=options.site, group_pattern=None)
         folds, folds_comment = _folds_of_whole_sites(table)
     effort, inner_folds = _affordable(Dataset("", table), methods, folds)

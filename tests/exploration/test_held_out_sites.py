@@ -61,3 +61,21 @@ def test_init_puts_many_or_small_sites_into_folds(tmp_path, sites, one_class_eac
 def test_init_refuses_sites_that_cannot_be_held_out(tmp_path):
     with pytest.raises(InputError, match="`ignore`"):
         biomedpy.write_exploration(saved(tmp_path, 2, one_class_each=True), tmp_path / "study.yaml", "y", site="centre")
+
+
+def test_sites_in_folds_do_not_count_as_patients(tmp_path):
+    frame = patients(400, columns=3).assign(centre=np.arange(400) % 40)
+    frame["scanner"] = np.where(frame.centre < 3, "old", "new")
+    frame["surgeon"] = [f"S{centre // 3 * 2 + centre % 2}" for centre in frame.centre]
+    frame.to_csv(tmp_path / "table.csv", index=False)
+    file = biomedpy.write_exploration(tmp_path / "table.csv", tmp_path / "study.yaml", "y", site="centre")
+    table = read_plan(file).studies[0].dataset.table
+    assert [feature.name for feature in table.features] == ["m0", "m1", "m2", "scanner", "surgeon"]
+    assert table.groups.tolist() == table.sites.tolist()
+
+
+def test_the_patients_column_stays_no_input_when_sites_become_the_groups(tmp_path):
+    frame = patients(400, columns=3).assign(centre=np.arange(400) // 10, who=np.arange(400) // 2 * 0.5)
+    frame.to_csv(tmp_path / "table.csv", index=False)
+    file = biomedpy.write_exploration(tmp_path / "table.csv", tmp_path / "study.yaml", "y", site="centre", group="who")
+    assert [feature.name for feature in read_plan(file).studies[0].dataset.table.features] == ["m0", "m1", "m2"]
