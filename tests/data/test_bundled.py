@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from biomedpy._utils.files import bundled_folder
+from biomedpy._utils.notes import Severity
 from biomedpy.data.bundled import BUNDLED, load_bundled
-from biomedpy.data.load import load_table
+from biomedpy.data.load import inspect_table, load_table
 from biomedpy.data.options import TableOptions
 from biomedpy.errors import InputError
 
@@ -36,7 +37,7 @@ FACTS = {
     "cleveland": (13, [164, 139], 6, {"label": "14", "positive": tuple("1234"), "categorical": ("3", "7", "11", "13")}),
     "mammography": (6, [10923, 260], 0, {"label": "7", "positive": ("'1'",)}),
 }
-FAIR_NOTES = {"liver": [("copied-rows", None)], "pimadiab": [("far-values", "column 6")]}
+FAIR_NOTES = {"liver": [("copied-rows", None)]}
 
 
 def test_the_files_are_unchanged():
@@ -53,11 +54,13 @@ def test_a_set_has_its_published_counts_and_equals_its_file_read_as_a_users_tabl
     assert np.isnan(table.values).sum() == missing
 
     first, *second = (FOLDER / file for file in BUNDLED[name].files)
-    raw = load_table(first, TableOptions(header=False, **options), *second)
+    given = TableOptions(header=False, **options)
+    raw = load_table(first, given, *second) if second else inspect_table(first, given)  # which pools no level
     np.testing.assert_array_equal(raw.values, table.values)
     np.testing.assert_array_equal(raw.labels, table.labels)
     # No false alarm on real data. SPECTF's second file does hold values far below all of the first's.
-    found = [(note.code, note.column) for note in raw.notes if not (second and note.code == "outside-training-range")]
+    said = [note for note in raw.notes if note.severity > Severity.REMARK]
+    found = [(note.code, note.column) for note in said if not (second and note.code == "outside-training-range")]
     assert found == FAIR_NOTES.get(name, [])
 
 

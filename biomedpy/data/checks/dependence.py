@@ -97,7 +97,7 @@ class _Search:
     labels: Codes
     sites: Codes | None
     groups: Codes | None
-    explained: Codes | None  # the groups, and those of trusted columns, which must not come back as near copies
+    explained: Codes | None  # the groups, and those of trusted columns, which must not come back as copies
     notes: list[Note] = field(default_factory=list)
 
     def by_columns(self, suspects: list[Suspect]) -> None:
@@ -116,8 +116,8 @@ class _Search:
                 rows, likeness = self._between_groups()
 
     def by_copies(self) -> None:
-        originals = copies_beyond_chance(self.values, self.labels, self.groups)
-        if originals is None or not self._adds_to(self.groups, originals):
+        originals = copies_beyond_chance(self.values, self.labels, self.explained)
+        if originals is None or not self._adds_to(self.explained, originals):
             return
         copies = np.flatnonzero(originals != np.arange(len(originals)))
         text = (

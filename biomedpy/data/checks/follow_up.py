@@ -14,21 +14,33 @@ from numpy.typing import NDArray
 from biomedpy._utils.arrays import Floats
 from biomedpy.data.values.column_names import is_named, words_of
 
-_UNIT = "times?|days?|weeks?|wks?|months?|mos?|mths?|years?|yrs?|hours?|duration|length|len|period"
+_UNIT = (
+    "times?|days?|weeks?|wks?|months?|mos?|mths?|years?|yrs?|hours?|duration|length|len|period"
+    "|zeit|dauer|tagen?|wochen|monaten?|jahren?|ti?empo|temps|dur[eé]e|d[ií]as|meses|a[nñ]os|jours|mois|ann[eé]es"
+    "|giorni|mesi|anni|tijd|dagen|maanden"
+)
+_FOREIGN_OUTCOME = (
+    "(nach)?beobachtungs?|(ü|ue?)berlebens?|seguimi?ento|supervivencia|sobrevida|suivi|survie|sopravvivenza"
+    "|overlevings?"
+)
 _OUTCOME = (
     "follow(ed)?(up)?|fup?|fol|surv(ival|ived)?|os|pfs|dfs|rfs|efs|dss|css|dmfs|ttp|tte|ttf|censor(ed|ing)?|cens"
     "|event|death|died|dead|relapse|recurrence|progression|failure|outcome|endpoint|last(contact|seen|visit)"
     "|(person|patient)(years|time|days)|pyears|pyrs|atrisk|(on|in)study|observ(ed|ation)"
     "|(since|from)(randomi[sz]ation|enroll?ment|baseline|entry|inclusion)"
+    f"|{_FOREIGN_OUTCOME}"
 )
-_FILLER = "to|until|till|of|in|or|at|total|overall|free|disease|specific|last|first|exam|int|tt|[dmyt]"
+_FILLER = "to|until|till|of|in|or|at|total|overall|free|disease|specific|last|first|exam|int|tt|de|di|en|[dmyt]"
 _ANY_PART = f"(?:{_UNIT}|{_OUTCOME}|{_FILLER})"
 # These two match a name without its spaces, as many are written so.
 _OWN_TIME = re.compile(rf"{_ANY_PART}{{0,4}}({_OUTCOME}){_ANY_PART}{{0,4}}\d?")
-_PLAIN_TIME = re.compile(r"[a-z]?times?\d?|t|t\d|days|months|time(in)?(days|weeks|months|years)|(time|days|months)to.+")
+_PLAIN_TIME = re.compile(
+    r"[a-z]?times?\d?|t|t\d|days|months|zeit|ti?empo|temps|time(in)?(days|weeks|months|years)|(time|days|months)to.+"
+)
 _SOME_TIME = re.compile(rf"(.* )?({_UNIT}|los|stay|fu|follow ?up)( .*)?|.*(time|days|months|years).*")
 _KNOWN_AT_START = re.compile(
     r".*(since|smok|pack|prior|previous|before|history|onset|symptom|educat|school|gestation|thrombin|thromboplastin"
+    r"|rauch|fuma|tabac|depuis|desde|evoluci|s[ií]ntoma"
     r"|sleep|exercise|walk|expos|needle|balloon|presentation|antibiotic|to (treat|surg|diag|admi|peak)).*"
     r"|(.* )?(age|score|scale|index|percent|pct|rate|e?gfr|count|level|dose|prob\w*|risk)( .*)?"
 )
@@ -99,7 +111,9 @@ def _kind_of_name(name: str) -> _Name | None:
 
 def _speaks_of_time(joined: str) -> bool:
     """A name such as "relapse" or "events" is that of an outcome, and not of its time."""
-    return bool(re.search(f"{_UNIT}|fol|fu|surv|^tt|^t2|last|^(os|[pdre]fs|[dc]ss|dmfs)[dmy]?$", joined))
+    return bool(
+        re.search(f"{_UNIT}|{_FOREIGN_OUTCOME}|fol|fu|surv|^tt|^t2|last|^(os|[pdre]fs|[dc]ss|dmfs)[dmy]?$", joined)
+    )
 
 
 def _times_by_class(values: Floats, labels: NDArray[np.int32]) -> Times | None:
@@ -115,7 +129,8 @@ def _times_by_class(values: Floats, labels: NDArray[np.int32]) -> Times | None:
     is_late = labels == late_class
     times = Times(np.sort(values[~is_late]), np.sort(values[is_late]), late_class)
     has_three_values = ((values > values.min()) & (values < values.max())).any()
-    return times if has_three_values else None
+    events_vary = times.early[0] < times.early[-1]  # unlike a stay that is 0 for all who had none
+    return times if has_three_values and events_vary else None
 
 
 def _mann_whitney(times: Times) -> tuple[float, float]:

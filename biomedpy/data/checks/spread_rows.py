@@ -31,7 +31,7 @@ def values_spread_over_rows(cells: Cells, roles: Roles, labelled: NDArray[np.int
     if not has_label.any():
         return []
 
-    for patient in _patient_columns(cells, roles):
+    for patient in _patient_columns(cells, roles, has_label):
         subjects = Identifiers.of(cells, patient).subjects
         if count_repeated(subjects) < max(FEWEST_SUBJECTS, count_subjects(subjects) / 2):
             continue
@@ -49,12 +49,19 @@ def values_spread_over_rows(cells: Cells, roles: Roles, labelled: NDArray[np.int
     return []
 
 
-def _patient_columns(cells: Cells, roles: Roles) -> list[int]:
-    """The group, those named as IDs, and the first column, where such exports put the ID whatever its name."""
+def _patient_columns(cells: Cells, roles: Roles, has_label: NDArray[np.bool_]) -> list[int]:
+    """The group, those named as IDs, the first column, where such exports put the ID, and any that acts as one."""
     if roles.group is not None:
         return [roles.group]
-    named = [column for column in outer_columns(range(len(cells.names))) if has_id_name(cells.names[column])]
-    return [column for column in dict.fromkeys([*named, 0]) if column not in (roles.label, roles.site)]
+    outer = outer_columns(range(len(cells.names)))
+    found = [*(column for column in outer if has_id_name(cells.names[column])), 0]
+    if has_label.mean() <= 0.6:
+        found += [column for column in outer if _has_one_label_each(Identifiers.of(cells, column).subjects, has_label)]
+    return [column for column in dict.fromkeys(found) if column not in (roles.label, roles.site)]
+
+
+def _has_one_label_each(subjects: Indices, has_label: NDArray[np.bool_]) -> bool:
+    return bool((np.bincount(subjects, has_label) == 1).mean() >= 0.85)
 
 
 def _is_filled(cells: Cells, column: int) -> NDArray[np.bool_]:

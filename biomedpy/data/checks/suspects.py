@@ -11,9 +11,10 @@ from biomedpy._utils.arrays import Floats, Indices
 from biomedpy.data.cells.cells import Cells
 from biomedpy.data.checks.identifiers import Identifiers, outer_columns
 from biomedpy.data.checks.subjects import FEWEST_SUBJECTS
+from biomedpy.data.columns.identifying import number_replicates
 from biomedpy.data.columns.unusable import date_among
 from biomedpy.data.formats.raw_cells import numbers_in
-from biomedpy.data.values.column_names import IDENTIFIER, is_named, names_patients
+from biomedpy.data.values.column_names import IDENTIFIER, NUMBERED, is_named, names_patients
 
 MATCHED_SET = re.compile(
     r"(.* )?(match(ed|ing)?|pairs?|sets?|strat(um|a)|subclass|triplet) ?(set|pair|group)? ?(id|no|nr|num|number)?"
@@ -62,13 +63,13 @@ def has_id_name(name: str) -> bool:
 
 
 def may_hold_ids(name: str, numbers: Floats) -> bool:
-    """Decimals are a measurement's, unless the name says that they are IDs such as 301.1."""
-    return name.casefold().endswith("id") or not (np.mod(numbers, 1) > 0).any()
+    """Decimals are a measurement's, unless the name or their pattern shows IDs such as 301.1."""
+    return name.casefold().endswith("id") or not (np.mod(numbers, 1) > 0).any() or number_replicates(numbers)
 
 
 def _spare_suspect(cells: Cells, column: int) -> Suspect | None:
     name = cells.names[column]
-    is_id = has_id_name(name)
+    is_id = has_id_name(name) or _holds_replicate_numbers(cells, column)
     if is_id or cells.columns[column].kind != "numeric":
         identifiers = Identifiers.of(cells, column)
         examples = identifiers.examples
@@ -80,6 +81,11 @@ def _spare_suspect(cells: Cells, column: int) -> Suspect | None:
             return Suspect(name, column, identifiers.subjects, None, is_patient, None if are_dates else identifiers)
     subjects = _numbered_subjects(name, cells.parse(column, cells.missing).values)
     return None if subjects is None else Suspect(name, column, subjects)
+
+
+def _holds_replicate_numbers(cells: Cells, column: int) -> bool:
+    starts_like_one = len(cells) > 0 and re.fullmatch(r"\d+\.[1-9]", cells.cell(0, column)) is not None
+    return starts_like_one and number_replicates(cells.parse(column, cells.missing).values)
 
 
 def _numbered_subjects(name: str, values: Floats) -> Indices | None:
@@ -94,7 +100,8 @@ def _numbered_subjects(name: str, values: Floats) -> Indices | None:
     are_serial = len(numbers) >= 0.9 * (highest - lowest + 1) or (np.diff(numbers) > 0).mean() >= 0.9
     starts_as_numbering = 0 <= lowest <= 10 or lowest >= 100
     are_long = lowest >= 10_000 and highest < 10 * lowest
-    if not ((are_serial and starts_as_numbering) or are_long or is_named(MATCHED_SET, name)):
+    has_telling_name = is_named(MATCHED_SET, name) or is_named(NUMBERED, name)
+    if not ((are_serial and starts_as_numbering) or are_long or has_telling_name):
         return None
     is_missing = codes < 0
     subjects = np.argsort(np.argsort(numbers))[codes]

@@ -1,5 +1,6 @@
 """Codes that an equation would take for a trend, such as 1, 2 and 3 for three ethnic groups."""
 
+import re
 from statistics import NormalDist
 
 import numpy as np
@@ -10,9 +11,15 @@ from biomedpy._utils.notes import Note, Remedy
 from biomedpy.data.columns.tally import FEW_NUMBERS, Tally
 from biomedpy.data.findings import column_refusal
 from biomedpy.data.table import Table
+from biomedpy.data.values.column_names import is_named
 
 _MOST_CODES = 30
 _FALSE_ALARMS = 0.002  # of tables in which no risk turns
+_FALSE_ALARMS_IF_NAMED = 0.02  # of columns that are named for something without an order
+_NOMINAL = re.compile(
+    r"(.* )?(race|ethnic\w*|marital|religion|occupation|region|country|histology|a?etiology|(sub)?type"
+    r"|blood ?(group|type)|abo)( (status|group|code|cat))?"
+)
 _LEAST_ODDS_RATIO = 1.5  # of a rise or a fall. A large table makes the slightest one significant
 
 
@@ -32,7 +39,8 @@ def codes_taken_for_a_trend(table: Table) -> list[Note]:
     for name, (values, codes) in suspects.items():
         patients = _patients_by_code_and_class(table, values, codes)
         totals = patients.sum(axis=1)
-        alpha = _FALSE_ALARMS / (len(suspects) * len(tested_classes))
+        false_alarms = _FALSE_ALARMS_IF_NAMED if is_named(_NOMINAL, name) else _FALSE_ALARMS / len(suspects)
+        alpha = false_alarms / len(tested_classes)
         for label in tested_classes:
             turn = _clear_turn(patients[:, label], totals, alpha)
             if turn is not None:

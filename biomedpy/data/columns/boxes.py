@@ -21,6 +21,7 @@ _NOES = frozenset({"0", "no", "n", "false", "f", "unchecked", "unticked", "off",
 _NEVER_TICKS = _NOES | {"unknown", "normal", "not done", "nd", "not detected", "neg", "m", "male", "female"}
 _ONE_OF_SEVERAL = re.compile(r".*(___\w+|\(choice=.*\))")  # as REDCap names the boxes of one question
 _LEAST_BLANK_SHARE = 0.2  # with fewer, a constant column has some missing values
+_LEAST_BLANKS_BESIDE_YES = 0.1
 
 
 def as_box(cells: Cells, column: int, missing: Sequence[str]) -> tuple[Feature, Floats] | None:
@@ -71,8 +72,10 @@ def _is_tick(name: str, mark: str, blank_share: float) -> bool:
     is_own_name = len(mark) > 2 and mark in fold(name.replace("_", " "))
     if mark in _TICKS or is_own_name or _ONE_OF_SEVERAL.fullmatch(name):
         return True
+    if mark in _YESES and mark != "1":
+        return blank_share >= _LEAST_BLANKS_BESIDE_YES
     is_word = any(character.isalpha() for character in mark)
-    return (mark in _YESES or is_word) and blank_share >= _LEAST_BLANK_SHARE
+    return (mark == "1" or is_word) and blank_share >= _LEAST_BLANK_SHARE
 
 
 def _are_exported_blanks(mark: str, spelling: str, share: float) -> bool:

@@ -1,4 +1,4 @@
-"""Signs that a training table's numbers are no amounts: dates, identifiers, codes, or lists of ticked boxes."""
+"""Signs that a training table's numbers are no amounts: identifiers, codes, or lists of ticked boxes."""
 
 import re
 
@@ -13,8 +13,6 @@ from biomedpy.data.findings import column_refusal, column_remark
 from biomedpy.data.quoting import excerpt
 from biomedpy.data.values.numbers import matches
 
-_FIRST_SERIAL_DATE = 32_874  # 1 January 1990, in days since 1900
-_LAST_SERIAL_DATE = 51_135  # 31 December 2039
 _ROWS_SEARCHED = 20_000  # for the spellings of codes
 _MOST_BOXES = 30
 _CODES_OR_NUMBERS = "If they are codes, list it under `categorical`, and otherwise under `numeric`."
@@ -26,7 +24,7 @@ def not_amounts(cells: Cells, column: int, tally: Tally) -> Note | None:
     source = cells.columns[column]
     are_whole = tally.are_whole()
     if are_whole:
-        note = _serial_dates(name, tally) or _unique_whole_numbers(name, tally)
+        note = _unique_whole_numbers(name, tally)
         if note is not None:
             return note
     values_repeat = 2 * len(tally.distinct) <= min(tally.rows, 2000)
@@ -34,14 +32,6 @@ def not_amounts(cells: Cells, column: int, tally: Tally) -> Note | None:
         return None
     spellings = source.text()[:_ROWS_SEARCHED].unique()
     return _leading_zeros(name, spellings) or _ticked_boxes(name, spellings)
-
-
-def _serial_dates(name: str, tally: Tally) -> Note | None:
-    distinct = tally.distinct
-    if len(distinct) < 20 or distinct[0] < _FIRST_SERIAL_DATE or distinct[-1] > _LAST_SERIAL_DATE:
-        return None
-    finding = "its numbers may be a spreadsheet's dates, in days since 1900. If so, `ignore` it."
-    return column_remark("serial-dates", name, finding, f"One is {distinct[0]:.0f}.")
 
 
 def _unique_whole_numbers(name: str, tally: Tally) -> Note | None:

@@ -17,6 +17,7 @@ from biomedpy.data.values.column_names import (
     NUMBERED,
     PERSONAL_NUMBER,
     PERSONAL_WORDS,
+    RANK,
     is_named,
     names_patients,
 )
@@ -27,6 +28,8 @@ _FALSE_ALARMS = 0.001  # of tables without an identifier
 _COLUMNS_SEARCHED = 30  # for the one that names the patient
 _MOST_VISITS = 200  # of the average patient
 _FEWEST_NUMBERS = 20  # different ones, whose pattern can be judged
+_FEWEST_COUNTED = 50  # rows, for serial numbers of several widths
+_FEWEST_COLUMNS = 5  # likewise
 _EXPECTED_TIES = 12  # measurements that should have so many, and have none, were handed out
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
 
@@ -61,9 +64,11 @@ def numbers_identify(cells: Cells, column: int, values: Floats, tally: Tally, gr
         return True
     if len(distinct) < _FEWEST_NUMBERS or tally.rows > _MOST_VISITS * len(distinct):
         return False
-    width = _shared_width(cells, column, values, distinct)
-    if width < 3 or is_named(AMOUNT, name):
+    if is_named(AMOUNT, name):
         return False
+    width = _shared_width(cells, column, values, distinct)
+    if width < 3:
+        return _count_the_rows(cells, name, tally)
 
     if _are_serial(distinct):
         least_share = 0.98
@@ -74,6 +79,26 @@ def numbers_identify(cells: Cells, column: int, values: Floats, tally: Tally, gr
     if len(distinct) >= least_share * tally.rows:
         return True
     return _values_per_patient(cells, column, values, len(distinct), groups) >= least_share
+
+
+def number_replicates(values: Floats) -> bool:
+    """Such as 11.1, 11.2, 12.1 and 12.2: each occurs once, and the tenths count from 1 for every whole number."""
+    first = values[:_FEWEST_NUMBERS].tolist()  # these settle it for most measurements
+    if len(set(first)) < _FEWEST_NUMBERS or any(round(value, 1) != value for value in first):
+        return False
+    tenths = np.sort(values * 10).round()
+    steps = np.diff(tenths, prepend=-np.inf)
+    follow_another = steps == 1
+    are_first = (tenths % 10 == 1) & (steps > 1)
+    return bool((are_first | follow_another).mean() >= 0.95 and 0.12 < are_first.mean() <= 0.6)
+
+
+def _count_the_rows(cells: Cells, name: str, tally: Tally) -> bool:
+    """Serial numbers of any width, such as 1 to 80 in any order. A rank looks the same, so it takes a wider table."""
+    if tally.rows < _FEWEST_COUNTED or len(cells.names) < _FEWEST_COLUMNS or is_named(RANK, name):
+        return False
+    are_close = tally.distinct[-1] - tally.distinct[0] < 2 * tally.rows
+    return bool(are_close and len(tally.distinct) == tally.rows)
 
 
 def _shared_width(cells: Cells, column: int, values: Floats, distinct: Floats) -> int:

@@ -40,8 +40,10 @@ class Tally(NamedTuple):
         return Tally(-self.distinct[::-1], self.counts[::-1])
 
     def are_whole(self) -> bool:
-        first = self.distinct[:10]  # these settle it for most measurements
-        return bool((first == np.round(first)).all() and (self.distinct == np.round(self.distinct)).all())
+        first = self.distinct[:10].tolist()  # these settle it for most measurements
+        if any(value % 1 > 0 for value in first):
+            return False
+        return bool((self.distinct == np.round(self.distinct)).all())
 
 
 def spelled(value: float) -> str:

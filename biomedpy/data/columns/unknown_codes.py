@@ -14,7 +14,7 @@ from biomedpy._utils.notes import Note, Remedy
 from biomedpy._utils.text import counted
 from biomedpy.data.columns.tally import FEW_NUMBERS, Tally, spelled
 from biomedpy.data.findings import column_refusal
-from biomedpy.data.values.column_names import ALWAYS_MEASURABLE, is_named
+from biomedpy.data.values.column_names import ALWAYS_MEASURABLE, NEVER_NEGATIVE, is_named
 
 _FALSE_ALARMS = 0.001  # of tables without a code
 _CODE = re.compile(r"-[1-9]|-?([789]|9+[5-9]|9{3,}[0-4]|([1-8])\2{2,}|66|77|88|([789])\3*\.\3+)")
@@ -24,6 +24,7 @@ _TAIL_ROWS = 50  # that show how the measurements thin out
 _MOST_VISITS = 20  # that uneven counts are put down to
 _NEIGHBOURS = 5  # different values
 _CLEAR_STEP = 0.001  # the p-value that the step to a code must reach, however odd the number
+_CLEAR_STEP_TO_PILE = 0.01  # the same, for several rows at a number such as 999
 _STRAY_VALUE = 0.001  # the chance of a wild value that no tail explains
 _SPANS_A_CODE = 0.01  # the chance that a column has many real values around one such as 999
 _ROUND_NUMBER = 0.001  # the least chance that a real value or limit looks like a code
@@ -36,6 +37,7 @@ def unknown_codes(name: str, tally: Tally, column_count: int) -> tuple[list[Note
     alpha = _FALSE_ALARMS / column_count
     stop = len(tally.distinct) - _count_highest_codes(tally, 1, alpha)
     start = _count_highest_codes(tally.part(0, stop).negated(), -1, alpha)
+    start = max(start, _count_impossible_negatives(name, tally))
     if start < stop and _is_impossible_zero(name, tally.part(start, stop)):
         start += 1
 
@@ -49,6 +51,8 @@ def unknown_codes(name: str, tally: Tally, column_count: int) -> tuple[list[Note
 
 
 def looks_like_code(value: float) -> bool:
+    if abs(value) < 7 and abs(value - round(value)) > 1e-6:  # which spares most measurements the spelling
+        return False
     return bool(_CODE.fullmatch(spelled(value)))
 
 
@@ -92,7 +96,12 @@ def _chance_of_being_real(codes: Tally, rest: Tally) -> float:
     thinned = Tally(rest.distinct, np.ceil(rest.counts / repeats).astype(np.intp))
 
     p_value = min(_step_p_value(code, nearest_rows, thinned), _pile_p_value(code, nearest_rows, thinned))
-    if p_value > _CLEAR_STEP:
+    clear_step = _CLEAR_STEP
+    if code >= 777 and code in _SURE_CODES and nearest_rows >= _NEIGHBOURS and rest.distinct[-1] > 0:
+        # In a Pareto tail of index 1, which is heavier than most, a row above the others passes the code this often.
+        p_value = min(p_value, (rest.distinct[-1] / code) ** nearest_rows)
+        clear_step = _CLEAR_STEP_TO_PILE
+    if p_value > clear_step:
         return 1.0
     p_value = max(p_value, _STRAY_VALUE ** math.ceil(codes.rows / repeats))
     return p_value * float(np.clip(3 * resolution / code, _ROUND_NUMBER, 1))
@@ -164,6 +173,8 @@ def _pile_p_value(code: float, code_rows: int, rest: Tally) -> float:
 
 def _piles_at_sure_codes(tally: Tally, alpha: float) -> list[int]:
     """The places of codes such as 999 with measurements on both sides, which are far rarer."""
+    if tally.counts.max() < _NEIGHBOURS:
+        return []
     places = np.searchsorted(tally.distinct, _SURE_CODES - 1e-4)  # a float32 is not exact
     piles = []
     for place in set(places.tolist()) - {0, len(tally.distinct) - 1, len(tally.distinct)}:
@@ -183,6 +194,19 @@ def _poisson_tail(count: float, mean: float) -> float:
     if count <= mean:
         return 1.0
     return math.exp(count - mean - count * math.log(count / mean))
+
+
+def _count_impossible_negatives(name: str, tally: Tally) -> int:
+    """Codes below whole numbers from 0 or 1. With -9 nothing lies between; -1 needs a name that rules it out."""
+    count = int(np.searchsorted(tally.distinct, 0))
+    if not 0 < count <= min(3, len(tally.distinct) - 2) or not tally.are_whole():
+        return 0
+    codes, rest = tally.part(0, count), tally.part(count, None)
+    if rest.distinct[0] > 1 or codes.rows < 3 or not all(map(looks_like_code, codes.distinct)):
+        return 0
+    # Real changes that reach -7 would have smaller falls too.
+    lies_apart = codes.distinct[-1] <= -7 and rest.counts[rest.distinct < 7].sum() >= _TAIL_ROWS
+    return count if lies_apart or is_named(NEVER_NEGATIVE, name) else 0
 
 
 def _is_impossible_zero(name: str, tally: Tally) -> bool:

@@ -8,15 +8,24 @@ import numpy as np
 from biomedpy._utils.arrays import Floats
 from biomedpy._utils.notes import Note
 from biomedpy.data.cells.cells import Cells
-from biomedpy.data.columns.identifying import Groups, has_identifying_name, numbers_identify, words_identify
+from biomedpy.data.columns.identifying import (
+    Groups,
+    has_identifying_name,
+    number_replicates,
+    numbers_identify,
+    words_identify,
+)
 from biomedpy.data.columns.remarks import REMOVE_UNITS, have_units
 from biomedpy.data.columns.tally import FEW_NUMBERS, Tally
 from biomedpy.data.findings import dropped_column
 from biomedpy.data.quoting import excerpt
-from biomedpy.data.values.column_names import COUNTER, DATE, is_named, names_patients
+from biomedpy.data.values.column_names import AMOUNT, COUNTER, DATE, is_named, names_patients
 
 _MOST_LEVELS = 100  # of a column that the user does not list as categorical
 _LEVELS_SEARCHED = 200  # for dates and units
+_FIRST_SERIAL_DATE = 32_874  # 1 January 1990, in days since 1900
+_LAST_SERIAL_DATE = 51_135  # 31 December 2039
+_WIDE_TABLE = 200  # columns. Among more, some measurement lies in any range
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = "|".join(
     [
@@ -54,7 +63,7 @@ def numeric_flaw(cells: Cells, column: int, values: Floats, tally: Tally, groups
     if is_named(DATE, name) and np.nanmedian(values) > 10_000:  # days since 1900, or seconds
         return _dates_note(name, f"{distinct[0]:.0f}")
     if not tally.are_whole():
-        if _are_replicate_ids(name, distinct):
+        if _are_replicate_ids(name, distinct) or number_replicates(values):
             return _identifier_note(name, len(distinct), tally.rows)
         return None
     if _is_row_index(cells, column, values, distinct):
@@ -65,6 +74,8 @@ def numeric_flaw(cells: Cells, column: int, values: Floats, tally: Tally, groups
         return _dates_note(name, f"{distinct[0]:.0f}")
     if numbers_identify(cells, column, values, tally, groups):
         return _identifier_note(name, len(distinct), tally.rows)
+    if _are_serial_dates(name, distinct) and len(cells.names) <= _WIDE_TABLE:
+        return _dates_note(name, f"{distinct[0]:.0f}")
     return None
 
 
@@ -149,6 +160,14 @@ def _are_dates_in_digits(distinct: Floats) -> bool:
     months = distinct // 100 % 100
     days = distinct % 100
     return bool(((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)).all())
+
+
+def _are_serial_dates(name: str, distinct: Floats) -> bool:
+    """A spreadsheet's days since 1900. Hardly any measurement keeps to so narrow a range, unrounded."""
+    if len(distinct) < 20 or distinct[0] < _FIRST_SERIAL_DATE or distinct[-1] > _LAST_SERIAL_DATE:
+        return False
+    are_rounded = (distinct % 10 == 0).mean() > 0.5
+    return not are_rounded and not is_named(AMOUNT, name)
 
 
 def _identifier_note(name: str, distinct: int, present: int) -> Note:

@@ -4,15 +4,18 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-_PERSON = "(patient|pat|pt|subject|subj|participant|person|individual|animal|mouse|rat|donor)"
+_PERSON = (
+    "(patient(en)?|pat|pt|subject|subj|participante?|person|individual|animal|mouse|rat|donor"
+    "|pa[cz]iente|proband(en)?|teilnehmer|sujeto?)"
+)
 _SAMPLE = "(record|case|sample|specimen)"
-_NUMBER = "(id|no|nr|num|number|code)"
+_NUMBER = "(id|no|nr|num|number|nummer|n[uú]m[eé]ro|code)"
 
 IDENTIFIER = re.compile(
     rf"(.* )?(id|mrn|uuid|identifier)|id .*|accession.*|index|u?subjid|{_PERSON} ?name"
     rf"|(patient|pat|pt|subject|participant|record|case|sample|study|row|serial) ?{_NUMBER}?"
 )
-DATE = re.compile(r"(.* )?(date|dob|datetime|timestamp)( .*)?")
+DATE = re.compile(r"(.* )?(date|dob|dod|dt|datetime|timestamp|birthdate|born|\w*datum|fecha)( .*)?")
 COUNTER = re.compile(r"row ?(names?|id|index|idx|num)|idx|obs|observation|seq|line|no|nr|s no|sl no|sr no|level 0")
 FREQUENCY = re.compile(r"n|counts?|freq|frequency|(n |number of )?(cases|patients|subjects)")
 # The two columns of a table in long format, which has a row for each test of each patient.
@@ -28,6 +31,7 @@ PERSONAL_NUMBER = re.compile(
     r"|encounter|admission|personal|lab|unit|ur) ?(no|nr|num|number)|ssn|personnummer"
 )
 NUMBERED = re.compile(rf"(?!.*(copy|cell|read) ?num).*[a-z] ?({_NUMBER}|key|ref)")  # it may be a count, too
+RANK = re.compile(r".*(rank|order|score|centile|day|week|month|time|dose|marker).*|(.* )?age( .*)?")
 AMOUNT = re.compile(
     r".*(count|volume|cost|charge|income|salary|price|reads|depth|platelet|load|copies|area|intensity|weight|year).*"
 )
@@ -36,6 +40,11 @@ ALWAYS_MEASURABLE = re.compile(
     r"(?!.*(urin|csf|change|loss|gain|diff|delta|dose|intake|drop|score|days|years since))"
     r"(.* )?(age|weight|height|bmi|waist|temp|temperature|pulse|heart rate|[sd]?bp|systolic|diastolic|blood ?pressure"
     r"|sodium|potassium|albumin|ha?emoglobin|hb|hgb|chol|cholesterol|creatinine|glucose)( .*)?"
+)
+NEVER_NEGATIVE = re.compile(
+    r"(?!.*(change|loss|gain|diff|delta|log|cent[er]|scaled|std))"
+    r"((n|no|num|number) .*|(.* )?(count|parity|gravidity|pregnancies|children|cigs|cigarettes|drinks|nodes|stage"
+    r"|education|educ|dose|duration|income|smoker|smoking|sex|gender|race|ethnicity)( .*)?)"
 )
 CYCLE_THRESHOLD = re.compile(r"(.* )?(ct|cq|cycle threshold)( .*)?")  # of a PCR, which is high where little is found
 

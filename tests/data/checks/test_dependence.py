@@ -132,8 +132,8 @@ def test_a_repeated_id_groups_the_rows_and_is_no_input(name, count, code):
 
 @pytest.mark.parametrize(("spread", "labels_vary"), [(1, True), (10, False)])
 def test_an_id_of_any_name_is_known_by_its_rows_or_by_their_labels(spread, labels_vary):
-    frame = patients(60, 4, spread).assign(Proband=np.arange(240) // 4 + 1001).sample(frac=1, random_state=0)
-    assert findings(with_new_labels(frame) if labels_vary else frame) == [("alike-subjects", "Proband")]
+    frame = patients(60, 4, spread).assign(Kennung=np.arange(240) // 4 + 1001).sample(frac=1, random_state=0)
+    assert findings(with_new_labels(frame) if labels_vary else frame) == [("alike-subjects", "Kennung")]
 
 
 @pytest.mark.parametrize(

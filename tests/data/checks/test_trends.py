@@ -59,3 +59,10 @@ def test_the_statistic_is_that_of_the_g_test():
     z = _likelihood_ratio_z(np.array([12.0, 30.0]), np.array([50.0, 60.0]))
     expected = chi2_contingency([[12, 38], [30, 30]], correction=False, lambda_="log-likelihood").statistic
     assert z[1, 0] == pytest.approx(np.sqrt(expected))
+
+
+@pytest.mark.parametrize(("name", "refusals"), [("marital_status", 1), ("grade", 0)])
+def test_a_name_for_something_without_an_order_needs_less_evidence(name, refusals):
+    labels = np.concatenate([np.arange(70) < events for events in (30, 14, 33)]).astype(int)
+    frame = table_with(np.repeat([1, 2, 3], 70), labels=labels).rename(columns={"x": name})
+    assert len(codes_taken_for_a_trend(loaded(frame))) == refusals

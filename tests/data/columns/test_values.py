@@ -94,7 +94,6 @@ def test_ordinary_columns_seldom_draw_a_warning():
         (with_some(AGES % 3, "IV", each=3), [np.nan], "words-as-missing"),
         (["007", "7", "120", "0450"], [7, 7, 120], "leading-zeros"),
         (["042.1", "250.0", "401.9"], [42.1, 250], "leading-zeros"),
-        (AGES * 9 + 44_000, [AGES[0] * 9 + 44_000], "serial-dates"),
         (["1,3", "2", "2,10", "4"], [1.3, 2], "ticked-boxes"),
     ],
 )
