@@ -92,6 +92,8 @@ def _event_column(cells: Cells, subjects: Indices, is_filled: NDArray[np.bool_])
         codes, spellings = cells.spellings(column)
         if not 2 <= len(spellings) <= min(_MOST_EVENTS, len(cells) / 5):
             continue
+        if _is_filled(cells, column).mean() < 0.9:  # one of the values that are spread
+            continue
         tells_rows_apart = count_subjects(crossed(subjects, codes)) >= 1.5 * count_subjects(subjects)
         foretold = class_counts(codes, is_filled.astype(np.int32)).max(axis=1).sum()
         if tells_rows_apart and foretold >= 0.8 * len(cells):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support.dependent_rows import findings, inputs_of, load, patients
+from support.dependent_rows import findings, inputs_of, load, patients, remedy_of
 
 ROWS = 300
 
@@ -31,7 +31,9 @@ def test_rows_are_seen_to_be_spread_whatever_the_name_and_place_of_the_id():
     frame = patients(60, 2).assign(wer=lambda each: each.index // 2, wann=["before", "after"] * 60)
     frame.loc[frame.wann == "before", "y"] = np.nan
     frame.loc[frame.wann == "after", ["m0", "m1", "m2", "m3"]] = np.nan
+    frame["m0"] = frame.m0.round()
     assert findings(frame) == [("spread-rows", "wer")]
+    assert remedy_of(frame, "spread-rows") == {"trust": ["wann"]}
 
 
 def test_trusted_sets_do_not_come_back_as_copies():
