@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from biomedpy._utils.notes import Note, Severity, gravest_first
-from biomedpy.data.cases.second_table import joined, load_test
 from biomedpy.data.cells.cells import Cells, Source
 from biomedpy.data.cells.corrections import missing_notes, with_names
 from biomedpy.data.cells.reading import Reading
@@ -45,7 +44,11 @@ Check = Callable[[Table], list[Note]]
 def load_table(source: Source, options: TableOptions, test_file: Source | None = None) -> Table:
     """To train on. A test file's rows follow the others."""
     table, test = load_apart(source, options, test_file)
-    return table if test is None else joined(table, test)
+    if test is None:
+        return table
+    from biomedpy.data.cases.second_table import joined
+
+    return joined(table, test)
 
 
 def load_apart(
@@ -94,6 +97,8 @@ def _read_apart(source: Source, options: TableOptions, test_file: Source | None)
     notes = list(table.notes)
     test = None
     if test_file is not None:
+        from biomedpy.data.cases.second_table import load_test  # it brings SciPy, which is slow to import
+
         with faults.collecting():
             test = load_test(table, cells, test_file, options)
             notes += test.notes
