@@ -1,4 +1,4 @@
-"""What a Python object is, for a trial's id. Its pickle will not do, as that differs from one session to the next."""
+"""What a Python object is, for a trial's id. Its pickle will not do, as that differs from one process to the next."""
 
 import dis
 import hashlib

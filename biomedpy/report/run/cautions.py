@@ -73,10 +73,10 @@ def _as_said(evidence: str, trials: int) -> str:
 
 
 def _dataset_notes(run: StoredRun, severity: Severity) -> list[Note]:
-    """Each opens with its dataset's name, once."""
+    """Each opens with its dataset's name."""
     notes = []
     for dataset in run.provenance.datasets:
         for note in condensed([note for note in dataset.notes if note.severity == severity]):
-            notes.append(note if note.startswith(dataset.name) else note.reworded(f"{dataset.name}: {note}"))
+            notes.append(note.reworded(f"{dataset.name}: {note}"))
     # Notes that read alike may differ in their evidence.
     return list({(str(note), note.evidence): note for note in notes}.values())

@@ -114,7 +114,7 @@ def _verdict(test: pd.Series, candidate: str, baseline: str) -> str:
     elif is_as_good(highest_lead):
         verdict = f"{other} is as good, being at most {USEFUL_LEAD} worse"
     elif is_as_good(-lowest_lead):
-        verdict = f"not significant, though {leader} is at most {USEFUL_LEAD} worse"
+        verdict = f"not significant, and {other} is at most {USEFUL_LEAD} better"
     else:
         verdict = "these data cannot tell which is better"
     return f"The lead of {leader} over {other} is {abs(test['difference']):.3f} ({evidence(test)}): {verdict}."
