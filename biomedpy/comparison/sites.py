@@ -21,9 +21,10 @@ from biomedpy.errors import InputError
 from biomedpy.outcomes.metrics import METRIC
 from biomedpy.outcomes.predictions import Predictions
 from biomedpy.roc._estimates import critical_value
+from biomedpy.roc._variance import Auc
 from biomedpy.stats.auc import auc_of, held_out_interval
 from biomedpy.stats.overlap import variance_inflation
-from biomedpy.stats.pooling import Pooled, pool_aucs
+from biomedpy.stats.pooling import Pooled, pool_site_aucs
 from biomedpy.stats.undefined import Undefined
 
 POOLED = "all"
@@ -57,7 +58,7 @@ def site_table(choices: Choices) -> pd.DataFrame:
     masking_notes = []
     for _, of_method in chosen.dropna(subset="site").groupby("search"):
         keys = of_method.iloc[0][[*choices.keys, "engine"]].to_dict()
-        estimates = {}
+        aucs = {}
         of_sites = []
         small_sites = {}  # their patients, by their names
         for site, repeats, sets in _each_site(grid, of_method):
@@ -66,10 +67,10 @@ def site_table(choices: Choices) -> pd.DataFrame:
             if split in grid.run.small_sites:
                 small_sites[site] = grid.run.small_sites[split]
             else:
-                estimates[site] = _site_auc(sets, repeats["value"].mean())
-                of_site |= _auc_columns(estimates[site])
+                aucs[site] = _site_auc(sets, repeats["value"].mean())
+                of_site |= _auc_columns(held_out_interval(aucs[site], crossed=False))
             of_sites.append(of_site)
-        pooled = _allowing_for_overlap(pool_aucs(estimates))
+        pooled = _allowing_for_overlap(pool_site_aucs(aucs))
         rows += [*_masked(of_sites, small_sites), keys | _pooled_row(of_sites, pooled)]
         pooling_notes += _pooling_notes(keys, pooled)
         if small_sites:
@@ -107,9 +108,9 @@ def _masked(of_sites: list[dict[str, Any]], small_sites: dict[Any, int]) -> list
     return [of_site | no_counts if of_site["site"] in hidden else of_site for of_site in of_sites]
 
 
-def _site_auc(repeats: list[Predictions], mean_auc: float) -> roc.Estimate:
+def _site_auc(repeats: list[Predictions], mean_auc: float) -> Auc:
     """Repeats score the same patients, who count once."""
-    return held_out_interval(replace(auc_of(repeats), value=mean_auc), crossed=False)
+    return replace(auc_of(repeats), value=mean_auc)
 
 
 def _allowing_for_overlap(pooled: Pooled) -> Pooled:
