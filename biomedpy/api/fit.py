@@ -201,8 +201,7 @@ def _checked_plan(dataset: Dataset, seed: int, model: str) -> Plan:
                 f"{'is one' if testable_sites else 'are none'}. Merge small sites, or leave out `site`."
             )
     plan = built_in_plan(dataset, seed, model, baseline=True)
-    [study] = plan.studies
-    if study.design == ALL_ROWS:
+    if plan.studies[0].design == ALL_ROWS:
         raise too_few_to_fold(table)
     return plan
 

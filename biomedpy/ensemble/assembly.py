@@ -17,9 +17,10 @@ from biomedpy.ensemble.equations.final_fit import FinalFit
 from biomedpy.ensemble.explaining import chosen_configurations, explain_ensemble, held_out_importances
 from biomedpy.ensemble.pool import CandidatePool
 from biomedpy.ensemble.refitting import Refitter, trained_on
-from biomedpy.ensemble.rounds import fewest_units, select_and_assess
+from biomedpy.ensemble.rounds import assess_at_new_sites, fewest_units, select_and_assess
 from biomedpy.ensemble.selection import choose, unchanged
 from biomedpy.errors import InputError, suggest
+from biomedpy.evaluation.assessment import Assessment
 from biomedpy.exploration.revisions import has_safe_preparations
 from biomedpy.model.explanation import Explanation, with_actions
 from biomedpy.outcomes.classes import Classes
@@ -77,8 +78,17 @@ def build_model(
     chooser = unchanged if final_fit else partial(choose, families=pool.families)
     selection = select_and_assess(pool.splits, is_folded, members, baseline, sensitivity, chooser, _sites(candidates))
     assessment = selection.assessment
-    if np.array_equal(members, baseline):  # the model is logistic regression itself
-        assessment = replace(assessment, baseline=assessment.auc, lead=Estimate(0.0, 0.0, 0.0), is_baseline=True)
+    same_sites = None
+    judging = candidates.by_site or candidates
+    if candidates.by_site:
+        same_sites = assessment
+        by_site = _pool(run, record, judging, table, is_earlier=not is_safe).tests
+        are_grouped = table is not None and list(table.site_names) != record.sites
+        sites = table if are_grouped else _sites(judging)
+        assert sites
+        assessment = assess_at_new_sites(by_site, sites, pool.tests, members, baseline, sensitivity, chooser)
+    if np.array_equal(members, baseline):
+        assessment = _as_own_baseline(assessment)
 
     chosen = chosen_configurations(candidates, selection.choice, run.axes)
     importances = None if table is None else held_out_importances(pool, selection, table)
@@ -97,6 +107,8 @@ def build_model(
         name=record.name,
         classifier=classifier.reading_like(record.options),
         assessment=assessment,
+        same_sites=same_sites,
+        site_folds=judging.trials["fold"].nunique() if assessment.sites else None,
         design=candidates.design,
         repeats=len(set(pool.repeats)),
         method=selection.method,
@@ -107,6 +119,11 @@ def build_model(
         run_notes=candidates.notes if is_safe else [_EARLIER_RUN, *candidates.notes],
         table_notes=record.notes,
     )
+
+
+def _as_own_baseline(assessment: Assessment) -> Assessment:
+    """Of a model that is logistic regression itself."""
+    return replace(assessment, baseline=assessment.auc, lead=Estimate(0.0, 0.0, 0.0), is_baseline=True)
 
 
 def _named_record(run: StoredRun, name: str | None) -> DatasetRecord:

@@ -26,8 +26,10 @@ class ChosenConfiguration(NamedTuple):
 class AssessedModel:
     name: str  # the dataset's
     classifier: Classifier
-    assessment: Assessment  # on held-out rows
-    design: Design  # which held them out,
+    assessment: Assessment  # on held-out rows, which are whole sites if the run held any out
+    same_sites: Assessment | None  # on the usual folds, where those built the model and sites judged it
+    site_folds: int | None  # fewer than the sites, if they were held out in groups
+    design: Design  # which held out the rows that built the model,
     repeats: int  # and how often
     method: str  # how the estimate was made, with {} for what was chosen
     sensitivity: float | None  # what the threshold was to reach
@@ -46,6 +48,11 @@ class AssessedModel:
     @property
     def is_binary(self) -> bool:
         return len(self.classifier.classes) == 2
+
+    @property
+    def as_saved(self) -> Assessment:
+        """That whose rates and probabilities are the saved model's own, on new patients from the same places."""
+        return self.same_sites or self.assessment
 
     @property
     def beats_chance(self) -> bool:

@@ -10,7 +10,7 @@ from biomedpy.data.dataset import SIMULATION
 from biomedpy.engines import Traits, traits
 from biomedpy.errors import InputError, suggest
 from biomedpy.predictors.network import Feedforward
-from biomedpy.resampling.designs import SPLIT_KEYS, Design, KFold, SizedSample
+from biomedpy.resampling.designs import SITES, SPLIT_KEYS, BySite, Design, KFold, SizedSample
 from biomedpy.store.reader import StoredRun
 
 _MAX_SPLITS = 25  # more would make the model larger and no better
@@ -23,6 +23,7 @@ class Candidates:
     trials: pd.DataFrame  # rows of the results, and whether each competes as a `member`, for the `baseline` or both
     design: Design
     notes: list[Note]  # on what was left out
+    by_site: "Candidates | None" = None  # the same configurations with each site held out, which only judge
 
     @cached_property
     def by_split(self) -> list[pd.DataFrame]:
@@ -44,6 +45,7 @@ def find_candidates(run: StoredRun, name: str, engine: str | None, can_refit: bo
     trials = trials.assign(member=trials.index.isin(members.index))
     trials = trials[trials["member"]] if is_simulated else trials[trials["member"] | trials["baseline"]]
 
+    trials, site_trials = _sites_apart(trials)
     trials, study_notes = _one_study(trials)
     design = _design_of(run, trials)
     notes += study_notes
@@ -64,7 +66,41 @@ def find_candidates(run: StoredRun, name: str, engine: str | None, can_refit: bo
     if run.counts["done"] < run.counts["trials"]:
         text = "Some of the run's trials are missing or failed. Only configurations with every split competed."
         notes.append(Note("unfinished-run", text))
-    return Candidates(trials, design, notes)
+    if isinstance(design.test, BySite):
+        text = (
+            "The run only holds out sites, so each member lacks a site, and the calibration and the threshold rest on "
+            "such members. With unequal sites they can be far off. For a model from all rows, use `biomedpy fit`, or "
+            f"explore with folds: [5, {SITES}]."
+        )
+        notes.append(Note("built-from-sites", text))
+    return Candidates(trials, design, notes, _judging(run, site_trials, trials))
+
+
+def _sites_apart(trials: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Those that may build the model, and those that hold out sites to judge it. Without other folds, sites do both."""
+    if "folds" not in trials:
+        return trials, trials.iloc[:0]
+    is_by_site = trials["folds"].isin([SITES])
+    if not (trials["member"] & trials["folds"].notna() & ~is_by_site).any():
+        return trials, trials.iloc[:0]
+    return trials[~is_by_site], trials[is_by_site]
+
+
+def _judging(run: StoredRun, site_trials: pd.DataFrame, trials: pd.DataFrame) -> Candidates | None:
+    """None unless the sites were held out for every recipe of `trials`."""
+    if site_trials.empty:
+        return None
+    site_trials, _ = _one_study(site_trials)
+    design = _design_of(run, site_trials)
+    site_trials, _ = _on_every_split(site_trials, design)
+    if site_trials.empty or _recipes(run, site_trials) != _recipes(run, trials):
+        return None
+    return Candidates(site_trials, design, notes=[])
+
+
+def _recipes(run: StoredRun, trials: pd.DataFrame) -> list[str]:
+    first_split = trials[trials["split"] == trials["split"].iloc[0]]
+    return [repr(trial.recipe) for trial in run.trials(list(first_split["trial"])) if trial]
 
 
 def _good_trials(run: StoredRun, name: str) -> pd.DataFrame:

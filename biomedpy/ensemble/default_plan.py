@@ -1,32 +1,52 @@
 """The plan behind `fit` and the estimators, for a table that is already read."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 import yaml
 from pydantic import TypeAdapter
 
+from biomedpy._utils.notes import Note
 from biomedpy._utils.settings import Setting
 from biomedpy.data.dataset import Dataset
 from biomedpy.engines import ENGINES
 from biomedpy.ensemble.default_settings import Section, Settings, settings_for
+from biomedpy.ensemble.site_groups import with_sites_grouped
 from biomedpy.errors import InputError, suggest
 from biomedpy.exploration.document import Node
 from biomedpy.exploration.plan import PREPARE, Plan, Study
 from biomedpy.exploration.spaces import Product
 from biomedpy.exploration.topologies import NETWORK
 from biomedpy.exploration.variants import Variant
-from biomedpy.resampling.designs import BySite, Design, KFold, Remainder, TestFile
+from biomedpy.resampling.designs import SITES, BySite, Design, KFold, Remainder, TestFile
 from biomedpy.resampling.feasibility import most_folds
+from biomedpy.resampling.splits import Split
 
 HEADING = "# The exploration of biomedpy fit.\n"
 MODELS = {"best": None, "networks": "ffbp", "logreg": "logreg", "lasso": "lasso"}  # with the engine of their members
 ALL_ROWS = Design(TestFile(), Remainder())  # without a test file, every row trains
 
 _BASELINE = "logreg"
+_BY_SITE = Design(BySite(), Remainder())
+
+
+@dataclass(frozen=True)
+class _PlanWithSites(Plan):
+    """The usual folds build the model, and a second study holds out the sites to judge it. That one is not repeated."""
+
+    def split_count(self, study: Study) -> int:
+        count = super().split_count(study)
+        return count // self.repeats if study.design == _BY_SITE else count
+
+    def splits(self) -> Iterator[tuple[Study, Split]]:
+        return ((study, split) for study, split in super().splits() if study.design != _BY_SITE or split.repeat == 1)
+
+    def notes(self, dataset: Dataset) -> list[Note]:
+        """They are the same whether or not the dataset's sites are in groups."""
+        return super().notes(self.datasets[0])
 
 
 def check_model(model: Any) -> None:
@@ -43,7 +63,17 @@ def built_in_plan(dataset: Dataset, seed: int, model: str, baseline: bool = Fals
     if not isinstance(design.test, KFold):  # only folds differ from repeat to repeat
         settings = replace(settings, repeats=1)
     plan = plan_of(dataset, seed, _prepare(settings), _variants(settings), design, settings.repeats)
-    return replace(plan, source=_as_exploration(dataset, seed, design, settings), keep_large=True)
+    plan = replace(plan, source=_as_exploration(dataset, seed, design, settings), keep_large=True)
+    assert dataset.table
+    return plan if dataset.table.sites is None or design == ALL_ROWS else _with_sites(plan)
+
+
+def _with_sites(plan: Plan) -> Plan:
+    [study] = plan.studies
+    assert study.dataset.table
+    dataset = replace(study.dataset, source=with_sites_grouped(study.dataset.table))
+    parts = {field.name: getattr(plan, field.name) for field in fields(plan)}
+    return _PlanWithSites(**parts | {"studies": [_study(dataset, study.design), _study(dataset, _BY_SITE)]})
 
 
 def plan_on_all_rows(dataset: Dataset, seed: int, model: str) -> Plan:
@@ -54,18 +84,19 @@ def plan_on_all_rows(dataset: Dataset, seed: int, model: str) -> Plan:
 def plan_of(
     dataset: Dataset, seed: int, prepare: Product, variants: list[Variant], design: Design = ALL_ROWS, repeats: int = 1
 ) -> Plan:
+    studies = [_study(dataset, design)]
+    return Plan(dataset.name, seed, source="", studies=studies, repeats=repeats, prepare=prepare, variants=variants)
+
+
+def _study(dataset: Dataset, design: Design) -> Study:
     assert dataset.table
     rows = len(dataset.table.outcome)
     folds = len(design.test.fold_numbers(dataset.table))
     held_out_rows = rows // folds if folds > 1 else 0
-    study = Study(dataset, design, train_rows=rows - held_out_rows, held_out_rows=held_out_rows)
-    return Plan(dataset.name, seed, source="", studies=[study], repeats=repeats, prepare=prepare, variants=variants)
+    return Study(dataset, design, train_rows=rows - held_out_rows, held_out_rows=held_out_rows)
 
 
 def _design(dataset: Dataset, seed: int, repeats: int) -> Design:
-    assert dataset.table
-    if dataset.table.sites is not None:
-        return Design(BySite(), Remainder())
     folds = most_folds(dataset, seed, repeats)
     return ALL_ROWS if folds is None else Design(KFold(folds), Remainder())
 
@@ -99,13 +130,18 @@ def _alternatives(section: Section, declared: Mapping[str, Setting]) -> dict[str
 
 
 def _as_exploration(dataset: Dataset, seed: int, design: Design, settings: Settings) -> str:
-    """The file with which `explore` trains the same trials. A kept run shows it."""
+    """The file with which `explore` trains the same trials. A kept run shows it.
+
+    With sites it trains more, since `explore` holds out each one singly and in every repeat.
+    """
     assert dataset.table
     options = dataset.options.given() if dataset.options else {}
     entry = {"file": str(Path(dataset.table.source).absolute())} | json.loads(json.dumps(options))  # tuples as lists
     split = design.given()
     if isinstance(design.test, KFold):
         split = {"repeats": settings.repeats} | split
+        if dataset.table.sites is not None:
+            split["folds"] = [design.test.folds, SITES]
     document = {"name": dataset.name, "seed": seed, "datasets": [entry], "split": split}
     if settings.prepare:
         document["prepare"] = settings.prepare

@@ -17,6 +17,7 @@ from biomedpy.data.options import TableOptions
 from biomedpy.data.table import Table
 from biomedpy.data.verdict import Refusal
 from biomedpy.ensemble.equations.missing_levels import was_filled, with_few_missing_filled
+from biomedpy.ensemble.site_groups import with_sites_grouped
 from biomedpy.errors import InputError, RunError
 from biomedpy.execution.prepared import PreparedSplit
 from biomedpy.execution.trials import train_recipes
@@ -48,7 +49,7 @@ def trained_on(record: DatasetRecord, source: Source | None, is_earlier: bool = 
         table = load_table(source, TableOptions.of(**record.options), _test_file(record))
         if was_filled(record.notes):  # by `fit`, for an equation
             table = with_few_missing_filled(table)
-        if _is_same(record, table):
+        if _is_same(record, table) or _is_same(record, with_sites_grouped(table)):  # as `fit` holds out many sites
             return table
     where = "`table`" if table is None else table.source
     raise InputError(

@@ -7,13 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from biomedpy._utils.arrays import Indices
+from biomedpy.data.table import Table
 from biomedpy.ensemble.selection import Choice, Evidence, choose
 from biomedpy.ensemble.stack import PredictionStack
 from biomedpy.evaluation.assessment import Assessment, assess
+from biomedpy.outcomes.predictions import Predictions
 
 # Test rows that must serve both purposes are divided into parts.
 _MAX_PARTS = 4
 _UNITS_PER_PART = 5  # of the rarest class, where there are enough for two parts
+
+Chooser = Callable[[Evidence, Indices, float | None], Choice]
 
 
 class SplitScores(NamedTuple):
@@ -48,7 +52,7 @@ def select_and_assess(
     candidates: Indices,
     linear: Indices,
     sensitivity: float | None,
-    chooser: Callable[[Evidence, Indices, float | None], Choice] = choose,
+    chooser: Chooser = choose,
     sites: Sequence[str] | None = None,
 ) -> AssessedSelection:
     """The `candidates` compete for the ensemble, and the `linear` ones for its baseline.
@@ -75,6 +79,45 @@ def select_and_assess(
         method=design.method,
         rounds=rounds,
     )
+
+
+def assess_at_new_sites(
+    by_site: Sequence[PredictionStack],
+    sites: Sequence[str] | Table,
+    evidence: Evidence,
+    candidates: Indices,
+    linear: Indices,
+    sensitivity: float | None,
+    chooser: Chooser,
+) -> Assessment:
+    """Each of `by_site` is judged by what the `evidence` of the usual folds chooses without its rows.
+
+    `sites` names the site of each. Where each is a group of sites, it is the table, which tells them apart.
+    """
+    predictions, baseline, names = [], [], []
+    for number, judged in enumerate(by_site):
+        others = [stack.take(~np.isin(stack.rows, judged.rows)) for stack in evidence]
+        others = [stack for stack in others if len(stack.rows)]
+        parts = _rows_by_site(judged, sites) if isinstance(sites, Table) else {sites[number]: _all_rows(judged)}
+        names += list(parts)
+        predictions += _each_part(chooser(others, candidates, sensitivity).predictions(judged), parts)
+        if len(linear):
+            baseline += _each_part(choose(others, linear).predictions(judged), parts)
+    return assess(predictions, crossed=True, baseline=baseline, sites=names)
+
+
+def _all_rows(stack: PredictionStack) -> Indices:
+    return np.arange(len(stack.rows))
+
+
+def _rows_by_site(stack: PredictionStack, table: Table) -> dict[str, Indices]:
+    assert table.sites is not None
+    sites = table.sites[table.row_numbers.searchsorted(stack.rows)]
+    return {table.site_names[site]: np.flatnonzero(sites == site) for site in np.unique(sites)}
+
+
+def _each_part(predictions: Predictions, parts: dict[str, Indices]) -> list[Predictions]:
+    return [predictions.take(rows) for rows in parts.values()]
 
 
 def fewest_units(stack: PredictionStack) -> int:

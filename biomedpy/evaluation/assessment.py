@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit, logit
 
 from biomedpy import roc
 from biomedpy._utils.arrays import Indices
@@ -15,11 +16,12 @@ from biomedpy.outcomes.classes import Classes
 from biomedpy.outcomes.metrics import measure_draws
 from biomedpy.outcomes.predictions import Predictions
 from biomedpy.roc._estimates import critical_value
+from biomedpy.roc._variance import Auc
 from biomedpy.stats.auc import FEWEST_GROUPS, auc_of, difference_interval, held_out_interval
-from biomedpy.stats.pooling import Pooled, pool_aucs
+from biomedpy.stats.overlap import variance_inflation
+from biomedpy.stats.pooling import Pooled, pool_site_aucs
 from biomedpy.stats.undefined import Undefined
 
-_MOST_LEFT_OUT = 0.2  # the share of sites. Pooling without more of them would be biased
 _NO_SPREAD = 1e-12
 _ABSENT = Undefined("no row is of this class")
 
@@ -34,7 +36,7 @@ class Site(NamedTuple):
 
 class Sites(NamedTuple):
     by_name: dict[str, Site]
-    pooled: Pooled | None  # None where too many could not be, and the AUC is their plain mean
+    pooled: Pooled | None  # None where they could not be, and the AUC is their plain mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,9 +132,10 @@ def _across_sites(
     if pooled:
         baseline_auc, _ = _pool_or_average(baseline_aucs)
     else:  # the two must be averaged alike
-        baseline_auc = _mean([each.value for each in baseline_aucs.values()], lowest=0)
+        baseline_auc = _mean_auc(baseline_aucs)
     leads = [aucs[site].value - baseline_aucs[site].value for site in aucs]
-    return replace(assessment, baseline=baseline_auc, lead=_mean(leads, lowest=-1))
+    inflation = min(_inflation(aucs), _inflation(baseline_aucs))
+    return replace(assessment, baseline=baseline_auc, lead=_mean(leads, inflation, lowest=-1))
 
 
 def _by_site(predictions: Sequence[Predictions], sites: Sequence[str]) -> dict[str, list[Predictions]]:
@@ -142,7 +145,7 @@ def _by_site(predictions: Sequence[Predictions], sites: Sequence[str]) -> dict[s
     return by_site
 
 
-def _shareable_sites(by_site: dict[str, list[Predictions]], aucs: dict[str, roc.Estimate]) -> dict[str, Site]:
+def _shareable_sites(by_site: dict[str, list[Predictions]], aucs: dict[str, Auc]) -> dict[str, Site]:
     """A site of under five patients has no outcomes.
 
     The total less the other sites' counts would give them away. So the smallest sites go without counts until five
@@ -160,29 +163,52 @@ def _shareable_sites(by_site: dict[str, list[Predictions]], aucs: dict[str, roc.
         sites[name] = Site(
             rows=sum(counts),
             counts=None if name in without_counts else counts,
-            auc=aucs[name] if patients[name] >= FEWEST_PATIENTS else None,
+            auc=held_out_interval(aucs[name], crossed=False) if patients[name] >= FEWEST_PATIENTS else None,
         )
     return sites
 
 
-def _site_aucs(by_site: dict[str, list[Predictions]], columns: list[int] | None = None) -> dict[str, roc.Estimate]:
-    return {site: held_out_interval(auc_of(sets, columns), crossed=False) for site, sets in by_site.items()}
+def _site_aucs(by_site: dict[str, list[Predictions]], columns: list[int] | None = None) -> dict[str, Auc]:
+    return {site: auc_of(sets, columns) for site, sets in by_site.items()}
 
 
-def _pool_or_average(aucs: dict[str, roc.Estimate]) -> tuple[roc.Estimate, Pooled | None]:
-    """Pooling must leave out a perfect site, or one with a single event. Where those are many, take the plain mean."""
-    pooled = pool_aucs(aucs)
-    if isinstance(pooled.mean, roc.Estimate) and len(pooled.left_out) / len(aucs) <= _MOST_LEFT_OUT:
-        return pooled.mean, pooled
-    return _mean([auc.value for auc in aucs.values()], lowest=0), None
+def _pool_or_average(aucs: dict[str, Auc]) -> tuple[roc.Estimate, Pooled | None]:
+    """Sites that are all perfect, or all without any ranking, cannot be pooled and get their plain mean.
+
+    Pooling takes the sites as independent, but here each trained the others' models. So its interval is widened.
+    """
+    pooled = pool_site_aucs(aucs)
+    mean = pooled.mean
+    if isinstance(mean, Undefined) or mean.low is None or mean.high is None:
+        return _mean_auc(aucs), None
+    standard_error = (mean.high - mean.low) / 2 / critical_value(pooled.sites - 1)
+    widening = math.sqrt(variance_inflation(mean.value, standard_error**2, by_site=True))
+    centre = logit(mean.value)
+    low, high = expit(centre + widening * (logit([mean.low, mean.high]) - centre)).tolist()
+    widened = roc.Estimate(mean.value, low, high)
+
+    prediction = pooled.prediction
+    if not isinstance(prediction, Undefined):  # a new site is no surer than the mean
+        prediction = min(prediction[0], low), max(prediction[1], high)
+    return widened, replace(pooled, mean=widened, prediction=prediction)
 
 
-def _mean(values: Sequence[float], lowest: float) -> roc.Estimate:
+def _inflation(aucs: dict[str, Auc]) -> float:
+    """Of the variance of their plain mean."""
+    values = [auc.value for auc in aucs.values()]
+    return float(variance_inflation(np.mean(values), np.var(values, ddof=1) / len(values), by_site=True))
+
+
+def _mean_auc(aucs: dict[str, Auc]) -> roc.Estimate:
+    return _mean([auc.value for auc in aucs.values()], _inflation(aucs), lowest=0)
+
+
+def _mean(values: Sequence[float], inflation: float, lowest: float) -> roc.Estimate:
     """With Student's interval, cut off at `lowest` and at 1, unless the values do not vary."""
     mean = float(np.mean(values))
     if np.ptp(values) < _NO_SPREAD:
         return roc.Estimate(mean)
-    standard_error = float(np.std(values, ddof=1)) / math.sqrt(len(values))
+    standard_error = math.sqrt(inflation * float(np.var(values, ddof=1)) / len(values))
     half_width = critical_value(len(values) - 1) * standard_error
     return roc.Estimate(mean, max(mean - half_width, lowest), min(mean + half_width, 1))
 

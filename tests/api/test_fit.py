@@ -9,7 +9,6 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import ttest_rel
 from sklearn.metrics import recall_score, roc_auc_score
 from support.findings import announced, refused
 
@@ -303,10 +302,8 @@ def test_the_site_is_the_unit():
     frame = pd.concat([hospitals(1), without_events], ignore_index=True)
     model = fitted(frame, site="hospital", model="lasso", run="run")
     estimate = model.estimate
-    aucs = StoredRun("run").results.pivot(index="site", columns="engine", values="test_auc")
+    aucs = StoredRun("run").results.dropna(subset="site").pivot(index="site", columns="engine", values="test_auc")
     assert {name: site["auc"] for name, site in estimate["sites"].items()} == pytest.approx(dict(aucs["lasso"]))
-    paired = ttest_rel(aucs["lasso"], aucs["logreg"]).confidence_interval()
-    assert estimate["logistic_regression"]["difference_ci95"] == pytest.approx(list(paired))
     assert estimate["auc"] == pytest.approx(aucs["lasso"].mean(), abs=0.02)
     assert estimate["auc_prediction95"][0] < estimate["auc_ci95"][0]
     assert codes(model).count("untested-sites") == 1

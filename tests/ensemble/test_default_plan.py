@@ -10,6 +10,7 @@ from biomedpy.data.options import TableOptions
 from biomedpy.ensemble.default_plan import MODELS, built_in_plan
 from biomedpy.exploration.plan import recipe_id
 from biomedpy.exploration.reader import read_plan
+from biomedpy.resampling.designs import BySite
 
 
 def dataset_of(path, rows, features, **options):
@@ -23,7 +24,9 @@ def dataset_of(path, rows, features, **options):
 
 
 def trial_ids(plan):
-    return [(split.id(study.dataset), recipe_id(recipe)) for study, split in plan.splits() for recipe in plan.recipes()]
+    """Without the repeats of held-out sites, which `fit` spares itself."""
+    splits = [(study, split) for study, split in plan.splits() if split.repeat == 1 or split.design.test != BySite()]
+    return [(split.id(study.dataset), recipe_id(recipe)) for study, split in splits for recipe in plan.recipes()]
 
 
 @pytest.mark.parametrize(
@@ -35,4 +38,6 @@ def test_exploring_the_plan_s_file_gives_the_same_trials(rows, features, options
     for model in MODELS:
         plan = built_in_plan(dataset, 7, model, baseline=True)
         (tmp_path / "study.yaml").write_text(plan.source, encoding="utf-8")
-        assert trial_ids(plan) == trial_ids(read_plan(tmp_path / "study.yaml")), model
+        explored = read_plan(tmp_path / "study.yaml")
+        assert trial_ids(plan) == trial_ids(explored), model
+        assert plan.trials == len(trial_ids(plan)), model

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.special import expit, softmax
+from scipy.stats import ttest_rel
 from sklearn.metrics import brier_score_loss, recall_score, roc_auc_score
 
 from biomedpy.evaluation.assessment import assess
@@ -42,7 +43,7 @@ def test_intervals_need_enough_groups_of_each_class(patients, has_intervals):
 def test_where_sites_cannot_be_pooled_the_baseline_is_a_plain_mean_too():
     random = np.random.default_rng(0)
     labels = np.arange(40) % 2
-    ours = [predictions(labels, np.full(40, 0.5)), predictions(labels, expit(random.normal(labels)), first_row=40)]
+    ours = [predictions(labels, np.full(40, 0.5)), predictions(labels, np.full(40, 0.5), first_row=40)]
     simple = [
         replace(site, scores=expit(random.normal(labels * strength))[:, None])
         for site, strength in zip(ours, [0.2, 2], strict=True)
@@ -50,6 +51,19 @@ def test_where_sites_cannot_be_pooled_the_baseline_is_a_plain_mean_too():
     found = assess(ours, crossed=True, baseline=simple, sites=["a", "b"])
     assert found.baseline.value == pytest.approx(np.mean([roc_auc_score(labels, each.scores) for each in simple]))
     assert found.lead.value == pytest.approx(found.auc.value - found.baseline.value)
+
+
+@pytest.mark.parametrize(("signal", "least", "most"), [(0, 1.8, 1.9), (2, 1, 1.05)])
+def test_the_sites_paired_interval_is_widened_near_chance_alone(signal, least, most):
+    random = np.random.default_rng(0)
+    labels = np.arange(60) % 2
+    ours, simple = (
+        [predictions(labels, expit(random.normal(signal * labels)), 60 * site) for site in range(8)] for _ in range(2)
+    )
+    lead = assess(ours, crossed=True, baseline=simple, sites=list("abcdefgh")).lead
+    aucs = [[roc_auc_score(labels, site.scores) for site in sites] for sites in (ours, simple)]
+    low, high = ttest_rel(*aucs).confidence_interval()
+    assert least < (lead.high - lead.low) / (high - low) < most
 
 
 def assessed_sites(sizes, rows_per_patient=1):

@@ -48,7 +48,7 @@ def cautions(model: AssessedModel) -> list[Note]:
     notes = [*model.run_notes, *_few_cases(assessment, classes, "held-out")]
     if assessment.sites:
         notes += _site_notes(assessment.sites)
-    if model.is_binary and _calls_one_class(assessment.accuracies[0]):
+    if model.is_binary and _calls_one_class(model.as_saved.accuracies[0]):
         text = "The threshold gave every held-out row the same class, so use the probabilities alone."
         notes.append(Note("one-class-predicted", text))
     if model.external:
@@ -120,16 +120,11 @@ def _site_notes(sites: Sites) -> list[Note]:
     notes = []
     count = len(sites.by_name)
     if count < FEWEST_GROUPS:
-        text = f"Only {count} sites were held out, so the AUC's interval is rough, and the rates have none."
+        text = f"Only {count} sites were held out, so at new sites the AUC's interval is rough, and rates have none."
         notes.append(Note("few-sites", text))
     if sites.pooled is None:
-        text = "The AUC is the sites' plain mean: too many have a perfect AUC, one event or equal scores to be pooled."
+        text = "The AUC is the sites' plain mean: they cannot be pooled, as all have a perfect AUC or equal scores."
         notes.append(Note("sites-not-pooled", text))
-    else:
-        for name, reason in list(sites.pooled.left_out.items())[:_MOST_ALIKE]:
-            if sites.by_name[name].auc is None:  # the reason would tell its outcomes
-                reason = "it is too small"
-            notes.append(Note("site-left-out", f'The AUC leaves out site "{name}", because {reason}.'))
     if any(site.auc is None for site in sites.by_name.values()):
         text = (
             f"A site of under {FEWEST_PATIENTS} patients is shown without its outcomes, and so is any count that "

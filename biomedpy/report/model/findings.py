@@ -7,7 +7,7 @@ from biomedpy.model.explanation import composition
 from biomedpy.report.model.cautions import few_groups, grave_notes, miscalibration
 from biomedpy.report.model.estimates import with_interval
 from biomedpy.report.numbers import interval_text
-from biomedpy.resampling.designs import BySite, KFold
+from biomedpy.resampling.designs import KFold
 from biomedpy.roc import Estimate
 from biomedpy.stats.margin import USEFUL_LEAD, is_as_good
 from biomedpy.stats.undefined import Undefined
@@ -48,9 +48,11 @@ def _metric(assessment: Assessment) -> str:
 
 def _design(model: AssessedModel) -> str:
     test = model.design.test
-    if isinstance(test, BySite):
-        assert model.assessment.sites
-        return f"leaving out each of {len(model.assessment.sites.by_name)} sites in turn"
+    if model.assessment.sites:
+        sites = len(model.assessment.sites.by_name)
+        if model.site_folds == sites:
+            return f"leaving out each of {sites} sites in turn"
+        return f"leaving out {sites:,} sites, in {model.site_folds} groups"
     if isinstance(test, KFold):
         repeated = f" with {model.repeats} repeats" if model.repeats > 1 else ""
         return f"{test.folds}-fold cross-validation{repeated}"
@@ -101,8 +103,13 @@ def _is_weighted(model: AssessedModel) -> bool:
 def method(model: AssessedModel) -> str:
     """How the estimate was made, and how to read it."""
     sentences = ["Intervals are 95%.", model.method.format(_what_was_chosen(model))]
+    if model.same_sites:
+        sentences.append(
+            "Those folds mix the sites. They built the model, and show how it will do on new patients at these sites. "
+            "For new sites, the same procedure was judged on sites that it had left out."
+        )
     if model.assessment.sites:
-        sentences.append("Patients are ranked within their own site, and the site is the unit of the intervals.")
+        sentences.append("At new sites, patients are ranked within their own site, which is the unit of the intervals.")
         sentences.append("The sites' models share training rows.")
     sentences.append("Predictive values hold at these rows' prevalence only.")
     return " ".join(sentences)

@@ -1,6 +1,7 @@
 """A model's estimate as `biomedpy fit --json` prints it. docs/reference/models.md lists the keys."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from biomedpy.ensemble.assessed import AssessedModel
@@ -20,18 +21,25 @@ def model_json(model: AssessedModel) -> Json:
     classes = classifier.classes
     external = model.external
     return {
-        **_performance(model.assessment, classes, calibrations={}),
+        **_performance(_headline(model), classes, calibrations={}),
         "positive": classes[1] if model.is_binary else None,
         "threshold": classifier.threshold,
         "logistic_regression": _baseline(model.assessment),
         "test_file": _performance(external.assessment, classes, external.calibrations) if external else None,
         **_sites(model.assessment.sites, classes),
+        "new_sites": _performance(model.assessment, classes, calibrations={}) if model.same_sites else None,
+        "same_sites": _performance(model.same_sites, classes, calibrations={}) if model.same_sites else None,
         "kind": "linear" if model.equation else "ensemble",
         "members": len(classifier.members),
         "networks": sum(member.predictor.kind == "network" for member in classifier.members),
         "importances": _importances(model),
         "notes": all_notes(model),
     }
+
+
+def _headline(model: AssessedModel) -> Assessment:
+    """The AUC is for new sites, if any were held out. The rates go with the saved threshold."""
+    return replace(model.assessment, accuracies=model.as_saved.accuracies, brier=model.as_saved.brier)
 
 
 def _with_intervals(estimates: Mapping[str, Estimate | Undefined | None]) -> Json:

@@ -52,8 +52,11 @@ def _draw_roc(axes: Axes, series: Series, color: str, marker: str) -> list[Line2
     curve = mean_roc(list(assessment.predictions), column)
     auc = assessment.class_aucs[column]
     if curve is not None and isinstance(auc, Estimate):
-        false_positive_rates, sensitivities, _ = curve
-        label = f"{plain(label)}: AUC {auc.value:.3f}"
+        false_positive_rates, sensitivities, area = curve
+        if assessment.sites:  # the pooled AUC weights the sites, and is not this curve's area
+            label = f"{plain(label)}, with each site counting alike: AUC {area:.3f}"
+        else:
+            label = f"{plain(label)}: AUC {auc.value:.3f}"
         handles = axes.plot(false_positive_rates, sensitivities, color=color, label=label)
     rates = assessment.accuracies[column]
     if rates.sensitivity is not None and rates.specificity is not None:

@@ -16,6 +16,8 @@ _NOT_SHOWN = "not shown"
 def assessments(model: AssessedModel) -> dict[str, Assessment]:
     """By their titles."""
     titled = {"Held-out rows": model.assessment}
+    if model.same_sites:
+        titled = {"New sites": model.assessment, "These sites": model.same_sites}
     if model.external:
         titled["Test file"] = model.external.assessment
     return titled
@@ -35,13 +37,14 @@ def performance_tables(model: AssessedModel) -> list[DisplayTable]:
 
 
 def _two_classes(model: AssessedModel) -> DisplayTable:
-    """A column for the held-out rows, and one for a test file."""
+    """A column for each kind of held-out rows, and one for a test file."""
     columns = {title: _metric_cells(assessment) for title, assessment in assessments(model).items()}
     metrics = next(iter(columns.values()))
     rows = [[metric, *(cells[metric] for cells in columns.values())] for metric in metrics]
     if model.external:
         [calibration] = model.external.calibrations.values()
-        rows += [[measure, "", cell] for measure, cell in _calibration_cells(calibration).items()]
+        blanks = ["" for _ in range(len(columns) - 1)]
+        rows += [[measure, *blanks, cell] for measure, cell in _calibration_cells(calibration).items()]
     return DisplayTable(["", *columns], rows)
 
 

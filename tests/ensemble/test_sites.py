@@ -1,0 +1,71 @@
+"""Sites judge the procedure, and all rows build the model."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from sklearn.metrics import auc
+
+from biomedpy import explore, fit, open_run
+
+
+def hospitals(sizes):
+    random = np.random.default_rng(0)
+    site = np.repeat(np.arange(len(sizes)), sizes)
+    frame = pd.DataFrame(random.normal(size=(len(site), 3)), columns=["a", "b", "c"])
+    ill = random.random(len(site)) < expit(1.3 * frame["a"] - 0.3)
+    return frame.assign(hospital=[f"H{number}" for number in site], y=ill.astype(int)).sample(frac=1, random_state=0)
+
+
+def fitted(frame, **options):
+    return fit(frame, "y", progress=False, **options)
+
+
+def codes(model):
+    return [note.code for note in model.estimate["notes"]]
+
+
+@pytest.mark.parametrize("model", ["best", "logreg"])
+def test_the_model_and_its_rates_are_those_without_sites(model, small_recipe):
+    frame = hospitals([400, 20, 20])
+    with_sites = fitted(frame, site="hospital", model=model)
+    without = fitted(frame, ignore="hospital", model=model)
+    np.testing.assert_array_equal(with_sites.predict_proba(frame), without.predict_proba(frame))
+    for key in ("threshold", "members", "sensitivity_ci95", "specificity", "brier"):
+        assert with_sites.estimate[key] == without.estimate[key], key
+    assert with_sites.estimate["same_sites"]["auc"] == without.estimate["auc"]
+    assert with_sites.estimate["new_sites"]["auc"] == with_sites.estimate["auc"]
+
+
+def test_each_curve_has_the_area_that_its_label_says():
+    axes = fitted(hospitals([400, 14, 14]), site="hospital", model="logreg").figure().axes[0]
+    labelled = [line for line in axes.lines if "AUC" in line.get_label()]
+    said = [float(re.search(r"AUC ([\d.]+)", line.get_label())[1]) for line in labelled]
+    assert len(said) == 2
+    assert [auc(*line.get_data()) for line in labelled] == pytest.approx(said, abs=0.005)
+
+
+def test_many_sites_are_held_out_in_groups_and_each_has_its_auc(tmp_path):
+    frame = hospitals([25] * 40)
+    frame.loc[frame["hospital"] == "H0", "y"] = 0
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    model = fitted(tmp_path / "t.csv", site="hospital", model="logreg", run=tmp_path / "run")
+    run = open_run(tmp_path / "run")
+    assert len(run.results) == 20
+    assert set(model.estimate["sites"]) == set(frame["hospital"]) - {"H0"}
+    assert {site["rows"] for site in model.estimate["sites"].values()} == {25}
+    assert codes(model).count("untested-sites") == 1
+    assert "in 10 groups" in " ".join(model.text.split())
+    assert run.ensemble(table=tmp_path / "t.csv").estimate["sites"].keys() == model.estimate["sites"].keys()
+
+
+@pytest.mark.parametrize(("folds", "members", "is_warned"), [("sites", 3, True), ([4, "sites"], 4, False)])
+def test_a_run_s_other_folds_build_its_ensemble(folds, members, is_warned, tmp_path):
+    dataset = {"file": hospitals([60, 60, 60]), "label": "y", "site": "hospital"}
+    plan = {"datasets": [dataset], "split": {"folds": folds}, "engines": ["logreg"]}
+    model = explore(plan, tmp_path / "run", progress=False).ensemble()
+    assert model.estimate["members"] == members
+    assert len(model.estimate["sites"]) == 3
+    assert ("built-from-sites" in codes(model)) == is_warned
