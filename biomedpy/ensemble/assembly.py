@@ -113,6 +113,7 @@ def build_model(
         repeats=len(set(pool.repeats)),
         method=selection.method,
         sensitivity=sensitivity,
+        positive_patients=selection.positive_patients,
         candidates=len(members),
         chosen=chosen,
         importances=importances,

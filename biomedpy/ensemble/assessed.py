@@ -32,7 +32,8 @@ class AssessedModel:
     design: Design  # which held out the rows that built the model,
     repeats: int  # and how often
     method: str  # how the estimate was made, with {} for what was chosen
-    sensitivity: float | None  # what the threshold was to reach
+    sensitivity: float | None  # what the threshold was to reach on average,
+    positive_patients: int  # and how many there were to choose it by
     candidates: int  # how many configurations competed
     chosen: Sequence[ChosenConfiguration]
     importances: Floats | None  # for each feature, if the table was at hand

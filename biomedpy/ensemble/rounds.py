@@ -10,7 +10,8 @@ from biomedpy._utils.arrays import Indices
 from biomedpy.data.table import Table
 from biomedpy.ensemble.selection import Choice, Evidence, choose
 from biomedpy.ensemble.stack import PredictionStack
-from biomedpy.evaluation.assessment import Assessment, assess
+from biomedpy.ensemble.threshold import positive_patients, rates_on_new_rows
+from biomedpy.evaluation.assessment import Assessment, assess, with_rates
 from biomedpy.outcomes.predictions import Predictions
 
 # Test rows that must serve both purposes are divided into parts.
@@ -44,6 +45,7 @@ class AssessedSelection:
     assessment: Assessment  # of the way of choosing
     method: str  # in words, with {} for what was chosen
     rounds: list[tuple[Round, Choice]]
+    positive_patients: int  # among the rows that chose the threshold
 
 
 def select_and_assess(
@@ -73,12 +75,16 @@ def select_and_assess(
         baseline = [choose(each.evidence, linear).predictions(each.judged) for each in design.rounds]
     # Unless every split holds out the same rows, one split's test rows have trained another's models.
     crossed = any(not np.array_equal(split.test.rows, splits[0].test.rows) for split in splits)
-    return AssessedSelection(
-        choice=chooser(design.evidence, candidates, sensitivity),
-        assessment=assess(predictions, crossed, baseline, sites),
-        method=design.method,
-        rounds=rounds,
-    )
+    assessment = assess(predictions, crossed, baseline, sites)
+
+    choice = chooser(design.evidence, candidates, sensitivity)
+    choosing = [choice.predictions(stack) for stack in design.evidence]
+    if folded and not sites and choice.threshold is not None:
+        # The rounds' rates are an average over their own thresholds, none of which is the saved one.
+        rates = rates_on_new_rows(choosing, choice.threshold, sensitivity)
+        if rates is not None:
+            assessment = with_rates(assessment, rates)
+    return AssessedSelection(choice, assessment, design.method, rounds, positive_patients(choosing))
 
 
 def assess_at_new_sites(

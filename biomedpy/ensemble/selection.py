@@ -6,16 +6,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from biomedpy import roc
 from biomedpy._utils.arrays import Floats, Indices
 from biomedpy.ensemble.stack import PredictionStack, identity_link
+from biomedpy.ensemble.threshold import DEFAULT_THRESHOLD, choose_threshold
 from biomedpy.ensemble.weights import calibration_link, stacking_weights
 from biomedpy.outcomes.predictions import Predictions, probabilities
 from biomedpy.stats.auc import all_pairs, auc_of
 
 _SIZES = (32, 16, 8, 4, 2, 1)  # how many of a family's best configurations may be averaged
 _STANDARD_ERRORS = 2  # by which a smaller ensemble must lead
-_DEFAULT_THRESHOLD = 0.5
 
 Evidence = Sequence[PredictionStack]  # the held-out rows that make a choice
 
@@ -42,7 +41,7 @@ class Choice:
 def plain_mean(configurations: Indices, classes: int) -> Choice:
     """Where no held-out row can choose."""
     if classes == 2:
-        return Choice(configurations, identity_link(1), _DEFAULT_THRESHOLD)
+        return Choice(configurations, identity_link(1), DEFAULT_THRESHOLD)
     return Choice(configurations, identity_link(classes), None)
 
 
@@ -132,13 +131,6 @@ def _share_out(by_family: Sequence[Indices], family_weights: Floats) -> tuple[In
 
 
 def _with_threshold(choice: Choice, evidence: Evidence, sensitivity: float | None) -> Choice:
-    """Halfway from the operating point to the next lower probability, which suits new cases better than either end."""
     if len(choice.link) > 1:  # the likeliest of several classes is called
         return choice
-    positive = np.concatenate([stack.truth[:, 0] for stack in evidence])
-    if positive.all() or not positive.any():
-        return replace(choice, threshold=_DEFAULT_THRESHOLD)
-    risks = np.concatenate([choice.predictions(stack).probabilities[:, 0] for stack in evidence])
-    lowest_called = min(roc.operating_point(positive, risks, sensitivity=sensitivity).threshold, 1.0)
-    highest_uncalled = risks[risks < lowest_called].max(initial=0)
-    return replace(choice, threshold=float(lowest_called + highest_uncalled) / 2)
+    return replace(choice, threshold=choose_threshold([choice.predictions(stack) for stack in evidence], sensitivity))

@@ -52,6 +52,7 @@ class Assessment:
     is_baseline: bool = False  # whether the model is logistic regression itself
     groups: list[int] | None = None  # that have each class, if rows are grouped
     sites: Sites | None = None
+    is_at_saved_threshold: bool = False  # or else each set of rows was called by a threshold of its own
 
     @property
     def has_few_groups(self) -> bool:
@@ -75,6 +76,13 @@ def assess(
         return _across_sites(predictions, baseline, sites)
     assessment = _across_patients(predictions, baseline, crossed)
     return _without_intervals(assessment) if assessment.has_few_groups else assessment
+
+
+def with_rates(assessment: Assessment, accuracy: roc.Accuracy) -> Assessment:
+    """Of two classes: those at the saved model's threshold."""
+    if assessment.has_few_groups:
+        accuracy = _rates_alone(accuracy)
+    return replace(assessment, accuracies=[accuracy], is_at_saved_threshold=True)
 
 
 def _across_patients(predictions: Sequence[Predictions], baseline: Sequence[Predictions], crossed: bool) -> Assessment:

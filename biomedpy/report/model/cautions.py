@@ -9,6 +9,7 @@ from biomedpy.ensemble.external import ExternalValidation
 from biomedpy.evaluation.assessment import Assessment, Sites
 from biomedpy.report.model.estimates import TITLES, measures_of, with_interval
 from biomedpy.roc import Accuracy, Estimate
+from biomedpy.roc._chosen import most_deliverable
 from biomedpy.stats.auc import FEWEST_GROUPS
 from biomedpy.stats.calibration import FEW_EVENTS
 from biomedpy.stats.undefined import Undefined
@@ -51,9 +52,21 @@ def cautions(model: AssessedModel) -> list[Note]:
     if model.is_binary and _calls_one_class(model.as_saved.accuracies[0]):
         text = "The threshold gave every held-out row the same class, so use the probabilities alone."
         notes.append(Note("one-class-predicted", text))
+    notes += _sensitivity_out_of_reach(model)
     if model.external:
         notes += _test_file_notes(model.external, classes)
     return notes
+
+
+def _sensitivity_out_of_reach(model: AssessedModel) -> list[Note]:
+    most = most_deliverable(model.positive_patients)
+    if model.sensitivity is None or model.sensitivity <= most:
+        return []
+    text = (
+        f"With {counted(model.positive_patients, 'positive patient')}, no threshold can promise a sensitivity of "
+        f"{100 * model.sensitivity:g}%. This one lies below all of them, which gives about {most:.1%} on new cases."
+    )
+    return [Note("sensitivity-out-of-reach", text)]
 
 
 def few_groups(assessment: Assessment, classes: tuple[str, ...], opening: str = "There is") -> list[Note]:

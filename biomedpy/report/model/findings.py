@@ -82,7 +82,7 @@ def decision_rule(model: AssessedModel) -> str:
     if threshold is None:
         return "The prediction is the likeliest class."
     positive = model.classifier.classes[1]
-    aim = f"for a sensitivity of {100 * model.sensitivity:g}%" if model.sensitivity else "by Youden's index"
+    aim = f"for a sensitivity of {100 * model.sensitivity:g}% on average" if model.sensitivity else "by Youden's index"
     return f'A probability of {threshold:.3g} or more is called "{positive}", a threshold chosen {aim}.'
 
 
@@ -103,9 +103,11 @@ def _is_weighted(model: AssessedModel) -> bool:
 def method(model: AssessedModel) -> str:
     """How the estimate was made, and how to read it."""
     sentences = ["Intervals are 95%.", model.method.format(_what_was_chosen(model))]
+    if model.as_saved.is_at_saved_threshold:
+        sentences.append("The rates are those of the saved threshold, less the optimism of having chosen it.")
     if model.same_sites:
         sentences.append(
-            "Those folds mix the sites. They built the model, and show how it will do on new patients at these sites. "
+            "The folds mix the sites. They built the model, and show how it will do on new patients at these sites. "
             "For new sites, the same procedure was judged on sites that it had left out."
         )
     if model.assessment.sites:
@@ -122,7 +124,7 @@ def _what_was_chosen(model: AssessedModel) -> str:
         chosen = ["members", "weights", "a calibration"]
     else:
         chosen = ["members", "a calibration"]
-    if model.is_binary:
+    if model.is_binary and not model.as_saved.is_at_saved_threshold:
         chosen.append("a threshold")
     *others, last = chosen
     return f"{', '.join(others)} and {last}" if others else last
