@@ -9,7 +9,7 @@ import numpy as np
 from biomedpy._utils.arrays import Floats, Indices
 from biomedpy.ensemble.stack import PredictionStack, identity_link
 from biomedpy.ensemble.threshold import DEFAULT_THRESHOLD, choose_threshold
-from biomedpy.ensemble.weights import calibration_link, stacking_weights
+from biomedpy.ensemble.weights import STACKED_SLOPE, calibration_link, stacking_weights
 from biomedpy.outcomes.predictions import Predictions, probabilities
 from biomedpy.stats.auc import all_pairs, auc_of
 
@@ -71,11 +71,13 @@ def choose(
     if len(by_family) == 1:
         chosen = by_family[0]
         weights = None
+        usual_slope = 1.0
     else:
         family_log_odds = np.array([_mean_log_odds(evidence, members) for members in by_family])
         chosen, weights = _share_out(by_family, stacking_weights(family_log_odds, truth, row_weight))
+        usual_slope = STACKED_SLOPE
 
-    link = calibration_link(_mean_log_odds(evidence, chosen, weights), truth, row_weight)
+    link = calibration_link(_mean_log_odds(evidence, chosen, weights), truth, row_weight, usual_slope)
     return _with_threshold(Choice(chosen, link, None, weights), evidence, sensitivity)
 
 

@@ -16,7 +16,11 @@ _SUM_PRECISION = 5.0  # of their sum about 1
 _LOWEST_WEIGHT = 1e-6  # above 0, so that the weights can be rescaled even if no family is of use
 _LEAST_SHARE = 0.02  # a smaller one is not worth its members' size
 
-_CALIBRATION_PRIOR = GaussianPrior(mean=np.array([1.0, 0.0]), precision=np.diag([1.0, 0.1]))  # slope and intercept
+# A few held-out rows say little of the slope, and cross-validation biases it towards 0. So its prior has a standard
+# deviation of about a quarter.
+_CALIBRATION_PRECISION = np.diag([15.0, 0.1])  # slope and intercept
+# Averaging unlike models narrows their log-odds, and averaging the folds' models narrows them again. From simulations.
+STACKED_SLOPE = 1.3
 _LOWEST_SLOPE = 0.02  # a curve is never flipped
 
 
@@ -43,12 +47,13 @@ def stacking_weights(log_odds: Floats, truth: NDArray[np.bool_], row_weight: flo
     return np.where(is_kept, weights, 0) / weights[is_kept].sum()
 
 
-def calibration_link(log_odds: Floats, truth: NDArray[np.bool_], row_weight: float) -> Floats:
-    """(column, 2) Platt's slope and intercept. The prior keeps them finite when the classes are separated."""
+def calibration_link(log_odds: Floats, truth: NDArray[np.bool_], row_weight: float, usual_slope: float) -> Floats:
+    """(column, 2) Platt's slope and intercept. On a small table, the prior holds the slope near the usual one."""
+    prior = GaussianPrior(mean=np.array([usual_slope, 0.0]), precision=_CALIBRATION_PRECISION)
     lower_bounds = np.array([_LOWEST_SLOPE, -np.inf])
     link = []
     for scores, positive in zip(log_odds.T, truth.T, strict=True):
         design = np.column_stack([scores, np.ones(len(scores))])
-        fit = fit_logistic(design, positive, weights=row_weight, prior=_CALIBRATION_PRIOR, lower_bounds=lower_bounds)
+        fit = fit_logistic(design, positive, weights=row_weight, prior=prior, lower_bounds=lower_bounds)
         link.append(fit.coefficients[:, 0])
     return np.array(link)

@@ -59,6 +59,17 @@ def test_calibration_never_flips_a_curve():
     assert slope > 0
 
 
+def test_on_a_small_table_a_weak_but_right_model_never_goes_flat():
+    random = np.random.default_rng(0)
+    slopes = []
+    for _ in range(100):
+        log_odds = 0.4 * random.normal(size=100) - 1
+        labels = (random.random(100) < expit(log_odds)).astype(int)
+        slopes.append(choose([stack_of(labels, [log_odds])], np.arange(1)).link[0, 0])
+    assert min(slopes) > 2 / 3
+    assert max(slopes) < 3 / 2
+
+
 def test_weights_stay_even_on_a_few_rows_and_follow_the_truth_on_many():
     def weights(rows):
         random = np.random.default_rng(1)
