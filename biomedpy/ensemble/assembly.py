@@ -12,12 +12,14 @@ from biomedpy.data.cells.cells import Source
 from biomedpy.data.dataset import Dataset
 from biomedpy.data.table import Feature, Table
 from biomedpy.ensemble.assessed import AssessedModel
+from biomedpy.ensemble.baseline import EQUATION, engine_of_run, has_equation, with_equation
 from biomedpy.ensemble.candidates import Candidates, find_candidates
+from biomedpy.ensemble.default_plan import HEADING
 from biomedpy.ensemble.equations.final_fit import FinalFit
 from biomedpy.ensemble.explaining import chosen_configurations, explain_ensemble, held_out_importances
 from biomedpy.ensemble.pool import CandidatePool
 from biomedpy.ensemble.refitting import Refitter, trained_on
-from biomedpy.ensemble.rounds import assess_at_new_sites, fewest_units, select_and_assess
+from biomedpy.ensemble.rounds import SplitScores, assess_at_new_sites, fewest_units, select_and_assess
 from biomedpy.ensemble.selection import choose, unchanged
 from biomedpy.errors import InputError, suggest
 from biomedpy.evaluation.assessment import Assessment
@@ -75,19 +77,37 @@ def build_model(
         _check_hold_out(run, pool)
     members = _competing(pool, candidates, "member")
     baseline = _competing(pool, candidates, "baseline")
+    is_own_baseline = np.array_equal(members, baseline)
+    seed = run.provenance.seed
+    is_of_fit = run.provenance.source.startswith(HEADING)
+    equation_table = None  # on which the baseline is fitted, if it is not the run's own
+    simple_model = None
+    if final_fit and is_own_baseline:
+        simple_model = EQUATION
+    elif is_of_fit and not is_own_baseline and table is not None and has_equation(table, seed):
+        simple_model = EQUATION
+        equation_table = table
+        baseline = np.array([len(pool.recipes)])
+    elif len(baseline):
+        simple_model = engine_of_run(pool.recipes[baseline[0]].label, is_of_fit)
+
+    def scores_of(splits: list[SplitScores], trials: Candidates) -> list[SplitScores]:
+        return splits if equation_table is None else with_equation(splits, trials, equation_table, seed)
+
+    splits = scores_of(pool.splits, candidates)
     chooser = unchanged if final_fit else partial(choose, families=pool.families)
-    selection = select_and_assess(pool.splits, is_folded, members, baseline, sensitivity, chooser, _sites(candidates))
+    selection = select_and_assess(splits, is_folded, members, baseline, sensitivity, chooser, _sites(candidates))
     assessment = selection.assessment
     same_sites = None
     judging = candidates.by_site or candidates
     if candidates.by_site:
         same_sites = assessment
-        by_site = _pool(run, record, judging, table, is_earlier=not is_safe).tests
+        by_site = scores_of(_pool(run, record, judging, table, is_earlier=not is_safe).splits, judging)
         are_grouped = table is not None and list(table.site_names) != record.sites
         sites = table if are_grouped else _sites(judging)
         assert sites
-        assessment = assess_at_new_sites(by_site, sites, pool.tests, members, baseline, sensitivity, chooser)
-    if np.array_equal(members, baseline):
+        assessment = assess_at_new_sites(by_site, sites, splits, members, baseline, sensitivity, chooser)
+    if is_own_baseline:
         assessment = _as_own_baseline(assessment)
 
     chosen = chosen_configurations(candidates, selection.choice, run.axes)
@@ -111,6 +131,7 @@ def build_model(
         site_folds=judging.trials["fold"].nunique() if assessment.sites else None,
         design=candidates.design,
         repeats=len(set(pool.repeats)),
+        simple_model=simple_model,
         method=selection.method,
         sensitivity=sensitivity,
         positive_patients=selection.positive_patients,

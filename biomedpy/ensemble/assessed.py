@@ -7,6 +7,7 @@ from typing import NamedTuple
 from biomedpy._utils.arrays import Floats
 from biomedpy._utils.notes import Note
 from biomedpy.data.table import Table
+from biomedpy.ensemble.baseline import SimpleModel
 from biomedpy.ensemble.external import ExternalValidation, validate_externally
 from biomedpy.evaluation.assessment import Assessment
 from biomedpy.model.classifier import Classifier
@@ -31,6 +32,7 @@ class AssessedModel:
     site_folds: int | None  # fewer than the sites, if they were held out in groups
     design: Design  # which held out the rows that built the model,
     repeats: int  # and how often
+    simple_model: SimpleModel | None  # that of the assessment's baseline
     method: str  # how the estimate was made, with {} for what was chosen
     sensitivity: float | None  # what the threshold was to reach on average,
     positive_patients: int  # and how many there were to choose it by

@@ -110,7 +110,10 @@ def _good_trials(run: StoredRun, name: str) -> pd.DataFrame:
     examples = trials.drop_duplicates("configuration")
     each_traits = [traits(trial.recipe) for trial in run.trials(list(examples["trial"])) if trial]
     by_configuration = pd.DataFrame(each_traits, index=examples["configuration"], columns=Traits._fields)
-    return trials.join(by_configuration, on="configuration")
+    trials = trials.join(by_configuration, on="configuration")
+    # The baseline is of one engine, so that `engine` gives that very model.
+    baseline_engines = trials.loc[trials["baseline"].astype(bool), "engine"]
+    return trials.assign(baseline=trials["engine"].isin(baseline_engines.iloc[:1]))
 
 
 def _members(

@@ -88,21 +88,22 @@ def select_and_assess(
 
 
 def assess_at_new_sites(
-    by_site: Sequence[PredictionStack],
+    by_site: Sequence[SplitScores],
     sites: Sequence[str] | Table,
-    evidence: Evidence,
+    folds: Sequence[SplitScores],
     candidates: Indices,
     linear: Indices,
     sensitivity: float | None,
     chooser: Chooser,
 ) -> Assessment:
-    """Each of `by_site` is judged by what the `evidence` of the usual folds chooses without its rows.
+    """Each of `by_site` is judged by what the usual `folds` choose without its rows.
 
     `sites` names the site of each. Where each is a group of sites, it is the table, which tells them apart.
     """
     predictions, baseline, names = [], [], []
-    for number, judged in enumerate(by_site):
-        others = [stack.take(~np.isin(stack.rows, judged.rows)) for stack in evidence]
+    for number, split in enumerate(by_site):
+        judged = split.test
+        others = [fold.test.take(~np.isin(fold.test.rows, judged.rows)) for fold in folds]
         others = [stack for stack in others if len(stack.rows)]
         parts = _rows_by_site(judged, sites) if isinstance(sites, Table) else {sites[number]: _all_rows(judged)}
         names += list(parts)

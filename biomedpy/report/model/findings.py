@@ -64,7 +64,12 @@ def _comparison(model: AssessedModel, baseline: Estimate, lead: Estimate) -> str
     if model.assessment.sites:
         difference = f"with each site counting alike, {difference}"
     verdict = _verdict("lasso" if model.equation else "ensemble", lead)
-    return f"Logistic regression on the same rows: {with_interval(baseline)}. {verdict}: {difference}."
+    simple = model.simple_model
+    assert simple
+    sentences = f"{simple.name} on the same rows: {with_interval(baseline)}. {verdict}: {difference}."
+    if is_as_good(lead.high):
+        sentences += f" To save it, run `{simple.command}` {simple.how}."
+    return sentences
 
 
 def _verdict(ours: str, lead: Estimate) -> str:

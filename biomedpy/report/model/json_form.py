@@ -24,7 +24,7 @@ def model_json(model: AssessedModel) -> Json:
         **_performance(_headline(model), classes, calibrations={}),
         "positive": classes[1] if model.is_binary else None,
         "threshold": classifier.threshold,
-        "logistic_regression": _baseline(model.assessment),
+        "logistic_regression": _baseline(model),
         "test_file": _performance(external.assessment, classes, external.calibrations) if external else None,
         **_sites(model.assessment.sites, classes),
         "new_sites": _performance(model.assessment, classes, calibrations={}) if model.same_sites else None,
@@ -74,11 +74,12 @@ def _performance(assessment: Assessment, classes: tuple[str, ...], calibrations:
     return overall
 
 
-def _baseline(assessment: Assessment) -> Json | None:
-    if assessment.lead is None:
+def _baseline(model: AssessedModel) -> Json | None:
+    assessment = model.assessment
+    if assessment.lead is None or model.simple_model is None:
         return None
     fields = _with_intervals({"auc": assessment.baseline, "difference": assessment.lead})
-    return fields | {"as_good": is_as_good(assessment.lead.high)}
+    return fields | {"as_good": is_as_good(assessment.lead.high), "command": model.simple_model.command}
 
 
 def _sites(sites: Sites | None, classes: tuple[str, ...]) -> Json:

@@ -1,0 +1,62 @@
+"""The simple model that a model is compared with. It is always one that the user can then fit and save."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from biomedpy.data.dataset import Dataset
+from biomedpy.data.table import Table
+from biomedpy.ensemble.candidates import Candidates
+from biomedpy.ensemble.equations.checks import equation_refusals
+from biomedpy.ensemble.equations.imputed_folds import fold_member
+from biomedpy.ensemble.equations.logistic import fit_logistic
+from biomedpy.ensemble.rounds import SplitScores
+from biomedpy.errors import InputError
+from biomedpy.model.member import mean_log_odds
+
+_MOST_OPERATIONS = 200_000_000  # in one step of fitting the equation. With more, it would cost more than the model
+
+
+class SimpleModel(NamedTuple):
+    name: str
+    command: str
+    how: str  # completes a sentence that ends with the command
+
+
+EQUATION = SimpleModel("Logistic regression", "biomedpy fit --model logreg", "with the same table and options")
+
+
+def engine_of_run(engine: str, is_of_fit: bool) -> SimpleModel:
+    """A run's own logistic regression. That of `fit` is penalised, and its run is kept only on request."""
+    command = f"biomedpy ensemble RUN --engine {engine}"
+    if is_of_fit:
+        return SimpleModel("Penalised logistic regression", command, "on the run that `biomedpy fit --run RUN` keeps")
+    return SimpleModel("Logistic regression", command, "on this run")
+
+
+def has_equation(table: Table, seed: int) -> bool:
+    """Whether `fit` would give logistic regression's equation for this table, at a small cost."""
+    dataset = Dataset("table", table)
+    coefficients = dataset.inputs * (len(table.classes) - 1)
+    regressions = 1 + int(np.isnan(table.values).any(axis=0).sum())  # imputation has one for each incomplete column
+    if regressions * len(table.values) * coefficients**2 > _MOST_OPERATIONS or equation_refusals(table):
+        return False
+    try:
+        fit_logistic(dataset, seed)
+    except InputError:
+        return False
+    return True
+
+
+def with_equation(splits: Sequence[SplitScores], candidates: Candidates, table: Table, seed: int) -> list[SplitScores]:
+    """Each gets a last configuration: the equation that `fit` itself would make of the split's training rows."""
+    extended = []
+    for split, trials in zip(splits, candidates.by_split, strict=True):
+        tested = table.row_numbers.searchsorted(split.test.rows)
+        member = fold_member(table, np.setdiff1d(table.rows, tested), [seed, split.repeat, int(trials["fold"].iloc[0])])
+        log_odds = mean_log_odds([member], table.values[tested]).astype(np.float32)
+        stack = replace(split.test, log_odds=np.concatenate([split.test.log_odds, [log_odds]]))
+        extended.append(split._replace(test=stack))
+    return extended
