@@ -57,11 +57,6 @@ class AssessedModel:
         """That whose rates and probabilities are the saved model's own, on new patients from the same places."""
         return self.same_sites or self.assessment
 
-    @property
-    def beats_chance(self) -> bool:
-        lowest = self.assessment.auc.low
-        return lowest is not None and lowest > 0.5
-
     def with_notes(self, notes: Sequence[Note]) -> "AssessedModel":
         """Further notes on the table. One that it has already is not repeated."""
         return replace(self, table_notes=list(dict.fromkeys([*self.table_notes, *notes])))

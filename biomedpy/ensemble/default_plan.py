@@ -73,7 +73,8 @@ def _with_sites(plan: Plan) -> Plan:
     assert study.dataset.table
     dataset = replace(study.dataset, source=with_sites_grouped(study.dataset.table))
     parts = {field.name: getattr(plan, field.name) for field in fields(plan)}
-    return _PlanWithSites(**parts | {"studies": [_study(dataset, study.design), _study(dataset, _BY_SITE)]})
+    parts["studies"] = [_study(dataset, study.design), _study(dataset, _BY_SITE)]
+    return _PlanWithSites(**parts)
 
 
 def plan_on_all_rows(dataset: Dataset, seed: int, model: str) -> Plan:

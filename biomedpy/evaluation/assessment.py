@@ -16,7 +16,7 @@ from biomedpy.outcomes.classes import Classes
 from biomedpy.outcomes.metrics import measure_draws
 from biomedpy.outcomes.predictions import Predictions
 from biomedpy.roc._estimates import critical_value
-from biomedpy.roc._variance import Auc
+from biomedpy.roc._variance import CHANCE, Auc
 from biomedpy.stats.auc import FEWEST_GROUPS, auc_of, difference_interval, held_out_interval
 from biomedpy.stats.overlap import variance_inflation
 from biomedpy.stats.pooling import Pooled, pool_site_aucs
@@ -53,6 +53,10 @@ class Assessment:
     groups: list[int] | None = None  # that have each class, if rows are grouped
     sites: Sites | None = None
     is_at_saved_threshold: bool = False  # or else each set of rows was called by a threshold of its own
+
+    @property
+    def beats_chance(self) -> bool:
+        return self.auc.low is not None and self.auc.low > CHANCE
 
     @property
     def has_few_groups(self) -> bool:

@@ -122,7 +122,7 @@ def test_a_users_table_gets_new_ids_and_keeps_its_settings_and_rows(tmp_path):
     assert settings_now == settings_then
 
 
-def test_every_release_still_holds(tmp_path, subtests, monkeypatch):
+def test_every_release_still_holds(tmp_path, subtests, monkeypatch, released_prior):
     """One test, so that parallel workers do not each train everything.
 
     Users' tables are prepared without their revision, so that nothing else about them can change unseen.

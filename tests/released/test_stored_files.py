@@ -113,7 +113,7 @@ def test_a_runs_table_draws_each_of_its_warnings():
 
 
 @pytest.mark.parametrize(("name", "table"), [("without the table", None), ("with the table", SECOND / "table.csv")])
-def test_a_run_gives_its_ensemble(run, name, table):
+def test_a_run_gives_its_ensemble(run, name, table, released_prior):
     probabilities = run.ensemble(table=table).predict_proba(CASES)
     np.testing.assert_allclose(probabilities, EXPECTED["run"]["ensembles"][name], atol=1e-6)
 

@@ -45,7 +45,9 @@ def _curves_by_class(model: AssessedModel) -> Drawings:
 
 
 def explanation_drawings(model: AssessedModel) -> Drawings:
-    caveat = "" if model.beats_chance else " The model is not shown to be better than chance, so this may be noise."
+    caveat = ""
+    if not model.as_saved.beats_chance:
+        caveat = " The model is not shown to be better than chance, so this may be noise."
     explanation = model.classifier.explanation
     found: Drawings = {}
     if model.equation and model.equation.terms:

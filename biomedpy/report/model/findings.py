@@ -26,8 +26,9 @@ def answer(model: AssessedModel) -> list[str]:
     if pooled and not isinstance(pooled.prediction, Undefined):
         sentences.append(f"That is the sites' average. One new site may see {interval_text(pooled.prediction)}.")
     sentences += few_groups(assessment, classes)
-    if not model.beats_chance:
-        sentences.append("These data do not show that the model is better than chance.")
+    if not assessment.beats_chance:
+        where = " at new sites" if assessment.sites else ""
+        sentences.append(f"These data do not show that the model is better than chance{where}.")
     if assessment.baseline and assessment.lead and not assessment.is_baseline:
         sentences.append(_comparison(model, assessment.baseline, assessment.lead))
 

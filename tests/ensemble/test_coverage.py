@@ -1,0 +1,13 @@
+"""A small seeded part of the designs of `fit` in benchmarks/coverage_studies."""
+
+import importlib
+from pathlib import Path
+
+
+def test_the_rates_hold_for_the_saved_model_where_events_are_rare(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2])
+    designs = importlib.import_module("benchmarks.coverage_studies.fitting").DESIGNS
+    sensitivity, specificity, *_, delivered = designs["fit-logreg-rare-sensitivity"](12)
+    assert sensitivity.coverage > 0.8
+    assert specificity.coverage > 0.8
+    assert delivered.bias > -0.02
