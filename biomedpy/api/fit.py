@@ -83,7 +83,7 @@ def fit(
         scheduler_file: Its file.
         cluster: A cluster file.
         insecure: Whether the table may travel beyond this machine without TLS.
-        **options: How to read the table, as in `read_table`. With `site`, each site is left out in turn.
+        **options: How to read the table, as in `read_table`. With `site`, left-out sites judge the model.
 
     Returns:
         The model, with `estimate`, `text`, `figure` and `save` beside all that a loaded model has.
