@@ -36,6 +36,7 @@ from biomedpy.engines import ENGINES
 from biomedpy.ensemble.default_plan import built_in_plan, check_model, plan_of
 from biomedpy.ensemble.equations import EQUATIONS
 from biomedpy.ensemble.equations.checks import equation_refusals
+from biomedpy.ensemble.equations.incomplete import IMPUTING
 from biomedpy.ensemble.equations.lasso import fit_lasso
 from biomedpy.ensemble.equations.logistic import UnfitError
 from biomedpy.ensemble.equations.missing_levels import with_few_missing_filled
@@ -425,7 +426,8 @@ class EnsembleClassifier(_Estimator):
         table = self._table(X, y, groups)
         seed = self._seed()
         if self.model in EQUATIONS:
-            table = with_few_missing_filled(table)
+            if self.model not in IMPUTING:
+                table = with_few_missing_filled(table)
             classifier, notes = self._fit_equation(Dataset("X", table), seed)
             self._keep(classifier, table, [*notes, *equation_refusals(table)])
         else:
@@ -437,7 +439,8 @@ class EnsembleClassifier(_Estimator):
         try:
             final_fit = EQUATIONS[self.model](dataset, seed)
         except UnfitError as error:  # a search or a pipeline must not stop at one fold
-            final_fit = fit_lasso(dataset, seed)
+            assert dataset.table
+            final_fit = fit_lasso(replace(dataset, source=with_few_missing_filled(dataset.table)), seed)
             text = "Logistic regression has no fit without a penalty. The lasso was fitted instead."
             final_fit.equation.notes.insert(0, Note("lasso-instead", text, evidence=str(error)))
         unchanged = plain_mean(np.arange(1), len(self.classes_))

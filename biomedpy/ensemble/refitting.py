@@ -16,6 +16,7 @@ from biomedpy.data.load import inspect_table, load_table
 from biomedpy.data.options import TableOptions
 from biomedpy.data.table import Table
 from biomedpy.data.verdict import Refusal
+from biomedpy.ensemble.equations.incomplete import were_dropped, without_incomplete_rows
 from biomedpy.ensemble.equations.missing_levels import was_filled, with_few_missing_filled
 from biomedpy.ensemble.site_groups import with_sites_grouped
 from biomedpy.errors import InputError, RunError
@@ -49,6 +50,8 @@ def trained_on(record: DatasetRecord, source: Source | None, is_earlier: bool = 
         table = load_table(source, TableOptions.of(**record.options), _test_file(record))
         if was_filled(record.notes):  # by `fit`, for an equation
             table = with_few_missing_filled(table)
+        if were_dropped(record.notes):
+            table, _ = without_incomplete_rows(table, None)
         if _is_same(record, table) or _is_same(record, with_sites_grouped(table)):  # as `fit` holds out many sites
             return table
     where = "`table`" if table is None else table.source
@@ -114,7 +117,7 @@ class Refitter:
         never_halt = np.zeros(1, np.int32)
         [result] = train_recipes(prepared, [trial.recipe], never_halt, keep_large=True)
         if result.test_scores is None or trial.test is None:
-            raise RunError(f"{trial.recipe.label} could not be fitted again: {result.message}")
+            raise RunError(f"{trial.recipe.label} could not be fitted again: {result.reason}")
         # With other scores, the estimate would be of other models than those saved. The rows' orders differ.
         new_scores = np.sort(result.test_scores)
         stored_scores = np.sort(trial.test.scores.T)

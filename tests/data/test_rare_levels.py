@@ -44,10 +44,11 @@ def test_a_small_pool_joins_the_commonest_level():
     assert levels_of(table) == ["gout"] * 3 + ["asthma"] * 5 + ["gout"] * 10
 
 
-def test_the_note_is_an_action_that_names_no_level():
+def test_the_note_is_an_action_whose_text_names_no_level():
     [note] = pooled(table_of({"asthma": 5, "gout": 9, "kuru": 1})).notes
     assert (note.code, note.column, note.severity) == ("rare-levels", "illness", Severity.ACTION)
-    assert not any(level in note.with_evidence() for level in ["asthma", "gout", "kuru"])
+    assert not any(level in note for level in ["asthma", "gout", "kuru"])
+    assert "kuru" in note.evidence  # which only the terminal shows
 
 
 def test_patients_count_and_not_rows():

@@ -8,7 +8,7 @@ import pytest
 import statsmodels.formula.api as smf
 from scipy.special import expit
 
-from biomedpy import EnsembleClassifier, InputError, fit, load_model, read_table
+from biomedpy import EnsembleClassifier, InputError, fit, load_model, open_run, read_table
 from biomedpy.data.load import load_table
 from biomedpy.data.options import TableOptions
 from biomedpy.ensemble.equations.imputed_folds import fold_member
@@ -149,3 +149,16 @@ def test_a_column_that_most_rows_lack_is_noted():
     frame = complete()
     frame.loc[:399, "marker"] = np.nan
     assert ("mostly-imputed", "marker") in [(note.code, note.column) for note in equation(frame).estimate["notes"]]
+
+
+def test_the_estimator_imputes_a_lone_missing_category_as_fit_does():
+    frame = complete()
+    frame.loc[7, "sex"] = None
+    inputs = frame.drop(columns="y")
+    estimator = EnsembleClassifier(model="logreg", random_state=0).fit(inputs, frame["y"])
+    np.testing.assert_array_equal(estimator.predict_proba(inputs), equation(frame).predict_proba(frame))
+
+
+def test_a_run_of_complete_rows_knows_its_table(tmp_path):
+    equation(incomplete(), incomplete="drop", run=tmp_path / "run")
+    assert open_run(tmp_path / "run").ensemble(table=incomplete()).estimate["importances"] is not None

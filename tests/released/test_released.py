@@ -18,9 +18,9 @@ RELEASES = ["33b9568", "9a4c6f2"]  # the oldest first
 BREAKS = [
     ("9a4c6f2", "flags explore --device", "Its only value was cpu"),
     ("9a4c6f2", "json roc .subgroups*.paired_delong", "It repeats a subgroup's comparisons, and is not documented"),
-    ("33b9568", "trials test file", "A level that only the test file has gets no code, which changes the fingerprint"),
     ("9a4c6f2", "probabilities fit logreg", "Missing values are imputed, and not filled with the median"),
     ("9a4c6f2", "probabilities fit three classes", "Missing values are imputed, and not filled with the median"),
+    ("33b9568", "trials test file", "A level that only the test file has gets no code, which changes the fingerprint"),
 ]
 
 # An equation's own fills are coarse whatever the revision, so these hold less closely.

@@ -1,6 +1,6 @@
 """The rows of an equation with intervals that lack a value: imputed several times over, or left out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +18,7 @@ from biomedpy.stats.imputation import Auxiliary, imputations
 IMPUTING = ("logreg",)  # the models that take `incomplete`
 
 _METHODS = ("impute", "drop")
+_DROPPED = "dropped-incomplete"
 
 
 def check_incomplete(incomplete: Any, model: str) -> None:
@@ -56,6 +57,10 @@ def imputed_values(table: Table, count: int, seed: int | Sequence[int]) -> Itera
     return imputations(table.values, is_category, auxiliary, count, seed)
 
 
+def were_dropped(notes: Iterable[Note]) -> bool:
+    return any(note.code == _DROPPED for note in notes)
+
+
 def without_incomplete_rows(table: Table, test: Table | None) -> tuple[Table, Table | None]:
     """A test file keeps its rows, since the model scores incomplete ones too. Both lose the levels that become rare."""
     is_missing = np.isnan(table.values)
@@ -77,5 +82,5 @@ def without_incomplete_rows(table: Table, test: Table | None) -> tuple[Table, Ta
         groups = np.unique(table.groups[kept], return_inverse=True)[1].astype(np.int32)
     text = f"Left out {rows - len(kept):,} of {rows:,} rows for a missing value, from the equation and its estimate."
     complete = table.of_rows(kept, groups)
-    complete = replace(complete, notes=(*table.notes, Note("dropped-incomplete", text, Severity.ACTION)))
+    complete = replace(complete, notes=(*table.notes, Note(_DROPPED, text, Severity.ACTION)))
     return with_rare_levels_pooled(complete, test)

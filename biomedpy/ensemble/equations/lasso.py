@@ -24,7 +24,7 @@ def fit_lasso(dataset: Dataset, seed: int) -> FinalFit:
     never_halt = np.zeros(1, np.int32)
     [result] = train_recipes(prepared, [recipe], never_halt)
     if not isinstance(result.predictor, Linear) or not result.resolved:
-        raise RunError(f"{table.source}: the lasso could not be fitted: {result.message}")
+        raise RunError(f"{table.source}: the lasso could not be fitted: {result.reason}")
 
     inputs = Inputs(table)
     coefficients = _in_table_units(result.predictor, prepared.preparation)

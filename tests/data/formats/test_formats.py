@@ -13,7 +13,7 @@ import pytest
 from biomedpy.data.cells.cells import read_cells
 from biomedpy.data.formats import limits
 from biomedpy.data.formats.errors import SheetNeededError
-from biomedpy.data.load import load_table
+from biomedpy.data.load import inspect_table
 from biomedpy.data.options import TableOptions
 from biomedpy.data.table import Feature
 from biomedpy.errors import InputError
@@ -146,18 +146,18 @@ SAME = {
 
 @pytest.mark.parametrize("form", SAME)
 def test_every_form_equals_the_clean_file(save, form):
-    assert_clean(load_table(save(SAME[form]), OPTIONS))
+    assert_clean(inspect_table(save(SAME[form]), OPTIONS))
 
 
 @pytest.mark.parametrize(
     "frame", [FRAME, FRAME.convert_dtypes(), FRAME.astype(object), FRAME.astype({"site": "category"})]
 )
 def test_a_dataframe_equals_the_clean_file(frame):
-    assert_clean(load_table(frame, OPTIONS))
+    assert_clean(inspect_table(frame, OPTIONS))
 
 
 def notes_by_code(path):
-    return {note.code: note for note in load_table(path, OPTIONS).notes}
+    return {note.code: note for note in inspect_table(path, OPTIONS).notes}
 
 
 @pytest.mark.parametrize(
@@ -206,7 +206,7 @@ def test_a_choice_of_sheets_has_its_own_error(save):
     ["1,5;2,25;a\n3,5;4,75;b\n", "  1.5   2.25 a\n  3.5   4.75 b\n", "Study\n1.5,2.25,a,\n3.5,4.75,b\n"],
 )
 def test_files_without_a_header(save, content):
-    table = load_table(save(content), TableOptions("3", ("b",), header=False))
+    table = inspect_table(save(content), TableOptions("3", ("b",), header=False))
     assert table.values.tolist() == [[1.5, 2.25], [3.5, 4.75]]
 
 
@@ -251,18 +251,18 @@ REFUSED = {  # each with the words that its refusal must hold, in this order
 def test_refusals_name_the_file_and_the_cause(save, form, caplog):
     content, *words = REFUSED[form]
     with pytest.raises(InputError, match=".*".join(map(re.escape, ["table.csv", *words]))):
-        load_table(save(content), OPTIONS)
+        inspect_table(save(content), OPTIONS)
     assert not caplog.records
 
 
 def test_a_header_is_not_taken_for_a_patient(save):
     with pytest.raises(InputError, match="Leave out `header=False`"):
-        load_table(save(CLEAN), TableOptions("4", ("malignant",), header=False))
+        inspect_table(save(CLEAN), TableOptions("4", ("malignant",), header=False))
 
 
 def test_numbers_can_name_columns(save):
     frame = pd.DataFrame([[5, 3, 9, 0], [4, 1, 7, 1], [2, 2, 8, 1]])
-    table = load_table(save(frame.to_csv(index=False)), TableOptions("3"))  # the name wins over the position
+    table = inspect_table(save(frame.to_csv(index=False)), TableOptions("3"))  # the name wins over the position
     assert table.labels.tolist() == [0, 1, 1]
 
 
@@ -281,7 +281,7 @@ def test_typed_cells_read_as_their_text_would(save):
     rows = [[datetime.datetime(2024, 1, day, 9), day % 2 == 0, day / 8, float(day > 2)] for day in range(1, 5)]
     frame = pd.DataFrame(rows, columns=["seen", "smoker", "dose", "y"])
     for source in (frame, save(frame.to_parquet(), "a"), save(book(a=[list(frame), *rows]), "b")):
-        table = load_table(source, TableOptions("y"))
+        table = inspect_table(source, TableOptions("y"))
         assert table.features == (Feature("smoker", ("False", "True")), Feature("dose"))
         assert table.classes == ("0", "1")
         assert (table.notes[-1].code, table.notes[-1].column) == ("dates", "seen")
