@@ -63,7 +63,7 @@ def test_the_estimate_holds_on_a_large_test_file_that_changes_nothing(patients, 
     assert estimate["auc_ci95"][0] < external["auc"] < estimate["auc_ci95"][1]
     assert external["sensitivity"] == pytest.approx(0.9, abs=0.05)
     assert estimate["sensitivity"] == pytest.approx(0.9, abs=0.02)
-    assert estimate["logistic_regression"]["as_good"]
+    assert estimate["logistic_regression"]["auc"] == pytest.approx(estimate["auc"], abs=0.02)
     importances = estimate["importances"]
     assert importances["size"] > 0.3 > importances["site"] > 0.01 > abs(importances["marker"])
 

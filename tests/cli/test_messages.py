@@ -30,6 +30,8 @@ def flags_in_messages(path):
     nodes = list(ast.walk(ast.parse(path.read_text("utf-8"))))
     docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
     texts = [str(node.value) for node in nodes if isinstance(node, ast.Constant) and node not in docstrings]
+    # A whole command can be pasted by any reader, also of a saved page. A flag alone means nothing in Python.
+    texts = [re.sub(r"(^|`)biomedpy [a-z]+ [^`]*", "", text) for text in texts]
     return [flag for text in texts if " " in text for flag in re.findall(r"--[a-z-]+", text)]
 
 
