@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
 
 from biomedpy import roc
 from biomedpy._utils.disclosure import FEWEST_PATIENTS
@@ -20,11 +19,9 @@ from biomedpy.comparison.setting_text import describe
 from biomedpy.errors import InputError
 from biomedpy.outcomes.metrics import METRIC
 from biomedpy.outcomes.predictions import Predictions
-from biomedpy.roc._estimates import critical_value
 from biomedpy.roc._variance import Auc
 from biomedpy.stats.auc import auc_of, held_out_interval
-from biomedpy.stats.overlap import variance_inflation
-from biomedpy.stats.pooling import Pooled, pool_site_aucs
+from biomedpy.stats.pooling import Pooled, pool_site_aucs, widened_for_overlap
 from biomedpy.stats.undefined import Undefined
 
 POOLED = "all"
@@ -70,7 +67,7 @@ def site_table(choices: Choices) -> pd.DataFrame:
                 aucs[site] = _site_auc(sets, repeats["value"].mean())
                 of_site |= _auc_columns(held_out_interval(aucs[site], crossed=False))
             of_sites.append(of_site)
-        pooled = _allowing_for_overlap(pool_site_aucs(aucs))
+        pooled = widened_for_overlap(pool_site_aucs(aucs))
         rows += [*_masked(of_sites, small_sites), keys | _pooled_row(of_sites, pooled)]
         pooling_notes += _pooling_notes(keys, pooled)
         if small_sites:
@@ -111,22 +108,6 @@ def _masked(of_sites: list[dict[str, Any]], small_sites: dict[Any, int]) -> list
 def _site_auc(repeats: list[Predictions], mean_auc: float) -> Auc:
     """Repeats score the same patients, who count once."""
     return replace(auc_of(repeats), value=mean_auc)
-
-
-def _allowing_for_overlap(pooled: Pooled) -> Pooled:
-    """Pooling takes the sites as independent, but here each trained the others' models."""
-    mean = pooled.mean
-    if isinstance(mean, Undefined) or mean.low is None or mean.high is None:
-        return pooled
-    standard_error = (mean.high - mean.low) / 2 / critical_value(pooled.sites - 1)
-    widening = np.sqrt(variance_inflation(mean.value, standard_error**2, by_site=True))
-    centre = logit(mean.value)
-    low, high = expit(centre + widening * (logit([mean.low, mean.high]) - centre)).tolist()
-
-    prediction = pooled.prediction
-    if not isinstance(prediction, Undefined):  # a new site is no surer than the mean
-        prediction = min(prediction[0], low), max(prediction[1], high)
-    return replace(pooled, mean=roc.Estimate(mean.value, low, high), prediction=prediction)
 
 
 def _is_binary(predictions: Predictions) -> bool:

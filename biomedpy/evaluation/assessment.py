@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
 
 from biomedpy import roc
 from biomedpy._utils.arrays import Indices
 from biomedpy._utils.disclosure import FEWEST_PATIENTS
+from biomedpy.evaluation.without_intervals import rates_alone, value_alone
 from biomedpy.model.classifier import calls
 from biomedpy.outcomes.classes import Classes
 from biomedpy.outcomes.metrics import measure_draws
@@ -19,7 +19,7 @@ from biomedpy.roc._estimates import critical_value
 from biomedpy.roc._variance import CHANCE, Auc
 from biomedpy.stats.auc import FEWEST_GROUPS, auc_of, difference_interval, held_out_interval
 from biomedpy.stats.overlap import variance_inflation
-from biomedpy.stats.pooling import Pooled, pool_site_aucs
+from biomedpy.stats.pooling import Pooled, pool_site_aucs, widened_for_overlap
 from biomedpy.stats.undefined import Undefined
 
 _NO_SPREAD = 1e-12
@@ -85,7 +85,7 @@ def assess(
 def with_rates(assessment: Assessment, accuracy: roc.Accuracy) -> Assessment:
     """Of two classes: those at the saved model's threshold."""
     if assessment.has_few_groups:
-        accuracy = _rates_alone(accuracy)
+        accuracy = rates_alone(accuracy)
     return replace(assessment, accuracies=[accuracy], is_at_saved_threshold=True)
 
 
@@ -125,7 +125,7 @@ def _across_sites(
     site_of_row = np.repeat(np.unique(sites, return_inverse=True)[1], [len(each.rows) for each in predictions])
     accuracies = _accuracies(predictions, site_of_row)
     if len(by_site) < FEWEST_GROUPS:
-        accuracies = [_rates_alone(accuracy) for accuracy in accuracies]
+        accuracies = [rates_alone(accuracy) for accuracy in accuracies]
     auc, pooled = _pool_or_average(aucs)
     assessment = Assessment(
         predictions=predictions,
@@ -185,24 +185,12 @@ def _site_aucs(by_site: dict[str, list[Predictions]], columns: list[int] | None 
 
 
 def _pool_or_average(aucs: dict[str, Auc]) -> tuple[roc.Estimate, Pooled | None]:
-    """Sites that are all perfect, or all without any ranking, cannot be pooled and get their plain mean.
-
-    Pooling takes the sites as independent, but here each trained the others' models. So its interval is widened.
-    """
-    pooled = pool_site_aucs(aucs)
+    """Sites that are all perfect, or all without any ranking, cannot be pooled and get their plain mean."""
+    pooled = widened_for_overlap(pool_site_aucs(aucs))
     mean = pooled.mean
     if isinstance(mean, Undefined) or mean.low is None or mean.high is None:
         return _mean_auc(aucs), None
-    standard_error = (mean.high - mean.low) / 2 / critical_value(pooled.sites - 1)
-    widening = math.sqrt(variance_inflation(mean.value, standard_error**2, by_site=True))
-    centre = logit(mean.value)
-    low, high = expit(centre + widening * (logit([mean.low, mean.high]) - centre)).tolist()
-    widened = roc.Estimate(mean.value, low, high)
-
-    prediction = pooled.prediction
-    if not isinstance(prediction, Undefined):  # a new site is no surer than the mean
-        prediction = min(prediction[0], low), max(prediction[1], high)
-    return widened, replace(pooled, mean=widened, prediction=prediction)
+    return mean, pooled
 
 
 def _inflation(aucs: dict[str, Auc]) -> float:
@@ -268,21 +256,7 @@ def _without_intervals(assessment: Assessment) -> Assessment:
         assessment,
         auc=roc.Estimate(assessment.auc.value),
         class_aucs=[auc if isinstance(auc, Undefined) else roc.Estimate(auc.value) for auc in assessment.class_aucs],
-        accuracies=[_rates_alone(accuracy) for accuracy in assessment.accuracies],
-        baseline=_value_alone(assessment.baseline),
-        lead=_value_alone(assessment.lead),
+        accuracies=[rates_alone(accuracy) for accuracy in assessment.accuracies],
+        baseline=value_alone(assessment.baseline),
+        lead=value_alone(assessment.lead),
     )
-
-
-def _rates_alone(accuracy: roc.Accuracy) -> roc.Accuracy:
-    return replace(
-        accuracy,
-        sensitivity=_value_alone(accuracy.sensitivity),
-        specificity=_value_alone(accuracy.specificity),
-        ppv=_value_alone(accuracy.ppv),
-        npv=_value_alone(accuracy.npv),
-    )
-
-
-def _value_alone(estimate: roc.Estimate | None) -> roc.Estimate | None:
-    return None if estimate is None else roc.Estimate(estimate.value)

@@ -15,6 +15,7 @@ from biomedpy.data.cases.partitions import Subgroups
 from biomedpy.data.cases.scores import Marker, ScoredRows
 from biomedpy.data.cases.withholding import Mask, are_few, withheld_calls
 from biomedpy.evaluation.roc_thresholds import shared_threshold
+from biomedpy.evaluation.without_intervals import rates_alone
 from biomedpy.outcomes.predictions import Predictions
 from biomedpy.roc._chosen import Optimism, Rule, best_rule, less_optimism, optimism_of, threshold_by
 from biomedpy.stats.auc import FEWEST_GROUPS
@@ -336,7 +337,7 @@ def _accuracy_at(cutoff: Cutoff, marker: Marker, counts: Counts) -> roc.Accuracy
         return accuracy
     # A subgroup of one class still has a sensitivity or a specificity, so an absent class does not count.
     fewest = min(count for count in (counts.groups.positive, counts.groups.negative) if count)
-    return accuracy if fewest >= FEWEST_GROUPS else _accuracy_without_intervals(accuracy)
+    return accuracy if fewest >= FEWEST_GROUPS else rates_alone(accuracy)
 
 
 def _with_interval_of(expected: roc.Estimate | None, counted: roc.Estimate | None) -> roc.Estimate | None:
@@ -378,24 +379,11 @@ def _marker_without_intervals(marker: MarkerResults) -> MarkerResults:
         cutoffs={
             criterion: replace(
                 cutoff,
-                apparent=_accuracy_without_intervals(cutoff.apparent),
-                expected=_accuracy_without_intervals(cutoff.expected),
+                apparent=rates_alone(cutoff.apparent),
+                expected=rates_alone(cutoff.expected),
             )
             for criterion, cutoff in marker.cutoffs.items()
         },
-    )
-
-
-def _accuracy_without_intervals(accuracy: roc.Accuracy) -> roc.Accuracy:
-    def without_interval(rate: roc.Estimate | None) -> roc.Estimate | None:
-        return None if rate is None else roc.Estimate(rate.value)
-
-    return replace(
-        accuracy,
-        sensitivity=without_interval(accuracy.sensitivity),
-        specificity=without_interval(accuracy.specificity),
-        ppv=without_interval(accuracy.ppv),
-        npv=without_interval(accuracy.npv),
     )
 
 

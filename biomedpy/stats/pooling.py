@@ -22,6 +22,7 @@ from biomedpy.roc._estimates import critical_value
 from biomedpy.roc._variance import CHANCE, NO_ERROR, Auc, logit_interval
 from biomedpy.stats import site_likelihoods
 from biomedpy.stats.calibration import LEAST_EXPECTED, Truth, calibration, why_silent_on_slope
+from biomedpy.stats.overlap import variance_inflation
 from biomedpy.stats.random_effects import GivenTau, mixed_model, normal_model
 from biomedpy.stats.site_likelihoods import Likelihoods, SiteRows
 from biomedpy.stats.undefined import Undefined
@@ -243,3 +244,19 @@ def _reml_tau2(values: Floats, variances: Floats) -> float:
     before_peaks = np.flatnonzero(rises[:-1] & ~rises[1:])
     peaks = [brentq(derivative, grid[at], grid[at + 1], xtol=1e-15) for at in before_peaks]
     return float(max([0, *peaks], key=log_likelihood))
+
+
+def widened_for_overlap(pooled: Pooled) -> Pooled:
+    """Pooling takes the sites as independent, but each held-out site trained the others' models."""
+    mean = pooled.mean
+    if isinstance(mean, Undefined) or mean.low is None or mean.high is None:
+        return pooled
+    standard_error = (mean.high - mean.low) / 2 / critical_value(pooled.sites - 1)
+    widening = np.sqrt(variance_inflation(mean.value, standard_error**2, by_site=True))
+    centre = logit(mean.value)
+    low, high = expit(centre + widening * (logit([mean.low, mean.high]) - centre)).tolist()
+
+    prediction = pooled.prediction
+    if not isinstance(prediction, Undefined):  # a new site is no surer than the mean
+        prediction = min(prediction[0], low), max(prediction[1], high)
+    return replace(pooled, mean=Estimate(mean.value, low, high), prediction=prediction)
