@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from biomedpy._utils.arrays import Floats
 from biomedpy.comparison.chosen_predictions import Method
@@ -72,7 +73,7 @@ def _variance_between_splits(grid: Grid, method: Method, aucs: Floats, dependenc
 
 def calibration_columns(grid: Grid, method: Method, auc: Estimate, dependence: Dependence) -> dict[str, float | None]:
     """Of all splits' rows together. A patient's rows and repeats are one unit."""
-    if method.sets is None:
+    if method.sets is None or has_selected_sites(grid, method):
         return {}
     pooled = method.pooled()
     are_independent = len(np.unique(pooled.units)) == len(pooled.units)
@@ -89,8 +90,6 @@ def calibration_columns(grid: Grid, method: Method, auc: Estimate, dependence: D
         if dependence == Dependence.SITES:
             inflation = site_inflation(auc.value, auc.variance, len(np.unique(sites)), method.dataset.rarer_rows)
         slope = _widened(slope, float(inflation))
-    if has_selected_sites(method, dependence):
-        return columns_of("calibration_slope", slope)
     return {
         **columns_of("observed_expected", ratio),
         **columns_of("calibration_slope", slope),
@@ -99,8 +98,9 @@ def calibration_columns(grid: Grid, method: Method, auc: Estimate, dependence: D
     }
 
 
-def has_selected_sites(method: Method, dependence: Dependence) -> bool:
-    if dependence != Dependence.SITES or not method.sets:
+def has_selected_sites(grid: Grid, method: Method) -> bool:
+    """Whether its test rows have another share of events than the table, so that its risks cannot be judged."""
+    if not method.sets or "site" not in grid.trials or pd.isna(grid.trials["site"].iat[method.positions[0]]):
         return False
     tested_rows = len(np.unique(np.concatenate([each.rows for each in method.sets])))
     return BySite.are_selected(tested_rows, sum(method.dataset.counts))

@@ -41,6 +41,12 @@ HEADINGS = {
     "p_value": "p",
 }
 
+_SELECTED_SITES = Note(
+    "selected-sites",
+    f"The risks are not judged, because {BySite.SELECTED}. For calibration at new sites, give split `folds: 5`, and "
+    "make the dataset's `group` its `site`.",
+)
+_MOVED_BY_PREVALENCE = ("test_brier", "test_ap", "test_log_loss")
 _ALL_BUT_BALANCED = 0.9  # the rarest class's size, over the commonest's
 _ESTIMATES = ["test_auc", "test_auc_low", "test_auc_high", "test_brier", "observed_expected", "calibration_slope"]
 _TESTS = ["difference", "ci_low", "ci_high", "p_value"]
@@ -59,16 +65,18 @@ _DETAILS = [
 
 def methods(choices: Choices, baseline: str) -> pd.DataFrame:
     grid, keys, metric = choices.grid, choices.keys, choices.metric
-    metrics = distinct(["test_brier", "test_ap", "test_log_loss", *grid.trials.filter(["test_c"]), metric])
+    metrics = distinct([*_MOVED_BY_PREVALENCE, *grid.trials.filter(["test_c"]), metric])
     searches = choices.chosen.drop_duplicates("search").reset_index(drop=True)
 
     rows = []
     recalibrated = []
     are_sites_selected = False
     for method, dependence in zip(each_method(choices), grid.dependences(searches["position"]), strict=True):
-        rows.append(_estimates(grid, method, metrics, dependence))
+        is_selected = has_selected_sites(grid, method)
+        given = [name for name in metrics if not is_selected or name == metric or name not in _MOVED_BY_PREVALENCE]
+        rows.append(_estimates(grid, method, given, dependence))
         recalibrated += _engines_that_undo_balancing(grid, method)
-        are_sites_selected |= has_selected_sites(method, dependence)
+        are_sites_selected |= is_selected
     table = pd.concat([searches[[*keys, "method"]], pd.DataFrame(rows, dtype=float)], axis=1)
 
     test_notes: list[Note] = []
@@ -87,7 +95,7 @@ def methods(choices: Choices, baseline: str) -> pd.DataFrame:
     if not all(has_natural_prevalence(grid, position) for position in searches["position"]):
         notes.append(ARTIFICIAL_PREVALENCE)
     if are_sites_selected and grid.is_complete:
-        notes.append(Note("selected-sites", f"There is no O/E, because {BySite.SELECTED}. Set split.folds to 5."))
+        notes.append(_SELECTED_SITES)
     if recalibrated:
         text = f"The scores of {', '.join(distinct(recalibrated))} only rank, so its risks hide what balancing does."
         notes.append(remark(BALANCING_UNDONE, text))

@@ -41,6 +41,8 @@ _BY_SITE = Design(BySite(), Remainder())
 class _PlanWithSites(Plan):
     """The usual folds build the model, and a second study holds out the sites to judge it. That one is not repeated."""
 
+    site_notes: tuple[Note, ...] = ()  # on the sites themselves, which the dataset may have in groups
+
     def split_count(self, study: Study) -> int:
         count = super().split_count(study)
         return count // self.repeats if study.design == _BY_SITE else count
@@ -49,8 +51,7 @@ class _PlanWithSites(Plan):
         return ((study, split) for study, split in super().splits() if study.design != _BY_SITE or split.repeat == 1)
 
     def notes(self, dataset: Dataset) -> list[Note]:
-        """They are the same whether or not the dataset's sites are in groups."""
-        return super().notes(self.datasets[0])
+        return list(self.site_notes)
 
 
 def check_model(model: Any) -> None:
@@ -82,11 +83,13 @@ def built_in_plan(
 
 def _with_sites(plan: Plan) -> Plan:
     [study] = plan.studies
-    assert study.dataset.table
-    dataset = replace(study.dataset, source=with_sites_grouped(study.dataset.table))
+    table = study.dataset.table
+    assert table
+    dataset = replace(study.dataset, source=with_sites_grouped(table))
+    notes = BySite().left_out(table, are_grouped=dataset.table is not table)
     parts = {field.name: getattr(plan, field.name) for field in fields(plan)}
     parts["studies"] = [_study(dataset, study.design), _study(dataset, _BY_SITE)]
-    return _PlanWithSites(**parts)
+    return _PlanWithSites(**parts, site_notes=tuple(notes))
 
 
 def plan_on_all_rows(

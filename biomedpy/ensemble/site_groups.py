@@ -1,4 +1,4 @@
-"""Many sites are held out in groups, so that judging by them costs no more than a few folds."""
+"""How `fit` groups sites to hold them out: where they are many, or where many rows would never be held out."""
 
 from dataclasses import replace
 
@@ -8,27 +8,26 @@ from biomedpy.data.table import Table
 from biomedpy.resampling.designs import BySite
 
 _MOST_SINGLE_SITES = 20
-_GROUPS = 10
+_GROUPS = 10  # of more, so that judging by them costs no more than a few folds
 
 
 def with_sites_grouped(table: Table) -> Table:
-    """The same rows, with each group as one site. A site that lacks a class stays apart, as it is never held out."""
+    """The same rows, with each group as one site. Every group has every class. Or else the table itself."""
     if table.sites is None:
         return table
     testable = np.array(BySite().fold_numbers(table), np.intp) - 1
-    if len(testable) <= _MOST_SINGLE_SITES:
+    are_many = len(testable) > _MOST_SINGLE_SITES
+    if len(testable) < 2 or not (are_many or BySite().selects_rows(table)):
         return table
 
-    # The largest first, each into the group with fewest rows.
-    rows_of_site = np.bincount(table.sites)
-    rows_of_group = np.zeros(_GROUPS, np.intp)
-    codes = np.empty(len(table.site_names), np.int32)
-    for site in testable[np.argsort(-rows_of_site[testable], kind="stable")]:
+    # Each goes into the group with fewest rows: first those that have every class, and the largest first.
+    rows_of_site = np.bincount(table.sites, minlength=len(table.site_names))
+    lacks_a_class = ~np.isin(np.arange(len(rows_of_site)), testable)
+    rows_of_group = np.zeros(_GROUPS if are_many else len(testable), np.intp)
+    codes = np.empty(len(rows_of_site), np.int32)
+    for site in np.lexsort((-rows_of_site, lacks_a_class)):
         codes[site] = rows_of_group.argmin()
         rows_of_group[codes[site]] += rows_of_site[site]
 
-    untestable = np.setdiff1d(np.arange(len(codes)), testable)
-    codes[untestable] = _GROUPS + np.arange(len(untestable))
-    names = [f"group {number + 1} of the sites" for number in range(_GROUPS)]
-    names += [table.site_names[site] for site in untestable]
-    return replace(table, sites=codes[table.sites], site_names=tuple(names))
+    names = tuple(f"group {number + 1} of the sites" for number in range(len(rows_of_group)))
+    return replace(table, sites=codes[table.sites], site_names=names)

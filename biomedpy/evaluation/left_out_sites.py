@@ -34,10 +34,11 @@ class Sites(NamedTuple):
 
 
 def sets_by_site(predictions: Sequence[Predictions], sites: Sequence[str]) -> dict[str, list[Predictions]]:
-    """Without a site whose follow-up ends so early that no pair of its rows has any weight."""
+    """Those that have an AUC: every class, or with a time, events and rows that were followed to the horizon."""
     by_site: dict[str, list[Predictions]] = {}
     for site, each in zip(sites, predictions, strict=True):
-        if len(np.unique(each.truth[each.outcome.weights > 0], axis=0)) > 1:
+        truth = each.truth[each.outcome.weights > 0]
+        if truth.any(axis=0).all() and (~truth).any(axis=0).all():
             by_site.setdefault(site, []).append(each)
     return by_site
 

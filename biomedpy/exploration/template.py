@@ -50,7 +50,7 @@ def draft(table: Table, file: Path, options: TableOptions, out: Path) -> str:
     folds: int | str
     if table.sites is None:
         folds, folds_comment = _row_folds(table)
-    elif 2 <= len(BySite().fold_numbers(table)) <= _MOST_SITES:
+    elif 2 <= len(BySite().fold_numbers(table)) <= _MOST_SITES and not BySite().selects_rows(table):
         folds, folds_comment = SITES, "each site is held out in turn; a number of folds would mix their rows"
     else:
         table = replace(table, groups=table.sites, patients=table.site_names)
@@ -107,7 +107,7 @@ def _folds_of_whole_sites(table: Table) -> tuple[int, str]:
             "new site."
         )
     tested = len(BySite().fold_numbers(table))
-    reason = "too few have every class" if tested < 2 else f"{tested:,} are many"
+    reason = f"{tested:,} are many" if tested > _MOST_SITES else "too few have every class"
     return folds, f"of whole sites, as {reason} to hold out one by one (folds: sites)"
 
 

@@ -91,6 +91,11 @@ class BySite(TestRows):
         """Whether so many rows were left out for their outcomes that calibration on the rest would be biased."""
         return tested_rows < _LEAST_TESTED_SHARE * rows
 
+    def selects_rows(self, table: Table) -> bool:
+        assert table.sites is not None
+        is_tested = np.isin(table.sites + 1, np.array(self.fold_numbers(table)))
+        return self.are_selected(int(is_tested.sum()), len(is_tested))
+
     def divide(self, table: Table, fold: int | None, random: Generator) -> tuple[Indices, Indices]:
         assert table.sites is not None
         return np.flatnonzero(table.sites + 1 == fold), np.flatnonzero(table.sites + 1 != fold)
@@ -102,7 +107,7 @@ class BySite(TestRows):
         present[table.sites[is_judged], table.outcome.strata[is_judged]] = True
         return (np.flatnonzero(present[:, : table.outcome.needed_strata].all(axis=1)) + 1).tolist()
 
-    def left_out(self, table: Table) -> list[Note]:
+    def left_out(self, table: Table, are_grouped: bool = False) -> list[Note]:
         """As a note, if there are any. To name a site of under five patients would tell their outcomes."""
         assert table.sites is not None
         tested = set(self.fold_numbers(table))
@@ -115,7 +120,8 @@ class BySite(TestRows):
             names.append(f"{len(untested) - len(names):,} with under {FEWEST_PATIENTS} patients")
         listed = ", ".join(names[:10]) + (", ..." if len(names) > 10 else "")
         lacking = "a class" if isinstance(table.outcome, Classes) else "events, or follow-up to the horizon,"
-        text = f"Sites that lack {lacking} have no AUC, so they train but are never held out."
+        use = "but count in the other metrics" if are_grouped else "so they train but are never held out"
+        text = f"Sites that lack {lacking} have no AUC, {use}."
         return [Note("untested-sites", text, evidence=f"They are {listed}.")]
 
 

@@ -5,10 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from scipy.special import expit
 from sklearn.metrics import auc
 
-from biomedpy import InputError, explore, fit, open_run
+from biomedpy import InputError, explore, fit, open_run, write_exploration
 
 pytestmark = pytest.mark.usefixtures("unsaved_figures")
 
@@ -89,14 +90,44 @@ def test_a_run_of_sites_alone_needs_its_table(tmp_path):
     assert "not-one-equation" in codes(model)
 
 
-def test_calibration_is_left_out_where_the_held_out_sites_were_selected_by_their_events(tmp_path):
+def with_sites_that_lack_events():
     frame = hospitals([40] * 8)
     frame.loc[frame["hospital"].isin(["H0", "H1", "H2"]), "y"] = 0
-    estimate = fitted(frame, site="hospital", model="logreg").estimate
-    assert estimate["new_sites"]["observed_expected"] is None
-    assert estimate["same_sites"]["observed_expected"] == pytest.approx(1, abs=0.05)
+    return frame
+
+
+def test_sites_without_events_count_in_the_calibration_at_new_sites():
+    """The other five have 1.6 times the table's share of events."""
+    model = fitted(with_sites_that_lack_events(), site="hospital", model="logreg")
+    assert model.estimate["new_sites"]["observed_expected"] == pytest.approx(1, abs=0.1)
+    assert set(model.estimate["sites"]) == {"H3", "H4", "H5", "H6", "H7"}
+    assert {site["rows"] for site in model.estimate["sites"].values()} == {40}
+    assert "8 sites, in 5 groups" in " ".join(model.text.split())
+
+
+def test_a_site_that_lacks_one_of_three_classes_has_no_auc():
+    frame = hospitals([60] * 4)
+    frame.loc[(frame["b"] > 0.7) & (frame["hospital"] != "H0"), "y"] = 2
+    assert set(fitted(frame, site="hospital", model="logreg").estimate["sites"]) == {"H1", "H2", "H3"}
+
+
+def test_a_run_judges_no_risks_at_sites_that_were_selected_by_their_events(tmp_path):
+    frame = with_sites_that_lack_events()
     run = explored(frame, "sites", tmp_path)
-    assert [axes.get_title() for axes in run.figure("methods").axes] == ["Discrimination", "Calibration"]
+    assert [axes.get_title() for axes in run.figure("methods").axes] == ["Discrimination"]
     methods = run.table("methods")
-    assert methods["observed_expected"].isna().all()
+    assert methods[["observed_expected", "calibration_slope", "test_brier", "test_ap"]].isna().all(axis=None)
     assert "selected-sites" in [note.code for note in methods.attrs["notes"]]
+    assert run.table("methods", metric="brier")["test_brier"].notna().all()
+    assert run.ensemble(table=frame).estimate["new_sites"]["observed_expected"] is None
+
+
+def test_init_holds_out_every_row_where_sites_lack_events(tmp_path):
+    with_sites_that_lack_events().to_csv(tmp_path / "t.csv", index=False)
+    write_exploration(tmp_path / "t.csv", tmp_path / "study.yaml", "y", site="hospital")
+    study = yaml.safe_load((tmp_path / "study.yaml").read_text()) | {"engines": "logreg"}
+    del study["search"], study["network"]
+    study["datasets"][0]["file"] = str(tmp_path / "t.csv")
+    [method] = explore(study, tmp_path / "run", progress=False).table("methods").to_dict("records")
+    assert study["datasets"][0]["group"] == "hospital"
+    assert method["observed_expected"] == pytest.approx(1, abs=0.1)

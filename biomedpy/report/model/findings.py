@@ -83,7 +83,7 @@ def _metric(model: AssessedModel, assessment: Assessment) -> str:
 def design_text(model: AssessedModel) -> str:
     test = model.design.test
     if model.assessment.sites:
-        sites = len(model.assessment.sites.by_name)
+        sites = len(set(model.assessment.site_of_set or ()))
         if model.site_folds == sites:
             return f"leaving out each of {sites} sites in turn"
         return f"leaving out {sites:,} sites, in {model.site_folds} groups"

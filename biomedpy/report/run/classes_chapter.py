@@ -6,13 +6,14 @@ from itertools import islice
 from biomedpy.comparison.chosen_predictions import each_method, leaders
 from biomedpy.comparison.grid import classes_of
 from biomedpy.comparison.mean_roc import mean_roc
+from biomedpy.comparison.method_estimates import has_selected_sites
 from biomedpy.comparison.per_class import PER_CLASS_NOTE, confusion_matrix, per_class, with_thresholds
 from biomedpy.comparison.setting_text import describe
 from biomedpy.outcomes.predictions import Predictions
 from biomedpy.report.blocks import Block, Chapter, DisplayTable, Picture, one_line
 from biomedpy.report.formats import table_block
 from biomedpy.report.plots.style import PALETTE
-from biomedpy.report.run.curves_figure import MAX_SERIES, Series, curves_figure
+from biomedpy.report.run.curves_figure import MAX_SERIES, Series, curves_figure, roc_figure
 from biomedpy.report.run.findings import Comparison, Findings
 
 _MAX_CLASS_REPORTS = 4
@@ -43,7 +44,7 @@ def _blocks(comparison: Comparison, datasets: list[str]) -> Iterator[Block]:
         label = f"{comparison.name(method.about['method'])} on {describe(method.about, choices.keys)}"
         sets = with_thresholds(grid, method)
         if len(classes) > 2:
-            yield _class_curves(f"classes-{number}", label, classes, sets)
+            yield _class_curves(f"classes-{number}", label, classes, sets, has_selected_sites(grid, method))
         table = per_class(classes, sets)
         table.attrs["notes"] = [PER_CLASS_NOTE]
         yield table_block(one_line(f"By {label}, which has the highest AUC"), table)
@@ -51,14 +52,15 @@ def _blocks(comparison: Comparison, datasets: list[str]) -> Iterator[Block]:
             yield _confusion_table(classes, sets)
 
 
-def _class_curves(name: str, label: str, classes: list[str], sets: list[Predictions]) -> Picture:
+def _class_curves(name: str, label: str, classes: list[str], sets: list[Predictions], are_selected: bool) -> Picture:
     drawn = classes[:MAX_SERIES]
     series = []
     for column, class_name in enumerate(drawn):
         line_style, color = divmod(column, len(PALETTE))
         series.append(Series(f"class {class_name}", mean_roc(sets, [column]), sets, column, color, line_style))
     which = "Each class" if drawn == classes else f"Each of the first {len(drawn)} classes"
-    return curves_figure(name, series, f"{which} against the rest, by {label}.")
+    draw = roc_figure if are_selected else curves_figure
+    return draw(name, series, f"{which} against the rest, by {label}.")
 
 
 def _confusion_table(classes: list[str], sets: list[Predictions]) -> DisplayTable:

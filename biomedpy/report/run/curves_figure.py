@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from biomedpy.comparison.grid import classes_of
@@ -57,24 +59,18 @@ def curves_figure(
         figure, all_axes = panels(2, 2, (_PANEL, _PANEL), (0.8, 0.5, 0.15, top), (_GAP, 0.85))
         roc_axes, calibration_axes, decision_axes, unused = all_axes
         unused.remove()
-    if title:
-        figure.suptitle(plain(title, 70), y=1 - 0.08 / figure.get_figheight(), fontsize=10, fontweight="bold")
+    _entitle(figure, title)
+    labels = _draw_roc_curves(roc_axes, series, _NAME_BESIDE if deciders else _NAME_BELOW)
 
     handles = []
     reaches = []
-    for each in series:
+    for each, label in zip(series, labels, strict=True):
         color, marker, dashes = PALETTE[each.color], MARKERS[each.color], LINE_STYLES[each.line_style]
-        label = fitted(each.label, _NAME_BESIDE if deciders else _NAME_BELOW, _LEGEND_SIZE)
-        if each.roc is not None:
-            label += f": AUC {each.roc.auc:.3f}"
-            roc_axes.plot(*each.roc, label=label, **each.look)
         reaches.append(
             draw_bins(calibration_axes, each.sets, each.column, calibrated=False, color=color, marker=marker)
         )
         calibration_axes.lines[-1].set(linestyle=dashes, label=each.label)
         handles.append(Line2D([], [], color=color, linestyle=dashes, marker=marker, markersize=3, label=label))
-    prepare_axes(roc_axes)
-    roc_axes.set_title("Discrimination", y=1)
     frame_calibration(calibration_axes, max(reaches))
     calibration_axes.set_title("Calibration", y=1)
 
@@ -95,6 +91,37 @@ def curves_figure(
             handlelength=3,
         )
     return Picture(name, figure, caption)
+
+
+def roc_figure(name: str, series: Sequence[Series], caption: str, title: str = "") -> Picture:
+    """Where the risks cannot be judged. The legend takes the place of the calibration."""
+    margins = (0.65, 0.5, 0.15, 0.55 if title else 0.3)
+    figure, (axes, unused) = panels(1, 2, (_PANEL, _PANEL), margins, (_GAP, _GAP))
+    unused.remove()
+    _entitle(figure, title)
+    labels = _draw_roc_curves(axes, series, _NAME_BESIDE)
+    handles = [Line2D([], [], label=label, **each.look) for each, label in zip(series, labels, strict=True)]
+    legend(axes, handles, loc="upper left", bbox_to_anchor=(1.02, 1), fontsize=_LEGEND_SIZE, handlelength=3)
+    return Picture(name, figure, caption)
+
+
+def _entitle(figure: Figure, title: str) -> None:
+    if title:
+        figure.suptitle(plain(title, 70), y=1 - 0.08 / figure.get_figheight(), fontsize=10, fontweight="bold")
+
+
+def _draw_roc_curves(axes: Axes, series: Sequence[Series], room_for_name: float) -> list[str]:
+    """Returns their labels."""
+    labels = []
+    for each in series:
+        label = fitted(each.label, room_for_name, _LEGEND_SIZE)
+        if each.roc is not None:
+            label += f": AUC {each.roc.auc:.3f}"
+            axes.plot(*each.roc, label=label, **each.look)
+        labels.append(label)
+    prepare_axes(axes)
+    axes.set_title("Discrimination", y=1)
+    return labels
 
 
 def best_configurations_figure(found: Findings) -> Picture | None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from biomedpy.comparison.chosen_predictions import Method, each_method, has_natural_prevalence, rarest_class
 from biomedpy.comparison.frames import cell_numbers, distinct
+from biomedpy.comparison.grid import Grid
 from biomedpy.comparison.mean_roc import method_roc
 from biomedpy.comparison.method_estimates import has_selected_sites
 from biomedpy.comparison.setting_text import describe
@@ -13,7 +14,7 @@ from biomedpy.report.blocks import Block, one_line
 from biomedpy.report.net_benefit import net_benefit_table
 from biomedpy.report.plots.decision import Decider
 from biomedpy.report.plots.style import PALETTE
-from biomedpy.report.run.curves_figure import LINE_STYLES, MAX_SERIES, Series, curves_figure
+from biomedpy.report.run.curves_figure import LINE_STYLES, MAX_SERIES, Series, curves_figure, roc_figure
 from biomedpy.report.run.findings import Comparison
 from biomedpy.resampling.designs import BySite
 from biomedpy.stats.net_benefit import net_benefits, thresholds_for
@@ -41,7 +42,7 @@ def curves_and_benefit(comparison: Comparison, wanted: range) -> Iterator[Block]
         if not methods:
             continue
         title = describe(methods[0].about, varying)
-        caption = _caption(methods[0]) if number == 0 else "The same curves."
+        caption = _caption(choices.grid, methods[0]) if number == 0 else "The same curves."
         if title:
             caption = f"{title}. {caption}"
         if len(methods) < len(searches):
@@ -51,25 +52,23 @@ def curves_and_benefit(comparison: Comparison, wanted: range) -> Iterator[Block]
         yield from _blocks(comparison, f"{NAME}-{number + 1}" if number else NAME, methods, title, caption)
 
 
-def _caption(method: Method) -> str:
+def _caption(grid: Grid, method: Method) -> str:
+    has_several_classes = rarest_class(method.dataset) is not None
     text = (
         "Each method's held-out predictions, by the configuration that was chosen without those rows. ROC curves are "
-        "averaged over the splits. A point of a calibration curve is a bin of rows, and lies on the diagonal if the "
-        "risks are right."
+        f"averaged over the splits{' and the classes' if has_several_classes else ''}."
     )
-    rarest = rarest_class(method.dataset)
-    if rarest is None:
+    if has_selected_sites(grid, method):
         return text
-    return f"{text} ROC curves are averaged over the classes too, and calibration is that of the rarest."
+    text += " A point of a calibration curve is a bin of rows, and lies on the diagonal if the risks are right."
+    return f"{text} Calibration is that of the rarest class." if has_several_classes else text
 
 
 def _blocks(comparison: Comparison, name: str, methods: list[Method], title: str, caption: str) -> Iterator[Block]:
     series = _series(comparison, methods)
     grid = comparison.choices.grid
-    [dependence] = grid.dependences(methods[0].positions[:1])
-    if has_selected_sites(methods[0], dependence):
-        caption += f" Do not rely on this calibration, since {BySite.SELECTED}. There is no decision curve."
-        yield curves_figure(name, series, caption, title=title)
+    if has_selected_sites(grid, methods[0]):
+        yield roc_figure(name, series, f"{caption} The risks are not judged, because {BySite.SELECTED}.", title)
         return
 
     pooled = [method.pooled() for method in methods]
