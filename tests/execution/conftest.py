@@ -150,6 +150,11 @@ class Lab:
 
     wait_for = staticmethod(wait_for)
     train = staticmethod(train)
+    # A prelude. Saving the figures takes longer than training.
+    no_figures = (
+        "from biomedpy.report.plots import style\n"
+        "style.render_all = lambda _, kinds, dpi=None: dict.fromkeys(kinds, b'')"
+    )
 
     def __init__(self, folder, stack, undisturbed):
         self.folder = folder
@@ -172,9 +177,11 @@ class Lab:
         self._stack.callback(process.kill)
         return process
 
-    def explore(self, *options, grid=GRID, **more):
+    def explore(self, *options, grid=GRID, prelude=None, **more):
+        """The prelude is code that runs before the command."""
         file = self.write("grid.yaml", grid)
-        return self.python("-m", "biomedpy", "explore", file, "--out", self.run, "--json", *options, **more)
+        program = ("-c", f"{prelude}\nfrom biomedpy.cli import main; main()") if prelude else ("-m", "biomedpy")
+        return self.python(*program, "explore", file, "--out", self.run, "--json", *options, **more)
 
     def endless(self, *options, engine="ffsa", **more):
         settings = {

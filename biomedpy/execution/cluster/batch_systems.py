@@ -32,7 +32,7 @@ class System:
     release_command: str
     clear_command: str | None = None  # for a job in error, which releasing does not move
     ask_command: tuple[str, ...] = ()  # of one job, where a user's defaults may keep it out of the list
-    hiding_variables: str = ""  # the pattern of those that would filter the list, or what is submitted or cancelled
+    hiding_variables: str = ""  # the pattern of those that would hide a job or its id, or alter what is submitted
     unspellable: str = r'["\\]'  # the pattern of what no quoting gets into a directive
     unspellable_in_path: str = r'["\\]'
     percent_sign: str = "%"  # in a log's path
@@ -90,7 +90,7 @@ SYSTEMS = {
         clear_command="qmod -cj",
         ask_command=("qstat", "-j"),
         unspellable=r"[\"\\'#]",
-        unspellable_in_path=r"[\"\\'#:,]",
+        unspellable_in_path=r"[\"\\'#:,]|\$(HOME|USER|JOB_ID|JOB_NAME|HOSTNAME|TASK_ID)",  # which it expands
     ),
     "lsf": System(
         cluster_class="LSFCluster",
@@ -102,7 +102,7 @@ SYSTEMS = {
         finished_pattern="DONE|EXIT",
         explain_command="bjobs -l",
         release_command="bresume",
-        hiding_variables=r"LSB_BJOBS_\w+",
+        hiding_variables=r"LSB_BJOBS_\w+|BSUB_(QUIET2?|STDERR)",
         unspellable_in_path=r'["\\%]',
     ),
     "htcondor": System(

@@ -137,6 +137,8 @@ def _argument(name: str, node: Node) -> Any:
         return [_line(item.text(f"each item of {name}"), name, item) for item in node.items()]
     if name in _SIZE_ARGUMENTS:
         return _size(name, node)
+    if name == "shebang" and not node.text(name).startswith("#!"):  # anything else would run as shell
+        raise node.error('shebang must start with #!, and needs quotes, as in `shebang: "#!/bin/bash"`.')
     return _line(node.text(name), name, node)
 
 

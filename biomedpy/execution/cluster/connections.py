@@ -19,7 +19,7 @@ from distributed.versions import VersionMismatchWarning
 
 from biomedpy.errors import InputError
 from biomedpy.execution.cluster import exposure
-from biomedpy.execution.cluster.dask_internals import stay_off_the_network
+from biomedpy.execution.cluster.dask_internals import drop_unread_timeouts, stay_off_the_network
 from biomedpy.execution.cluster.versions import check_refusing_scheduler, check_versions
 
 ANY_LOOPBACK_PORT = "127.0.0.1:0"  # for the HTTP servers that Dask starts even without a dashboard
@@ -43,7 +43,7 @@ _LOCAL_SETTINGS: dict[str, Any] = {
 @dataclass(frozen=True)
 class Connection:
     client: Client
-    tend: Callable[[int], None] | None = None  # looks after the workers: called each second, with the trials stored
+    tend: Callable[[int], None] | None = None  # looks after the workers: called each second, with the good trials
     vets_workers: bool = False  # the table is private and the scheduler has no TLS, so each worker must be on loopback
 
 
@@ -145,7 +145,8 @@ def dask_silenced() -> Iterator[None]:
 
 @contextmanager
 def closing_quickly(client_or_cluster: Any) -> Iterator[Any]:
-    """A dead peer must not keep an interrupted user waiting."""
+    """A dead peer must not keep an interrupted user waiting. Only for what we opened, with an event loop of its own."""
+    drop_unread_timeouts(client_or_cluster)
     try:
         yield client_or_cluster
     finally:

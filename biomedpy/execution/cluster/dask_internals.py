@@ -17,6 +17,17 @@ def stay_off_the_network() -> None:
         inproc.global_manager._ip = "127.0.0.1"
 
 
+def drop_unread_timeouts(client_or_cluster: Any) -> None:
+    """Closing leaves two of Dask's sending loops waiting, and asyncio would log a wait that has just timed out."""
+
+    def handle(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+        is_unread = context["message"] == "Future exception was never retrieved"
+        if not (is_unread and isinstance(context.get("exception"), TimeoutError)):
+            loop.default_exception_handler(context)
+
+    client_or_cluster.loop.asyncio_loop.set_exception_handler(handle)
+
+
 def ready_threads(client: Any, timeout: float) -> dict[str, int]:
     """By worker. The documented `nthreads` counts workers that are paused or leaving too."""
     return client.sync(client.scheduler.ncores_running, callback_timeout=timeout)

@@ -72,7 +72,7 @@ class Feeder:
         if now < self._next_check:
             return
         if self._tend:
-            self._tend(self._progress.done)
+            self._tend(self._progress.done - self._progress.failed)
         for batch in self._dispatcher.refresh_workers():
             batch.losses += 1
             if batch.losses > _LOSSES_ALLOWED:

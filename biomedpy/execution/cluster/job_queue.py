@@ -25,6 +25,7 @@ from biomedpy.execution.cluster.job_scripts import make_job
 logger = logging.getLogger("biomedpy")
 
 _ATTEMPTS = 3  # per job asked for, before jobs that achieve nothing end the run
+_MORE_SHORT_JOBS = 30  # since finding the trial that kills its workers takes a dozen
 _PARALLEL_COMMANDS = 16
 _NAMED_JOBS = 5  # in a warning
 _LOG_LINES = 10
@@ -47,7 +48,8 @@ class _Job:
     submission: futures.Future[AcceptedJob]
     submitted_at: float
     working_since: float | None = None  # when its worker came
-    stored_before: int = 0  # the run's trials at that time
+    good_before: int = 0  # the run's good trials at that time
+    last_working: float | None = None  # when its worker was last seen
     state: str | None = None  # as it was last listed
     times_unlisted: int = 0  # in a row
     held_since: float | None = None
@@ -55,6 +57,10 @@ class _Job:
     @property
     def is_accepted(self) -> bool:
         return self.submission.done() and self.submission.exception() is None
+
+    @property
+    def idle_since(self) -> float:
+        return self.submitted_at if self.last_working is None else self.last_working
 
     @property
     def accepted(self) -> AcceptedJob:
@@ -79,12 +85,13 @@ class JobQueue:
         self._commands = futures.ThreadPoolExecutor(_PARALLEL_COMMANDS)
         self._names = (f"biomedpy-{number}" for number in count(1))
         self._jobs: list[_Job] = []
-        self._stored_trials = 0
+        self._good_trials = 0
 
         # Setbacks in a row.
         self._refusals = 0
         self._failed_starts = 0  # jobs that ended without starting a worker
-        self._fruitless_jobs = 0  # jobs whose worker came and went before any trial was stored
+        self._fruitless_jobs = 0  # jobs whose worker came and went before any trial succeeded
+        self._long_fruitless_jobs = 0  # those of them that used much of their walltime
 
         now = time.monotonic()
         self._last_all_working = now
@@ -92,11 +99,12 @@ class JobQueue:
         self._next_warning = now
         self._next_poll = now + 1
 
-    def tend(self, stored_trials: int) -> None:
+    def tend(self, good_trials: int) -> None:
         """To be called each second. While every job has its worker, the batch system is not asked anything."""
         now = time.monotonic()
-        if stored_trials > self._stored_trials:
-            self._stored_trials = stored_trials
+        if good_trials > self._good_trials:
+            self._good_trials = good_trials
+            self._long_fruitless_jobs = 0
             self._fruitless_jobs = 0
         idle = self._jobs_without_worker()
         if not idle and len(self._jobs) == self._file.jobs:
@@ -144,9 +152,10 @@ class JobQueue:
                 continue
             job.state = None
             job.held_since = None
+            job.last_working = time.monotonic()
             if job.working_since is None:
                 job.working_since = time.monotonic()
-                job.stored_before = self._stored_trials
+                job.good_before = self._good_trials
                 self._failed_starts = 0
         return idle
 
@@ -179,20 +188,25 @@ class JobQueue:
             self._jobs.remove(job)
             if job.working_since is None:
                 self._failed_starts += 1
-            elif self._was_fruitless(job, time.monotonic() - job.working_since):
+            elif job.good_before == self._good_trials:
                 self._fruitless_jobs += 1
+                # Dask blames no task for a worker that retires, so a trial longer than the walltime never fails.
+                if time.monotonic() - job.working_since > (self._file.walltime_seconds or math.inf) / 3:
+                    self._long_fruitless_jobs += 1
             if self._failed_starts >= most:
                 raise RunError(
                     f"{self._file.path}: {most} jobs in a row ended without starting a worker. Check that the nodes "
                     f"have this Python, and can reach this machine (`interface`).{self._end_of_log(job)}"
                 )
-            if self._fruitless_jobs >= most:
-                raise RunError(f"{self._file.path}: {most} jobs in a row ended before any trial did. Raise walltime.")
-
-    def _was_fruitless(self, job: _Job, worked_seconds: float) -> bool:
-        """Dask blames no task for a worker that retires, so a trial longer than the walltime would go on for ever."""
-        walltime = self._file.walltime_seconds or math.inf
-        return job.stored_before == self._stored_trials and worked_seconds > walltime / 3
+            if self._long_fruitless_jobs >= most:
+                raise RunError(
+                    f"{self._file.path}: {most} jobs in a row ended before any trial succeeded. Raise walltime."
+                )
+            if self._fruitless_jobs >= most + _MORE_SHORT_JOBS:
+                raise RunError(
+                    f"{self._file.path}: {self._fruitless_jobs} jobs in a row lost their workers before any trial "
+                    f"succeeded. Raise memory, or look for another limit on the nodes.{self._end_of_log(job)}"
+                )
 
     def _logs_of(self, job: _Job) -> list[Path]:
         candidates = sorted(self._logs.glob(f"*{job.number}*"))
@@ -255,15 +269,15 @@ class JobQueue:
         self._next_submission = time.monotonic() + min(_RETRY_STEP_SECONDS * self._refusals, _LONGEST_RETRY_SECONDS)
 
     def _warn_of_waiting_jobs(self, now: float) -> None:
-        waiting = [job for job in self._jobs if job.working_since is None and job.held_since is None]
+        """Also of those that had a worker, and were then suspended or put back in the queue."""
+        overdue = [job for job in self._jobs if now - job.idle_since >= _FIRST_WARNING_SECONDS]
+        waiting = sorted((job for job in overdue if job.held_since is None), key=lambda job: job.idle_since)
         if not waiting or now < self._next_warning:
             return
-        waited = now - waiting[0].submitted_at
-        if waited < _FIRST_WARNING_SECONDS:
-            return
+        waited = now - waiting[0].idle_since
         self._next_warning = now + min(5 * waited, _LONGEST_WARNING_SECONDS)  # ever more rarely
         logger.warning(
-            "%s have not started a worker after %s (job %s). Still waiting: `%s` may say why.",
+            "%s have had no worker for %s (job %s). Still waiting: `%s` may say why.",
             self._share_of_jobs(waiting),
             duration(waited),
             _some_of(waiting),

@@ -76,10 +76,13 @@ class Site:
     def open(self):
         return jobs.batch_jobs(read_cluster_file(Path("c.yaml")), private=False)
 
-    def passes(self, connection, *seconds):
+    def passes(self, connection, *seconds, working=None, good_trials=0):
+        """`working` is the number of the job that has a worker, counted as they were submitted."""
+        workers = {"address": {"name": f"biomedpy-{working}"}} if working else {}
+        connection.client.cluster.scheduler_info["workers"] = workers
         for step in seconds:
             self.now += step
-            connection.tend(0)
+            connection.tend(good_trials)
 
     @property
     def cancelled(self):
@@ -114,6 +117,36 @@ def test_a_job_that_is_never_listed_is_given_up_in_the_end(site):
     with pytest.raises(RunError, match="3 jobs in a row ended"), site.open() as connection:
         site.passes(connection, *[40] * 12)
     assert site.cancelled == ["77"] * 3
+
+
+def test_jobs_whose_workers_die_early_end_the_run_unless_trials_succeed(site, monkeypatch):
+    monkeypatch.setattr(job_queue, "_MORE_SHORT_JOBS", 2)
+    site.lists("OUT_OF_MEMORY None")
+    with pytest.raises(RunError, match=r"5 jobs in a row lost their workers.*memory"), site.open() as connection:
+        for job in range(1, 20):
+            site.passes(connection, 1, working=job, good_trials=int(job > 4))
+            site.passes(connection, 1, good_trials=int(job >= 4))
+    assert len(site.cancelled) == 4 + 5
+
+
+def test_a_job_that_is_suspended_after_it_has_worked_is_named(site, caplog):
+    site.lists("SUSPENDED None")
+    with site.open() as connection:
+        site.passes(connection, 1, 600, working=1)
+        site.passes(connection, 5)
+        assert not caplog.text
+        site.passes(connection, 15)
+    assert "no worker for 20 s (job 77: SUSPENDED)" in caplog.text
+
+
+@pytest.mark.parametrize("site", ["lsf"], indirect=True)
+def test_the_users_variables_do_not_hide_a_new_jobs_id(site, monkeypatch):
+    for name in ("BSUB_QUIET", "BSUB_QUIET2", "BSUB_STDERR"):
+        monkeypatch.setenv(name, "y")
+    site.script("bsub", '[ -n "$BSUB_QUIET$BSUB_QUIET2$BSUB_STDERR" ] || echo "Job <77> is submitted"')
+    with site.open():
+        pass
+    assert site.cancelled == ["77"]
 
 
 @pytest.mark.parametrize("accepted", ["Submitted batch job 77 on cluster far", "77;far"])

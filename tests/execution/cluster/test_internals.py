@@ -1,5 +1,8 @@
 """Fails by name when a new Dask changes something that we reach for."""
 
+import logging
+
+import pytest
 from dask_jobqueue import SLURMCluster
 
 from biomedpy.execution.cluster import connections, dask_internals
@@ -23,6 +26,15 @@ def test_a_local_cluster_is_as_we_assume():
         assert dask_internals.tasks_on(client, {address, "inproc://absent"}, [task.key, "other"], 10) == {task.key}
         assert not dask_internals.has_forgotten(worker, task.key, 10)
         assert dask_internals.has_forgotten(worker, "other", 10)
+
+
+@pytest.mark.parametrize(("error", "is_logged"), [(TimeoutError, False), (KeyError, True)])
+def test_of_unread_errors_only_a_timeout_is_dropped(error, is_logged, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("asyncio"), "disabled", False)
+    with connections.local(1) as connection:
+        loop = connection.client.loop.asyncio_loop
+    loop.create_future().set_exception(error())
+    assert ("never retrieved" in caplog.text) == is_logged
 
 
 def test_a_job_can_be_made_without_its_cluster_tracking_it():

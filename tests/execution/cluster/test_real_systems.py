@@ -114,7 +114,7 @@ def follow_advice(client):
 
 
 def test_the_results_are_the_local_ones_though_a_job_is_cancelled(lab, queue):
-    client = lab.explore("--cluster", queue.file())
+    client = lab.explore("--cluster", queue.file(), prelude=lab.no_figures)
     with lab.midway(client):
         [job] = queue.jobs()
         [nanny] = [
@@ -145,8 +145,9 @@ def test_a_worker_retires_before_its_walltime_and_is_replaced(lab, queue):
 
 def test_jobs_that_never_start_are_reported_and_ctrl_c_cancels_them(lab, queue, request):
     file = queue.file(jobs=3, job_extra_directives=[SYSTEM.delay])
-    client = lab.explore("--cluster", file, env=SYSTEM.hide_jobs(request))
-    client.says(f"3 of 3 {SYSTEM.kind} jobs have not started a worker")
+    impatient = "from biomedpy.execution.cluster import job_queue; job_queue._FIRST_WARNING_SECONDS = 3"
+    client = lab.explore("--cluster", file, env=SYSTEM.hide_jobs(request), prelude=impatient)
+    client.says(f"of 3 {SYSTEM.kind} jobs have had no worker")
     assert SYSTEM.delayed_state in client.errors
     assert "held" not in client.errors
     assert len(queue.jobs()) == 3
@@ -155,7 +156,9 @@ def test_jobs_that_never_start_are_reported_and_ctrl_c_cancels_them(lab, queue, 
 
 
 def test_a_held_job_is_named_and_the_advice_releases_it(lab, queue):
-    client = lab.explore("--cluster", queue.file(job_extra_directives=[SYSTEM.hold]))
+    client = lab.explore(
+        "--cluster", queue.file(job_extra_directives=[SYSTEM.hold], nanny=False), prelude=lab.no_figures
+    )
     client.says(f"1 of 1 {SYSTEM.kind} jobs are held")
     assert SYSTEM.held_state in client.errors
     follow_advice(client)
@@ -167,7 +170,7 @@ def test_a_held_job_is_named_and_the_advice_releases_it(lab, queue):
 @pytest.mark.skipif(not isinstance(SYSTEM, GridEngine), reason="needs a system that keeps a job in error")
 def test_a_job_in_error_is_named_and_the_advice_starts_it(lab, queue):
     absent = lab.folder / "absent"
-    client = lab.explore("--cluster", queue.file(job_extra_directives=[f"-wd {absent}"]))
+    client = lab.explore("--cluster", queue.file(job_extra_directives=[f"-wd {absent}"]), prelude=lab.no_figures)
     client.says("Eqw")
     absent.mkdir()
     follow_advice(client)

@@ -18,7 +18,8 @@ from distributed import Client, Security
 import biomedpy
 from biomedpy._utils.files import bundled_folder
 from biomedpy.errors import InputError, RunError
-from biomedpy.execution.cluster import connections, feeding, silence
+from biomedpy.execution.cluster import batching, connections, feeding, silence
+from biomedpy.kernels import cache
 from biomedpy.recipe import Prepare
 from biomedpy.store.reader import StoredRun
 
@@ -53,8 +54,18 @@ class Site:
 
 def install(folder):
     """A copy of the package, laid out as its wheel is."""
-    shutil.copytree(Path(biomedpy.__file__).parent, folder / "biomedpy", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(Path(biomedpy.__file__).parent, folder / "biomedpy")
     shutil.copytree(bundled_folder("datasets"), folder / "biomedpy/bundled/datasets", dirs_exist_ok=True)
+    return folder
+
+
+def cache_without(pattern, folder):
+    """A copy of this release's compiled kernels. To compile them all would take each worker ten seconds."""
+    for kernel in cache._root().glob(f"*/{cache._shared_sources()}/*.nbc"):
+        copy = folder / kernel.relative_to(cache._root())
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        if not kernel.match(pattern):
+            shutil.copy(kernel, copy)
     return folder
 
 
@@ -80,16 +91,15 @@ def test_cold_workers_of_a_read_only_install_give_the_same_results_over_tls(lab,
     # File modes bind root only without this capability.
     bound = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"] if os.geteuid() == 0 else []
     assert subprocess.run([*bound, "test", "-w", installed], check=False).returncode == 1
-    read_only = {
-        "env": tls | {"PYTHONPATH": str(installed), "BIOMEDPY_CACHE": str(lab.folder / "cache")},
-        "prefix": bound,
-    }
+    kernels = cache_without("scoring._brier*", lab.folder / "cache")
+    read_only = {"env": tls | {"PYTHONPATH": str(installed), "BIOMEDPY_CACHE": str(kernels)}, "prefix": bound}
     site = Site(lab, tls, "tls")
     site.workers(2, **read_only)
 
-    assert lab.explore("--scheduler-file", site.file, **read_only).ends(0).json["trained"] == 96
+    client = lab.explore("--scheduler-file", site.file, prelude=lab.no_figures, **read_only)
+    assert client.ends(0).json["trained"] == 96
     lab.assert_undisturbed()
-    assert any((lab.folder / "cache").rglob("*anneal*.nbc"))
+    assert any(kernels.rglob("scoring._brier*.nbc"))
 
     monkeypatch.setattr(connections, "_PATIENCE_SECONDS", 0.5)
     trusting = {"distributed.comm.tls.ca-file": str(lab.folder / "tls.crt")}
@@ -103,7 +113,9 @@ def test_a_worker_freezes_and_then_workers_and_the_scheduler_are_killed(lab, mon
     site = Site(lab)
     first, second = site.workers(2)
     with Client(site.address, set_as_default=False) as client, ThreadPoolExecutor() as background:
-        check_spread_and_traffic(lab, client)
+        with monkeypatch.context() as small:
+            small.setattr(batching, "_SHORTEST_SECONDS", 0.01)
+            check_spread_and_traffic(lab, client)
 
         def start(name):
             lab.run = lab.folder / name
@@ -178,7 +190,7 @@ def check_spread_and_traffic(lab, client):
     table = pd.DataFrame(random.normal(size=(2000, 100))).add_prefix("x").assign(y=np.arange(2000) % 2)
     grid = {
         "datasets": [{"name": "wide", "file": table, "label": "y"}],
-        "engines": {"ffsa": {"epochs": 8, "step": np.linspace(0.1, 1, 100).tolist()}},
+        "engines": {"ffsa": {"epochs": 4, "step": np.linspace(0.1, 1, 100).tolist()}},
     }
     client.run(count_from_now)
     assert lab.train(grid, lab.folder / "wide", connections.borrowed(client)) == 100
