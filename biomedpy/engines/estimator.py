@@ -4,8 +4,9 @@ import pickle
 import platform
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cache
 from typing import Any
 
@@ -17,7 +18,7 @@ from biomedpy._utils.notes import Note
 from biomedpy.engines.base import Engine, Sample, Shape, Trained, TrainingError, TrainingInput
 from biomedpy.engines.estimator_libraries import configure
 from biomedpy.engines.estimator_scores import scoring_of
-from biomedpy.engines.user_modules import importable, version_of
+from biomedpy.engines.user_modules import keep_importable, version_of
 from biomedpy.kernels.scoring import Scores
 from biomedpy.recipe import Recipe
 
@@ -27,7 +28,14 @@ PREFIX = "param_"
 
 _EXAMPLE_ROWS = 50  # on which its two kinds of score are compared
 
-_until_exit = ExitStack()  # the user's modules stay importable, since an estimator may import as it runs
+
+class Stage(Enum):
+    """What a child tells its parent, which times the trial."""
+
+    BEGUN = auto()
+    TRAINING = auto()  # the estimator's modules are imported, and its rows prepared
+    COMPILING = auto()
+    COMPILED = auto()
 
 
 @dataclass(frozen=True)
@@ -91,14 +99,13 @@ def _unpacked(spec: EstimatorSpec) -> Any:
 
     for package, planned in spec.versions:
         _check_version(package, planned)
-    _until_exit.enter_context(importable(dict(spec.sources)))
+    keep_importable(dict(spec.sources))  # an estimator may import as it runs
     return pickle.loads(spec.pickled)
 
 
 @contextmanager
 def _users_code() -> Iterator[list[warnings.WarningMessage]]:
-    """The parent process times what runs within. Catching warnings is safe, as a child trains one trial at a time."""
-    tell_parent(True)
+    """Catching warnings is safe, as a child trains one trial at a time."""
     try:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
@@ -110,8 +117,6 @@ def _users_code() -> Iterator[list[warnings.WarningMessage]]:
         raise
     except BaseException as error:  # no Ctrl-C reaches a child, so the estimator raised it
         raise TrainingError(f"the estimator raised {type(error).__name__}.") from None
-    finally:
-        tell_parent(False)
 
 
 def _unrounded(sample: Sample) -> tuple[Floats, Indices]:
@@ -128,6 +133,7 @@ def _train(given: TrainingInput) -> Trained:
     fit_options = {}
     if train.class_weights is not None:
         fit_options["sample_weight"] = train.row_weights[order]
+    tell_parent(Stage.TRAINING)
     with _users_code():
         model = construct(prototype, _parameters_of(given.recipe.settings, objects))
         configure(model, given.seed % 2**31)

@@ -17,6 +17,7 @@ _ROUNDING = 1e-6  # by which a probability may exceed 1
 _CERTAIN_LOG_ODDS = 16.0
 _AGREEMENT = 1e-5  # between two values of 2p - 1
 _LEAST_SHARE_PREDICTED = 0.5  # of rows, in which the highest score must be the predicted class's
+_SHARE_VOTED = 0.95  # of rows, from which the columns' votes explain its predictions. Ties may go either way
 
 
 class Scoring(NamedTuple):
@@ -42,16 +43,29 @@ def _check_columns_are_classes(model: Any, examples: Floats, classes: int) -> No
             "the estimator scores pairs of classes, and an AUC needs one score for each class. "
             "Set decision_function_shape to ovr."
         )
-    highest = _decisions(model, examples, classes).argmax(axis=1)
+    decisions = _decisions(model, examples, classes)
     try:
         predicted = np.asarray(model.predict(examples), np.intp).reshape(len(examples))
     except Exception:  # nothing else needs its `predict`
         return
-    if np.mean(highest == predicted) < _LEAST_SHARE_PREDICTED:
+    share_highest = np.mean(decisions.argmax(axis=1) == predicted)
+    # A common class may be the highest column too, so pairs can agree with most predictions by luck.
+    share_voted = _share_voted(decisions, predicted) if classes == 3 else 0.0
+    are_pairs = share_voted >= _SHARE_VOTED and share_voted > share_highest
+    if are_pairs or share_highest < _LEAST_SHARE_PREDICTED:
         raise TrainingError(
-            "the highest column of the estimator's decision_function is seldom the class that it predicts. "
+            "the highest column of the estimator's decision_function is often not the class that it predicts. "
             "It must give one score for each class, in the order of classes_."
         )
+
+
+def _share_voted(decisions: Floats, predicted: Indices) -> float:
+    """Of rows whose predicted class wins if the columns are 0 against 1, 0 against 2, and 1 against 2."""
+    if decisions.min() >= 0:  # such as probabilities, which would all be votes for class 0
+        return 0.0
+    winners = np.where(decisions > 0, (0, 0, 1), (1, 2, 2))
+    votes = np.stack([(winners == label).sum(axis=1) for label in range(3)], axis=1)
+    return float(np.mean(votes.argmax(axis=1) == predicted))
 
 
 def _decisions_are_logits(model: Any, examples: Floats, classes: int) -> bool:

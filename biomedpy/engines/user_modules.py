@@ -147,3 +147,30 @@ def importable(sources: Sources) -> Iterator[None]:
         for name in sources:
             sys.modules.pop(name, None)
         sys.modules.update(earlier)
+
+
+class _PathEntry(str):
+    """Takes the sources to a new interpreter, as multiprocessing and joblib send it a pickle of Python's path."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return keep_importable, (_kept_sources,)
+
+
+_kept_sources: Sources = {}
+_PATH_ENTRY = _PathEntry("<the estimators' modules>")
+
+
+def keep_importable(sources: Sources) -> str:
+    """For the rest of this process's life, and in the processes that it starts. It gives their entry in the path.
+
+    A module that estimators share is imported once, since pickle refuses the functions of an earlier import.
+    """
+    if sources and not _kept_sources:
+        sys.meta_path.insert(0, _Importer(_kept_sources))
+        sys.path.append(_PATH_ENTRY)
+    is_edited = any(_kept_sources.get(name, source) != source for name, source in sources.items())
+    for name in sources:
+        if is_edited or name not in _kept_sources:
+            sys.modules.pop(name, None)
+    _kept_sources.update(sources)
+    return _PATH_ENTRY

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from biomedpy._utils.children import Child, ChildDiedError
 from biomedpy.data.dataset import Dataset
-from biomedpy.execution.local.watchdog import Watchdog
+from biomedpy.execution.local.watchdog import Watchdog, watched
 from biomedpy.execution.prepared import PreparedSplit
 from biomedpy.execution.trials import train_recipes
 from biomedpy.execution.worker_state import Caller, WorkerState, local_tables, state_of
@@ -21,6 +21,7 @@ from biomedpy.recipe import Prepare, Recipe
 from biomedpy.resampling.splits import Split
 from biomedpy.store.records import TrialResult
 from biomedpy.store.rows import BatchResult
+from biomedpy.store.schema import COLUMNS
 
 _CHILD_CALL_ID = ""  # a child serves one call of `explore` in its life
 
@@ -69,6 +70,13 @@ def failed_trial(single: SplitTrials, reason: str) -> BatchResult:
     batch_result = BatchResult()
     batch_result.add_trial(single.split_key, recipe_key, TrialResult.failure(reason))
     return batch_result
+
+
+def _failure_of(of_single: BatchResult) -> str:
+    """Empty for a good trial."""
+    [row] = of_single.trials
+    trial = dict(zip(COLUMNS["trials"], row, strict=False))
+    return f"{trial['message']} {trial['evidence']}" if of_single.failed else ""
 
 
 def run_batch(
@@ -123,15 +131,18 @@ class _InChildren(NamedTuple):
         return batch_result
 
     def _train_single(self, single: SplitTrials, in_new_child: bool = False) -> tuple[BatchResult, float]:
-        """With the seconds that a user's code took."""
+        """With the seconds that it took."""
         [(recipe_key, recipe)] = single.recipes
         limit = recipe.code.time_limit if recipe.code else None
         watchdog = Watchdog(limit, partial(self._report_long_trial, single.split_key, recipe_key))
-        was_used = False
+        was_used = is_doubted = False
         try:
             with self.state.children.lend(in_new_child) as child, watchdog.watching(child):
                 was_used = child.is_used
                 batch_result = self._ask(child, [single], watchdog)
+                if was_used and batch_result.failed and self.state.failures.doubts(_failure_of(batch_result)):
+                    is_doubted = True
+                    self.state.children.retire(child)
         except ChildDiedError as death:
             if was_used and not watchdog.has_expired:  # an earlier trial may have harmed the process
                 return self._train_single(single, in_new_child=True)
@@ -140,6 +151,10 @@ class _InChildren(NamedTuple):
         if watchdog.has_expired:
             reason = f"it was stopped at its time_limit of {limit:g} s. Raise that, or look for a hang in its code."
             batch_result = failed_trial(single, reason)
+        elif is_doubted:
+            second_result, seconds = self._train_single(single, in_new_child=True)
+            self.state.failures.compare(_failure_of(batch_result), _failure_of(second_result))
+            return second_result, seconds
         return batch_result, watchdog.seconds
 
     def _report_long_trial(self, split_key: int, recipe_key: int, seconds: float) -> None:
@@ -148,8 +163,8 @@ class _InChildren(NamedTuple):
 
     def _ask(self, child: Child, splits: list[SplitTrials], watchdog: Watchdog | None = None) -> BatchResult:
         """The table is sent only to a child that turns out to lack it."""
-        listener = watchdog.switch if watchdog else None
-        call = partial(child.call, run_batch, _CHILD_CALL_ID, self.table_id, listener=listener)
+        listener = watchdog.hear if watchdog else None
+        call = partial(child.call, watched, run_batch, _CHILD_CALL_ID, self.table_id, listener=listener)
         batch_result = call(None, Work(splits))
         if batch_result is None:
             batch_result = call(pickle.dumps(self.dataset, pickle.HIGHEST_PROTOCOL), Work(splits))

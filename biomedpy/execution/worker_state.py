@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, Protocol
 from weakref import WeakValueDictionary
 
-from biomedpy.execution.local.children import ChildPool
+from biomedpy.execution.local.children import ChildPool, Failures
 
 _CALLER_POLL_SECONDS = 5
 _CACHED_VALUES = 2
@@ -56,6 +56,7 @@ class WorkerState:
         self.tables = RecentCache()
         self.preparations = RecentCache()
         self.children = ChildPool()
+        self.failures = Failures()
         self.turn = threading.Lock()  # for tiny trials, which threads would slow by passing the GIL to and fro
         self.halt = array.array("i", [0])  # kernels read it, and stop once it is 1
         self.stopped = threading.Event()

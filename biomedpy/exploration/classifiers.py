@@ -3,6 +3,7 @@
 import difflib
 import importlib
 import inspect
+import json
 import math
 import pkgutil
 import re
@@ -12,10 +13,11 @@ from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle
 
+from biomedpy._utils.children import ChildDiedError, KeptChild
 from biomedpy._utils.hashing import digest
 from biomedpy._utils.settings import POSITIVE, Setting
 from biomedpy.engines.estimator import PREFIX, EstimatorSpec, construct
@@ -34,6 +36,12 @@ _QUOTED_CHARACTERS = 1000  # of an exception's text
 _SLIP_SIMILARITY = 0.85  # from which a word that is no listed parameter is taken for a misspelt one
 _CORRECTED = "corrected"  # in the identity of what an earlier release trained wrongly
 
+# Importing these starts no process. Code that needs no others is spared the seconds that a child takes to start.
+_TAME_LIBRARIES = {
+    *("biomedpy", "catboost", "imblearn", "lightgbm", "numpy", "pandas", "scipy", "sklearn", "xgboost"),
+    *("__future__", "collections", "dataclasses", "functools", "itertools", "math", "time", "typing", "warnings"),
+}
+
 
 @dataclass(frozen=True)
 class UserCode:
@@ -49,6 +57,17 @@ class UserCode:
         return digest(self.identity, identities)
 
 
+class _Request(NamedTuple):
+    node: Node  # of `estimator`
+    section: Node  # of `params`
+    name: str
+    is_path: bool
+    folder: Path
+    parameters: dict[str, Values]
+    sources: Sources
+    libraries: set[str]
+
+
 def read_classifier(given: dict[str, Node], label: str, folder: Path) -> tuple[UserCode, dict[str, Values]]:
     """The code, and the settings as the results show them."""
     node = given["estimator"]
@@ -59,14 +78,55 @@ def read_classifier(given: dict[str, Node], label: str, folder: Path) -> tuple[U
     name = node.text(f"engines.{label}.estimator").strip() if is_path else _text(node.original, named=True)
     with _blaming(node, f"{name} cannot be imported"):
         sources, libraries = collect(_package(node, name), folder) if is_path else ({}, set())
+    request = _Request(node, section, name, is_path, folder, parameters, sources, libraries)
+    if libraries <= _TAME_LIBRARIES or _has_objects(parameters):
+        code, settings = _examined(request)
+    else:
+        code, settings = _examined_in_child(request)
+    code = replace(code, spec=replace(code.spec, time_limit=time_limit))
+    return code, {"estimator": [name], **settings}
+
+
+def _has_objects(parameters: dict[str, Values]) -> bool:
+    """Those of a Python caller, which only its own process can identify."""
+    try:
+        json.dumps([values for values in parameters.values() if not isinstance(values, Range)])
+    except (TypeError, ValueError):
+        return True
+    return False
+
+
+def _examined(request: _Request) -> tuple[UserCode, dict[str, Values]]:
+    """This runs the user's code."""
+    node, section, name, is_path, folder, parameters, sources, libraries = request
     with importable(sources), redirect_stdout(sys.stderr):
         prototype = _imported(node, name, folder) if is_path else node.original
         takes_weights = _check(prototype, parameters, name, node, section)
         with _blaming(node, f"{name} cannot be sent to workers"):
             settings, objects = _shown(parameters)
-            code = _packed(prototype, objects, sources, _versions(libraries), takes_weights)
-    code = replace(code, spec=replace(code.spec, time_limit=time_limit))
-    return code, {"estimator": [name], **settings}
+            return _packed(prototype, objects, sources, _versions(libraries), takes_weights), settings
+
+
+def _examined_in_child(request: _Request) -> tuple[UserCode, dict[str, Values]]:
+    """Whatever processes the code starts then end with that child."""
+    child = KeptChild(__name__)
+    try:
+        answer = child.call(_examined_or_refused, request)
+    except ChildDiedError as death:
+        problem = f"{request.name} killed the process that imported it ({death})"
+        raise request.node.error(f"{problem}. Mend that in Python.") from None
+    finally:
+        child.stop()
+    if isinstance(answer, InputError):
+        raise answer
+    return answer
+
+
+def _examined_or_refused(request: _Request) -> tuple[UserCode, dict[str, Values]] | InputError:
+    try:
+        return _examined(request)
+    except InputError as refusal:
+        return refusal
 
 
 def _packed(

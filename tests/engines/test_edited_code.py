@@ -8,10 +8,12 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.naive_bayes import GaussianNB
 
 import biomedpy
+from biomedpy.execution import worker_state
+from biomedpy.execution.local.children import ChildPool
 from biomedpy.exploration.plan import recipe_id
 from biomedpy.exploration.reader import read_plan
 
-pytestmark = pytest.mark.usefixtures("unsaved_figures")
+pytestmark = pytest.mark.usefixtures("unsaved_figures", "one_child")
 
 METHOD = """
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -26,6 +28,17 @@ class Mine(ClassifierMixin, BaseEstimator):
         return {sign} * x[:, 2]
 """
 MODULES = ("my_method", "my_helper", "my_constants")
+
+
+@pytest.fixture(scope="module")
+def one_child():
+    """For all the runs, as it takes seconds to start. They share their table and their split."""
+    pool = ChildPool()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(worker_state, "ChildPool", lambda: pool)
+        patch.setattr(pool, "stop", lambda: None)
+        yield
+    pool.stop()
 
 
 def write_method(folder, sign, at_top="", in_body=""):

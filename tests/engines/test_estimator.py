@@ -1,10 +1,12 @@
 """Users' estimators, in child processes and on Dask's."""
 
+import os
 import subprocess
 import sys
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from distributed import Client, LocalCluster
 from sklearn.ensemble import RandomForestClassifier
@@ -16,16 +18,32 @@ from sklearn.svm import SVC
 
 import biomedpy
 from biomedpy.data.bundled import load_bundled
+from biomedpy.errors import InputError
+from biomedpy.execution.cluster import dispatcher
+from biomedpy.execution.worker import Work
+from biomedpy.exploration import classifiers
 from biomedpy.exploration.reader import read_plan
 
 pytestmark = pytest.mark.usefixtures("unsaved_figures")
 
+HELPER = """
+import os
+
+def work(crashes):
+    if crashes:
+        os._exit(3)
+"""
 MODULE = """
-import os, sys, warnings
-import numpy as np
+import multiprocessing, os, subprocess, sys
+from concurrent.futures import ProcessPoolExecutor
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_info
+from helper import work
+
 print("imported")
+with open("pids", "a") as pids:
+    print(subprocess.Popen([sys.executable, "-S", "-c", "import time; time.sleep(600)"]).pid, file=pids)
+POOL = ProcessPoolExecutor(1)
 
 class Moody(LogisticRegression):
     def __init__(self, mood="fine", n_jobs=-1):
@@ -37,50 +55,67 @@ class Moody(LogisticRegression):
         assert self.n_jobs == 1
         assert {pool["num_threads"] for pool in threadpool_info()} == {1}
         self.n_jobs = None
-        if self.mood == "raises":
-            raise KeyError("oops")
         if self.mood == "dies":
             os._exit(3)
-        if self.mood == "exits":
-            sys.exit(3)
+        POOL.submit(work, self.mood == "breaks").result()
+        if self.mood == "spawns":
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+                pool.submit(work, False).result()
         return super().fit(x, y)
-
-    def predict_proba(self, x):
-        return super().predict_proba(x) * (np.nan if self.mood == "nan" else 1)
 """
 SCRIPT = """
-import sys, biomedpy
-run = biomedpy.explore("study.yaml", "run", workers=1, progress=False)
+import subprocess, sys, biomedpy
+from biomedpy.report.plots import style
+style.render_all = lambda _, kinds, dpi=None: dict.fromkeys(kinds, b"")
+with subprocess.Popen([sys.executable, "-S", "-c", "input()"], stdin=subprocess.PIPE) as own:
+    run = biomedpy.explore("study.yaml", "run", workers=1, progress=False)
+    own.communicate(b"\\n")
+assert own.returncode == 0
 assert "moody" not in sys.modules
 print(run.trained)
 """
 
 
 def test_a_bad_estimator_fails_its_own_trials_in_a_script_with_no_guard(tmp_path):
+    (tmp_path / "helper.py").write_text(HELPER)
     (tmp_path / "moody.py").write_text(MODULE)
     (tmp_path / "script.py").write_text(SCRIPT)
-    moods = "[fine, raises, dies, exits, nan, hasty]"
+    moods = "[dies, breaks, fine, spawns, hasty]"
     (tmp_path / "study.yaml").write_text(
-        f"datasets: haber\nengines: {{logreg: {{}}, mine: {{estimator: moody.Moody, params: {{mood: {moods}}}}}}}"
+        f"datasets: haber\nengines: {{mine: {{estimator: moody.Moody, params: {{mood: {moods}}}}}, logreg: {{}}}}"
     )
     done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
-    assert done.stdout == "7\n"
+    assert done.stdout == "6\n"
+    assert not any(psutil.pid_exists(int(pid)) for pid in (tmp_path / "pids").read_text().split())
 
     (tmp_path / "moody.py").write_text("raise SystemExit('a run is opened without the code')")
     run = biomedpy.open_run(tmp_path / "run")
     results = run.results.set_index("param_mood")
-    assert results["status"].tolist() == ["ok", "ok", "failed", "failed", "failed", "failed", "ok"]
-    for mood, words in {"raises": "KeyError", "dies": "killed", "exits": "exit", "nan": "NaN"}.items():
-        assert words in results["message"][mood]
-    assert {"KeyError: 'oops'", "the estimator called exit(3)."} <= run.failures.keys()
-    assert results["test_auc"]["fine"] == pytest.approx(results["test_auc"].iloc[0], abs=0.002)
+    assert results["status"].tolist() == ["failed", "failed", "ok", "ok", "ok", "ok"]
+    assert "killed" in results["message"]["dies"]
+    assert "BrokenProcessPool" in results["message"]["breaks"]
+    assert any(reason.startswith("BrokenProcessPool: A process") for reason in run.failures)
+    assert results["test_auc"]["fine"] == pytest.approx(results["test_auc"].iloc[-1], abs=0.002)
     assert "converge" in results["warning"]["hasty"]
     assert run.text.count(results["warning"]["hasty"]) == 1
     assert run.best_settings("mine")["params"].keys() == {"mood"}
 
 
-def test_tuned_and_choices_equal_scikit_learns_nested_search(tmp_path):
+def test_a_refusal_comes_back_from_the_child_that_imports(tmp_path):
+    (tmp_path / "unready.py").write_text("import os\nraise KeyError(os.getpid())")
+    (tmp_path / "study.yaml").write_text("datasets: haber\nengines: {mine: {estimator: unready.Mine}}")
+    with pytest.raises(InputError, match=rf"study.yaml:2: unready cannot be imported: KeyError: (?!{os.getpid()}\.)"):
+        read_plan(tmp_path / "study.yaml")
+
+
+@pytest.fixture
+def no_children(monkeypatch):
+    """For sound estimators, which then train without the seconds that a child takes to start."""
+    monkeypatch.setattr(dispatcher, "Work", lambda splits, *_: Work(splits))
+
+
+def test_tuned_and_choices_equal_scikit_learns_nested_search(tmp_path, no_children):
     random = np.random.default_rng(0)
     values = random.normal(size=(150, 4)) * [1, 10, 100, 1]
     labels = (values[:, 0] * values[:, 3] + values[:, 1] / 10 + random.normal(size=150) > 0).astype(int)
@@ -95,7 +130,7 @@ def test_tuned_and_choices_equal_scikit_learns_nested_search(tmp_path):
         "prepare": {"scale": "none"},
         "engines": {name: {"estimator": model, "params": grid} for name, (model, grid) in searches.items()},
     }
-    run = biomedpy.explore(study, tmp_path, progress=False)
+    run = biomedpy.explore(study, tmp_path, workers=1, progress=False)
     assert run.status == {"trials": 120, "done": 120, "failed": 0}
     assert len(run.results) == 30
 
@@ -133,7 +168,7 @@ def test_tuned_and_choices_equal_scikit_learns_nested_search(tmp_path):
     assert row["baseline_test_auc"] == pytest.approx(means["svm"])
 
 
-def test_xgboost_and_imbalanced_learn_on_dask_processes_and_a_package_that_differs(tmp_path, monkeypatch):
+def test_xgboost_and_imbalanced_learn_on_dask_processes_and_a_package_that_differs(tmp_path, monkeypatch, request):
     xgboost = pytest.importorskip("xgboost")
     from imblearn.over_sampling import SMOTE
     from imblearn.pipeline import make_pipeline
@@ -152,6 +187,7 @@ def test_xgboost_and_imbalanced_learn_on_dask_processes_and_a_package_that_diffe
         site.mkdir()
         (site / "latecomer.py").write_text("from sklearn.svm import SVC as Classifier\n__version__ = '2.5'")
         monkeypatch.syspath_prepend(site)
+        monkeypatch.setattr(classifiers, "_TAME_LIBRARIES", {"latecomer"})
         run = biomedpy.explore(engines("xgb", "smote", "late"), tmp_path / "there", client, progress=False)
     [(reason, count)] = run.failures.items()
     assert count == 2
@@ -159,6 +195,7 @@ def test_xgboost_and_imbalanced_learn_on_dask_processes_and_a_package_that_diffe
     assert "latecomer 2.5" in reason
 
     there = run.results.query("status == 'ok'").set_index("trial")["test_auc"]
+    request.getfixturevalue("no_children")
     here = biomedpy.explore(engines("xgb", "smote"), tmp_path / "here", workers=1, progress=False).results
     assert here.set_index("trial")["test_auc"].equals(there)
     assert len(there) == 6

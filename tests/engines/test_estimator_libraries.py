@@ -1,5 +1,7 @@
 """Libraries with parameters and scores of their own. The estimators train in this process, which is quick."""
 
+import importlib
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,6 +12,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC
 
+from biomedpy.engines import user_modules
 from biomedpy.engines.base import TrainingError
 from biomedpy.engines.estimator_libraries import configure, probability_options
 from biomedpy.engines.estimator_scores import scoring_of
@@ -114,6 +117,47 @@ def test_hidden_pairs_and_transposed_scores_are_refused():
         scoring_of(SimpleNamespace(decision_function=svc.decision_function, predict=svc.predict), INPUTS, 3)
     with pytest.raises(TrainingError, match="one score for each class"):
         scoring_of(SimpleNamespace(decision_function=np.transpose), INPUTS, 3)
+
+
+@pytest.mark.parametrize("distance", [1, 3])
+def test_hidden_pairs_are_refused_though_class_0_is_common_and_a_shifted_threshold_is_not(distance):
+    labels = np.repeat([0, 1, 2], [80, 10, 10])
+    for seed in range(10):
+        inputs = np.random.default_rng(seed).normal(size=(100, 3)) + distance * np.eye(3)[labels]
+        svc = SVC(decision_function_shape="ovo").fit(inputs, labels)
+        with pytest.raises(TrainingError, match="one score for each class"):
+            scoring_of(SimpleNamespace(decision_function=svc.decision_function, predict=svc.predict), inputs[::2], 3)
+
+        scores = RidgeClassifier().fit(inputs, labels).decision_function
+        for shift in ([0.5, 0, 0], [0, 0.3, 0.3]):
+            shifted = (scores(inputs) + shift).argmax(axis=1)
+            scoring_of(SimpleNamespace(decision_function=scores, predict=lambda _, same=shifted: same), inputs, 3)
+
+
+def test_an_exit_and_nan_fail_the_trial():
+    class Exiting(SVC):
+        def fit(self, x, y):
+            raise SystemExit(3)
+
+    class Undecided(SVC):
+        def decision_function(self, x):
+            return np.full(len(x), np.nan)
+
+    with pytest.raises(RunError, match=r"called exit\(3\)"):
+        scores_of(Exiting())
+    with pytest.raises(RunError, match="NaN"):
+        scores_of(Undecided())
+
+
+def test_a_module_that_estimators_share_is_imported_once(monkeypatch):
+    monkeypatch.setattr(user_modules, "_kept_sources", {})
+    monkeypatch.setattr(sys, "meta_path", list(sys.meta_path))
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    shared = {"in_common": ("in_common.py", b"")}
+    user_modules.keep_importable(shared)
+    module = importlib.import_module("in_common")
+    user_modules.keep_importable(shared | {"other": ("other.py", b"")})
+    assert sys.modules.pop("in_common") is module
 
 
 @pytest.mark.parametrize("classes", [2, 3])

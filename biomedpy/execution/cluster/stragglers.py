@@ -40,15 +40,20 @@ class Stragglers:
             return
         self._named.add((batch.dataset, recipe_key))
         self._named_by_label[recipe.label] += 1
+        if recipe.code and recipe.code.time_limit:
+            advice = (
+                "Its time_limit starts only with training: look for a hang in an import, or in a thread of its own."
+            )
+        else:
+            advice = f"To stop such trials, add time_limit, in seconds, under engines.{recipe.label}."
         logger.warning(
-            "A trial of %s has run for %s on %s (%s), and %s. Still waiting. To stop such trials, add time_limit, "
-            "in seconds, under engines.%s.",
+            "A trial of %s has run for %s on %s (%s), and %s. Still waiting. %s",
             _configuration(recipe),
             duration(seconds),
             batch.dataset.name,
             _place(trials.split),
             peers,
-            recipe.label,
+            advice,
         )
 
 

@@ -23,7 +23,9 @@ from biomedpy._utils.children import Child
 from biomedpy.cli import app
 from biomedpy.errors import InputError
 from biomedpy.execution import worker_state
+from biomedpy.execution.cluster import dispatcher
 from biomedpy.execution.local import processes
+from biomedpy.execution.worker import Work
 from biomedpy.store.reader import StoredRun
 
 pytestmark = pytest.mark.usefixtures("unsaved_figures")
@@ -74,7 +76,7 @@ def test_a_live_run_has_a_status_is_locked_listens_on_loopback_and_stops_on_ctrl
 def test_a_long_trial_is_interrupted(lab, engine, number):
     client = lab.endless(engine=engine)
     client.says("0 of 1 trials")
-    busy_for(client, 2)
+    busy_for(client, 1.2)
     client.interrupt(number)
     assert StoredRun(lab.run).counts == {"trials": 1, "done": 0, "failed": 0}
 
@@ -89,8 +91,7 @@ def test_compiling_is_interrupted(lab):
 @pytest.mark.skipif(os.name != "posix", reason="needs a limit on file sizes")
 def test_a_run_that_ran_out_of_space_resumes(lab):
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (120_000, 120_000))"
-    program = f"{limit}; from biomedpy.cli import main; main()"
-    client = lab.python("-c", program, "explore", lab.write("grid.yaml", lab.grid), "--out", lab.run).ends(1)
+    client = lab.explore(prelude=limit).ends(1)
     assert "free space" in client.errors
     assert "resume" in client.errors
     assert lab.done
@@ -169,7 +170,7 @@ def test_child_processes_give_the_results_of_threads(tmp_path, monkeypatch):
     assert not any(psutil.pid_exists(child.pid) for child in called)
 
 
-def test_a_killed_nested_study_leaves_no_process_and_resumes_to_the_same_choices(lab):
+def test_a_killed_nested_study_leaves_no_process_and_resumes_to_the_same_choices(lab, monkeypatch):
     forest = {"estimator": "sklearn.ensemble.ExtraTreesClassifier", "params": {"n_estimators": 8, "max_depth": [1, 4]}}
     grid = {"datasets": ["haber"], "split": {"folds": 3, "inner_folds": 3}, "engines": {"forest": forest, "ffbp": {}}}
     client = lab.explore("--workers", 1, grid=grid)
@@ -178,6 +179,7 @@ def test_a_killed_nested_study_leaves_no_process_and_resumes_to_the_same_choices
         client.kill()
     assert children
     lab.wait_for(lambda: not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in children))
+    monkeypatch.setattr(dispatcher, "Work", lambda splits, *_: Work(splits))  # the rest needs no child, and is quicker
     resumed, whole = (biomedpy.explore(grid, out, workers=1, progress=False) for out in (lab.run, lab.folder / "whole"))
     assert 0 < resumed.trained < whole.trained
     assert resumed.table("choices").equals(whole.table("choices"))
