@@ -1,4 +1,4 @@
-"""How `fit` groups sites to hold them out: where they are many, or where many rows would never be held out."""
+"""How `fit` groups sites to hold them out: where they are many, or where some lack a class."""
 
 from dataclasses import replace
 
@@ -17,17 +17,20 @@ def with_sites_grouped(table: Table) -> Table:
         return table
     testable = np.array(BySite().fold_numbers(table), np.intp) - 1
     are_many = len(testable) > _MOST_SINGLE_SITES
-    if len(testable) < 2 or not (are_many or BySite().selects_rows(table)):
+    rows_of_site = np.bincount(table.sites, minlength=len(table.site_names))
+    lacks_a_class = ~np.isin(np.arange(len(rows_of_site)), testable)
+    if len(testable) < 2 or not (are_many or rows_of_site[lacks_a_class].any()):
         return table
 
     # Each goes into the group with fewest rows: first those that have every class, and the largest first.
-    rows_of_site = np.bincount(table.sites, minlength=len(table.site_names))
-    lacks_a_class = ~np.isin(np.arange(len(rows_of_site)), testable)
     rows_of_group = np.zeros(_GROUPS if are_many else len(testable), np.intp)
     codes = np.empty(len(rows_of_site), np.int32)
-    for site in np.lexsort((-rows_of_site, lacks_a_class)):
+    in_order = np.lexsort((-rows_of_site, lacks_a_class))
+    for site in in_order:
         codes[site] = rows_of_group.argmin()
         rows_of_group[codes[site]] += rows_of_site[site]
 
-    names = tuple(f"group {number + 1} of the sites" for number in range(len(rows_of_group)))
-    return replace(table, sites=codes[table.sites], site_names=names)
+    names = [f"group {number + 1} of the sites" for number in range(len(rows_of_group))]
+    for group in np.flatnonzero(np.bincount(codes) == 1):
+        names[group] = table.site_names[in_order[group]]
+    return replace(table, sites=codes[table.sites], site_names=tuple(names))

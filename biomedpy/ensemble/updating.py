@@ -21,6 +21,7 @@ from biomedpy.outcomes.predictions import Predictions
 from biomedpy.predictors.linear import Linear
 from biomedpy.predictors.proportional_hazards import ProportionalHazards
 from biomedpy.resampling.sampling import stratified_order
+from biomedpy.roc._variance import CHANCE
 from biomedpy.stats.recalibration import (
     AGAINST_THE_REST,
     LOG_HAZARD,
@@ -62,6 +63,9 @@ def updated(
     `is_foretold` says that their weights come from a model of their censoring.
     """
     _check_outcomes(source, rows, method)
+    before = assess([rows], crossed=False, prevalence=prevalence, is_foretold=is_foretold)
+    if before.auc.high is not None and before.auc.high < CHANCE:
+        raise _unrelated_risks(source, "update")
     scale, scores = _scale_and_scores(model, values)
     row_weights = weights_for([rows], prevalence)
     weights = np.ones(len(scores)) if row_weights is None else row_weights.values
@@ -91,7 +95,6 @@ def updated(
         of_fold = fitted_to(folds != fold, method == "slope")
         held_out[folds == fold] = predictions_by(of_fold).scores[folds == fold]
 
-    before = assess([rows], crossed=False, prevalence=prevalence, is_foretold=is_foretold)
     after = assess(
         [replace(predictions, scores=held_out)], crossed=False, prevalence=prevalence, is_foretold=is_foretold
     )
@@ -125,15 +128,19 @@ def _check_outcomes(source: str, rows: Predictions, method: Method) -> None:
 def _check_slope(source: str, recalibration: Recalibration) -> None:
     lowest, highest = _USABLE_SLOPES
     if recalibration.slope < lowest:
-        raise InputError(
-            f"{source}: higher risks do not go with more events here, so no slope can mend the model. Check `positive` "
-            "and the columns' coding with `biomedpy validate`. If they are right, build a model with `biomedpy fit`."
-        )
+        raise _unrelated_risks(source, "slope")
     if recalibration.slope > highest:
         raise InputError(
             f"{source}: the model's risks all but separate the outcomes here, so the slope has no sound estimate. "
             "Leave out `method` to update the intercept alone."
         )
+
+
+def _unrelated_risks(source: str, means: str) -> InputError:
+    return InputError(
+        f"{source}: higher risks do not go with more events here, so no {means} can mend the model. Check `positive` "
+        "and the columns' coding with `biomedpy validate`. If they are right, build a model with `biomedpy fit`."
+    )
 
 
 def _scale_and_scores(model: Classifier, values: Floats) -> tuple[Scale, Floats]:

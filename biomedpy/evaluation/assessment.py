@@ -240,7 +240,7 @@ def _across_sites(
         at_horizon=_at_horizon(predictions, site_of_row, weights, pooled_c),
         groups=groups_by_stratum(predictions),
         site_of_set=sites,
-        sites=Sites(shareable_sites(by_site, aucs), pooled),
+        sites=Sites(shareable_sites(predictions, by_site, aucs), pooled),
     )
     if len(by_site) < FEWEST_GROUPS:
         assessment = _with_intervals_of_ranking_alone(assessment)

@@ -43,16 +43,19 @@ def sets_by_site(predictions: Sequence[Predictions], sites: Sequence[str]) -> di
     return by_site
 
 
-def shareable_sites(by_site: dict[str, list[Predictions]], aucs: dict[str, Auc]) -> dict[str, Site]:
-    """A site of under five patients has no outcomes.
+def shareable_sites(
+    predictions: Sequence[Predictions], by_site: dict[str, list[Predictions]], aucs: dict[str, Auc]
+) -> dict[str, Site]:
+    """A site of under five patients has no outcomes. `predictions` have the sites without an AUC too.
 
     The total less the other sites' counts would give them away. So the smallest sites go without counts until five
     patients are hidden.
     """
-    patients = {name: len(np.unique(np.concatenate([each.units for each in sets]))) for name, sets in by_site.items()}
+    patients = {name: _count_patients(sets) for name, sets in by_site.items()}
+    unlisted = _count_patients(predictions) - _count_patients([each for sets in by_site.values() for each in sets])
     without_counts = {name for name, count in patients.items() if count < FEWEST_PATIENTS}
     for name in sorted(patients, key=patients.__getitem__):
-        if 0 < sum(patients[hidden] for hidden in without_counts) < FEWEST_PATIENTS:
+        if 0 < unlisted + sum(patients[hidden] for hidden in without_counts) < FEWEST_PATIENTS:
             without_counts.add(name)
 
     sites = {}
@@ -64,6 +67,10 @@ def shareable_sites(by_site: dict[str, list[Predictions]], aucs: dict[str, Auc])
             auc=held_out_interval(aucs[name], crossed=False) if patients[name] >= FEWEST_PATIENTS else None,
         )
     return sites
+
+
+def _count_patients(sets: Sequence[Predictions]) -> int:
+    return len(np.unique(np.concatenate([each.units for each in sets])))
 
 
 def site_aucs(by_site: dict[str, list[Predictions]], columns: list[int] | None = None) -> dict[str, Auc]:

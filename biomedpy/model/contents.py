@@ -89,6 +89,7 @@ class _FollowUp(BaseModel):
     time: str
     span: Annotated[FiniteFloat, Field(ge=0)]
     risk: _Share
+    competing: _Share = 0.0
 
 
 class _Member(BaseModel, extra="allow"):

@@ -305,7 +305,9 @@ def test_the_site_is_the_unit():
     model = fitted(frame, site="hospital", model="lasso", run="run")
     estimate = model.estimate
     aucs = StoredRun("run").results.dropna(subset="site").pivot(index="site", columns="engine", values="test_auc")
-    assert {name: site["auc"] for name, site in estimate["sites"].items()} == pytest.approx(dict(aucs["lasso"]))
+    alone = aucs["lasso"].drop("group 1 of the sites")  # G is held out with A
+    assert {name: estimate["sites"][name]["auc"] for name in alone.index} == pytest.approx(dict(alone))
+    assert sorted(estimate["sites"]) == list("ABCDEF")
     assert estimate["auc"] == pytest.approx(aucs["lasso"].mean(), abs=0.02)
     assert estimate["auc_prediction95"][0] < estimate["auc_ci95"][0]
     assert codes(model).count("untested-sites") == 1
@@ -327,3 +329,6 @@ def test_a_small_site_that_lacks_a_class_is_not_named():
     model = fitted(pd.concat([hospitals(1), tiny], ignore_index=True), site="hospital", model="logreg")
     assert "untested-sites" in codes(model)
     assert "Outpost" not in json.dumps(model.estimate)
+    # Nor do its outcomes follow by subtraction.
+    assert model.estimate["new_sites"]["classes"] == model.estimate["same_sites"]["classes"]
+    assert sum(site["classes"] is None for site in model.estimate["sites"].values()) == 1

@@ -154,7 +154,8 @@ def test_an_earlier_releases_model_goes_on_calling_the_same_patients(tmp_path):
 @pytest.mark.parametrize(
     ("frame", "options", "words"),
     [
-        (patients(300, 5, slope=-1.0), {"method": "slope"}, "no slope can mend"),
+        (patients(300, 5, slope=-1.0), {}, "no update can mend"),
+        (patients(300, 5, slope=-0.3), {"method": "slope"}, "no slope can mend"),
         (patients(60, 5, intercept=-3.3), {}, "takes 5"),
         (patients(300, 5), {"method": "both"}, "intercept or slope"),
         (patients(300, 5).assign(site=1), {"site": "site"}, "one model"),

@@ -185,6 +185,8 @@ def test_dates_are_no_durations(cells):
         (FRAME.rename(columns={"status": "CNSR"}), {"label": "CNSR"}, "`positive='0'`"),
         (cohort(competing=0.1), {}, "`competing`"),
         (cohort(competing=0.1), {"positive": 1}, r"`competing=\['2'\]`"),
+        (FRAME.assign(status=np.where(STATUS, "Died", "Discharged home")), {"positive": "Died"}, "`competing="),
+        (FRAME.assign(status=np.where(STATUS, "Relapse", "other death")), {"positive": "relapse"}, "`competing="),
         (FRAME, {"competing": 2}, "never holds"),
         (FRAME, {"positive": 1, "competing": 1}, "both"),
         (FRAME, {"label": "years", "time": "status"}, "wrong way round"),
@@ -198,6 +200,20 @@ def test_dates_are_no_durations(cells):
 def test_a_doubtful_outcome_is_refused_with_its_remedy(frame, options, words):
     with pytest.raises(InputError, match=words):
         loaded(frame, **options)
+
+
+@pytest.mark.parametrize(
+    ("word", "options", "classes"),
+    [
+        ("Discharged", {"competing": "Discharged"}, ("censored", "Died", "Discharged")),
+        ("Discharged", {"recode": {"status": {"Discharged": "censored"}}}, ("censored", "Died")),
+        ("not dead", {}, ("not dead", "Died")),
+        ("transplant-free", {}, ("transplant-free", "Died")),
+    ],
+)
+def test_a_second_status_is_censored_unless_it_ends_the_risk(word, options, classes):
+    frame = FRAME.assign(status=np.where(STATUS, "Died", word))
+    assert loaded(frame, positive="Died", **options).outcome.classes == classes
 
 
 def test_a_models_classes_name_the_statuses_of_new_cases():
@@ -282,6 +298,12 @@ def test_an_input_that_gives_the_outcome_away_is_refused(values, code):
     assert refused(loaded, FRAME.assign(x=values)) == {(code, "x")}
 
 
+def test_a_copy_of_the_competing_event_is_refused():
+    frame = cohort(competing=0.1)
+    flagged = frame.assign(died=(frame["status"] == 2).astype(int))
+    assert refused(loaded, flagged, positive=1, competing=2) == {("label-leak", "died")}
+
+
 def test_the_age_at_the_end_of_follow_up_is_refused_beside_that_at_its_start():
     age = pd.Series(np.random.default_rng(0).normal(60, 12, len(FRAME)).round(1))
     frame = FRAME.assign(age=age.mask(FRAME.index % 10 == 0), x=(age + YEARS).round(1))
@@ -344,6 +366,11 @@ def test_a_test_file_has_its_own_times_and_weights():
 def test_a_test_file_in_another_unit_is_refused():
     other = cohort(200, seed=1)
     assert refused(loaded, FRAME, other.assign(years=other["years"] * 12)) == {("other-time-unit", "years")}
+
+
+def test_a_test_file_that_counts_competing_events_as_censored_is_refused():
+    other = cohort(400, 1, competing=0.1).replace({"status": {2: 0}})
+    assert refused(loaded, cohort(competing=0.1), other, positive=1, competing=2) == {("no-competing-events", "years")}
 
 
 def test_a_test_file_that_was_followed_for_far_longer_is_ordinary():

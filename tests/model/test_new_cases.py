@@ -129,6 +129,18 @@ def test_a_risk_does_not_depend_on_the_other_rows(model, name, cells, options, t
     np.testing.assert_allclose(alone, risks(new)[: len(cells)])
 
 
+@pytest.mark.parametrize("kind", ["logreg", "lasso"])
+def test_a_blank_category_counts_as_the_commonest_though_training_had_none(kind):
+    training = patients(400, 2).drop(columns="ward")
+    training = training[(training["dipstick"] == "pos") | (training.index % 2 == 0)]
+    equation = biomedpy.fit(training, "ill", model=kind, progress=False)
+    cases = training.iloc[[0, 0, 0]].assign(dipstick=["neg", "pos", None])
+    reference, commonest, blank = equation.predict_proba(cases)[:, 1]
+    assert blank == pytest.approx(commonest)
+    assert blank > reference + 0.02
+    assert equation.explanation["blanks"] == {"dipstick": "pos"}
+
+
 def test_boxes_and_undetected_results_are_read_as_in_training():
     features = [Feature("cough", ("blank", "x"), blank_level=0), Feature("load", undetected=0.5)]
     frame = pd.DataFrame({"cough": ["", "x", "Checked"], "load": ["Not detected", "TND", "7"]})

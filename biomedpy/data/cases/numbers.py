@@ -24,6 +24,7 @@ from biomedpy.data.values.categories import NO_AND_YES, fold
 from biomedpy.data.values.numbers import matches, read_both_ways
 
 _MOST_WORDS = 10  # in a remedy
+_FEWEST_OTHER_CODES = 3  # cells of text among coded numbers, that are more than slips
 _PLAUSIBLE = 1  # in log10, beyond the outer deciles of training. The two readings of 1.234 lie 3 apart
 _NO_RESULT = re.compile(
     r"(not|no) \D+|un(k|known|available|recorded|clear)|n[./]?[dkr]|pending|refused|declined|cancell?ed|failed"
@@ -46,13 +47,19 @@ def read_numbers(cells: Cells, column: int, feature: Feature, profile: Profile |
     if parsed.doubt:
         raise cells.doubted(column, parsed.doubt)
     parsed = _with_units_left_off(cells, column, parsed)
+    has_numbers = not np.isnan(parsed.values).all()
     if profile is not None and profile.codes in ((0,), (0, 1)):
         parsed = _with_no_and_yes(cells, column, parsed)
     parsed = with_undetected(cells, column, parsed, _undetected(feature, profile))
     word_rows = np.flatnonzero(parsed.words)
     if not len(word_rows):
         return Numbers(parsed.values, word_rows, [])
-    refusal = _unmeasurable_results(cells, column, parsed) or _text_for_numbers(cells, column, parsed)
+    refusal = _unmeasurable_results(cells, column, parsed)
+    is_text = _is_mostly_text(cells, column, parsed)
+    if profile is not None and profile.codes:
+        is_text |= _has_other_codes(cells, column, parsed, has_numbers)
+    if refusal is None and is_text and not cells.columns[column].forced:
+        refusal = _text_for_numbers(cells, column, parsed)
     return Numbers(parsed.values, word_rows, [] if refusal is None else [refusal])
 
 
@@ -133,15 +140,24 @@ def _unmeasurable_results(cells: Cells, column: int, parsed: Parsed) -> Note | N
     return column_refusal("unmeasurable-result", name, finding, remedies, evidence)
 
 
-def _text_for_numbers(cells: Cells, column: int, parsed: Parsed) -> Note | None:
-    """Most cells hold text. A few cases may simply have no result, and say so in words such as "not done"."""
-    if cells.columns[column].forced or 2 * parsed.words.sum() < len(cells):
-        return None
+def _is_mostly_text(cells: Cells, column: int, parsed: Parsed) -> bool:
+    """A few cases may simply have no result, and say so in words such as "not done"."""
+    if 2 * parsed.words.sum() < len(cells):
+        return False
     words = _words_in(cells, column, parsed.words)
     have_no_result = len(cells) < FEWEST_ROWS and all(_NO_RESULT.fullmatch(fold(word)) for word in words)
-    if have_no_result or is_numeric(parsed):
-        return None
+    return not have_no_result and not is_numeric(parsed)
 
+
+def _has_other_codes(cells: Cells, column: int, parsed: Parsed, has_numbers: bool) -> bool:
+    """Such as "Type 2" beside "No", or "3a" beside 1 and 2. Read as missing, they would get the median's risk."""
+    spelling_of_row, spellings = cells.spellings(column)
+    is_result = np.array([not _NO_RESULT.fullmatch(fold(spelling)) for spelling in spellings])
+    rows = np.count_nonzero(parsed.words & is_result[spelling_of_row])
+    return rows >= max(_FEWEST_OTHER_CODES, len(cells) / 10) if has_numbers else rows > 0
+
+
+def _text_for_numbers(cells: Cells, column: int, parsed: Parsed) -> Note:
     name = cells.names[column]
     rows = np.flatnonzero(parsed.words)
     finding = f"it held numbers in training, and holds text here ({cells.name_rows(rows)})."

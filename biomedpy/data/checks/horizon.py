@@ -7,7 +7,7 @@ import numpy as np
 
 from biomedpy._utils.notes import Note, Remedy, Severity
 from biomedpy._utils.text import counted
-from biomedpy.data.checks.time_units import TrainingFollowUp, other_unit
+from biomedpy.data.checks.time_units import TrainingFollowUp, lost_competing_events, other_unit
 from biomedpy.data.columns.times import rounded_time
 from biomedpy.data.values.durations import DAYS_IN, unit_in_name
 from biomedpy.errors import argument
@@ -28,8 +28,9 @@ def notes_on_test_file(test: Survival, trained: TrainingFollowUp, trusted: Colle
     """It shares the horizon, so its times must be in the training table's unit."""
     time_name = trained.time
     on_unit = other_unit(test, time_name, "the training table's", trained, test.horizon)
-    if on_unit is not None and time_name not in trusted:
-        return [on_unit]
+    unlike = on_unit or lost_competing_events(test, time_name, trained)
+    if unlike is not None and time_name not in trusted:
+        return [unlike]
     if _share_followed(test, test.horizon) < _LEAST_FOLLOWED:
         return [_beyond_follow_up(test, time_name, FEWEST_EVENTS_TO_JUDGE)]
     return []

@@ -19,7 +19,7 @@ from biomedpy.data.findings import column_refusal, column_remark
 from biomedpy.data.quoting import excerpt
 from biomedpy.data.table import Feature, Table
 from biomedpy.outcomes.classes import Classes
-from biomedpy.outcomes.survival import CENSORED, EVENT, Survival
+from biomedpy.outcomes.survival import CENSORED, COMPETING, EVENT, Survival
 
 Labels = NDArray[np.int32]
 
@@ -84,6 +84,7 @@ def _as_classes(table: Table, outcome: Survival) -> Iterator[Table]:
     yield labelled(table, outcome.labels == EVENT, outcome.classes[EVENT])
     if outcome.has_competing:
         yield labelled(table, outcome.labels == CENSORED, outcome.classes[CENSORED])
+        yield labelled(table, outcome.labels == COMPETING, outcome.classes[COMPETING])
     known = np.flatnonzero(~outcome.is_early)
     groups = None if table.groups is None else table.groups[known]
     if len(known):

@@ -1,4 +1,4 @@
-"""Whether other patients' times are in the training table's unit. If not, the horizon is another time for them."""
+"""Whether other patients were followed as the training table's were: in its unit, and for its competing events."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -7,14 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biomedpy._utils.coarse import safe_quantiles
+from biomedpy._utils.disclosure import FEWEST_PATIENTS, patients_by_code
 from biomedpy._utils.notes import Note, Remedy
 from biomedpy.data.findings import column_refusal
 from biomedpy.data.values.durations import unit_in_name
-from biomedpy.outcomes.survival import Survival
+from biomedpy.outcomes.survival import COMPETING, Survival
 
 _SPANNED = 0.9  # of the times
 # By how much the follow-up is longer, and the risk by the horizon lower. Years and months are 12 apart.
 _TELLING_FACTORS = ((8, 1.5), (4, 3))
+_MISSED_EVENTS = 21  # a hospital that expects a third as many has none once in a thousand times
 
 
 @dataclass(frozen=True)
@@ -25,11 +27,27 @@ class TrainingFollowUp:
     time: str
     span: float  # within which nine in ten times lie. It is 0 if too few patients have one
     risk: float  # by the horizon
+    competing: float  # about the share of rows that end in a competing event. It is 0 if too few patients do
 
     @classmethod
     def of(cls, outcome: Survival, groups: NDArray[Any] | None, label: str, time: str) -> Self:
         [span] = np.nan_to_num(safe_quantiles(outcome.time, groups, [_SPANNED]))
-        return cls(label, time, float(span), _risk_by(outcome, outcome.horizon))
+        is_competing = outcome.labels == COMPETING
+        _, patients = patients_by_code(is_competing.astype(np.intp), groups, 2)
+        competing = float(f"{is_competing.mean():.2g}") if patients >= FEWEST_PATIENTS else 0.0
+        return cls(label, time, float(span), _risk_by(outcome, outcome.horizon), competing)
+
+
+def lost_competing_events(outcome: Survival, time_name: str, trained: TrainingFollowUp) -> Note | None:
+    """A status of 0 and 1 may count deaths as censored, which makes the observed risk too high."""
+    if (outcome.labels == COMPETING).any() or trained.competing * len(outcome) < _MISSED_EVENTS:
+        return None
+    finding = f"no row's follow-up ends in a competing event, and in training {trained.competing:.0%} did."
+    remedies = [
+        Remedy("If they are among the censored rows, give them a label of their own, and name it with `competing`."),
+        Remedy("If these patients had none", {"trust": [time_name]}),
+    ]
+    return column_refusal("no-competing-events", time_name, finding, remedies)
 
 
 def other_unit_than_a_models(

@@ -25,6 +25,9 @@ _NO_EVENT = re.compile(
     r"|lost( to (follow ?up|fu))?|ltfu|withdr(ew|awn)|end of (study|follow ?up))"
 )
 _EVENT = re.compile(r"1|y|yes|true|(1 )?(event|dead|died|death|deceased|relapsed?|recurr(ed|ence)|progress(ed|ion))")
+# Endings after which the event is impossible, or is known not to have come.
+_ENDING = re.compile(r"(.* )?(dead|died|death|deceased|expired|discharged?|transplant(ed|ation)?)( .*)?")
+_NEGATED = re.compile(r"(.* )?(no|non|not|never|without|free|awaiting|waiting|censored)( .*)?")
 _NO_OR_YES = re.compile(r"[01ny]|no|yes|false|true")
 # In such a column, a yes may mean that there was no event. It does in CDISC's CNSR, and does not in many a "cens".
 _NAMES_THE_CENSORED = re.compile(
@@ -87,6 +90,8 @@ def read_status(
     censored = counts.keys() - events - rivals
     if len(censored) > 1 and not censored <= no_event:
         raise _unexplained(where, name, counts, events, censored, no_event)
+    if any(_is_word(_ENDING, value) and not _is_word(_NEGATED, value) for value in censored):
+        raise _ending_as_censored(where, name, counts, events, censored)
 
     status_of = dict.fromkeys(censored, CENSORED) | dict.fromkeys(events, EVENT) | dict.fromkeys(rivals, COMPETING)
     statuses = np.array([status_of[level_of[each]] if each in level_of else -1 for each in spellings], np.int32)
@@ -194,6 +199,15 @@ def _unexplained(
         f"If it rules the event out, as death from another cause does, add {argument('competing', third)}. "
         "If it is the event too, add it to `positive`. "
         f"If it is censored too, add {argument('recode', {name: dict.fromkeys(third, usual)})}."
+    )
+
+
+def _ending_as_censored(where: str, name: str, counts: Counter[str], events: set[str], endings: set[str]) -> InputError:
+    return InputError(
+        f"{where} holds {_listed(endings, counts)}, besides the event {_listed(events)}. Taken as censored, those "
+        f"rows would make every risk too high if that rules the event out. If so, add "
+        f"{argument('competing', in_order(endings))}. If the event may still come unseen, add "
+        f"{argument('recode', {name: dict.fromkeys(in_order(endings), _ANY_CENSORED)})}."
     )
 
 

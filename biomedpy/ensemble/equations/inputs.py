@@ -10,7 +10,7 @@ from biomedpy.data.dataset import is_public
 from biomedpy.data.table import MISSING, Table
 from biomedpy.ensemble.equations.formula import PLAIN, Formula
 from biomedpy.ensemble.equations.level_order import level_order
-from biomedpy.ensemble.equations.missing_levels import commonest_levels, filled_levels
+from biomedpy.ensemble.equations.missing_levels import commonest_levels
 from biomedpy.model.explanation import MISSING_LEVEL, NamedFactor
 from biomedpy.outcomes.base import Outcome
 from biomedpy.prepare.preparation import Preparation, fit_preparation
@@ -27,9 +27,7 @@ class Inputs:
         self.table = table
         self.formula = formula
         self.terms = formula.terms(table)
-        self.filled_levels = filled_levels(table)  # by column: what a new case's missing category counts as
-        if not missing_as_level:
-            self.filled_levels |= commonest_levels(table)
+        self.filled_levels = commonest_levels(table, missing_as_level)  # what a new case's missing category counts as
         prepare = Prepare(scale="minmax", terms=self.terms)
         strata = table.outcome.strata
         fitted = fit_preparation(table.features, table.values, strata, prepare, table.groups, is_public(table))

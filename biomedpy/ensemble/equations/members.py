@@ -25,11 +25,13 @@ def member_of(inputs: Inputs, coefficients: Coefficients) -> Member:
 
     # A new case's missing category gets an input with the slopes of the level that it counts as.
     preparation = inputs.preparation
-    for column, level in inputs.filled_levels.items():
-        first_level = len(preparation.numeric)
-        of_level = scaled_slopes[first_level + preparation.levels.index([column, level])]
-        scaled_slopes = np.insert(scaled_slopes, first_level + len(preparation.levels), of_level, axis=0)
-        preparation = replace(preparation, levels=[*preparation.levels, [column, MISSING]])
+    first_level = len(preparation.numeric)
+    place_of = {(column, level): first_level + at for at, (column, level) in enumerate(preparation.levels)}
+    of_levels = scaled_slopes[[place_of[each] for each in inputs.filled_levels.items()]]
+    before, after = np.split(scaled_slopes, [first_level + len(preparation.levels)])
+    scaled_slopes = np.concatenate([before, of_levels, after])
+    missing_levels = [[column, MISSING] for column in inputs.filled_levels]
+    preparation = replace(preparation, levels=[*preparation.levels, *missing_levels])
 
     outcome = inputs.outcome
     if isinstance(outcome, Survival):

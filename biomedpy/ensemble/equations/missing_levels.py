@@ -38,23 +38,17 @@ def was_filled(notes: Iterable[Note]) -> bool:
     return any(note.code == _FILLED for note in notes)
 
 
-def filled_levels(table: Table) -> dict[int, int]:
-    """Of a table that was filled: the level that stands for a missing value, by its feature's column."""
-    names = {note.column for note in table.notes if note.code == _FILLED}
-    return {
-        column: _commonest_level(table.values[:, column])
-        for column, feature in enumerate(table.features)
-        if feature.name in names
-    }
-
-
-def commonest_levels(table: Table) -> dict[int, int]:
-    """Of each category that has missing values, by its column."""
-    return {
-        column: _commonest_level(table.values[:, column])
-        for column, feature in enumerate(table.features)
-        if feature.levels and np.isnan(table.values[:, column]).any()
-    }
+def commonest_levels(table: Table, missing_as_level: bool) -> dict[int, int]:
+    """By its column, of each category whose missing values are no level of their own. A box's are its blanks."""
+    levels = {}
+    for column, feature in enumerate(table.features):
+        if not feature.levels:
+            continue
+        is_missing = np.isnan(table.values[:, column])
+        counts_as_commonest = not missing_as_level if is_missing.any() else feature.blank_level is None
+        if counts_as_commonest and not is_missing.all():
+            levels[column] = _commonest_level(table.values[:, column])
+    return levels
 
 
 def _commonest_level(codes: Floats) -> int:

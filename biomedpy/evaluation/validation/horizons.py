@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from biomedpy._utils.notes import Note, Remedy, Severity
-from biomedpy.data.checks.time_units import other_unit_than_a_models
+from biomedpy.data.checks.time_units import lost_competing_events, other_unit_than_a_models
 from biomedpy.data.quoting import excerpt
 from biomedpy.data.values.durations import DAYS_IN
 from biomedpy.errors import InputError, argument
@@ -44,12 +44,11 @@ def earlier_time(model: Classifier, horizon: float) -> float | None:
     return horizon
 
 
-def unit_findings(models: Mapping[str, Classifier], outcome: Survival, time_name: str) -> Iterator[Note]:
+def unlike_training(models: Mapping[str, Classifier], outcome: Survival, time_name: str) -> Iterator[Note]:
     for name, model in models.items():
         if model.follow_up is not None and model.horizon is not None:
             on_unit = other_unit_than_a_models(outcome, time_name, name, model.follow_up, model.horizon)
-            if on_unit is not None:
-                yield on_unit
+            yield from filter(None, [on_unit, lost_competing_events(outcome, time_name, model.follow_up)])
 
 
 def horizon_findings(models: Mapping[str, Classifier], outcome: Survival, time_name: str) -> Iterator[Note]:

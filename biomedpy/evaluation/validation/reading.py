@@ -39,7 +39,7 @@ from biomedpy.data.verdict import decide, without_trusted
 from biomedpy.errors import InputError
 from biomedpy.evaluation.censoring import follow_up_of
 from biomedpy.evaluation.validation.cohort import Cohort, JudgedModel, count_patients
-from biomedpy.evaluation.validation.horizons import earlier_time, horizon_findings, unit_findings, with_models_horizon
+from biomedpy.evaluation.validation.horizons import earlier_time, horizon_findings, unlike_training, with_models_horizon
 from biomedpy.evaluation.validation.training import outside_training, training_rows_refusal
 from biomedpy.model.classifier import Classifier
 from biomedpy.outcomes.base import Outcome
@@ -199,8 +199,8 @@ def _about_follow_up(cells: Cells, roles: Roles, outcome: Outcome, models: Mappi
     if not isinstance(outcome, Survival):
         return []
     time_name = cells.names[roles.outcome[0]]
-    of_units = without_trusted(unit_findings(models, outcome, time_name), cells.trusted)
-    return of_units or [*follow_up_findings(cells, roles, outcome), *horizon_findings(models, outcome, time_name)]
+    unlike = without_trusted(unlike_training(models, outcome, time_name), cells.trusted)
+    return unlike or [*follow_up_findings(cells, roles, outcome), *horizon_findings(models, outcome, time_name)]
 
 
 def _read_outcome(

@@ -80,7 +80,8 @@ def _update_notes(model: AssessedModel) -> list[Note]:
     assert model.parent
     notes = []
     slopes = [calibration.slope for calibration in model.assessment.calibrations]
-    if model.parent.method == "intercept" and any(_lies_outside(slope, _NEARLY_RIGHT_SLOPES) for slope in slopes):
+    is_off = any(_lies_outside(slope, _NEARLY_RIGHT_SLOPES) for slope in slopes)
+    if model.parent.method == "intercept" and is_off and model.assessment.beats_chance:
         text = "The calibration slope is still off, which an intercept cannot mend. Update it with `method` slope."
         notes.append(Note("slope-still-off", text))
     return notes

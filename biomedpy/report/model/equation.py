@@ -72,6 +72,8 @@ def equation_summary(equation: Equation) -> Iterator[Part]:
     if tests:
         yield _tests_table(tests)
     yield from _untested(equation)
+    if equation.effects and not tests:
+        yield f"`biomedpy explain` has the ratios for {', '.join(effect.name for effect in equation.effects)}."
     missing = equation.missing
     if missing:
         yield _missing_summary(missing)

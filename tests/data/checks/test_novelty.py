@@ -8,8 +8,11 @@ from scipy.stats import betabinom
 from biomedpy._utils.notes import Severity
 from biomedpy.data.cases.encoding import encode_cases, frame_features
 from biomedpy.data.cells.reading import Reading
-from biomedpy.data.checks.cohort.chance import chance_of_so_many
-from biomedpy.data.checks.cohort.seen import seen_in
+from biomedpy.data.checks.cohort.chance import FALSE_REFUSALS, chance_of_so_many
+from biomedpy.data.checks.cohort.seen import Column, seen_in
+from biomedpy.data.checks.cohort.units import other_units
+from biomedpy.data.columns.tally import Tally
+from biomedpy.data.table import Feature
 
 
 def hospital(rows, seed, sicker=0.0):
@@ -114,6 +117,13 @@ FAULTY = [
     ("respelled-levels", "sex", with_some("sex", "M", rows=30)),
     ("unmeasurable-result", "crp", with_some("crp", "above range")),
     ("text-for-numbers", "diabetes", NEW.assign(diabetes=NEW["diabetes"].map({0: "healthy", 1: "type two"}))),
+    ("text-for-numbers", "diabetes", NEW.assign(diabetes=NEW["diabetes"].map({0: "No", 1: "Type 2"}))),
+    ("text-for-numbers", "diabetes", NEW.assign(diabetes=NEW["diabetes"].map({1: "x"}))),
+    ("text-for-numbers", "grade", NEW.assign(grade=NEW["grade"].astype(object).replace({2: "2a"}))),
+    ("other-unit", "creatinine", NEW.assign(creatinine=NEW["creatinine"] * 88.4).head(1)),
+    ("other-unit", "ejection", NEW.assign(ejection=NEW["ejection"] / 100).head(3)),
+    ("shifted-codes", "diabetes", NEW.assign(diabetes=NEW["diabetes"] + 1).head(8)),
+    ("shifted-codes", "diabetes", NEW.assign(diabetes=2).head(1)),
     ("empty-feature", "crp", NEW.assign(crp=np.nan)),
     ("empty-feature", "sex", NEW.assign(sex=None)),
 ]
@@ -127,6 +137,29 @@ def test_a_faulty_column_is_refused_and_every_remedy_lifts_that(code, name, new)
     assert offered
     for options in offered:
         assert refusals(new, **options) == []
+
+
+def test_codes_without_a_result_are_missing():
+    assert refusals(with_some("grade", "not assessed", rows=30)) == []
+
+
+def test_stages_in_digits_are_paired_with_their_numerals():
+    def staged(frame, stages):
+        return frame.assign(stage=np.array(stages)[frame["grade"]])
+
+    [refusal] = refusals(staged(NEW, ["3", "1", "2b", "4"]), staged(TRAINING, ["III", "I", "IIb", "IV"]))
+    assert refusal.remedies[0].options == {"recode": {"stage": {"1": "I", "2b": "IIb", "3": "III", "4": "IV"}}}
+
+
+@pytest.mark.parametrize("draw", ["lognormal", "uniform", "exponential", "standard_cauchy", "normal"])
+def test_no_single_case_seems_to_have_another_unit_by_chance(draw):
+    values = np.abs(getattr(np.random.default_rng(0), draw)(size=(5100, 4)))
+    features = [Feature(name) for name in "abcd"]
+    seen = seen_in(features, values[:100], None)
+    for place, profile in seen.profiles.items():
+        extremes = np.sort(values[100:, place])[[1, -2]]
+        columns = [Column("a", each, Tally.of(each), profile, FALSE_REFUSALS / 4) for each in extremes[:, None]]
+        assert other_units(columns, [seen.ranges[place]] * 2) == []
 
 
 def test_a_code_for_unknown_hides_no_other_fault():

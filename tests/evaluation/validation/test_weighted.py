@@ -238,6 +238,16 @@ def test_a_horizon_in_another_unit_is_refused_whatever_the_times_are_called(time
     assert [code for code, _ in refused(validate, in_another_unit(scale, "fu_years"), "status", **options)] == [code]
 
 
+def test_a_model_of_competing_events_is_not_validated_where_they_count_as_censored(tmp_path):
+    roles = OPTIONS | {"positive": 1}
+    biomedpy.fit(
+        cohorts.cohort(competing=0.1), **roles, competing=2, model="networks", out=tmp_path / "m", progress=False
+    )
+    other = cohorts.cohort(400, 1, competing=0.1).replace({"status": {2: 0}})
+    assert refused(validate, other, **roles, model=tmp_path / "m") == {("no-competing-events", "years")}
+    assert validate(other, **roles, model=tmp_path / "m", trust="years").summary["competing_events"] == 0
+
+
 def test_a_saved_model_is_updated_only_in_its_own_unit_and_coding(timed_model, tmp_path):
     timed_model.save(tmp_path / "m")
     found = refused(biomedpy.update, tmp_path / "m", in_another_unit(12), "status", time="time")

@@ -23,6 +23,7 @@ SHIFTED_CODES = "shifted-codes"
 
 _MOST_MOVED = 0.3  # the share of rows that would have to change their code, to match the shares of training
 _CLEARLY_LIKELIER = 5  # a difference of log-likelihoods
+_OTHER_PAIRS: dict[tuple[float, ...], tuple[float, float]] = {(0, 1): (1, 2), (1, 2): (0, 1)}
 
 _CODE = re.compile(r"-[1-9]|[789]|-?(9+[5-9]|([1-8])\2{2,}|66|77|88|([789])\3*\.\3+)|-10{2,}")
 _SURE_CODE = re.compile(r"-9{2,}(\.9+)?|9{3,}(\.9+)?")
@@ -36,7 +37,9 @@ _PILE = 5  # rows
 def shifted_codes(column: Column) -> Note | None:
     """A code of training is gone, one that it never saw is common, and a recoding mends both."""
     tally, profile = column.tally, column.profile
-    if not profile.codes or tally.rows < FEWEST_ROWS or not 2 <= len(tally.distinct) <= FEW_NUMBERS:
+    if tally.rows < FEWEST_ROWS:
+        return _shifted_pair(column)
+    if not profile.codes or not 2 <= len(tally.distinct) <= FEW_NUMBERS:
         return None
     is_new = ~np.isin(tally.distinct, profile.codes)
     new_rows = int(tally.counts[is_new].sum())
@@ -56,10 +59,28 @@ def shifted_codes(column: Column) -> Note | None:
             _log_likelihood(recoded, tally, profile) + _CLEARLY_LIKELIER
         )
         readings = [recoded[::-1], recoded] if is_reversed else [recoded, recoded[::-1]]
-    remedies = [_recode_remedy(column.name, tally.distinct, each) for each in readings]
+    return _shifted_refusal(column, tally.distinct, readings, new_rows)
+
+
+def _shifted_pair(column: Column) -> Note | None:
+    """For a few cases: a 2 where every one of many training patients had 0 or 1, or a 0 where they had 1 or 2."""
+    tally, profile = column.tally, column.profile
+    other_pair = _OTHER_PAIRS.get(profile.codes)
+    if other_pair is None or profile.rare > 0 or profile.patients < 1 / SELDOM:
+        return None
+    new_rows = int(tally.counts[~np.isin(tally.distinct, profile.codes)].sum())
+    if not new_rows or not np.isin(tally.distinct, other_pair).all():
+        return None
+    meanings = np.array(profile.codes)
+    return _shifted_refusal(column, np.array(other_pair), [meanings, meanings[::-1]], new_rows)
+
+
+def _shifted_refusal(column: Column, codes: Floats, readings: list[Floats], new_rows: int) -> Note:
+    profile = column.profile
+    remedies = [_recode_remedy(column.name, codes, each) for each in readings]
     remedies.append(Remedy("If the codes mean what they did in training", {"trust": [column.name]}))
     finding = f"its codes are not those of training, which never saw that of {counted(new_rows, 'row')}."
-    evidence = f"Here they are {_listed(tally.distinct)}, and in training {_listed(np.array(profile.codes))}."
+    evidence = f"Here they are {_listed(column.tally.distinct)}, and in training {_listed(np.array(profile.codes))}."
     return column_refusal(SHIFTED_CODES, column.name, finding, remedies, evidence)
 
 

@@ -29,6 +29,8 @@ _QUALIFIERS = (
     re.compile(r"\b(ex|former|formerly|past|previous|previously|quit)\b"),
 )
 _YES = re.compile(r"y|yes|true|pos|positive|present|1")
+_NUMERALS = ("i", "ii", "iii", "iv", "v")
+_ROMAN = re.compile(rf"\b({'|'.join(_NUMERALS)})(?=[abc]?\b)")
 
 
 def respelled_levels(column: Column, levels: Sequence[str], unknown: Mapping[str, int]) -> Note | None:
@@ -95,6 +97,7 @@ def _likeness(one: str, other: str) -> float:
         return 0
     if any(one_qualifiers) or (_YES.fullmatch(one) and _YES.fullmatch(other)):
         return 1
+    one, other = (_ROMAN.sub(lambda found: str(_NUMERALS.index(found[0]) + 1), text) for text in (one, other))
     if re.findall(r"\d+|\b[ivx]+\b", one) != re.findall(r"\d+|\b[ivx]+\b", other):  # other stages or wards
         return 0
     shorter, longer = sorted((re.sub(r"\W|_", "", text) for text in (one, other)), key=len)

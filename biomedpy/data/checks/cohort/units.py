@@ -30,6 +30,8 @@ _BODY_CELSIUS = 30, 43
 
 _LARGE_FACTOR = 6  # by which other patients seldom multiply a whole column
 _APART = 2.5  # standard deviations, from which two tables' values hardly overlap
+_FAR_APART = 8  # standard deviations, for a few cases
+_LOGISTIC_SCALE = math.pi / math.sqrt(3)  # of its units in a standard deviation
 _DECILES_APART = 2.563  # standard deviations, from the first to the ninth
 _LEAST_SPREAD = 0.01  # in log10, since a column may have nearly one value
 _MEDIAN_ERROR = 1.253  # of a normal sample's median, in standard errors of its mean
@@ -64,6 +66,7 @@ def other_units(columns: Sequence[Column], ranges: Sequence[tuple[float, float] 
     notes = []
     for column, shift, ends in zip(columns, shifts, ranges, strict=True):
         if shift is None:
+            notes += [] if ends is None else _few_far_values(column, *ends)
             continue
         conversion = _conversion(column, column.tally, shift, is_other_mix)
         if conversion is not None:
@@ -151,6 +154,26 @@ def _temperature_conversion(column: Column, shift: _Shift) -> str | None:
     if coldest < own < warmest and coldest < (trained - 32) / 1.8 < warmest:
         return "converting from Celsius to Fahrenheit"
     return None
+
+
+def _few_far_values(column: Column, low: float, high: float) -> list[Note]:
+    """Too few cases to have a spread, but all of a size that no patient has."""
+    profile, tally = column.profile, column.tally
+    if profile.sizes is None or profile.codes or profile.least_sign not in (0, 1) or tally.distinct[0] <= 0:
+        return []
+    first_decile, median, ninth_decile = profile.sizes
+    # A column that comes near zero may have any small value.
+    is_below = tally.distinct[-1] < low / _LARGE_FACTOR and low > 10**median / _LARGE_FACTOR
+    is_above = tally.distinct[0] > high * _LARGE_FACTOR
+    distances = np.abs(np.log10(tally.distinct) - median)
+    deviations = distances.min() / max((ninth_decile - first_decile) / _DECILES_APART, _LEAST_SPREAD)
+    log_chance = -_LOGISTIC_SCALE * deviations * tally.rows  # by a heavier tail than the log-normal's
+    if not (is_below or is_above) or deviations < _FAR_APART or log_chance > math.log(column.significance):
+        return []
+    factor = 10 ** float(np.median(distances))
+    usual = min(_FACTORS, key=lambda each: abs(math.log(each / factor)))
+    conversion = f"{'dividing' if is_above else 'multiplying'} by a factor such as {usual:,.7g}"
+    return [_refusal(column, "its values seem", tally, conversion)]
 
 
 def _partly_converted(column: Column, low: float, high: float) -> list[Note]:
