@@ -1,3 +1,4 @@
+import gc
 import logging
 import signal
 import sys
@@ -9,6 +10,12 @@ pytest_plugins = ["support.drawing", "support.models", "support.runs", "support.
 # A shell starts a background job with Ctrl-C ignored, and the commands that tests interrupt would inherit that.
 if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+gc.set_threshold(20_000)  # at the default, collecting garbage takes 7% of the tests' time
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the libraries and the tests stay to the end, so no collection need search them
 
 
 @pytest.fixture(autouse=True)

@@ -153,7 +153,7 @@ def _has_other_codes(cells: Cells, column: int, parsed: Parsed, has_numbers: boo
     """Such as "Type 2" beside "No", or "3a" beside 1 and 2. Read as missing, they would get the median's risk."""
     spelling_of_row, spellings = cells.spellings(column)
     is_result = np.array([not _NO_RESULT.fullmatch(fold(spelling)) for spelling in spellings])
-    rows = np.count_nonzero(parsed.words & is_result[spelling_of_row])
+    rows = int(np.count_nonzero(parsed.words & is_result[spelling_of_row]))
     return rows >= max(_FEWEST_OTHER_CODES, len(cells) / 10) if has_numbers else rows > 0
 
 
