@@ -182,6 +182,13 @@ def test_cox_s_errors_with_groups_are_coxph_s_robust_ones():
     np.testing.assert_allclose(errors, expected * np.sqrt(150 / 149), rtol=1e-6)
 
 
+def test_a_summary_names_a_splined_column_that_has_no_joint_test():
+    frame = clinic().assign(hospital=[f"H{row % 4}" for row in range(300)])
+    equation = final_fit(frame, "logreg", {"site": "hospital"}, spline="age").equation
+    sentences = [part for part in equation_summary(equation) if isinstance(part, str)]
+    assert any("explain" in sentence and "age" in sentence for sentence in sentences)
+
+
 def test_few_sites_get_hotelling_s_test_or_say_that_they_have_none():
     frame = clinic().assign(hospital=[f"H{row % 6}" for row in range(300)])
     equation = final_fit(frame, "logreg", {"site": "hospital"}, spline="age", interaction="age:smoking").equation
