@@ -168,7 +168,7 @@ def test_tuned_and_choices_equal_scikit_learns_nested_search(tmp_path, no_childr
     assert row["baseline_test_auc"] == pytest.approx(means["svm"])
 
 
-def test_xgboost_and_imbalanced_learn_on_dask_processes_and_a_package_that_differs(tmp_path, monkeypatch, request):
+def test_xgboost_and_imbalanced_learn_on_dask_processes_and_a_package_that_differs(tmp_path, monkeypatch):
     xgboost = pytest.importorskip("xgboost")
     from imblearn.over_sampling import SMOTE
     from imblearn.pipeline import make_pipeline
@@ -195,7 +195,6 @@ def test_xgboost_and_imbalanced_learn_on_dask_processes_and_a_package_that_diffe
     assert "latecomer 2.5" in reason
 
     there = run.results.query("status == 'ok'").set_index("trial")["test_auc"]
-    request.getfixturevalue("no_children")
     here = biomedpy.explore(engines("xgb", "smote"), tmp_path / "here", workers=1, progress=False).results
     assert here.set_index("trial")["test_auc"].equals(there)
     assert len(there) == 6
