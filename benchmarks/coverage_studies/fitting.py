@@ -95,7 +95,8 @@ def truth_of(saved, new):
         accuracy = roc.accuracy(ill, risks[:, 0] >= saved.estimate["threshold"])
         truth |= {rate: getattr(accuracy, rate).value for rate in RATES if getattr(accuracy, rate) is not None}
         truth["observed_expected"] = ill.mean() / risks.mean()
-        truth["calibration_slope"] = calibration(ill, risks[:, 0], None).slope.value
+        if np.ptp(risks) > 0:  # a lasso may keep no input
+            truth["calibration_slope"] = calibration(ill, risks[:, 0], None).slope.value
     return truth
 
 

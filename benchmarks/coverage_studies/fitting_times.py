@@ -64,15 +64,17 @@ def true_metrics(saved, new):
     truth, risks = follow_up.is_event, risks_of(saved, new)[:, 0]
     accuracy = roc.accuracy(truth, risks >= saved.threshold)
     found = calibration(truth, risks)
-    return {
+    metrics = {
         "auc": roc.curve(truth, risks).auc,
         "harrell_c": harrell_c(follow_up, risks).value,
         "brier": np.mean((risks - truth) ** 2),
         "observed_expected": found.observed_expected.value,
-        "calibration_slope": found.slope.value,
         "sensitivity": accuracy.sensitivity.value,
         "specificity": accuracy.specificity.value,
     }
+    if np.ptp(risks) > 0:  # a lasso may keep no input
+        metrics["calibration_slope"] = found.slope.value
+    return metrics
 
 
 def saved_model(cohort, model, studies):
