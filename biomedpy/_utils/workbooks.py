@@ -70,12 +70,15 @@ def as_workbook(frame: "pd.DataFrame", path: Path) -> bytes:
 def header_if_untouched(path: Path) -> bytes | None:
     """As a line of CSV, if the workbook is still as `as_workbook` made it."""
     import pandas as pd
+    from python_calamine import CalamineWorkbook
 
     try:
         with zipfile.ZipFile(path) as archive, archive.open("docProps/core.xml") as properties:
             if not _UNTOUCHED.search(properties.read(_PROPERTIES_BYTES)):
                 return None
-        return as_csv(pd.read_excel(path, nrows=0, engine="calamine")).encode()
+        with CalamineWorkbook.from_path(path) as book:
+            [header] = book.get_sheet_by_index(0, load_merged_cells=False).to_python(nrows=1)
+        return as_csv(pd.DataFrame(columns=header)).encode()
     except Exception:  # whatever is wrong with it, it is not a workbook as we left it
         return None
 

@@ -92,7 +92,7 @@ def test_the_command_counts_them_and_replaces_its_own_file(path, odd, name, run_
         result = run_command("predict", path, tmp_path / "t.csv", "--out", tmp_path / name)
     assert "28 predictions" in result.output
     written = (
-        pd.read_csv(tmp_path / name) if name.endswith("csv") else pd.read_excel(tmp_path / name, engine="calamine")
+        pd.read_csv(tmp_path / name) if name.endswith("csv") else pd.read_excel(tmp_path / name, engine="openpyxl")
     )
     assert written.iloc[:2, :2].isna().all(axis=None)
 

@@ -6,12 +6,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, MergedCellsNotSupported, SheetTypeEnum, SheetVisibleEnum
 
 from biomedpy._utils.notes import Note, Severity
 from biomedpy.data.formats.errors import SheetNeededError
 from biomedpy.data.formats.limits import HEADER_WINDOW, check_bytes, check_size
 from biomedpy.data.formats.merges import Merge
+from biomedpy.data.formats.opendocument import opendocument_merges
 from biomedpy.errors import InputError, suggest
 
 
@@ -25,19 +26,25 @@ class Sheet(NamedTuple):
 def read_sheet(path: Path, sheet: str | None, expect: Sequence[str]) -> Sheet:
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
         name, notes = _choose_sheet(path, book, sheet, expect)
-        cells = book.get_sheet_by_name(name)
+        cells, merges = _cells_and_merges(path, book, name)
         source = f"{path}, sheet {name}" if len(book.sheet_names) > 1 else str(path)
     last_row, last_column = cells.end or (0, 0)
     check_size(source, last_row + 1, last_column + 1)
     rows = cells.to_python(skip_empty_area=False)
     check_bytes(source, sum(len(cell) for row in rows for cell in row if type(cell) is str))
-    return Sheet(source, rows, _merges(cells), notes)
+    return Sheet(source, rows, merges, notes)
 
 
-def _merges(cells: CalamineSheet) -> list[Merge]:
-    """Calamine counts rows from 0, and a spreadsheet from 1."""
-    ranges = cells.merged_cell_ranges or []
-    return [Merge(top + 1, bottom + 1, left) for (top, left), (bottom, _) in ranges if bottom > top]
+def _cells_and_merges(path: Path, book: CalamineWorkbook, name: str) -> tuple[CalamineSheet, list[Merge]]:
+    try:
+        cells = book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        cells = book.get_sheet_by_name(name, load_merged_cells=False)
+        _, last_column = cells.end or (0, 0)
+        return cells, opendocument_merges(path, name, last_column + 1)
+    # Calamine counts rows from 0, and a spreadsheet from 1.
+    ranges = cells.merged_cell_ranges
+    return cells, [Merge(top + 1, bottom + 1, left) for (top, left), (bottom, _) in ranges if bottom > top]
 
 
 def _choose_sheet(
@@ -69,7 +76,7 @@ def _likeliest_sheet(path: Path, book: CalamineWorkbook, expect: Sequence[str]) 
     with_data = []
     with_names = []
     for name in _visible_worksheets(book):
-        cells = book.get_sheet_by_name(name)
+        cells = book.get_sheet_by_name(name, load_merged_cells=False)
         if cells.height:
             with_data.append(name)
             if expected and expected <= _header(cells):
