@@ -10,6 +10,7 @@ import dask
 from distributed import Client, Security
 
 from biomedpy.errors import InputError
+from biomedpy.execution.cluster import remote_tasks
 from biomedpy.execution.cluster.batch_systems import JobRefusedError
 from biomedpy.execution.cluster.cluster_file import ClusterFile
 from biomedpy.execution.cluster.connections import ANY_LOOPBACK_PORT, Connection, closing_quickly, dask_silenced
@@ -35,6 +36,7 @@ def batch_jobs(file: ClusterFile, private: bool = True) -> Iterator[Connection]:
             arguments = _cluster_arguments(file, Path(private_folder).absolute())
             cluster = stack.enter_context(closing_quickly(_start_scheduler(file, arguments)))
         client = stack.enter_context(closing_quickly(Client(cluster, set_as_default=False)))
+        client.register_worker_callbacks(remote_tasks.end_on_sigterm)
         queue = JobQueue(file, cluster, Path(arguments["log_directory"]))
         stack.callback(queue.cancel_all)
         try:

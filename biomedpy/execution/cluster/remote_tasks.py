@@ -65,7 +65,15 @@ def _make_remote_tasks() -> tuple[Callable[..., Any], ...]:
 
             worker_state.finish(call_id)
 
-    return installed, hold, train, finish
+    def end_on_sigterm() -> None:
+        """Dask's handler cancels a worker's closing, if that is under way, and then waits for it for ever."""
+        import signal
+        import threading
+
+        if threading.current_thread() is threading.main_thread():  # which alone may have set a handler
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+    return installed, hold, train, finish, end_on_sigterm
 
 
-installed, hold, train, finish = _make_remote_tasks()
+installed, hold, train, finish, end_on_sigterm = _make_remote_tasks()

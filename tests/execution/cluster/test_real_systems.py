@@ -96,9 +96,15 @@ class Queue:
     def jobs(self, states="live"):
         return SYSTEM.jobs(self.name, states)
 
+    def processes(self):
+        """Those whose command names this run's keys."""
+        listed = psutil.process_iter(["cmdline"])
+        return [each for each in listed if f"{self.private}/" in " ".join(each.info["cmdline"] or [])]
+
     def assert_nothing_is_left(self):
         assert not self.jobs()
         assert not any(self.private.iterdir())
+        self._lab.wait_for(lambda: not self.processes())
 
 
 @pytest.fixture
@@ -117,11 +123,7 @@ def test_the_results_are_the_local_ones_though_a_job_is_cancelled(lab, queue):
     client = lab.explore("--cluster", queue.file(), prelude=lab.no_figures)
     with lab.midway(client):
         [job] = queue.jobs()
-        [nanny] = [
-            each
-            for each in psutil.process_iter(["cmdline"])
-            if f"{queue.private}/" in " ".join(each.info["cmdline"] or [])
-        ]
+        [nanny] = queue.processes()
         assert any(argument.startswith("tls://127.0.0.1:") for argument in nanny.cmdline())
         lab.assert_on_loopback(nanny.pid)
         lab.assert_on_loopback(client.popen.pid)
@@ -165,6 +167,28 @@ def test_a_held_job_is_named_and_the_advice_releases_it(lab, queue):
     assert client.ends(0).json["trained"] == 96
     lab.assert_undisturbed()
     assert len(queue.jobs("all")) == 1
+    queue.assert_nothing_is_left()
+
+
+SIGNALLED_WHILE_CLOSING = """
+import asyncio, os, signal
+
+async def dask_teardown(worker):
+    os.kill(os.getpid(), signal.SIGTERM)
+    await asyncio.sleep(1000)
+"""
+
+
+def test_a_worker_ends_though_it_is_cancelled_while_it_closes(lab, queue):
+    """At a run's end, the scheduler's goodbye and the system's signal come at the same time."""
+    preload = lab.folder / "signalled.py"
+    preload.write_text(SIGNALLED_WHILE_CLOSING)
+    file = queue.file(nanny=False, worker_extra_args=["--preload", str(preload)])
+    with batch_jobs(read_cluster_file(file)) as connection:
+        connection.client.wait_for_workers(1)
+        assert queue.processes()
+        connection.client.retire_workers(list(connection.client.nthreads()))
+        lab.wait_for(lambda: not queue.processes(), 30)
 
 
 @pytest.mark.skipif(not isinstance(SYSTEM, GridEngine), reason="needs a system that keeps a job in error")
