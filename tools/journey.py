@@ -45,9 +45,13 @@ def run(*arguments):
     return done
 
 
+def patients(seed):
+    noise, ill = np.random.default_rng(seed).normal(size=(2, 200)), np.arange(200) % 2
+    return pd.DataFrame({"Größe": ill + noise[0], "b": noise[1], "診断": np.where(ill, "悪性", "良性")})
+
+
 def models():
-    noise, ill = np.random.default_rng(0).normal(size=(2, 200)), np.arange(200) % 2
-    table = pd.DataFrame({"Größe": ill + noise[0], "b": noise[1], "診断": np.where(ill, "悪性", "良性")})
+    table = patients(0)
     table.to_csv(TABLE[0], index=False)
     assert "悪性" in run("data", *TABLE).stdout
     run("fit", *TABLE, "--out", "modèle 1")
@@ -56,8 +60,9 @@ def models():
         run("predict", "modèle 1", TABLE[0], "--out", "予測 1.xlsx")
     written = pd.read_excel("予測 1.xlsx", engine="calamine")["prediction"]
     assert [line.split(",")[0] for line in printed[1:]] == list(written) and (written == table["診断"]).mean() > 0.6
-    assert json.loads(run("validate", *TABLE, "--model", "modèle 1", "--out", "välid 1", "--json").stdout)["n"] == 200
-    table.to_excel("libro ñ.xlsx", index=False)
+    patients(1).to_excel("libro ñ.xlsx", index=False)
+    validation = run("validate", "libro ñ.xlsx", *TABLE[1:], "--model", "modèle 1", "--out", "välid 1", "--json")
+    assert json.loads(validation.stdout)["n"] == 200
     run("roc", "libro ñ.xlsx", *TABLE[1:], "--score", "Größe", "--plot", "curva ñ.pdf")
 
 

@@ -215,6 +215,7 @@ def test_a_worker_with_no_or_another_biomedpy_is_reported(lab):
                 lab.grid, lab.folder / "late", nullcontext(connections.Connection(client))
             )  # past the first check
         late.kill()
+        lab.wait_for(lambda: not client.nthreads())  # or else the first check would give up waiting for its answer
         site.workers(1, env=site.without_biomedpy)
         with pytest.raises(InputError, match="has no usable biomedpy"):
             biomedpy.explore(lab.grid, lab.run, client)
