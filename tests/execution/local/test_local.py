@@ -8,6 +8,7 @@ import random
 import signal
 import threading
 import time
+from contextlib import suppress
 from functools import partial
 from types import SimpleNamespace
 
@@ -38,12 +39,18 @@ def command(*arguments):
 
 
 def busy_for(client, seconds):
-    def cpu():
-        parent = psutil.Process(client.popen.pid)
-        return sum(sum(each.cpu_times()[:2]) for each in (parent, *parent.children(recursive=True)))
+    """Each process counts from when it was first seen, and still counts once it has ended."""
+    first, last = {}, {}
 
-    start = cpu()
-    client.until(lambda: cpu() > start + seconds)
+    def used():
+        parent = psutil.Process(client.popen.pid)
+        for each in (parent, *parent.children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                last[each.pid] = sum(each.cpu_times()[:2])
+                first.setdefault(each.pid, last[each.pid])
+        return sum(last.values()) - sum(first.values())
+
+    client.until(lambda: used() > seconds)
 
 
 def test_a_client_killed_at_random_moments_loses_nothing(lab):
